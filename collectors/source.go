@@ -1,0 +1,131 @@
+// Package collectors runs one poll loop for each broker cluster, and turns its latest verdicts into metrics.
+package collectors
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Options are the settings that are not about the cluster.
+type Options struct {
+	Logger *slog.Logger
+	// Audit is for a short watch: probes do not wait, and reports include suspects.
+	Audit bool
+}
+
+// poller reads and judges one cluster. It keeps the history, so only one poll runs at a time.
+type poller interface {
+	poll(ctx context.Context) result
+	close()
+}
+
+// result is what one poll found. It never changes, so scrapes read it without a lock.
+type result interface {
+	health() snapshot.Health
+	collect(out *series)
+	describe(into *report.Source)
+}
+
+// Source watches one cluster.
+type Source struct {
+	system    string
+	name      string
+	maxSeries int
+	poller    poller
+	log       *problemLog
+	latest    atomic.Pointer[published]
+}
+
+type published struct {
+	result      result // nil before the first poll
+	took        time.Duration
+	polls       int
+	lastSuccess time.Time
+	errors      map[snapshot.ProblemKind]int
+}
+
+func newSource(system, name string, maxSeries int, p poller, opts Options) *Source {
+	s := &Source{system: system, name: name, maxSeries: maxSeries, poller: p}
+	s.log = newProblemLog(opts.Logger.With("system", system, "broker_cluster", name))
+	s.latest.Store(&published{errors: map[snapshot.ProblemKind]int{}})
+	return s
+}
+
+// Run polls at once and then at each interval, until ctx ends. A poll that outlasts the interval
+// delays the next one. Run may be called again afterwards, and carries on with the same history.
+func (s *Source) Run(ctx context.Context, interval time.Duration) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		s.Poll(ctx)
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+}
+
+// Poll reads and judges the cluster once. It must not run beside Run or another Poll.
+func (s *Source) Poll(ctx context.Context) {
+	start := time.Now()
+	res := s.poller.poll(ctx)
+	if ctx.Err() != nil {
+		return // our own shutdown says nothing about the broker
+	}
+	health := res.health()
+	s.log.update(health)
+
+	next := *s.latest.Load()
+	next.result, next.took = res, time.Since(start)
+	next.polls++
+	if health.Up {
+		next.lastSuccess = health.At
+	}
+	next.errors = maps.Clone(next.errors)
+	for _, p := range health.Problems {
+		if !p.Optional {
+			next.errors[p.Kind]++
+		}
+	}
+	s.latest.Store(&next)
+}
+
+// Report returns the findings of the last poll.
+func (s *Source) Report() report.Source {
+	last := s.latest.Load()
+	out := report.Source{System: s.system, Name: s.name, Took: last.took}
+	if last.result != nil {
+		out.Health = last.result.health()
+		last.result.describe(&out)
+	}
+	return out
+}
+
+// Close releases the connections. Call it after Run has returned.
+func (s *Source) Close() { s.poller.close() }
+
+func (s *Source) collect(out *series) {
+	last := s.latest.Load()
+	out.add(sourcePolls, float64(last.polls), s.system)
+	for _, kind := range snapshot.ProblemKinds {
+		out.add(sourceErrors, float64(last.errors[kind]), s.system, string(kind))
+	}
+	if last.result == nil {
+		return
+	}
+	health := last.result.health()
+	out.add(sourceUp, truth(health.Up), s.system)
+	out.add(sourceComplete, truth(health.Complete()), s.system)
+	out.add(sourcePollDuration, last.took.Seconds(), s.system)
+	if !last.lastSuccess.IsZero() {
+		out.add(sourceLastSuccess, timestamp(last.lastSuccess), s.system)
+	}
+	last.result.collect(out)
+	out.add(sourceSeriesDropped, float64(out.dropped), s.system)
+}

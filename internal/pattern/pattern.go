@@ -1,0 +1,85 @@
+// Package pattern matches names of groups, topics and queues against the user's patterns.
+package pattern
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Pattern matches whole names. It is a glob with * and ?, or a regular expression between slashes.
+type Pattern struct {
+	text string
+	re   *regexp.Regexp
+}
+
+// A glob with these parts was almost surely meant as a regular expression, and would match nothing.
+var looksLikeRegexp = regexp.MustCompile(`[\^$()|\[\]{}+\\]|(^|[-_])\.\*`)
+
+// Parse compiles a pattern.
+func Parse(text string) (Pattern, error) {
+	var expr string
+	switch {
+	case text == "":
+		return Pattern{}, errors.New("the pattern is empty")
+	case len(text) > 2 && text[0] == '/' && text[len(text)-1] == '/':
+		expr = text[1 : len(text)-1]
+		if _, err := regexp.Compile(expr); err != nil {
+			return Pattern{}, fmt.Errorf("bad pattern %q: %w", text, err)
+		}
+	case looksLikeRegexp.MatchString(text):
+		return Pattern{}, fmt.Errorf("bad pattern %q: a glob knows only * and ?; put a regular expression between slashes, as in /orders-(eu|us)/", text)
+	default:
+		expr = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(text))
+	}
+	re, err := regexp.Compile(`^(?s:` + expr + `)$`)
+	if err != nil {
+		return Pattern{}, fmt.Errorf("bad pattern %q: %w", text, err)
+	}
+	return Pattern{text: text, re: re}, nil
+}
+
+// Must compiles patterns that are written in the source, and panics on a bad one.
+func Must(texts ...string) List {
+	list := make(List, len(texts))
+	for i, text := range texts {
+		p, err := Parse(text)
+		if err != nil {
+			panic(err)
+		}
+		list[i] = p
+	}
+	return list
+}
+
+// Match reports whether the whole name matches. The zero Pattern matches nothing.
+func (p Pattern) Match(name string) bool { return p.re != nil && p.re.MatchString(name) }
+
+func (p Pattern) String() string { return p.text }
+
+// List is a set of alternatives.
+type List []Pattern
+
+// Match reports whether any pattern matches.
+func (l List) Match(name string) bool {
+	return slices.ContainsFunc(l, func(p Pattern) bool { return p.Match(name) })
+}
+
+// Filter narrows what is watched.
+type Filter struct {
+	Include List // empty means everything
+	Exclude List // wins over Include
+}
+
+// Allows reports whether the name passes the filter.
+func (f Filter) Allows(name string) bool {
+	return (len(f.Include) == 0 || f.Include.Match(name)) && !f.Exclude.Match(name)
+}
+
+// Amendment corrects what discovery found.
+type Amendment struct {
+	Include List // added to what was discovered
+	Exclude List // wins over Include and over discovery
+}
