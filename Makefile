@@ -1,0 +1,43 @@
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
+# The commit's date, so that building a commit twice gives the same binary.
+DATE     ?= $(shell git log -1 --format=%cI 2>/dev/null)
+
+INFO    := github.com/prometheus/common/version
+LDFLAGS  = -s -w -X $(INFO).Version=$(VERSION) -X $(INFO).Revision=$(REVISION) -X $(INFO).BuildDate=$(DATE)
+BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
+
+CACHE    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poisonwatch
+TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose systemd-analyze
+TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
+VERDICTS := internal/stall internal/deadletter internal/errorqueue
+
+.PHONY: build test test-compat lint generate bench bench-rabbitmq
+
+build:
+	$(BUILD) -o poisonwatch ./cmd/exporter
+
+test:
+	@scripts/with-tools $(TOOLS) -- $(TEST) ./...
+
+# The other supported versions of RabbitMQ and Prometheus.
+test-compat:
+	scripts/with-tools rabbitmq-server=3.13.7 promtool -- $(TEST) ./internal/rabbitmq/... ./collectors/...
+	scripts/with-tools rabbitmq-server=3.10.8 promtool -- $(TEST) ./internal/rabbitmq/... ./collectors/...
+	scripts/build-promtool3 "$(CACHE)/prometheus-3"
+	PATH="$(CACHE)/prometheus-3/bin:$$PATH" scripts/with-tools amtool -- $(TEST) ./alerts/
+
+lint:
+	scripts/with-tools golangci-lint -- golangci-lint run ./...
+	go vet ./...
+	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run
+	@! grep -rnE --include='*.go' --exclude='*_test.go' '^[[:space:]]+go ' $(VERDICTS) || { echo 'A verdict starts no goroutine.'; exit 1; }
+
+generate:
+	go generate ./...
+
+bench:
+	go run ./cmd/bench $(if $(KMINION),-kminion="$(KMINION)")
+
+bench-rabbitmq:
+	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. ./internal/rabbitmq
