@@ -1,0 +1,121 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Status is the verdict on all sources together.
+type Status string
+
+// The statuses. A critical finding outranks an unread source, because it is known to need a person.
+// An unread source outranks a warning, because it may hide something worse.
+const (
+	StatusHealthy  Status = "healthy"
+	StatusWarning  Status = "warning"
+	StatusUnknown  Status = "unknown"
+	StatusCritical Status = "critical"
+)
+
+var severities = []Severity{Critical, Warning, Suspect, Info}
+
+// Summary is what every view shows: all findings, worst first, and the sources that they came from.
+type Summary struct {
+	at       time.Time
+	sources  []Source
+	findings []sourced
+	counts   map[Severity]int
+}
+
+type sourced struct {
+	*Finding
+	Source *Source
+}
+
+// Summarize gathers the sources' findings as they stand at the given time.
+func Summarize(at time.Time, sources []Source) Summary {
+	s := Summary{at: at, sources: sources, counts: map[Severity]int{}}
+	for i := range sources {
+		for j := range sources[i].Findings {
+			f := &sources[i].Findings[j]
+			s.findings = append(s.findings, sourced{f, &sources[i]})
+			s.counts[f.Severity]++
+		}
+	}
+	slices.SortFunc(s.findings, worstFirst)
+	return s
+}
+
+// worstFirst is a total order, so that nothing changes place between two refreshes of the page.
+func worstFirst(a, b sourced) int {
+	if a.Severity != b.Severity {
+		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
+	}
+	return cmp.Or(
+		-strings.Compare(a.Alert, b.Alert), // puts a stall before a flood, which lets consumers go on
+		a.Since.Compare(b.Since),
+		strings.Compare(a.Source.Name, b.Source.Name),
+		a.compare(b.Subject),
+		strings.Compare(a.Title, b.Title),
+	)
+}
+
+// Status judges the sources together.
+func (s Summary) Status() Status {
+	switch {
+	case s.counts[Critical] > 0:
+		return StatusCritical
+	case len(s.unread()) > 0:
+		return StatusUnknown
+	case s.counts[Warning]+s.counts[Suspect] > 0:
+		return StatusWarning
+	default:
+		return StatusHealthy
+	}
+}
+
+// unread returns the sources that were not read in full.
+func (s Summary) unread() []Source {
+	return slices.DeleteFunc(slices.Clone(s.sources), func(src Source) bool { return src.Health.Complete() })
+}
+
+// headline counts what needs a person. It says "Nothing wrong" only if everything was read.
+func (s Summary) headline() string {
+	var parts []string
+	if n := s.counts[Critical]; n > 0 {
+		parts = append(parts, strconv.Itoa(n)+" critical")
+	}
+	for _, severity := range []Severity{Warning, Suspect} {
+		if n := s.counts[severity]; n > 0 {
+			parts = append(parts, Count(n, string(severity)))
+		}
+	}
+	found := strings.Join(parts, ", ")
+	switch {
+	case len(s.unread()) == 0:
+		return cmp.Or(found, "Nothing wrong")
+	case found != "":
+		return found + ", and cannot see everything"
+	case slices.ContainsFunc(s.sources, func(src Source) bool { return src.Health.Up }):
+		return "Cannot see everything"
+	default:
+		return "Cannot see"
+	}
+}
+
+// State says in a few words how the last poll went.
+func (s Source) State() string {
+	switch {
+	case s.Health.At.IsZero():
+		return "not read yet"
+	case !s.Health.Up:
+		return "cannot be read"
+	case !s.Health.Complete():
+		return "partly read"
+	default:
+		return "fully read"
+	}
+}

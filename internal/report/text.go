@@ -1,0 +1,46 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/prometheus/common/model"
+)
+
+var keepQuotes = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
+
+// Printable spells out control characters and bad UTF-8, so that text from a broker cannot drive a terminal.
+func Printable(text string) string { return keepQuotes.Replace(escape(text)) }
+
+func escape(text string) string {
+	quoted := strconv.QuoteToGraphic(text)
+	return quoted[1 : len(quoted)-1]
+}
+
+// ShellCommand joins arguments into one printable line that is safe to paste into a POSIX shell.
+func ShellCommand(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		if Printable(arg) == arg {
+			words[i] = shellescape.Quote(arg)
+			continue
+		}
+		// With no quote inside it, $'...' is still one inert word in a shell too old to decode it.
+		words[i] = "$'" + strings.ReplaceAll(escape(arg), "'", `\x27`) + "'"
+	}
+	return strings.Join(words, " ")
+}
+
+// Count puts a number before a noun with a regular plural: "1 record", "2 records".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// span writes a duration to the second, with days where they apply.
+func span(d time.Duration) string { return model.Duration(max(d, 0).Round(time.Second)).String() }
