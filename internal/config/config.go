@@ -10,7 +10,13 @@ type Config struct {
 	PollInterval time.Duration
 	Kafka        []Kafka
 	RabbitMQ     []RabbitMQ
+	// SchemaRegistry has a nil URL if there is none.
+	SchemaRegistry Endpoint
 }
 
-// DefaultMaxSeries is the series cap of one source.
-const DefaultMaxSeries = 1_000_000
+const (
+	// DefaultPollInterval is the time from one poll of a cluster to the next.
+	DefaultPollInterval = 15 * time.Second
+	// DefaultMaxSeries is the series cap of one source.
+	DefaultMaxSeries = 1_000_000
+)

@@ -1,7 +1,14 @@
 package config
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	promconfig "github.com/prometheus/common/config"
 
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
 )
@@ -15,48 +22,126 @@ const (
 	DetailTopic     Detail = "topic"
 )
 
+// UnmarshalText accepts any letter case.
+func (d *Detail) UnmarshalText(text []byte) error {
+	*d = Detail(strings.ToLower(string(text)))
+	if *d != DetailPartition && *d != DetailTopic {
+		return fmt.Errorf("%q is neither partition nor topic", text)
+	}
+	return nil
+}
+
 // Kafka is one Kafka cluster.
 type Kafka struct {
-	Name       string
-	Brokers    []string // host:port
-	StallAfter time.Duration
-	Detail     Detail
+	Name    string   `yaml:"name"`
+	Brokers []string `yaml:"brokers"` // host:port
+	// TLS is nil for plaintext.
+	TLS  *promconfig.TLSConfig `yaml:"tls_config"`
+	SASL SASL                  `yaml:"sasl"`
+	// Flags are the arguments that make another poisonwatch command reach this cluster. They hold no secret.
+	Flags []string
+
+	StallAfter time.Duration `yaml:"stall_after"`
+	Detail     Detail        `yaml:"detail"`
 	// Probe allows Fetch requests: to tell markers from records, and to count and sample dead letters.
-	Probe       bool
-	MaxSeries   int
-	Groups      pattern.Filter
-	Topics      pattern.Filter
-	DeadLetters pattern.Amendment
+	Probe       bool              `yaml:"probe"`
+	MaxSeries   int               `yaml:"max_series"`
+	Groups      pattern.Filter    `yaml:"groups"`
+	Topics      pattern.Filter    `yaml:"topics"`
+	DeadLetters pattern.Amendment `yaml:"dead_letter_topics"`
 	// DeadLetterSources marks topics as dead-letter topics, and names where their records come from.
-	DeadLetterSources []DeadLetterSource
+	DeadLetterSources []DeadLetterSource `yaml:"dead_letter_sources"`
 	// Overrides are searched in order, for each setting on its own.
-	Overrides []Override
+	Overrides []Override `yaml:"overrides"`
 }
 
 // DeadLetterSource pairs a dead-letter topic with one topic that feeds it.
 type DeadLetterSource struct {
-	Topic  string
-	Source string
+	Topic  string `yaml:"topic"`
+	Source string `yaml:"source"`
+}
+
+func (s *DeadLetterSource) check() error {
+	if s.Topic == "" || s.Source == "" {
+		return errors.New("needs both topic and source")
+	}
+	return nil
 }
 
 // Override changes how some groups are judged. A nil field leaves the setting to later overrides.
 type Override struct {
-	Group        pattern.Pattern
-	StallAfter   *time.Duration
-	ToleratedLag *int64
-	AlwaysOn     *bool
+	Group        pattern.Pattern `yaml:"group"`
+	StallAfter   *time.Duration  `yaml:"stall_after"`
+	ToleratedLag *int64          `yaml:"tolerated_lag"`
+	AlwaysOn     *bool           `yaml:"always_on"`
 }
+
+func (o *Override) check() error {
+	if o.Group.String() == "" {
+		return errors.New("needs a group pattern")
+	}
+	if o.StallAfter == nil && o.ToleratedLag == nil && o.AlwaysOn == nil {
+		return errors.New("changes nothing: add stall_after, tolerated_lag or always_on")
+	}
+	return nil
+}
+
+var (
+	throwAwayGroups = pattern.Must("console-consumer-*", "perf-consumer-*", "_confluent-ksql-*transient_*", "anonymous.*")
+	// Sink connectors commit once a minute at best, and many only when they close a file.
+	defaultOverrides = []Override{{Group: pattern.Must("connect-*")[0], StallAfter: new(30 * time.Minute)}}
+)
 
 // DefaultKafka returns the settings for a cluster of which only the addresses are known.
 func DefaultKafka(brokers ...string) Kafka {
-	return Kafka{
-		Name:       brokers[0],
-		Brokers:    brokers,
+	var e kafkaEntry
+	e.reset()
+	e.Name, e.Brokers, e.Overrides = brokers[0], brokers, slices.Clone(defaultOverrides)
+	e.Flags = []string{"--kafka.broker=" + strings.Join(brokers, ",")}
+	return e.Kafka
+}
+
+// kafkaEntry is a Kafka cluster as the user writes it.
+type kafkaEntry struct {
+	Kafka    `yaml:",inline"`
+	UseTLS   bool         `yaml:"tls"`
+	AlwaysOn pattern.List `yaml:"always_on"`
+}
+
+func (e *kafkaEntry) reset() {
+	e.Kafka = Kafka{
 		StallAfter: 2 * time.Minute,
 		Detail:     DetailPartition,
 		Probe:      true,
 		MaxSeries:  DefaultMaxSeries,
-		Groups:     pattern.Filter{Exclude: pattern.Must("console-consumer-*", "perf-consumer-*", "_confluent-ksql-*transient_*", "anonymous.*")},
-		Overrides:  []Override{{Group: pattern.Must("connect-*")[0], StallAfter: new(30 * time.Minute)}},
+		Groups:     pattern.Filter{Noise: throwAwayGroups},
 	}
+}
+
+func (e *kafkaEntry) addressed() bool { return len(e.Brokers) > 0 }
+
+func (e *kafkaEntry) name() string { return e.Name }
+
+func (e *kafkaEntry) finish() error {
+	brokers, err := parseBrokers(e.Brokers)
+	if err != nil {
+		return err
+	}
+	e.Brokers, e.Name = brokers.addresses, cmp.Or(e.Name, brokers.addresses[0])
+	if e.TLS == nil && (e.UseTLS || brokers.tls || e.SASL.Mechanism == AWSMSKIAM) {
+		e.TLS = &promconfig.TLSConfig{}
+	}
+	if e.TLS != nil {
+		if err := e.TLS.Validate(); err != nil {
+			return fmt.Errorf("TLS: %w", err)
+		}
+	}
+	if err := e.SASL.finish(e.Brokers[0]); err != nil {
+		return fmt.Errorf("SASL: %w", err)
+	}
+	for _, group := range e.AlwaysOn {
+		e.Overrides = append(e.Overrides, Override{Group: group, AlwaysOn: new(true)})
+	}
+	e.Overrides = append(e.Overrides, defaultOverrides...)
+	return nil
 }

@@ -1,7 +1,12 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
+	"net/netip"
 	"net/url"
+	"regexp"
+	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -11,25 +16,78 @@ import (
 
 // RabbitMQ is one RabbitMQ cluster.
 type RabbitMQ struct {
-	Name string
+	Name string `yaml:"name"`
 	// URL is the management API's root: no credentials, no "/api" and no trailing slash.
-	URL           *url.URL
-	HTTP          promconfig.HTTPClientConfig
-	LoopAfter     time.Duration
-	SampleHeaders bool
-	MaxSeries     int
-	VHosts        pattern.Filter
-	Queues        pattern.Filter
-	ErrorQueues   pattern.Amendment
+	URL  *url.URL
+	HTTP promconfig.HTTPClientConfig `yaml:",inline"`
+	// Flags are the arguments that make another poisonwatch command reach this cluster. They hold no secret.
+	Flags []string
+
+	LoopAfter     time.Duration     `yaml:"loop_after"`
+	SampleHeaders bool              `yaml:"sample_headers"`
+	MaxSeries     int               `yaml:"max_series"`
+	VHosts        pattern.Filter    `yaml:"vhosts"`
+	Queues        pattern.Filter    `yaml:"queues"`
+	ErrorQueues   pattern.Amendment `yaml:"error_queues"`
 }
 
 // DefaultRabbitMQ returns the settings for a cluster of which only the address is known.
 func DefaultRabbitMQ(root *url.URL) RabbitMQ {
-	return RabbitMQ{
-		Name:      root.Host,
-		URL:       root,
-		HTTP:      promconfig.DefaultHTTPClientConfig,
-		LoopAfter: time.Minute,
-		MaxSeries: DefaultMaxSeries,
+	var e rabbitMQEntry
+	e.reset()
+	e.Name, e.URL, e.Flags = root.Host, root, []string{"--rabbitmq.url=" + root.String()}
+	return e.RabbitMQ
+}
+
+// rabbitMQEntry is a RabbitMQ cluster as the user writes it.
+type rabbitMQEntry struct {
+	RabbitMQ `yaml:",inline"`
+	Address  string `yaml:"url"`
+}
+
+func (e *rabbitMQEntry) reset() {
+	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, LoopAfter: time.Minute, MaxSeries: DefaultMaxSeries}
+}
+
+func (e *rabbitMQEntry) addressed() bool { return e.Address != "" }
+
+func (e *rabbitMQEntry) name() string { return e.Name }
+
+func (e *rabbitMQEntry) finish() error {
+	root, user, err := parseManagementURL(e.Address)
+	if err != nil {
+		return fmt.Errorf("%w; give the management API's address, as in --rabbitmq.url=http://rabbitmq:15672", err)
 	}
+	e.URL, e.Name = root, cmp.Or(e.Name, hostPort(root))
+	if user == nil && !hasCredentials(e.HTTP) && isLoopback(root.Hostname()) {
+		user = url.UserPassword("guest", "guest") // RabbitMQ's own default, which it accepts only on loopback
+	}
+	return finishHTTP(&e.HTTP, user)
+}
+
+// apiPath is what follows the root in a URL copied from curl or from the browser.
+var apiPath = regexp.MustCompile(`(/api(/(overview|queues|vhosts|exchanges|nodes|whoami)(/.*)?)?)?(/index\.html)?/*$`)
+
+func parseManagementURL(text string) (*url.URL, *url.Userinfo, error) {
+	u, user, err := parseURL(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	switch {
+	case u.Scheme == "amqps" || u.Port() == "5671" && u.Scheme != "amqp":
+		return nil, nil, fmt.Errorf("that is the AMQP listener, and the management port is 15671 with TLS or 15672 without: try https://%s", withPort(u, "15671"))
+	case u.Scheme == "amqp" || u.Port() == "5672":
+		return nil, nil, fmt.Errorf("that is the AMQP listener, and the management port is 15672: try http://%s", withPort(u, "15672"))
+	case u.Scheme == "" && u.Port() == "":
+		u.Host = withPort(u, "15672")
+	case u.Scheme == "" && u.Port() == "15671":
+		u.Scheme = "https"
+	}
+	u.Path = strings.TrimRight(apiPath.ReplaceAllString(u.Path, ""), "/")
+	return u, user, finishScheme(u)
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }

@@ -54,6 +54,12 @@ func Must(texts ...string) List {
 	return list
 }
 
+// UnmarshalText is Parse for a setting.
+func (p *Pattern) UnmarshalText(text []byte) (err error) {
+	*p, err = Parse(string(text))
+	return err
+}
+
 // Match reports whether the whole name matches. The zero Pattern matches nothing.
 func (p Pattern) Match(name string) bool { return p.re != nil && p.re.MatchString(name) }
 
@@ -69,17 +75,25 @@ func (l List) Match(name string) bool {
 
 // Filter narrows what is watched.
 type Filter struct {
-	Include List // empty means everything
-	Exclude List // wins over Include
+	Include List `yaml:"include"` // empty means everything
+	Exclude List `yaml:"exclude"` // wins over Include
+	// Noise is left out too, unless an Include pattern narrower than * asks for it.
+	Noise List
 }
 
 // Allows reports whether the name passes the filter.
 func (f Filter) Allows(name string) bool {
-	return (len(f.Include) == 0 || f.Include.Match(name)) && !f.Exclude.Match(name)
+	switch {
+	case f.Exclude.Match(name):
+		return false
+	case f.Noise.Match(name):
+		return slices.ContainsFunc(f.Include, func(p Pattern) bool { return p.Match(name) && !p.Match("") })
+	}
+	return len(f.Include) == 0 || f.Include.Match(name)
 }
 
 // Amendment corrects what discovery found.
 type Amendment struct {
-	Include List // added to what was discovered
-	Exclude List // wins over Include and over discovery
+	Include List `yaml:"include"` // added to what was discovered
+	Exclude List `yaml:"exclude"` // wins over Include and over discovery
 }

@@ -1,0 +1,82 @@
+// Command exporter is poisonwatch: it finds the damage that one bad message does in Kafka and RabbitMQ.
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/promslog"
+	promslogflag "github.com/prometheus/common/promslog/flag"
+	"github.com/prometheus/common/version"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+)
+
+// commands each register one subcommand and its own flags.
+var commands = []func(*kingpin.Application) command{
+	serveCommand,
+}
+
+type command struct {
+	clause *kingpin.CmdClause
+	// run returns the exit code, or an error to print. Its context ends on SIGINT or SIGTERM.
+	run func(context.Context, environment) (int, error)
+	// errorCode is the exit code of an error, in usage or from run. Zero means 1.
+	errorCode int
+	// hides are the prefixes of shared flags that mean nothing to this command, to keep them out of its help.
+	hides []string
+}
+
+// environment is what every command is given.
+type environment struct {
+	stdout, stderr io.Writer
+	logger         *slog.Logger
+	// config reads the source flags and the file.
+	config func() (config.Config, error)
+}
+
+func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+
+func run(args []string, stdout, stderr io.Writer) int {
+	kingpin.EnableFileExpansion = false // a group or a password may start with @
+	cli := kingpin.New("poisonwatch", "Finds the damage that one bad message does in Kafka and RabbitMQ.").
+		DefaultEnvars().UsageWriter(stdout).Version(version.Print("poisonwatch"))
+	cli.HelpFlag.Short('h').NoEnvar()
+	cli.VersionFlag.NoEnvar()
+	sources := config.AddFlags(cli)
+	logging := &promslog.Config{Writer: stderr}
+	promslogflag.AddFlags(cli, logging)
+
+	var chosen command
+	for _, register := range commands {
+		c := register(cli)
+		// Pre-actions run even if the rest of the line is wrong, so a usage error gets the command's exit code.
+		c.clause.PreAction(func(*kingpin.ParseContext) error {
+			chosen = c
+			hideFlags(cli, c.hides)
+			return nil
+		})
+	}
+	fail := func(err error) int {
+		fmt.Fprintln(stderr, "poisonwatch: error:", err)
+		return cmp.Or(chosen.errorCode, 1)
+	}
+	if _, err := cli.Parse(args); err != nil {
+		return fail(usageError(err))
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, logger: promslog.New(logging), config: sources.Load})
+	if err != nil {
+		return fail(err)
+	}
+	return code
+}

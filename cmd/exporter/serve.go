@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
+	"github.com/prometheus/exporter-toolkit/web"
+	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
+
+	"github.com/poisonwatch/poisonwatch/internal/app"
+)
+
+// serveCommand puts its flags at the top level, where `poisonwatch --help` shows them.
+func serveCommand(cli *kingpin.Application) command {
+	checkOnly := cli.Flag("config.check", "Validate the flags and the file, and exit.").Bool()
+	listener := kingpinflag.AddFlags(cli, ":10073")
+	return command{
+		clause: cli.Command("serve", "Run the exporter. This is the default.").Default(),
+		run: func(ctx context.Context, env environment) (int, error) {
+			if *checkOnly {
+				return 0, checkConfig(env, listener)
+			}
+			return 0, serve(ctx, env, listener)
+		},
+	}
+}
+
+func checkConfig(env environment, listener *web.FlagConfig) error {
+	cfg, err := env.config()
+	if err != nil {
+		return err
+	}
+	if err := web.Validate(*listener.WebConfigFile); err != nil {
+		return fmt.Errorf("--web.config.file: %w", err)
+	}
+	_, err = fmt.Fprintf(env.stdout, "The configuration is valid. Kafka clusters: %d. RabbitMQ clusters: %d.\n", len(cfg.Kafka), len(cfg.RabbitMQ))
+	return err
+}
+
+func serve(ctx context.Context, env environment, listener *web.FlagConfig) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	cfg, err := env.config()
+	if err != nil {
+		return err
+	}
+	env.logger.Info("Starting poisonwatch", "version", version.Info(), "kafka_clusters", len(cfg.Kafka), "rabbitmq_clusters", len(cfg.RabbitMQ))
+	return app.Exporter{
+		Config:  cfg,
+		Logger:  env.logger,
+		Listen:  func(server *http.Server) error { return web.ListenAndServe(server, listener, env.logger) },
+		Reloads: hangups,
+		Load:    env.config,
+	}.Run(ctx)
+}

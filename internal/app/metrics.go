@@ -1,0 +1,28 @@
+package app
+
+import (
+	"log/slog"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/poisonwatch/poisonwatch/collectors"
+)
+
+// maxScrapes bounds memory, since each scrape builds its own series. One more gets status 503.
+const maxScrapes = 40
+
+func (a *app) metricsHandler() http.Handler {
+	// prometheus.Gatherers would hash and sort every series again, at several times the cost of building them.
+	gather := func() ([]*dto.MetricFamily, error) {
+		families, err := a.own.registry.Gather()
+		return append(families, collectors.Gather(*a.sources.Load())...), err
+	}
+	return promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{
+		ErrorLog:            slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
+		ErrorHandling:       promhttp.ContinueOnError,
+		MaxRequestsInFlight: maxScrapes,
+	})
+}

@@ -1,0 +1,44 @@
+package app
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/collectors/version"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// ownMetrics describe the exporter itself.
+type ownMetrics struct {
+	registry   *prometheus.Registry
+	reloadOK   prometheus.Gauge
+	reloadTime prometheus.Gauge
+}
+
+func newOwnMetrics() *ownMetrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		version.NewCollector("poisonwatch"),
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	return &ownMetrics{
+		registry: registry,
+		reloadOK: promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+			Name: "poisonwatch_config_last_reload_successful",
+			Help: "1 if the configuration was accepted when it was last loaded.",
+		}),
+		reloadTime: promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+			Name: "poisonwatch_config_last_reload_success_timestamp_seconds",
+			Help: "When the configuration in effect was loaded.",
+		}),
+	}
+}
+
+func (m *ownMetrics) loaded(ok bool) {
+	if !ok {
+		m.reloadOK.Set(0)
+		return
+	}
+	m.reloadOK.Set(1)
+	m.reloadTime.SetToCurrentTime()
+}

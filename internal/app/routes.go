@@ -1,0 +1,19 @@
+package app
+
+import (
+	"io"
+	"net/http"
+)
+
+func (a *app) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", a.metricsHandler())
+	// Neither probe depends on a broker: an exporter must stay in service to say that its broker is down.
+	mux.Handle("GET /-/healthy", text("poisonwatch is healthy.\n"))
+	mux.Handle("GET /-/ready", text("poisonwatch is ready.\n"))
+	return mux
+}
+
+func text(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }
+}

@@ -1,0 +1,53 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/poisonwatch/poisonwatch/collectors"
+	"github.com/poisonwatch/poisonwatch/internal/config"
+)
+
+// OpenSources makes a source for each cluster, and does not poll. The caller closes them.
+func OpenSources(cfg config.Config, opts collectors.Options) ([]*collectors.Source, error) {
+	var sources []*collectors.Source
+	for _, c := range clusters(cfg) {
+		source, err := c.open(opts)
+		if err != nil {
+			for _, opened := range sources {
+				opened.Close()
+			}
+			return nil, err
+		}
+		sources = append(sources, source)
+	}
+	return sources, nil
+}
+
+// cluster is the settings of one source. Two are the same cluster if they are deeply equal.
+type cluster interface {
+	open(collectors.Options) (*collectors.Source, error)
+}
+
+func clusters(cfg config.Config) []cluster {
+	var all []cluster
+	for _, k := range cfg.Kafka {
+		all = append(all, kafkaCluster(k))
+	}
+	for _, r := range cfg.RabbitMQ {
+		all = append(all, rabbitMQCluster(r))
+	}
+	return all
+}
+
+type kafkaCluster config.Kafka
+
+func (c kafkaCluster) open(collectors.Options) (*collectors.Source, error) {
+	return nil, fmt.Errorf("the Kafka cluster %q: %w", c.Name, errors.ErrUnsupported)
+}
+
+type rabbitMQCluster config.RabbitMQ
+
+func (c rabbitMQCluster) open(collectors.Options) (*collectors.Source, error) {
+	return nil, fmt.Errorf("the RabbitMQ cluster %q: %w", c.Name, errors.ErrUnsupported)
+}
