@@ -8,6 +8,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/prometheus/common/model"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 var keepQuotes = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
@@ -32,6 +34,18 @@ func ShellCommand(args []string) string {
 		words[i] = "$'" + strings.ReplaceAll(escape(arg), "'", `\x27`) + "'"
 	}
 	return strings.Join(words, " ")
+}
+
+// Describe words a problem on one line: what could not be read, why, and the fix.
+func Describe(p snapshot.Problem) string {
+	line := fmt.Sprintf("could not read %s: %s", p.What, p.Cause)
+	if p.Optional {
+		line = "optional: " + line
+	}
+	if p.Fix != "" {
+		line += ". Fix: " + p.Fix
+	}
+	return line
 }
 
 // Count puts a number before a noun with a regular plural: "1 record", "2 records".

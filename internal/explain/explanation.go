@@ -1,0 +1,149 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Of the records that differ after the first, this many are described.
+const othersShown = 3
+
+// Window is the records of one partition around the offset at which a group waits, oldest first.
+type Window struct {
+	Topic     string
+	Partition int32
+	Before    []snapshot.Record
+	Waiting   []snapshot.Record // at least one
+	// More is true if the look-ahead stopped short of the log's end.
+	More bool
+}
+
+// Explanation writes what is odd about a group's waiting records, one partition at a time, and then the steps.
+type Explanation struct {
+	Out     io.Writer
+	Group   string
+	Brokers []string
+	// Command is the explain command for this group, without a topic or a partition.
+	Command     []string
+	ShowPayload bool
+	// Offset is the bad record, if the user knows it.
+	Offset   *int64
+	Registry *Registry // may be nil
+	Save     *SaveFile // may be nil
+
+	skips []skip
+}
+
+// say writes one line. Anything in it may have come from a broker.
+func (e *Explanation) say(format string, args ...any) {
+	fmt.Fprintln(e.Out, report.Printable(fmt.Sprintf(format, args...)))
+}
+
+// Partition explains one window, and saves what getting past it would skip.
+func (e *Explanation) Partition(ctx context.Context, w Window) error {
+	usual, odd := findOdd(w.Before, w.Waiting)
+	bad := -1
+	switch {
+	case e.Offset != nil:
+		if bad = slices.IndexFunc(w.Waiting, func(r snapshot.Record) bool { return r.Offset == *e.Offset }); bad < 0 {
+			return fmt.Errorf("no record waits at offset %d among those that were read, which are %s", *e.Offset, offsets(w.Waiting))
+		}
+		odd = slices.DeleteFunc(odd, func(o oddRecord) bool { return o.index < bad })
+	case len(odd) > 0:
+		bad = odd[0].index
+	case len(w.Before) == 0 && len(w.Waiting) == 1:
+		bad = 0
+	}
+	e.printRecords(w.rows(bad), usual.values.reading)
+
+	switch {
+	case bad < 0:
+		e.nothingDiffers(w)
+		return nil
+	case len(odd) > 0 && odd[0].index == bad:
+		e.differs(ctx, w, odd[0])
+		odd = odd[1:]
+	case len(w.Before) == 0 && len(w.Waiting) == 1:
+		e.say("  The record at offset %d is the only one, so there is nothing to compare it with.", w.Waiting[bad].Offset)
+		e.say("  Skip it only if the consumer's log blames it: a hung dependency looks the same from outside.")
+	default:
+		e.say("  The record at offset %d looks like the others. Skip it only if the consumer's log blames it.", w.Waiting[bad].Offset)
+	}
+	e.othersDiffer(w, odd)
+	return e.planSkip(w, bad)
+}
+
+func (e *Explanation) differs(ctx context.Context, w Window, odd oddRecord) {
+	offset := w.Waiting[odd.index].Offset
+	if odd.index > 0 && e.Offset == nil {
+		e.say("  The group waits at offset %d, which looks normal. A consumer that commits after a batch can be stuck further on.", w.Waiting[0].Offset)
+	}
+	e.say("  The record at offset %d differs:", offset)
+	harmless := true
+	for _, d := range odd.differences {
+		e.say("    - %s", d.sentence)
+		mild := d.mild
+		switch {
+		case d.newSchema == 0:
+		case e.Registry == nil:
+			e.say("    - add --schema-registry.url to see the subjects, the versions and the fields that changed")
+		default:
+			var sentences []string
+			sentences, mild = e.Registry.compare(ctx, d.oldSchema, d.newSchema)
+			for _, sentence := range sentences {
+				e.say("    - %s", sentence)
+			}
+		}
+		harmless = harmless && mild
+	}
+	if harmless {
+		e.say("  Many consumers cope with such a change. Skip the record only if the consumer's log blames offset %d.", offset)
+	} else {
+		e.say("  It is likely poison. The consumer's log can confirm that.")
+	}
+}
+
+func (e *Explanation) othersDiffer(w Window, odd []oddRecord) {
+	if len(odd) == 0 {
+		return
+	}
+	e.say("")
+	e.say("  The consumer may stop again: among the next %s, it would meet %s.",
+		report.Count(len(w.Waiting)-1, "record"), report.Count(len(odd), "more odd one"))
+	for _, o := range odd[:min(len(odd), othersShown)] {
+		e.say("    - offset %d: %s", w.Waiting[o.index].Offset, o.differences[0].sentence)
+	}
+	if len(odd) > othersShown {
+		e.say("  So many suggest that a producer has changed. Fix the consumer or roll the producer back, rather than skip them all.")
+	}
+}
+
+func (e *Explanation) nothingDiffers(w Window) {
+	scope := "all that waits"
+	if w.More {
+		scope = "the limit of the look-ahead"
+	}
+	e.say("  No record differs from the others (looked at %s, %s).", offsets(w.Waiting), scope)
+	e.say("  If the group is stuck, the cause is more likely a hung dependency, and skipping would lose a good record.")
+	e.say("  If the consumer's log does blame a record, put its offset in this command to get the steps:")
+	e.say("    %s", e.again(w.Topic, w.Partition, w.Waiting[0].Offset))
+}
+
+// again is the explain command for one record.
+func (e *Explanation) again(topic string, partition int32, offset int64, more ...string) string {
+	return report.ShellCommand(slices.Concat(e.Command,
+		[]string{"--topic=" + topic, fmt.Sprintf("--partition=%d", partition), fmt.Sprintf("--offset=%d", offset)}, more))
+}
+
+func offsets(records []snapshot.Record) string {
+	first, last := records[0].Offset, records[len(records)-1].Offset
+	if first == last {
+		return fmt.Sprintf("offset %d", first)
+	}
+	return fmt.Sprintf("offsets %d to %d", first, last)
+}
