@@ -1,0 +1,227 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// RabbitMQ is a throw-away broker whose statistics move every second. Its administrator is guest:guest.
+type RabbitMQ struct {
+	// Address is the management API's host:port.
+	Address string
+
+	dir, sbin                    string
+	amqpPort, epmdPort, distPort string
+	epmd, server                 *tether
+}
+
+// NewRabbitMQ starts a broker for one test. Each conf is a line of rabbitmq.conf.
+func NewRabbitMQ(t testing.TB, conf ...string) *RabbitMQ {
+	t.Helper()
+	Need(t, "rabbitmq-server")
+	r, err := StartRabbitMQ(conf...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(r.Close)
+	return r
+}
+
+// StartRabbitMQ starts the rabbitmq-server on the PATH, for tests that share it. The caller closes it.
+func StartRabbitMQ(conf ...string) (_ *RabbitMQ, err error) {
+	r := &RabbitMQ{}
+	if r.sbin, err = rabbitScripts(); err != nil {
+		return nil, err
+	}
+	var managementPort string
+	if err = pickPorts(&managementPort, &r.amqpPort, &r.epmdPort, &r.distPort); err != nil {
+		return nil, err
+	}
+	r.Address = "127.0.0.1:" + managementPort
+	if r.dir, err = os.MkdirTemp("", "poisonwatch-rabbitmq-"); err != nil {
+		return nil, err
+	}
+	// Our own epmd, because one that Erlang starts outlives the broker.
+	if r.epmd, err = startTethered(r.env(), "epmd", "-address", "127.0.0.1", "-port", r.epmdPort); err == nil {
+		err = r.Start(conf...)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// rabbitScripts finds the real scripts. Debian's wrapper changes user, and conda's changes directory.
+func rabbitScripts() (string, error) {
+	path, err := exec.LookPath("rabbitmq-server")
+	if err != nil {
+		return "", err
+	}
+	for _, dir := range []string{"../lib/rabbitmq/sbin", "../lib/rabbitmq/bin"} {
+		dir = filepath.Join(filepath.Dir(path), dir)
+		if _, err := os.Stat(filepath.Join(dir, "rabbitmq-server")); err == nil {
+			return dir, nil
+		}
+	}
+	return filepath.Dir(path), nil
+}
+
+// pickPorts holds every port until all are chosen, so that they differ.
+func pickPorts(ports ...*string) error {
+	for _, port := range ports {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		defer l.Close()
+		_, *port, _ = net.SplitHostPort(l.Addr().String())
+	}
+	return nil
+}
+
+func (r *RabbitMQ) env() []string {
+	return append(os.Environ(),
+		"HOME="+r.dir,
+		"LC_ALL=C.UTF-8",
+		"ERL_EPMD_ADDRESS=127.0.0.1",
+		"ERL_EPMD_PORT="+r.epmdPort,
+		"ERL_CRASH_DUMP_SECONDS=0",
+		"RABBITMQ_NODENAME=rabbit@localhost",
+		"RABBITMQ_DIST_PORT="+r.distPort,
+		"RABBITMQ_CONF_ENV_FILE="+filepath.Join(r.dir, "rabbitmq-env.conf"),
+		"RABBITMQ_CONFIG_FILE="+filepath.Join(r.dir, "rabbitmq.conf"),
+		"RABBITMQ_ADVANCED_CONFIG_FILE="+filepath.Join(r.dir, "advanced.config"),
+		"RABBITMQ_ENABLED_PLUGINS_FILE="+filepath.Join(r.dir, "enabled_plugins"),
+		"RABBITMQ_MNESIA_BASE="+filepath.Join(r.dir, "data"),
+		"RABBITMQ_LOG_BASE="+r.dir,
+		"RABBITMQ_LOGS=-",
+		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="+erlangArgs,
+		"RABBITMQ_CTL_ERL_ARGS="+erlangArgs,
+		// This makes the script exec the VM, so that ending one process ends the broker.
+		"RUNNING_UNDER_SYSTEMD=true",
+	)
+}
+
+// Loopback only, and no busy waiting on cores that the tests need.
+const erlangArgs = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none"
+
+// Start starts a stopped broker again, with its data and ports, and with conf in place of the earlier one.
+func (r *RabbitMQ) Start(conf ...string) error {
+	_, managementPort, _ := net.SplitHostPort(r.Address)
+	conf = append([]string{
+		"listeners.tcp.1 = 127.0.0.1:" + r.amqpPort,
+		"management.tcp.ip = 127.0.0.1",
+		"management.tcp.port = " + managementPort,
+		"collect_statistics_interval = 1000",
+		"management.sample_retention_policies.global.minute = 1",
+		"management.sample_retention_policies.basic.minute = 1",
+		"management.sample_retention_policies.detailed.10 = 1",
+		"log.console.level = warning",
+	}, conf...)
+	err := errors.Join(
+		os.WriteFile(filepath.Join(r.dir, "rabbitmq.conf"), []byte(strings.Join(conf, "\n")+"\n"), 0o600),
+		os.WriteFile(filepath.Join(r.dir, "enabled_plugins"), []byte("[rabbitmq_management,rabbitmq_auth_backend_oauth2].\n"), 0o600),
+	)
+	if err != nil {
+		return err
+	}
+	if r.server, err = startTethered(r.env(), filepath.Join(r.sbin, "rabbitmq-server")); err != nil {
+		return err
+	}
+	return r.awaitReady()
+}
+
+func (r *RabbitMQ) awaitReady() error {
+	deadline := time.After(5 * time.Minute)
+	for {
+		if conn, err := r.dial("/"); err == nil {
+			_ = conn.Close()
+			if r.API(http.MethodGet, "overview", nil, nil) == nil {
+				return nil
+			}
+		}
+		select {
+		case <-r.server.done:
+			return fmt.Errorf("RabbitMQ ended while starting:\n%s", &r.server.output)
+		case <-deadline:
+			r.Stop()
+			return fmt.Errorf("RabbitMQ did not start in time:\n%s", &r.server.output)
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+// Stop kills the broker and keeps its data.
+func (r *RabbitMQ) Stop() { r.server.stop() }
+
+// Close ends the broker and removes its data.
+func (r *RabbitMQ) Close() {
+	r.server.stop()
+	r.epmd.stop()
+	_ = os.RemoveAll(r.dir)
+}
+
+// URL is the management API's address, with the administrator's credentials.
+func (r *RabbitMQ) URL() string { return "http://guest:guest@" + r.Address }
+
+// Shell runs a command line in which rabbitmqctl and its siblings reach this broker.
+func (r *RabbitMQ) Shell(ctx context.Context, line string) (string, error) {
+	cmd := exec.CommandContext(ctx, "sh", "-c", line)
+	cmd.Env = append(r.env(), "PATH="+r.sbin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", line, err, out)
+	}
+	return string(out), nil
+}
+
+// API calls the management API as the administrator. The body and the reply are JSON, and may be nil.
+func (r *RabbitMQ) API(method, path string, body, reply any) error {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return err
+		}
+	}
+	req, err := http.NewRequest(method, r.URL()+"/api/"+path, &payload)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Close = true
+	res, err := (&http.Client{Timeout: 5 * time.Minute}).Do(req)
+	if err != nil {
+		return err
+	}
+	defer res.Body.Close()
+	if res.StatusCode >= http.StatusBadRequest {
+		text, _ := io.ReadAll(res.Body)
+		return fmt.Errorf("%s %s: %s: %s", method, path, res.Status, text)
+	}
+	if reply == nil {
+		return nil
+	}
+	return json.NewDecoder(res.Body).Decode(reply)
+}
+
+// User adds a user with one tag, such as monitoring, and no virtual host.
+func (r *RabbitMQ) User(t testing.TB, name, password, tag string) {
+	t.Helper()
+	if err := r.API(http.MethodPut, "users/"+url.PathEscape(name), map[string]string{"password": password, "tags": tag}, nil); err != nil {
+		t.Fatal(err)
+	}
+}
