@@ -22,6 +22,8 @@ import (
 // commands each register one subcommand and its own flags.
 var commands = []func(*kingpin.Application) command{
 	serveCommand,
+	checkCommand,
+	explainCommand,
 }
 
 type command struct {

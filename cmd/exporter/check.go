@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/poisonwatch/poisonwatch/collectors"
+	"github.com/poisonwatch/poisonwatch/internal/app"
+	"github.com/poisonwatch/poisonwatch/internal/report"
+)
+
+// checkCodes are those of a Nagios plugin.
+var checkCodes = map[report.Status]int{
+	report.StatusHealthy:  0,
+	report.StatusWarning:  1,
+	report.StatusCritical: 2,
+	report.StatusUnknown:  3,
+}
+
+func checkCommand(cli *kingpin.Application) command {
+	clause := cli.Command("check", "Watch the clusters for a while and print the findings. "+
+		"Exits 0 if healthy, 1 on warnings or suspects, 2 if critical, and 3 if it could not tell.")
+	length := clause.Flag("watch", "How long to watch; 1s or more.").Default("30s").Duration()
+	output := clause.Flag("output", "How to print the findings: table or json.").Default("table").String()
+	return command{
+		clause:    clause,
+		errorCode: checkCodes[report.StatusUnknown],
+		hides:     []string{"web.", "log.", "config.check", "schema-registry."},
+		run: func(ctx context.Context, env environment) (int, error) {
+			return check(ctx, env, *length, strings.ToLower(*output))
+		},
+	}
+}
+
+func check(ctx context.Context, env environment, length time.Duration, output string) (int, error) {
+	if output != "table" && output != "json" {
+		return 0, fmt.Errorf("--output is %q: use table or json", output)
+	}
+	if length < time.Second {
+		return 0, errors.New("--watch must be 1s or more: one poll cannot show whether anything moves")
+	}
+	cfg, err := env.config()
+	if err != nil {
+		return 0, err
+	}
+	// The report names every problem, so a log would only repeat it.
+	sources, err := app.OpenSources(cfg, collectors.Options{Logger: slog.New(slog.DiscardHandler), Audit: true})
+	if err != nil {
+		return 0, err
+	}
+	for _, source := range sources {
+		defer source.Close()
+	}
+
+	start := time.Now()
+	stopProgress := showProgress(env.stderr, length)
+	reports := watchAll(ctx, watch{length: length, interval: min(max(length/10, time.Second), cfg.PollInterval)}, sources)
+	stopProgress()
+
+	summary := report.Summarize(time.Now(), reports)
+	if output == "json" {
+		return checkCodes[summary.Status()], summary.WriteJSON(env.stdout)
+	}
+	return checkCodes[summary.Status()], summary.WriteTable(env.stdout, time.Since(start))
+}
