@@ -1,12 +1,70 @@
 package kafka
 
 import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 )
 
-// connectOptions says where the cluster is and how to get in.
+// connectTimeout is shorter than a request's deadline, so that the error names the step that hung.
+const connectTimeout = 4 * time.Second
+
+// connectOptions says where the cluster is and how to get in. Each new connection reads its
+// certificates and secrets again, so a rotation needs no restart. They are also read once here, to fail early.
 func connectOptions(cfg config.Kafka) ([]kgo.Opt, error) {
-	return []kgo.Opt{kgo.SeedBrokers(cfg.Brokers...)}, nil
+	opts := []kgo.Opt{kgo.SeedBrokers(cfg.Brokers...), kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
+		return dial(ctx, cfg, address)
+	})}
+	if cfg.TLS != nil {
+		if _, err := promconfig.NewTLSConfig(cfg.TLS); err != nil {
+			return nil, fmt.Errorf("TLS: %w", err)
+		}
+	}
+	if cfg.SASL.Mechanism != "" {
+		mechanism, err := saslMechanism(cfg.SASL)
+		if err != nil {
+			return nil, fmt.Errorf("SASL: %w", err)
+		}
+		opts = append(opts, kgo.SASL(mechanism))
+	}
+	return opts, nil
+}
+
+func dial(ctx context.Context, cfg config.Kafka, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, &stepError{connecting, err}
+	}
+	if cfg.TLS == nil {
+		return &openingConn{Conn: conn}, nil
+	}
+	secured, err := startTLS(ctx, conn, cfg.TLS, address)
+	if err != nil {
+		conn.Close()
+		return nil, &stepError{securing, err}
+	}
+	return &openingConn{Conn: secured}, nil
+}
+
+func startTLS(ctx context.Context, conn net.Conn, settings *promconfig.TLSConfig, address string) (net.Conn, error) {
+	cfg, err := promconfig.NewTLSConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+	if cfg.ServerName == "" {
+		if cfg.ServerName, _, err = net.SplitHostPort(address); err != nil {
+			return nil, err
+		}
+	}
+	secured := tls.Client(conn, cfg)
+	return secured, secured.HandshakeContext(ctx)
 }
