@@ -1,0 +1,152 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// hedgeAfter is how long one address may keep us waiting for metadata before we also ask others.
+const hedgeAfter = time.Second
+
+// layout is where things are, as one broker last told us.
+type layout struct {
+	informant string
+	addresses map[int32]string
+	leaders   map[string][]int32 // by topic and partition
+	names     map[[16]byte]string
+}
+
+// leader returns the address of a partition's leader, or "" if it has none.
+func (l layout) leader(topic string, partition int32) string {
+	if leaders := l.leaders[topic]; int(partition) < len(leaders) {
+		return l.addresses[leaders[partition]]
+	}
+	return ""
+}
+
+func newLayout(informant string, resp *kmsg.MetadataResponse) layout {
+	l := layout{informant, map[int32]string{}, make(map[string][]int32, len(resp.Topics)), make(map[[16]byte]string, len(resp.Topics))}
+	for _, b := range resp.Brokers {
+		l.addresses[b.NodeID] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+	}
+	for _, t := range resp.Topics {
+		if t.Topic == nil || t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			continue
+		}
+		leaders := slices.Repeat([]int32{-1}, len(t.Partitions))
+		for _, p := range t.Partitions {
+			if p.Partition >= 0 && int(p.Partition) < len(leaders) {
+				leaders[p.Partition] = p.Leader
+			}
+		}
+		l.leaders[*t.Topic], l.names[t.TopicID] = leaders, *t.Topic
+	}
+	return l
+}
+
+// readLayout lists brokers and topics, and reports whether any address answered.
+func (p *poll) readLayout(ctx context.Context) bool {
+	answer, failures := p.askAnyForMetadata(ctx)
+	if answer.resp == nil {
+		p.report(p.outageProblem(failures))
+		return false
+	}
+	p.layout = newLayout(answer.address, answer.resp)
+	p.conns.keepOnly(slices.AppendSeq([]string{answer.address}, maps.Values(p.layout.addresses)))
+	for id, address := range p.layout.addresses {
+		p.brokers = append(p.brokers, &broker{endpoint: endpoint{p.conns, address}, id: id})
+	}
+	slices.SortFunc(p.brokers, func(a, b *broker) int { return cmp.Compare(a.id, b.id) })
+	if len(p.brokers) == 0 {
+		p.report(snapshot.Problem{Kind: snapshot.Unavailable, What: "the cluster", Cause: answer.address + " knows of no live broker"})
+		return false
+	}
+
+	p.snap.AllTopics = true
+	p.snap.Topics = make([]snapshot.Topic, 0, len(answer.resp.Topics))
+	for _, t := range answer.resp.Topics {
+		if t.Topic == nil || t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			continue
+		}
+		p.snap.Topics = append(p.snap.Topics, snapshot.Topic{Name: *t.Topic, ID: t.TopicID, Logs: make([]snapshot.Log, len(t.Partitions))})
+		if t.ErrorCode != 0 && len(t.Partitions) == 0 && p.cfg.Topics.Allows(*t.Topic) {
+			p.report(topicProblem(*t.Topic, t.ErrorCode))
+		}
+	}
+	slices.SortFunc(p.snap.Topics, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
+	return true
+}
+
+type metadataAnswer struct {
+	address string
+	resp    *kmsg.MetadataResponse
+	err     error
+}
+
+// askAnyForMetadata starts with the address that answered last. It turns to the next one when
+// one fails, and to two more at each hedgeAfter of silence.
+func (r *Reader) askAnyForMetadata(ctx context.Context) (metadataAnswer, []metadataAnswer) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	queue := r.metadataCandidates()
+	answers := make(chan metadataAnswer, len(queue))
+	pending := 0
+	askNext := func() {
+		if len(queue) == 0 {
+			return
+		}
+		address := queue[0]
+		queue, pending = queue[1:], pending+1
+		go func() {
+			resp, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, endpoint{r.conns, address})
+			answers <- metadataAnswer{address, resp, err}
+		}()
+	}
+	hedge := time.NewTicker(hedgeAfter)
+	defer hedge.Stop()
+	var winner metadataAnswer
+	var failures []metadataAnswer
+	for askNext(); pending > 0; {
+		select {
+		case <-hedge.C:
+			askNext()
+			askNext()
+		case answer := <-answers:
+			pending--
+			if answer.err != nil {
+				failures = append(failures, answer)
+				if ctx.Err() == nil {
+					askNext()
+				}
+			} else if winner.resp == nil {
+				winner, queue = answer, nil
+				cancel()
+			}
+		}
+	}
+	return winner, failures
+}
+
+func (r *Reader) metadataCandidates() []string {
+	others := slices.AppendSeq(slices.Clone(r.cfg.Brokers), maps.Values(r.layout.addresses))
+	slices.Sort(others)
+	others = slices.DeleteFunc(slices.Compact(others), func(address string) bool { return address == r.layout.informant })
+	// Shuffled, so that a few hung addresses cannot hide a live one for ever.
+	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
+	if r.layout.informant == "" {
+		return others
+	}
+	return append([]string{r.layout.informant}, others...)
+}

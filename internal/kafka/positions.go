@@ -1,0 +1,66 @@
+package kafka
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// groupTopic returns the group's entry for a topic, adding it if needed. It is nil for a topic
+// that is filtered out, deleted or hidden, and valid until the next call.
+func (p *poll) groupTopic(g *group, name string) *snapshot.GroupTopic {
+	i, found := slices.BinarySearchFunc(g.Topics, name, func(t snapshot.GroupTopic, name string) int { return strings.Compare(t.Name, name) })
+	if !found {
+		if name == "" || !p.cfg.Topics.Allows(name) {
+			return nil
+		}
+		topic := p.snap.Topic(name)
+		if topic == nil {
+			g.unseen = append(g.unseen, name)
+			return nil
+		}
+		g.Topics = slices.Insert(g.Topics, i, snapshot.GroupTopic{Topic: topic})
+	}
+	return &g.Topics[i]
+}
+
+// subscribe gives the group a position in every partition: one without a commit can be stuck too.
+func (p *poll) subscribe(g *group, name string) *snapshot.GroupTopic {
+	t := p.groupTopic(g, name)
+	if t != nil && !t.Subscribed {
+		t.Subscribed, t.Positions = true, make([]snapshot.Position, len(t.Logs))
+		for i := range t.Positions {
+			t.Positions[i].Partition = int32(i)
+		}
+	}
+	return t
+}
+
+func (p *poll) assign(g *group, owner *snapshot.Member, topic string, partitions []int32) {
+	t := p.subscribe(g, topic)
+	for _, partition := range partitions {
+		if t != nil && exists(t, partition) {
+			t.Positions[partition].Owner = owner
+		}
+	}
+}
+
+// position returns where to put a commit. After the last one, call sortPositions.
+func position(t *snapshot.GroupTopic, partition int32) *snapshot.Position {
+	if t.Subscribed {
+		return &t.Positions[partition]
+	}
+	t.Positions = append(t.Positions, snapshot.Position{Partition: partition})
+	return &t.Positions[len(t.Positions)-1]
+}
+
+func sortPositions(t *snapshot.GroupTopic) {
+	slices.SortFunc(t.Positions, func(a, b snapshot.Position) int { return cmp.Compare(a.Partition, b.Partition) })
+	t.Positions = slices.CompactFunc(t.Positions, func(a, b snapshot.Position) bool { return a.Partition == b.Partition })
+}
+
+func exists(t *snapshot.GroupTopic, partition int32) bool {
+	return partition >= 0 && int(partition) < len(t.Logs)
+}

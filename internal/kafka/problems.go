@@ -1,0 +1,57 @@
+package kafka
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// outageProblem gives one cause for a cluster that no address speaks for. A refusal by a
+// broker says more than a failure to reach one, and the user's own address more than another.
+func (r *Reader) outageProblem(failures []metadataAnswer) snapshot.Problem {
+	slices.SortFunc(failures, func(a, b metadataAnswer) int { return strings.Compare(a.address, b.address) })
+	var best snapshot.Problem
+	bestRank := -1
+	for _, f := range failures {
+		given := slices.Contains(r.cfg.Brokers, f.address)
+		problem, rank := diagnose(r.cfg, f.address, !given, f.err), 0
+		if problem.Kind != snapshot.Unreachable && problem.Kind != snapshot.Timeout {
+			rank += 2
+		}
+		if given {
+			rank++
+		}
+		if rank > bestRank {
+			best, bestRank = problem, rank
+		}
+	}
+	best.What = "the cluster at " + strings.Join(r.cfg.Brokers, ", ")
+	return best
+}
+
+func (r *Reader) brokerProblem(address string, err error) snapshot.Problem {
+	problem := diagnose(r.cfg, address, !slices.Contains(r.cfg.Brokers, address), err)
+	problem.What = "broker " + address
+	return problem
+}
+
+func topicProblem(topic string, code int16) snapshot.Problem {
+	return codeProblem(fmt.Sprintf("topic %q", topic), code, "grant Describe on the topic, or exclude it")
+}
+
+// codeProblem turns a broker's error code into a problem. grant is the advice for a refusal.
+func codeProblem(what string, code int16, grant string) snapshot.Problem {
+	problem := snapshot.Problem{Kind: snapshot.BadResponse, What: what, Cause: kerr.ErrorForCode(code).Error()}
+	switch code {
+	case kerr.TopicAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code, kerr.ClusterAuthorizationFailed.Code:
+		problem.Kind, problem.Fix = snapshot.Permission, grant
+	case kerr.LeaderNotAvailable.Code, kerr.NotLeaderForPartition.Code, kerr.OffsetNotAvailable.Code,
+		kerr.CoordinatorNotAvailable.Code, kerr.CoordinatorLoadInProgress.Code, kerr.NotCoordinator.Code:
+		problem.Kind = snapshot.Unavailable
+	}
+	return problem
+}

@@ -1,0 +1,75 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// canary names a topic and a group that do not exist. Asking about it creates nothing.
+const canary = "poisonwatch-permission-check"
+
+// checkVisibility tells "does not exist" from "may not see". Listings silently leave out
+// what the user lacks permission for, but a question by name is refused.
+func (p *poll) checkVisibility(ctx context.Context) {
+	i := slices.IndexFunc(p.brokers, func(b *broker) bool { return b.err == nil })
+	if i < 0 {
+		return
+	}
+	b := p.brokers[i]
+	noTopics, noGroups := len(p.snap.Topics) == 0, len(p.snap.GroupNames) == 0 && p.snap.AllGroups
+	if noTopics {
+		p.unseen = append(p.unseen, canary)
+	}
+	if len(p.unseen) > 0 {
+		b.err = p.checkTopics(ctx, b)
+	}
+	if noGroups && b.err == nil {
+		b.err = p.checkGroups(ctx, b)
+	}
+	if noTopics && noGroups && len(p.snap.Problems) == 0 {
+		p.report(snapshot.Problem{
+			Kind: snapshot.Permission, What: "groups and topics", Cause: "this user sees no groups and no topics",
+			Fix: "if the cluster is not empty, grant Describe on groups and topics", Optional: true,
+		})
+	}
+}
+
+func (p *poll) checkTopics(ctx context.Context, b *broker) error {
+	slices.Sort(p.unseen)
+	req := kmsg.NewPtrMetadataRequest()
+	req.AllowAutoTopicCreation = false
+	for _, name := range slices.Compact(p.unseen) {
+		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	resp, err := req.RequestWith(ctx, b)
+	if err != nil {
+		return err
+	}
+	for _, t := range resp.Topics {
+		switch {
+		case t.Topic == nil || t.ErrorCode != kerr.TopicAuthorizationFailed.Code:
+		case *t.Topic == canary:
+			p.snap.AllTopics = false
+			p.report(snapshot.Problem{Kind: snapshot.Permission, What: "topics", Cause: "this user may see no topics", Fix: "grant Describe on the topics"})
+		default:
+			p.report(topicProblem(*t.Topic, t.ErrorCode))
+		}
+	}
+	return nil
+}
+
+func (p *poll) checkGroups(ctx context.Context, b *broker) error {
+	req := kmsg.NewPtrDescribeGroupsRequest()
+	req.Groups = []string{canary}
+	resp, err := req.RequestWith(ctx, b)
+	if err == nil && len(resp.Groups) == 1 && resp.Groups[0].ErrorCode == kerr.GroupAuthorizationFailed.Code {
+		p.snap.AllGroups = false
+		p.report(snapshot.Problem{Kind: snapshot.Permission, What: "groups", Cause: "this user may see no groups", Fix: "grant Describe on the groups"})
+	}
+	return err
+}
