@@ -1,0 +1,75 @@
+package lab
+
+import (
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+)
+
+// Program is a running server of the Prometheus family: Prometheus, Alertmanager or an exporter.
+type Program struct {
+	Addr string // host:port
+	cmd  *exec.Cmd
+}
+
+var listeningOn = regexp.MustCompile(`msg="Listening on".* address=(\S+)\s`)
+
+// StartProgram runs a server until the test ends, and waits until it is ready. The address is read
+// from its log, so the arguments may ask for port 0. A failed test shows the log.
+func StartProgram(t testing.TB, path string, args ...string) *Program {
+	t.Helper()
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	log := func() []byte {
+		text, _ := os.ReadFile(file.Name())
+		return text
+	}
+	p := &Program{cmd: exec.Command(path, args...)}
+	p.cmd.Stdout, p.cmd.Stderr = file, file
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		p.Stop()
+		if t.Failed() {
+			t.Logf("log of %s:\n%s", path, log())
+		}
+	})
+	Await(t, path+" to be ready", func() bool {
+		match := listeningOn.FindSubmatch(log())
+		if match == nil {
+			return false
+		}
+		p.Addr = string(match[1])
+		resp, err := http.Get("http://" + p.Addr + "/-/ready")
+		if err != nil {
+			return false
+		}
+		defer resp.Body.Close()
+		return resp.StatusCode == http.StatusOK
+	})
+	return p
+}
+
+// Stop kills the server. Stopping it again does nothing.
+func (p *Program) Stop() {
+	_ = p.cmd.Process.Kill()
+	_ = p.cmd.Wait()
+}
+
+// Await waits until a condition holds, and fails the test after two minutes.
+func Await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

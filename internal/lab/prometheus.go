@@ -1,0 +1,74 @@
+package lab
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/prometheus/common/model"
+)
+
+// PrometheusSetup says what a Prometheus scrapes, evaluates and notifies. Addresses are host:port.
+type PrometheusSetup struct {
+	Targets       []string // scraped every second, as job="poisonwatch"
+	RuleFiles     []string
+	Alertmanagers []string
+}
+
+// Prometheus is a real Prometheus on loopback.
+type Prometheus struct{ *Program }
+
+// StartPrometheus starts the Prometheus on the PATH, until the test ends.
+func StartPrometheus(t testing.TB, setup PrometheusSetup) Prometheus {
+	t.Helper()
+	program, dir := Need(t, "prometheus"), t.TempDir()
+	list := func(items []string) []byte {
+		out, _ := json.Marshal(items) // strings cannot fail, and JSON is YAML
+		return out
+	}
+	config := fmt.Appendf(nil, `
+global: {scrape_interval: 1s, evaluation_interval: 1s}
+rule_files: %s
+alerting: {alertmanagers: [{static_configs: [{targets: %s}]}]}
+scrape_configs: [{job_name: poisonwatch, static_configs: [{targets: %s}]}]
+`, list(setup.RuleFiles), list(setup.Alertmanagers), list(setup.Targets))
+	file := filepath.Join(dir, "prometheus.yml")
+	if err := os.WriteFile(file, config, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Prometheus{StartProgram(t, program, "--config.file="+file, "--storage.tsdb.path="+filepath.Join(dir, "data"),
+		"--web.listen-address=127.0.0.1:0")}
+}
+
+// Query runs an instant query whose result is a vector. A query that Prometheus refuses fails the test.
+func (p Prometheus) Query(t testing.TB, query string) model.Vector {
+	t.Helper()
+	resp, err := http.PostForm("http://"+p.Addr+"/api/v1/query", url.Values{"query": {query}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	var answer struct {
+		Error string
+		Data  struct{ Result model.Vector }
+	}
+	if err := json.NewDecoder(resp.Body).Decode(&answer); err != nil || answer.Error != "" {
+		t.Fatalf("query %s: %s %s (decoding: %v)", query, resp.Status, answer.Error, err)
+	}
+	return answer.Data.Result
+}
+
+// Await repeats a query until it returns something.
+func (p Prometheus) Await(t testing.TB, query string) model.Vector {
+	t.Helper()
+	var result model.Vector
+	Await(t, "a result of "+query, func() bool {
+		result = p.Query(t, query)
+		return len(result) > 0
+	})
+	return result
+}
