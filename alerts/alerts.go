@@ -6,11 +6,18 @@ import (
 	"io/fs"
 )
 
-//go:embed runbooks/*.md
-var files embed.FS
+var (
+	//go:embed *.rules.yml
+	rules embed.FS
+	//go:embed runbooks/*.md
+	runbooks embed.FS
+)
+
+// Rules returns the Prometheus rule files, each as <name>.rules.yml in the root.
+func Rules() fs.FS { return rules }
 
 // Runbooks returns the runbooks, each as <AlertName>.md in the root.
 func Runbooks() fs.FS {
-	runbooks, _ := fs.Sub(files, "runbooks") // fails only on a malformed path
-	return runbooks
+	root, _ := fs.Sub(runbooks, "runbooks") // fails only on a malformed path
+	return root
 }

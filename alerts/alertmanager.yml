@@ -1,0 +1,84 @@
+# Pages go to PagerDuty, tickets to Slack, and information only to the dashboards.
+# Put each secret in its file, and check the result with `amtool check-config`.
+# Needs Alertmanager 0.25 or later.
+
+route:
+  receiver: slack
+  # One notification for a group's partitions, however many are stuck.
+  # cluster, namespace and job keep apart two broker clusters of the same name.
+  group_by: [alertname, cluster, namespace, job, broker_cluster, consumergroup]
+  group_wait: 1m
+  group_interval: 10m
+  repeat_interval: 24h
+  routes:
+    - matchers: [severity="critical"]
+      receiver: pagerduty
+      group_wait: 20s
+      group_interval: 30s
+      repeat_interval: 4h
+      routes:
+        # A second flood or loop must not hide inside an incident that is already acknowledged.
+        - matchers: [alertname=~"KafkaDeadLetterFlood|RabbitMQDeadLetterFlood|RabbitMQRedeliveryLoop"]
+          group_by: [alertname, cluster, namespace, job, broker_cluster, topic, vhost, queue]
+    - matchers: [severity="info"]
+      receiver: nobody
+
+inhibit_rules:
+  # What is known of a cluster that cannot be read is out of date.
+  - source_matchers: [alertname="PoisonwatchSourceDown", system!="rabbitmq"]
+    target_matchers: [alertname=~"Kafka.*"]
+    equal: [cluster, namespace, job, broker_cluster]
+  - source_matchers: [alertname="PoisonwatchSourceDown", system!="kafka"]
+    target_matchers: [alertname=~"RabbitMQ.*"]
+    equal: [cluster, namespace, job, broker_cluster]
+  - source_matchers: [alertname="PoisonwatchSourceDown"]
+    target_matchers: [alertname="PoisonwatchSourceIncomplete"]
+    equal: [cluster, namespace, job, broker_cluster, system]
+  # A page says all that its milder forms do.
+  - source_matchers: [alertname="KafkaDeadLetterFlood"]
+    target_matchers: [alertname=~"KafkaDeadLettersArriving|KafkaDeadLetterShareHigh"]
+    equal: [cluster, namespace, job, broker_cluster, topic]
+  - source_matchers: [alertname=~"RabbitMQDeadLetterFlood|RabbitMQErrorQueueFillingDisk"]
+    target_matchers: [alertname="RabbitMQErrorQueueGrowing"]
+    equal: [cluster, namespace, job, broker_cluster, vhost, queue]
+
+receivers:
+  - name: nobody
+
+  - name: pagerduty
+    pagerduty_configs:
+      - routing_key_file: /etc/alertmanager/secrets/pagerduty-routing-key
+        severity: critical
+        description: >-
+          {{ .GroupLabels.alertname }}{{ if gt (len .Alerts.Firing) 1 }} ({{ len .Alerts.Firing }} alerts){{ end }}:
+          {{ (index (or .Alerts.Firing .Alerts) 0).Annotations.description }}
+        links:
+          - href: '{{ .CommonAnnotations.runbook_url }}'
+            text: Runbook
+        details:
+          # The first ten alerts. By default all are listed, and PagerDuty refuses an event over 512 kB.
+          firing: |-
+            {{ range $i, $alert := .Alerts.Firing }}{{ if lt $i 10 -}}
+            {{ .Annotations.description }}
+            Firing since {{ .StartsAt.UTC.Format "2006-01-02 15:04 MST" }}. Next:
+            {{ .Annotations.command }}
+
+            {{ end }}{{ end }}
+          resolved: ''
+
+  - name: slack
+    slack_configs:
+      - api_url_file: /etc/alertmanager/secrets/slack-webhook-url
+        send_resolved: true
+        title: '{{ .GroupLabels.alertname }}: {{ with .Alerts.Firing }}{{ len . }} firing{{ else }}resolved{{ end }}'
+        title_link: '{{ .CommonAnnotations.runbook_url }}'
+        fallback: '{{ .GroupLabels.alertname }}: {{ .CommonAnnotations.summary }}'
+        # Names come from the broker. With markup off for the text and these three
+        # characters escaped, a queue called <!channel> or *x* is shown as it is spelled.
+        mrkdwn_in: [pretext]
+        text: |-
+          {{ range $i, $alert := or .Alerts.Firing .Alerts }}{{ if lt $i 10 -}}
+          {{ printf "%s\nFiring since %s. Next:\n%s" .Annotations.description (.StartsAt.UTC.Format "2006-01-02 15:04 MST") .Annotations.command
+            | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }}
+
+          {{ end }}{{ end }}
