@@ -1,0 +1,71 @@
+package stall
+
+import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+
+// Judge gives the verdicts on the last snapshot. answers holds one for each of Probes, or is nil if none was made.
+func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
+	for i, answer := range answers {
+		for _, p := range h.probes[i].places {
+			h.takeAnswer(p, h.probes[i].fetch, answer)
+		}
+	}
+	h.probes = nil
+	out := Verdicts{Complete: h.now.whole && h.before.whole, Transactions: h.transactions(), Groups: make([]Group, len(h.current))}
+	for i, g := range h.current {
+		out.Groups[i] = Group{
+			Name: g.seen.Name, Type: g.seen.Type, State: g.seen.State, Described: g.seen.Described, Members: len(g.seen.Members),
+			Idle: g.idle(), Rewinds: g.rewinds, Rule: g.rule, Topics: make([]Topic, 0, len(g.topics)),
+		}
+		for _, t := range g.topics {
+			if !t.unreadable && len(t.positions) > 0 {
+				out.Groups[i].Topics = append(out.Groups[i].Topics, h.judgeTopic(g, t))
+			}
+		}
+	}
+	return out
+}
+
+func (h *History) judgeTopic(g *group, t *topic) Topic {
+	out := Topic{Name: t.name, Abandoned: t.abandoned, LossAt: t.lossAt, Partitions: make([]Partition, len(t.positions))}
+	allRead := true
+	for i, seen := range t.seen {
+		verdict := &out.Partitions[i]
+		*verdict = Partition{Index: seen.Partition, Committed: seen.Committed, Commit: seen.Commit}
+		p := t.place(g, i)
+		if p.readIn != h.now.number {
+			allRead = false
+			continue
+		}
+		verdict.LogRead, verdict.Offset, verdict.End, verdict.Lost = true, p.offset(), p.log.now.End, p.lost()
+		if !p.hidden() {
+			verdict.Waiting, verdict.Stall = p.unchanged && p.backlog(), h.judgeWait(p, seen.Owner)
+		}
+		if lag, known := verdict.Lag(); known {
+			out.HasLag, out.Lag = true, out.Lag+lag
+		}
+	}
+	out.HasLag = out.HasLag && allRead
+	return out
+}
+
+// hidden is true for a topic that the group has left, unless its only subscriber keeps coming and going.
+func (p place) hidden() bool {
+	return p.topic.abandoned && (p.wait() == nil || p.wait().visitors < 2)
+}
+
+func (h *History) judgeWait(p place, owner *snapshot.Member) *Stall {
+	w := p.wait()
+	if w == nil {
+		return nil
+	}
+	w.judge(p.group, h.now.number)
+	suspect := h.settings.Audit && w.firstPoll == h.firstPoll && !w.skimming && w.waited(0) > 0
+	if w.cause == "" && !suspect {
+		return nil
+	}
+	stall := &Stall{Cause: w.cause, Verified: w.confirmed, Since: w.since, Waited: w.waited(0), Owner: owner, Crashes: w.crashes(), Lags: w.lags}
+	if w.record != nil {
+		stall.RecordTime = w.record.time
+	}
+	return stall
+}

@@ -1,0 +1,99 @@
+package stall
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// topicLog is the recent past of one topic's logs, shared by the groups that read it.
+// A re-created topic gets a new one.
+type topicLog struct {
+	id         [16]byte
+	partitions []partitionLog
+}
+
+type partitionLog struct {
+	now    snapshot.Log
+	before snapshot.Log // the last reading before now, however long ago
+	// trimmed is true if the start had just moved in the reading before now.
+	trimmed bool
+	// trimming is the same for now. It takes a later reading of the commits to tell that records were lost.
+	trimming  bool
+	openSince time.Time
+}
+
+func (h *History) observeLogs(snap *snapshot.Kafka) {
+	maps.DeleteFunc(h.logs, func(name string, log *topicLog) bool {
+		topic := snap.Topic(name)
+		if topic == nil {
+			log.observe(nil, snap.At)
+			return snap.AllTopics
+		}
+		return topic.ID != log.id
+	})
+	for _, topic := range snap.Topics {
+		log := h.logs[topic.Name]
+		if log == nil && slices.ContainsFunc(topic.Logs, func(l snapshot.Log) bool { return l.Read }) {
+			log = h.logOf(&topic)
+		}
+		if log != nil {
+			log.observe(topic.Logs, snap.At)
+		}
+	}
+}
+
+func (h *History) logOf(topic *snapshot.Topic) *topicLog {
+	log := h.logs[topic.Name]
+	if log == nil {
+		log = &topicLog{id: topic.ID, partitions: make([]partitionLog, len(topic.Logs))}
+		h.logs[topic.Name] = log
+	}
+	return log
+}
+
+func (t *topicLog) observe(logs []snapshot.Log, at time.Time) {
+	if more := len(logs) - len(t.partitions); more > 0 {
+		t.partitions = append(t.partitions, make([]partitionLog, more)...)
+	}
+	for i := range t.partitions {
+		p := &t.partitions[i]
+		if p.now.Read {
+			p.before, p.trimmed = p.now, p.trimming
+		}
+		if p.now = (snapshot.Log{}); i >= len(logs) || !logs[i].Read {
+			continue
+		}
+		p.now = logs[i]
+		p.trimming = p.before.Read && p.now.Start > p.before.Start
+		if !p.pinned() {
+			p.openSince = at
+		}
+	}
+}
+
+// pinned needs two readings: the two offsets are read one after the other, so they differ on any busy log.
+func (p *partitionLog) pinned() bool {
+	return p.now.Read && p.now.Stable < p.now.End && p.before.Stable == p.now.Stable && p.before.Stable < p.before.End
+}
+
+func (h *History) transactions() []Transaction {
+	var open []Transaction
+	for name, log := range h.logs {
+		for i := range log.partitions {
+			if p := &log.partitions[i]; p.pinned() {
+				open = append(open, Transaction{
+					Topic: name, Partition: int32(i), Offset: p.now.Stable, Held: p.now.End - p.now.Stable,
+					Since: p.openSince, Open: h.now.at.Sub(p.openSince),
+				})
+			}
+		}
+	}
+	slices.SortFunc(open, func(a, b Transaction) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+	})
+	return open
+}

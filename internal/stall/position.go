@@ -1,0 +1,132 @@
+package stall
+
+import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+
+// position is the history of one group in one partition. There may be a million, so all that a
+// healthy one needs is here, and the rest is made only when it stands still.
+type position struct {
+	// mark is the commit. Without one, it is where the log ended when we first looked: a healthy
+	// consumer that starts at the latest offset owes nothing for the records before that.
+	mark      int64
+	still     *standstill
+	partition int32
+	readIn    int32 // the last poll that read both the commit and the log; 0 since the commit changed
+	committed bool
+	unchanged bool // an earlier poll saw it at the same offset
+}
+
+// standstill is a position whose commit has not changed between two readings.
+type standstill struct {
+	// clear is how far a probe found nothing to deliver.
+	clear int64
+	wait  *wait // nil while nothing waits
+}
+
+// place is a position with all that surrounds it.
+type place struct {
+	group *group
+	topic *topic
+	*position
+	log *partitionLog
+}
+
+// observeCommit starts afresh when the commit changes, in either direction.
+func (p *position) observeCommit(g *group, seen snapshot.Position, groupKnown bool) {
+	if seen.Unread || seen.Committed == p.committed && (!seen.Committed || seen.Commit == p.mark) {
+		return
+	}
+	if seen.Committed && groupKnown {
+		g.working = true
+	}
+	if seen.Committed && p.committed && seen.Commit < p.mark {
+		g.rewinds++
+	}
+	*p = position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
+}
+
+func (h *History) observePosition(p place, seen snapshot.Position) {
+	if p.topic.unreadable || seen.Unread || !p.log.now.Read {
+		return
+	}
+	followsLast := p.readIn == h.before.number
+	p.unchanged, p.readIn = p.readIn != 0, h.now.number
+	if !p.committed && (!p.unchanged || p.group.idle() || p.newOwnerAfterStop()) {
+		p.mark, p.still = p.log.now.End, nil
+	}
+	longAbandoned := p.topic.abandoned && h.now.at.Sub(p.topic.subscribedAt) > p.group.rule.StallAfter
+	if !p.unchanged || p.group.idle() || longAbandoned {
+		p.still = nil
+		return
+	}
+	// A single lost offset may have been a marker.
+	if p.log.trimmed && !p.topic.abandoned && p.lost() > 1 {
+		p.topic.lossAt = h.now.at
+	}
+	if p.log.now.Stable <= p.floor() {
+		p.endWait()
+		return
+	}
+	if p.still == nil {
+		p.still = &standstill{}
+	}
+	if p.still.wait == nil {
+		p.still.wait = h.beginWait(p, followsLast)
+	}
+	h.advance(p, followsLast)
+}
+
+func (p *position) wait() *wait {
+	if p.still == nil {
+		return nil
+	}
+	return p.still.wait
+}
+
+func (p *position) endWait() {
+	if p.still != nil {
+		p.still.wait = nil
+	}
+}
+
+func (p *position) clear() int64 {
+	if p.still == nil {
+		return 0
+	}
+	return p.still.clear
+}
+
+func (p place) newOwnerAfterStop() bool {
+	return p.group.gained && p.wait() != nil && p.wait().cause == NoConsumer
+}
+
+// offset is where the group would read next.
+func (p place) offset() int64 {
+	if p.committed {
+		return max(p.mark, p.log.now.Start)
+	}
+	return p.log.now.Start
+}
+
+// floor is the lowest offset at which a record would show that the group is not doing its work.
+func (p place) floor() int64 {
+	floor := max(p.offset()+p.group.rule.ToleratedLag, p.clear())
+	if down := p.group.rule.AlwaysOn && !p.group.live; !p.committed && !down {
+		floor = max(floor, p.mark)
+	}
+	return floor
+}
+
+// backlog is wider than a wait: it includes the old records of a partition without a commit.
+func (p place) backlog() bool {
+	return p.log.now.Stable > p.floor() || !p.committed && min(p.mark, p.log.now.Stable) > p.offset()+p.group.rule.ToleratedLag
+}
+
+// lost compares the commit with the log start of the reading before. The start that was read
+// after the commit proves nothing: a Streams application deletes what it has just committed.
+func (p place) lost() int64 {
+	start := min(p.log.before.Start, p.log.now.Start)
+	if !p.committed || start <= max(p.mark+p.group.rule.ToleratedLag, p.clear()) {
+		return 0
+	}
+	return start - p.mark
+}
