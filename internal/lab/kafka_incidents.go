@@ -16,8 +16,8 @@ import (
 // PoisonOffset is where StagePoison puts its bad record. The lag is then 6.
 const PoisonOffset = 5
 
-// Poison is a value that a Consumer cannot read.
-var Poison = []byte("not a number")
+// BadRecord is a value that a Consumer cannot read.
+var BadRecord = []byte("not a number")
 
 // Integers returns n values that a Consumer can read: 4-byte big-endian numbers.
 func Integers(n int) [][]byte {
@@ -98,7 +98,7 @@ func (c *Consumer) handle(ctx context.Context, records []*kgo.Record) *kgo.Recor
 
 // StagePoison creates a topic of 5 integers, 1 string and 5 integers, and returns once a consumer is stuck on the string.
 func (k *Kafka) StagePoison(group, topic string, options ...kgo.Opt) (*Consumer, error) {
-	return k.stage(group, topic, slices.Concat(Integers(PoisonOffset), [][]byte{Poison}, Integers(5)), PoisonOffset, options)
+	return k.stage(group, topic, slices.Concat(Integers(PoisonOffset), [][]byte{BadRecord}, Integers(5)), PoisonOffset, options)
 }
 
 // StageHealthy creates a topic of 5 integers, and returns once a consumer has caught up with it.
@@ -144,13 +144,13 @@ func (k *Kafka) await(group string, done func(*kfake.GroupInfo) bool) error {
 
 // DeadLetters writes n records to partition 0 of a topic, with the headers that Spring Kafka gives a dead letter.
 func (k *Kafka) DeadLetters(topic, source, exception string, n int) error {
-	letters := records(topic, 0, slices.Repeat([][]byte{Poison}, n))
+	letters := records(topic, 0, slices.Repeat([][]byte{BadRecord}, n))
 	for _, letter := range letters {
 		letter.Headers = []kgo.RecordHeader{
 			{Key: "kafka_dlt-original-topic", Value: []byte(source)},
 			{Key: "kafka_dlt-exception-fqcn", Value: []byte("org.springframework.kafka.listener.ListenerExecutionFailedException")},
 			{Key: "kafka_dlt-exception-cause-fqcn", Value: []byte(exception)},
-			{Key: "kafka_dlt-exception-message", Value: []byte("cannot read " + string(Poison))},
+			{Key: "kafka_dlt-exception-message", Value: []byte("cannot read " + string(BadRecord))},
 		}
 	}
 	return k.ProduceRecords(letters...)
