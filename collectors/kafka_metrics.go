@@ -18,6 +18,8 @@ var (
 		"Offsets between the commit (or the log start, if later) and the end. Absent when the group never committed, unless the partition is stalled.")
 	kafkaTopicLag = metric("kafka_topic_lag_records", "consumergroup topic",
 		"Lag summed over the topic's partitions, at either detail. Absent if a partition was not read.")
+	kafkaTopicAbandoned = metric("kafka_topic_abandoned", "consumergroup topic",
+		"1 if the group has commits in the topic, but its members no longer subscribe to it. Otherwise absent.")
 	kafkaCommitted = metric("kafka_committed_offset", gtp,
 		"The group's committed offset. Absent when the group never committed.")
 	kafkaEnd = metric("kafka_end_offset", "topic partition",

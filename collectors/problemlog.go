@@ -2,6 +2,8 @@ package collectors
 
 import (
 	"log/slog"
+	"maps"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -14,26 +16,35 @@ type problemKey struct {
 	what string
 }
 
+// remindAfter is how long an optional problem must be absent to be news again. It shows
+// only in polls that try the refinement, such as a probe.
+const remindAfter = time.Hour
+
 // problemLog logs a problem when it starts, not at every poll.
 type problemLog struct {
-	logger  *slog.Logger
-	known   map[problemKey]bool
+	logger *slog.Logger
+	// known holds the problems that are no news, and until when.
+	known   map[problemKey]time.Time
 	down    bool
 	healthy bool
 }
 
-func newProblemLog(logger *slog.Logger) *problemLog { return &problemLog{logger: logger} }
+func newProblemLog(logger *slog.Logger) *problemLog {
+	return &problemLog{logger: logger, known: map[problemKey]time.Time{}}
+}
 
 func (l *problemLog) update(health snapshot.Health) {
 	// One outage shows as a reset, then refusals, then time-outs. Its first cause is enough,
 	// unless the broker is back and turns us away.
 	stillDown := l.down && !health.Up
-	current := make(map[problemKey]bool, len(health.Problems))
 	fresh := 0
 	for _, p := range health.Problems {
 		key := problemKey{p.Kind, p.What}
-		current[key] = true
-		if l.known[key] || stillDown && (p.Kind == snapshot.Unreachable || p.Kind == snapshot.Timeout) {
+		_, known := l.known[key]
+		if l.known[key] = health.At; p.Optional {
+			l.known[key] = health.At.Add(remindAfter)
+		}
+		if known || stillDown && (p.Kind == snapshot.Unreachable || p.Kind == snapshot.Timeout) {
 			continue
 		}
 		if fresh++; fresh <= maxLoggedProblems {
@@ -46,12 +57,10 @@ func (l *problemLog) update(health snapshot.Health) {
 	if health.Complete() && !l.healthy {
 		l.logger.Info("Source is up and fully read")
 	}
-	if stillDown {
-		for key := range l.known {
-			current[key] = true
-		}
+	if !stillDown {
+		maps.DeleteFunc(l.known, func(_ problemKey, until time.Time) bool { return until.Before(health.At) })
 	}
-	l.known, l.down, l.healthy = current, !health.Up, health.Complete()
+	l.down, l.healthy = !health.Up, health.Complete()
 }
 
 func (l *problemLog) write(p snapshot.Problem, up bool) {

@@ -12,6 +12,8 @@ import (
 const (
 	maxClasses = 20
 	maxSources = 20
+	// UnknownClass counts the dead letters whose headers name no exception.
+	UnknownClass = "unknown"
 	// RecentWindow is how far back Topic.Recent looks.
 	RecentWindow = 15 * time.Minute
 )
@@ -57,7 +59,7 @@ type arrival struct {
 
 func (d *deadTopic) take(fetch snapshot.Fetch, answer snapshot.Fetched, snap *snapshot.Kafka) {
 	for _, record := range answer.Records {
-		class := cmp.Or(ExceptionClass(record.Headers), "unknown")
+		class := cmp.Or(ExceptionClass(record.Headers), UnknownClass)
 		if _, known := d.exceptions[class]; !known && len(d.exceptions) >= maxClasses {
 			class = "other"
 		}

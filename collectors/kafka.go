@@ -1,0 +1,112 @@
+package collectors
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+	"github.com/poisonwatch/poisonwatch/internal/stall"
+)
+
+// The fetch budget of one poll. Probes and dead letters each get half, or all if the other needs none.
+const (
+	maxFetches   = 200
+	maxFetched   = 64 << 20
+	maxFetchTime = 3 * time.Second
+)
+
+// NewKafka returns a source for one Kafka cluster. It connects at the first poll.
+func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
+	reader, err := kafka.NewReader(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("the Kafka cluster %q: %w", cfg.Name, err)
+	}
+	sources := map[string][]string{}
+	for _, pair := range cfg.DeadLetterSources {
+		sources[pair.Topic] = append(sources[pair.Topic], pair.Source)
+	}
+	return newSource("kafka", cfg.Name, cfg.MaxSeries, &kafkaPoller{
+		cfg:     cfg,
+		reader:  reader,
+		history: stall.NewHistory(stall.Settings{RuleFor: func(group string) stall.Rule { return ruleFor(cfg, group) }, Audit: opts.Audit}),
+		tally:   deadletter.NewTally(deadletter.Settings{Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources}),
+	}, opts), nil
+}
+
+// ruleFor takes each setting from the first override that matches and has it.
+func ruleFor(cfg config.Kafka, group string) stall.Rule {
+	rule := stall.Rule{StallAfter: cfg.StallAfter}
+	for _, o := range slices.Backward(cfg.Overrides) {
+		if o.Group.Match(group) {
+			rule = stall.Rule{
+				StallAfter:   *cmp.Or(o.StallAfter, &rule.StallAfter),
+				ToleratedLag: *cmp.Or(o.ToleratedLag, &rule.ToleratedLag),
+				AlwaysOn:     *cmp.Or(o.AlwaysOn, &rule.AlwaysOn),
+			}
+		}
+	}
+	return rule
+}
+
+type kafkaPoller struct {
+	cfg     config.Kafka
+	reader  *kafka.Reader
+	history *stall.History
+	tally   *deadletter.Tally
+}
+
+func (k *kafkaPoller) close() { k.reader.Close() }
+
+func (k *kafkaPoller) poll(ctx context.Context) result {
+	snap := k.reader.ReadWith(ctx, func(snap *snapshot.Kafka) []string {
+		return append(k.tally.Discover(snap), k.history.Topics()...)
+	})
+	k.history.Observe(&snap)
+	probes, letters := k.fetch(ctx, k.history.Probes(), k.tally.Fetches(&snap))
+
+	out := &kafkaResult{cfg: &k.cfg, polled: snap.Health, stalls: k.history.Judge(probes), letters: k.tally.Count(&snap, letters)}
+	reported := map[string]bool{}
+	for _, answer := range slices.Concat(probes, letters) {
+		if p := answer.Problem; p != nil && !reported[p.What] {
+			reported[p.What] = true
+			out.polled.Problems = append(out.polled.Problems, *p)
+		}
+	}
+	return out
+}
+
+func (k *kafkaPoller) fetch(ctx context.Context, probes, letters []snapshot.Fetch) (probed, read []snapshot.Fetched) {
+	if !k.cfg.Probe {
+		return nil, nil
+	}
+	budget := kafka.Budget{Requests: maxFetches, Bytes: maxFetched, Time: maxFetchTime}
+	if len(probes) > 0 && len(letters) > 0 {
+		budget.Requests, budget.Bytes = maxFetches/2, maxFetched/2
+	}
+	var both sync.WaitGroup
+	both.Go(func() { probed = k.reader.Fetch(ctx, probes, budget) })
+	both.Go(func() { read = k.reader.Fetch(ctx, letters, budget) })
+	both.Wait()
+	return probed, read
+}
+
+type kafkaResult struct {
+	cfg     *config.Kafka
+	polled  snapshot.Health
+	stalls  stall.Verdicts
+	letters deadletter.Counts
+}
+
+func (r *kafkaResult) health() snapshot.Health { return r.polled }
+
+func (r *kafkaResult) describe(into *report.Source) {
+	report.Kafka(into, r.cfg.Flags, r.stalls, r.letters.Topics)
+}

@@ -1,0 +1,157 @@
+package collectors
+
+import (
+	"strconv"
+
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/stall"
+)
+
+// collect adds series in order of importance, so that the cap takes healthy detail first and never a finding.
+func (r *kafkaResult) collect(out *series) {
+	partitions := partitionSeries{out: out, topics: map[string][]partitionLabels{}}
+	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return p.Stalled() })
+	r.collectFindings(out)
+	for i := range r.stalls.Groups {
+		collectGroup(out, &r.stalls.Groups[i])
+	}
+	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Stalled() && (p.Waiting || p.Lost > 0) })
+	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
+	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
+	if r.cfg.Detail == config.DetailPartition {
+		partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Stalled() && !p.Waiting && p.Lost == 0 })
+	}
+}
+
+func (r *kafkaResult) collectFindings(out *series) {
+	for _, tx := range r.stalls.Transactions {
+		partition := strconv.Itoa(int(tx.Partition))
+		out.add(kafkaTransactionHeld, float64(tx.Held), tx.Topic, partition)
+		out.add(kafkaTransactionSince, timestamp(tx.Since), tx.Topic, partition)
+	}
+	for _, topic := range r.letters.Topics {
+		out.add(kafkaDeadLetters, float64(topic.Total), topic.Name)
+		out.add(kafkaDeadLettersApproximate, truth(topic.Approximate), topic.Name)
+		for _, source := range topic.Sources {
+			out.add(kafkaDeadLetterSource, 1, topic.Name, source)
+		}
+		for _, e := range topic.Exceptions {
+			out.add(kafkaDeadLetterExceptions, float64(e.Count), topic.Name, e.Class)
+		}
+	}
+	for _, in := range r.letters.Inflows {
+		out.add(kafkaSourceRecords, float64(in.Total), in.Topic)
+	}
+	for _, g := range r.stalls.Groups {
+		for _, t := range g.Topics {
+			if !t.LossAt.IsZero() {
+				out.add(kafkaRetentionLossTime, timestamp(t.LossAt), g.Name, t.Name)
+			}
+		}
+	}
+}
+
+func collectGroup(out *series, g *stall.Group) {
+	add := func(when bool, m *Metric, value float64, labelValues ...string) {
+		if when && out.fits(1) {
+			out.add(m, value, labelValues...)
+		}
+	}
+	add(g.State != "", kafkaGroupInfo, 1, g.Name, g.State, g.Type)
+	add(g.Described, kafkaGroupMembers, float64(g.Members), g.Name)
+	add(g.Idle, kafkaGroupIdle, 1, g.Name)
+	add(g.Rewinds > 0, kafkaRewinds, float64(g.Rewinds), g.Name)
+	for _, t := range g.Topics {
+		add(t.HasLag, kafkaTopicLag, float64(t.Lag), g.Name, t.Name)
+		add(t.Abandoned, kafkaTopicAbandoned, 1, g.Name, t.Name)
+	}
+}
+
+// partitionSeries writes the bulk of a scrape. All series of a partition share one set of labels.
+type partitionSeries struct {
+	out            *series
+	topics         map[string][]partitionLabels
+	spare          []*dto.LabelPair
+	droppedWaiting bool
+}
+
+type partitionLabels struct {
+	partition *dto.LabelPair
+	hasEnd    bool
+}
+
+func (s *partitionSeries) add(groups []stall.Group, wanted func(*stall.Partition) bool) {
+	for _, g := range groups {
+		for _, t := range g.Topics {
+			var group, topic *dto.LabelPair
+			var known []partitionLabels
+			for i := range t.Partitions {
+				p := &t.Partitions[i]
+				if !wanted(p) {
+					continue
+				}
+				if group == nil {
+					group, topic, known = s.out.pair("consumergroup", g.Name), s.out.pair("topic", t.Name), s.labelsOf(&t)
+				}
+				s.addPartition(p, group, topic, &known[p.Index])
+				if p.Stalled() {
+					addStall(s.out, p, g.Name, t.Name)
+				}
+			}
+		}
+	}
+}
+
+func (s *partitionSeries) labelsOf(t *stall.Topic) []partitionLabels {
+	known, last := s.topics[t.Name], int(t.Partitions[len(t.Partitions)-1].Index)
+	for len(known) <= last {
+		known = append(known, partitionLabels{partition: s.out.pair("partition", strconv.Itoa(len(known)))})
+		s.topics[t.Name] = known
+	}
+	return known
+}
+
+func (s *partitionSeries) addPartition(p *stall.Partition, group, topic *dto.LabelPair, shared *partitionLabels) {
+	lag, hasLag := p.Lag()
+	needsEnd := p.LogRead && !shared.hasEnd
+	count := truth(hasLag) + truth(p.Committed) + truth(p.Waiting) + truth(p.Lost > 0) + truth(needsEnd)
+	if !p.Stalled() && !s.out.fits(int(count)) {
+		s.droppedWaiting = s.droppedWaiting || p.Waiting
+		return
+	}
+	if len(s.spare) == 0 {
+		s.spare = make([]*dto.LabelPair, 4*512)
+	}
+	labels := append(s.spare[:0:4], s.out.cluster, group, shared.partition, topic)
+	s.spare = s.spare[4:]
+
+	add := func(when bool, m *Metric, value int64) {
+		if when {
+			s.out.addShared(m, float64(value), labels)
+		}
+	}
+	add(hasLag, kafkaLag, lag)
+	add(p.Committed, kafkaCommitted, p.Commit)
+	add(p.Waiting, kafkaWaiting, p.Offset)
+	add(p.Lost > 0, kafkaRetentionLost, p.Lost)
+	if needsEnd {
+		shared.hasEnd = true
+		s.out.addShared(kafkaEnd, float64(p.End), []*dto.LabelPair{s.out.cluster, shared.partition, topic})
+	}
+}
+
+func addStall(out *series, p *stall.Partition, group, topic string) {
+	partition := strconv.Itoa(int(p.Index))
+	out.add(kafkaStalled, 1, group, topic, partition)
+	out.add(kafkaStallOffset, float64(p.Offset), group, topic, partition)
+	out.add(kafkaStallInfo, 1, group, topic, partition, string(p.Stall.Cause), strconv.FormatBool(p.Stall.Verified))
+	out.add(kafkaStallSince, timestamp(p.Stall.Since), group, topic, partition)
+	if p.Stall.RecordTime.UnixMilli() > 0 {
+		out.add(kafkaStallRecordTime, timestamp(p.Stall.RecordTime), group, topic, partition)
+	}
+	if owner := p.Stall.Owner; owner != nil {
+		out.add(kafkaStallOwner, 1, group, topic, partition, owner.ClientID, owner.ClientHost)
+	}
+}
