@@ -42,8 +42,8 @@ func clusters(cfg config.Config) []cluster {
 
 type kafkaCluster config.Kafka
 
-func (c kafkaCluster) open(collectors.Options) (*collectors.Source, error) {
-	return nil, fmt.Errorf("the Kafka cluster %q: %w", c.Name, errors.ErrUnsupported)
+func (c kafkaCluster) open(opts collectors.Options) (*collectors.Source, error) {
+	return collectors.NewKafka(config.Kafka(c), opts)
 }
 
 type rabbitMQCluster config.RabbitMQ
