@@ -1,4 +1,4 @@
-VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+VERSION  ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo unknown))
 REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
 # The commit's date, so that building a commit twice gives the same binary.
 DATE     ?= $(shell git log -1 --format=%cI 2>/dev/null)
@@ -7,15 +7,32 @@ INFO    := github.com/prometheus/common/version
 LDFLAGS  = -s -w -X $(INFO).Version=$(VERSION) -X $(INFO).Revision=$(REVISION) -X $(INFO).BuildDate=$(DATE)
 BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
+ENGINE    ?= docker
+IMAGE     ?= poisonwatch:$(VERSION)
+
 CACHE    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poisonwatch
 TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose systemd-analyze
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
 VERDICTS := internal/stall internal/deadletter internal/errorqueue
 
-.PHONY: build test test-compat lint generate bench bench-rabbitmq
+.PHONY: build dist image test test-compat lint generate bench bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%-*} GOARCH=$${platform#*-}; \
+		name=poisonwatch-$(VERSION).$$platform; \
+		$(BUILD) -o dist/$$name/poisonwatch$$(go env GOEXE) ./cmd/exporter; \
+		scripts/with-tools zip -- scripts/archive $$name; \
+	done
+	cd dist && sha256sum poisonwatch-* > sha256sums.txt
+
+image:
+	$(ENGINE) build --build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) $(IMAGEFLAGS) -t $(IMAGE) .
 
 test:
 	@scripts/with-tools $(TOOLS) -- $(TEST) ./...
@@ -31,6 +48,7 @@ lint:
 	scripts/with-tools golangci-lint -- golangci-lint run ./...
 	go vet ./...
 	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run
+	scripts/with-tools actionlint -- actionlint
 	@! grep -rnE --include='*.go' --exclude='*_test.go' '^[[:space:]]+go ' $(VERDICTS) || { echo 'A verdict starts no goroutine.'; exit 1; }
 
 generate:
