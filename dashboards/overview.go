@@ -1,0 +1,63 @@
+package main
+
+import "github.com/grafana/grafana-foundation-sdk/go/units"
+
+var overview = board{
+	uid:         "poisonwatch-overview",
+	title:       "poisonwatch / Overview",
+	description: "Is anything stuck, dying or filling up, in Kafka or RabbitMQ?",
+	system:      "kafka|rabbitmq",
+	rows: []row{
+		{"Is anything stuck, dying or filling up?", []panel{
+			counter("Stuck partitions", "Kafka partitions whose records wait at an unchanged offset, other than behind a consumer that was stopped."+unknownNote, "red",
+				countIn(kafkaSources, partitions.where(`cause!="no_consumer"`).value("kafka_stall_info"))),
+			counter("Looping queues", "RabbitMQ queues whose messages circle without being settled."+unknownNote, "red",
+				countIn(rabbitSources, loopingQueues)),
+			counter("Taking dead letters", "Dead-letter topics and error queues with an arrival in the last 5 minutes."+unknownNote, "orange",
+				countIn(sources, recently(topics, "kafka_dead_letters_total")+" or "+recently(queues, "rabbitmq_dead_letters_total"))),
+			counter("Filling up", "RabbitMQ error queues that hold messages and have no effective limit, or are full and dropping."+unknownNote, "orange",
+				countIn(rabbitSources, "("+queues.only(queues.value("rabbitmq_error_queue_unbounded")+" == 1", queues.series("rabbitmq_error_queue_messages")+" > 0")+
+					") or "+queues.value("rabbitmq_error_queue_full"))),
+			counter("Losing dead letters", "RabbitMQ queues whose dead letters would vanish."+unknownNote, "orange",
+				countIn(rabbitSources, queues.value("rabbitmq_dead_letter_loss_risk"))),
+			counter("Clusters not fully seen", "Clusters that are down, were read only in part, or have lost their exporter within the last hour.", "red",
+				"sum(1 - ("+sourceState(sources, "source_complete")+"))"),
+		}},
+		{"Current findings", []panel{
+			stalledPartitions.panel,
+			redeliveryLoops.panel, lossRisks.panel,
+			errorQueues(queues).panel,
+		}},
+		{"Dead letters", []panel{kafkaDeadLetters(half), rabbitDeadLetters(queues, half)}},
+		health(sources),
+	},
+}
+
+const (
+	unknownNote = " Unknown if none was found but a cluster was not read in full."
+	emptyNote   = " Empty means none only while the exporter's health, below, shows every cluster as complete."
+)
+
+func recently(s subject, counter string) string {
+	return s.once("increase("+s.series(counter)+"[5m])") + " > 0"
+}
+
+func health(s subject) row {
+	kinds := s.with("kind")
+	return row{"The exporter's health", []panel{
+		listing{
+			title: "Clusters", width: full, of: s,
+			description: "Whether an exporter reached each cluster, and read all of it. Its status page says what it could not read. A cluster whose exporter has gone stays for an hour.",
+			columns: []column{
+				{"Reached", units.BoolYesNo, sourceState(s, "source_up")},
+				{"Complete", units.BoolYesNo, sourceState(s, "source_complete")},
+				{"Last reached", units.DateTimeFromNow, "1000 * " + s.value("source_last_success_timestamp_seconds")},
+				{"Series dropped", units.Short, s.value("source_series_dropped")},
+			},
+		}.panel,
+		graph("Poll duration", "How long the slowest exporter's poll took. A poll that outlasts the interval delays the next one.", units.Seconds, half,
+			line{s.value("source_poll_duration_seconds"), s.legend()}),
+		graph("Read errors", "Things that polls could not read, by kind. The 10 commonest.", units.CountsPerMinute, half,
+			line{kinds.busiest(kinds.perMinute("source_errors_total"), "source_errors_total"), kinds.legend()}),
+	}}
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/stat"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+// Panel widths, on Grafana's grid of 24.
+const (
+	full  = 24
+	half  = 12
+	third = 8
+	sixth = 4
+)
+
+var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
+
+// panel builds a panel, given its id in the dashboard.
+type panel func(id uint32) cog.Builder[dashboard.Panel]
+
+func target(i int, expr string) *prometheus.DataqueryBuilder {
+	return prometheus.NewDataqueryBuilder().RefId(refID(i)).Datasource(datasource).Expr(expr)
+}
+
+func refID(i int) string { return string(rune('A' + i)) }
+
+// counter shows a number of findings: green at 0, coloured above, and grey when unknown or missing.
+func counter(title, description, color, expr string) panel {
+	return func(id uint32) cog.Builder[dashboard.Panel] {
+		return stat.NewPanelBuilder().Id(id).Title(title).Description(description).Span(sixth).Height(4).
+			Datasource(datasource).WithTarget(target(0, expr).Instant()).Unit(units.Short).NoValue("No data").
+			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
+			ColorMode(common.BigValueColorModeBackground).GraphMode(common.BigValueGraphModeNone).
+			Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps([]dashboard.Threshold{
+				{Color: "#6e6e6e"}, {Value: new(0.0), Color: "green"}, {Value: new(1.0), Color: color},
+			})).
+			Mappings([]dashboard.ValueMapping{{ValueMap: &dashboard.ValueMap{
+				Type:    dashboard.MappingTypeValueToText,
+				Options: map[string]dashboard.ValueMappingResult{"-1": {Text: new("Unknown")}},
+			}}})
+	}
+}
+
+type line struct{ expr, legend string }
+
+func graph(title, description, unit string, width uint32, lines ...line) panel {
+	return func(id uint32) cog.Builder[dashboard.Panel] {
+		p := timeseries.NewPanelBuilder().Id(id).Title(title).Description(description).Span(width).Height(8).
+			Datasource(datasource).Unit(unit).ShowPoints(common.VisibilityModeNever).
+			Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending)).
+			Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).
+				DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
+		for i, l := range lines {
+			p.WithTarget(target(i, l.expr).Range().LegendFormat(l.legend))
+		}
+		return p
+	}
+}
+
+// column is one query of a table. Its labels become columns too.
+type column struct{ title, unit, expr string }
+
+// listing is a table with one row for each subject.
+type listing struct {
+	title, description string
+	width              uint32
+	of                 subject
+	columns            []column // the first one picks and sorts the rows
+	link               *dashboard.DashboardLinkBuilder
+}
+
+// organize holds the options of Grafana's transformation of that name.
+type organize struct {
+	Exclude map[string]bool   `json:"excludeByName"`
+	Index   map[string]int    `json:"indexByName"`
+	Rename  map[string]string `json:"renameByName"`
+}
+
+func (l listing) panel(id uint32) cog.Builder[dashboard.Panel] {
+	p := table.NewPanelBuilder().Id(id).Title(l.title).Description(l.description).Span(l.width).Height(7).
+		Datasource(datasource).Unit(units.NoUnit).Filterable(true).
+		SortBy([]cog.Builder[common.TableSortByFieldState]{
+			common.NewTableSortByFieldStateBuilder().DisplayName(l.columns[0].title).Desc(true),
+		})
+	// Grafana adds the query's letter to "Value" only when several queries answer.
+	layout := organize{map[string]bool{"Time": true}, map[string]int{}, map[string]string{"Value": l.columns[0].title}}
+	for i, label := range strings.Split(l.of.key(), ", ") {
+		layout.Index[label] = i
+	}
+	rows := fmt.Sprintf("topk(%d, %s)", maxRows, l.columns[0].expr)
+	for i, c := range l.columns {
+		expr := rows
+		if i > 0 {
+			expr = l.of.only(c.expr, rows)
+		}
+		p.WithTarget(target(i, expr).Instant().Format(prometheus.PromQueryFormatTable))
+		p.OverrideByName(c.title, []dashboard.DynamicConfigValue{{Id: "unit", Value: c.unit}})
+		layout.Rename["Value #"+refID(i)] = c.title
+	}
+	if l.link != nil {
+		p.DataLinks([]cog.Builder[dashboard.DashboardLink]{l.link})
+	}
+	return p.WithTransformation(dashboard.DataTransformerConfig{Id: "merge", Options: struct{}{}}).
+		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: layout})
+}
+
+// linkTo opens a dashboard, with broker_cluster and the given variables set from the row's labels.
+func linkTo(title, uid string, variables ...string) *dashboard.DashboardLinkBuilder {
+	url := "/d/" + uid + "?${__url_time_range}&${datasource:queryparam}&${job:queryparam}"
+	for _, name := range append([]string{"broker_cluster"}, variables...) {
+		url += fmt.Sprintf("&var-%[1]s=${__data.fields.%[1]s:percentencode}", name)
+	}
+	return dashboard.NewDashboardLinkBuilder(title).Type(dashboard.DashboardLinkTypeLink).Url(url)
+}

@@ -1,0 +1,200 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+// stuckGroup would match nothing, or break the query, if a panel did not treat it as text.
+const stuckGroup = `billing (eu) "v2"+\`
+
+// TestQueries runs the committed queries on a real Prometheus, which scrapes two exporters that watch the same incidents.
+func TestQueries(t *testing.T) {
+	lab.Need(t, "prometheus")
+	rabbit := lab.NewRabbitMQ(t)
+	stageRabbitMQ(t, rabbit)
+	incidents, keepFailing := stageKafka(t)
+	broken := httptest.NewServer(http.NotFoundHandler())
+	defer broken.Close()
+	calm := startKafka(t)
+
+	config := filepath.Join(t.TempDir(), "poisonwatch.yml")
+	must(t, os.WriteFile(config, fmt.Appendf(nil, `
+poll_interval: 1s
+kafka: [{name: busy, brokers: [%q], stall_after: 3s}, {name: calm, brokers: [%q]}]
+rabbitmq: [{name: busy, url: %q, loop_after: 5s, sample_headers: true}, {name: broken, url: %q}]
+`, incidents.Addr(), calm.Addr(), rabbit.URL(), broken.URL), 0o600))
+	exporter := lab.BuildExporter(t)
+	var targets []string
+	for range 2 {
+		targets = append(targets, lab.StartProgram(t, exporter, "--config.file="+config, "--web.listen-address=127.0.0.1:0").Addr)
+	}
+	prometheus := lab.StartPrometheus(t, lab.PrometheusSetup{Targets: targets})
+	all := grafana{t, prometheus, ".*"}
+
+	var empty []string
+	defer func() {
+		if t.Failed() {
+			t.Logf("no data from: %q", empty)
+		}
+	}()
+	lab.Await(t, "data from every query", func() bool {
+		keepFailing()
+		empty = all.emptyQueries()
+		return len(empty) == 0
+	})
+
+	prometheus.Await(t, "count(poisonwatch_kafka_partition_stalled) == 2 and count(poisonwatch_rabbitmq_redelivery_loop == 1) == 2")
+	for _, c := range []struct{ cluster, panel, want string }{
+		{".*", "Stuck partitions", "[1]"},
+		{".*", "Looping queues", "[1]"},
+		{".*", "Filling up", "[2]"},
+		{".*", "Losing dead letters", "[1]"},
+		{".*", "Clusters not fully seen", "[1]"},
+		{"calm", "Stuck partitions", "[0]"},
+		{"calm", "Looping queues", "[]"},
+		{"broken", "Looping queues", "[-1]"},
+		{"broken", "Taking dead letters", "[-1]"},
+	} {
+		lab.Await(t, fmt.Sprintf("%s of %s to be %s", c.panel, c.cluster, c.want), func() bool {
+			return fmt.Sprint(grafana{t, prometheus, c.cluster}.values(overview, c.panel, 0)) == c.want
+		})
+	}
+	if got := all.values(kafka, "Stalled partitions", 1); !slices.Equal(got, []float64{lab.PoisonOffset}) {
+		t.Errorf("the stalled offsets are %v, want one row with %d", got, lab.PoisonOffset)
+	}
+	// Each dead letter comes with ten records, and two exporters must not change that share.
+	lab.Await(t, "a dead-letter share of a tenth", func() bool {
+		keepFailing()
+		share := all.values(kafka, "Dead letters as a share of traffic", 0)
+		return len(share) == 1 && share[0] > 0.08 && share[0] < 0.12
+	})
+}
+
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func startKafka(t *testing.T) *lab.Kafka {
+	k, err := lab.StartKafka()
+	must(t, err)
+	t.Cleanup(k.Close)
+	return k
+}
+
+// stageKafka also returns a step of a dead-letter flood.
+func stageKafka(t *testing.T) (*lab.Kafka, func()) {
+	k := startKafka(t)
+	_, err := k.StagePoison(stuckGroup, "invoices")
+	must(t, err)
+	for _, topic := range []string{"orders", "orders.DLT", "payments", "clicks"} {
+		must(t, k.CreateTopic(topic, 1, nil))
+	}
+	must(t, k.Produce("clicks", 0, lab.Integers(10)...), k.Commit("forgotten", "clicks", 0, 2), k.DeleteRecords("clicks", 0, 6))
+	must(t, k.Produce("payments", 0, lab.Integers(1)...), k.Commit("ledger", "payments", 0, 1))
+	_, err = k.Transact("payments", 0, lab.Integers(3)...)
+	must(t, err)
+	return k, func() {
+		must(t, k.Produce("orders", 0, lab.Integers(10)...), k.DeadLetters("orders.DLT", "orders", "java.lang.ArithmeticException", 1))
+	}
+}
+
+func stageRabbitMQ(t *testing.T, r *lab.RabbitMQ) {
+	v := r.VHost(t, "shop")
+	v.ErrorQueue("orders", "orders.failed", nil)
+	v.Publish("orders.failed", 3, "poisoned", lab.StackTrace())
+	v.ErrorQueue("mails", "mails.failed", lab.Table{"x-max-length": 5})
+	v.Flood("mails", 8)
+	v.Queue("refunds", lab.Table{"x-dead-letter-exchange": "missing"})
+	v.Queue("parcels", nil)
+	v.RequeueLoop("parcels")
+}
+
+// grafana asks Prometheus what Grafana would, with the stuck group chosen and a pattern for the cluster.
+type grafana struct {
+	t          *testing.T
+	prometheus lab.Prometheus
+	cluster    string
+}
+
+func (g grafana) expand(expr string) string {
+	return strings.NewReplacer(
+		"$__rate_interval", "10s", "$__range", "1h",
+		"$job", ".*", "$broker_cluster", g.cluster, "$topic", ".*", "$vhost", ".*", "$queue", ".*",
+		`"$consumergroup"`, strconv.Quote(regexp.QuoteMeta(stuckGroup)),
+	).Replace(expr)
+}
+
+func (g grafana) emptyQueries() (empty []string) {
+	for _, b := range boards {
+		d := load(g.t, b)
+		for _, v := range d.Templating.List {
+			parts := labelValues.FindStringSubmatch(g.expand(v.Query))
+			if len(api[[]string](g, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}})) == 0 {
+				empty = append(empty, d.UID+" $"+v.Name)
+			}
+		}
+		for _, p := range d.Panels {
+			for i, q := range p.Targets {
+				if g.series(q) == 0 {
+					empty = append(empty, d.UID+" "+p.Title+" "+refID(i))
+				}
+			}
+		}
+	}
+	return empty
+}
+
+func (g grafana) series(q query) int {
+	if !q.Range {
+		return len(g.prometheus.Query(g.t, g.expand(q.Expr)))
+	}
+	now := time.Now().Unix()
+	return len(api[struct{ Result model.Matrix }](g, "query_range", url.Values{
+		"query": {g.expand(q.Expr)}, "start": {fmt.Sprint(now - 60)}, "end": {fmt.Sprint(now)}, "step": {"5"},
+	}).Result)
+}
+
+// values are the current results of one query of a panel.
+func (g grafana) values(b board, title string, target int) (values []float64) {
+	panels := load(g.t, b).Panels
+	p := panels[slices.IndexFunc(panels, func(p committedPanel) bool { return p.Title == title })]
+	for _, sample := range g.prometheus.Query(g.t, g.expand(p.Targets[target].Expr)) {
+		values = append(values, float64(sample.Value))
+	}
+	return values
+}
+
+func api[Data any](g grafana, path string, params url.Values) Data {
+	g.t.Helper()
+	resp, err := http.Get("http://" + g.prometheus.Addr + "/api/v1/" + path + "?" + params.Encode())
+	must(g.t, err)
+	defer resp.Body.Close()
+	var answer struct {
+		Error string
+		Data  Data
+	}
+	if err := json.NewDecoder(resp.Body).Decode(&answer); err != nil || answer.Error != "" {
+		g.t.Fatalf("%s %v: %s (decoding: %v)", path, params, answer.Error, err)
+	}
+	return answer.Data
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+const rabbitUID = "poisonwatch-rabbitmq"
+
+var (
+	rabbitSources = sources.where(`system="rabbitmq"`)
+	nodes         = subject{labels: "broker_node"}
+	queues        = subject{labels: "vhost, queue"}
+	chosenVHosts  = queues.where(`vhost=~"$vhost"`)
+	chosenQueues  = chosenVHosts.where(`queue=~"$queue"`)
+
+	loopingQueues = queues.value("rabbitmq_redelivery_loop") + " == 1"
+)
+
+var rabbitMQ = board{
+	uid:         rabbitUID,
+	title:       "poisonwatch / RabbitMQ",
+	description: "Error queues, redelivery loops and dead letters that would vanish.",
+	system:      "rabbitmq",
+	variables: []*dashboard.QueryVariableBuilder{
+		orAll(variable("vhost", "Virtual host", queues.series("rabbitmq_error_queue_info"))).AllValue(".*"),
+		orAll(variable("queue", "Error queue", chosenVHosts.series("rabbitmq_error_queue_info"))).AllValue(".*"),
+	},
+	rows: []row{
+		{"Current findings", []panel{redeliveryLoops.panel, lossRisks.panel, errorQueues(chosenQueues).panel}},
+		{"Error queues", []panel{
+			graph("Depth against limit", "The 10 deepest error queues. One with no limit line has no max-length.", units.Short, third,
+				deepest("rabbitmq_error_queue_messages", ""), deepest("rabbitmq_error_queue_limit_messages", "limit ")),
+			graph("Body against header bytes", "Mean bytes of a message in the 10 deepest error queues. Headers need --rabbitmq.sample-headers; all is for brokers that count both together.", units.BytesIEC, third,
+				line{chosenQueues.highest(chosenQueues.with("part").value("rabbitmq_error_queue_bytes_per_message"), "rabbitmq_error_queue_messages"), "{{part}} " + queues.legend()}),
+			rabbitDeadLetters(chosenQueues, third),
+			sampled("Dead letters by exception class", "exception", "rabbitmq_error_queue_sampled_exceptions").panel,
+			sampled("Dead letters by x-death reason", "reason", "rabbitmq_error_queue_sampled_deaths").panel,
+		}},
+		{"Redelivery and disk", []panel{
+			graph("Redelivered against settled", "The 10 queues with the most redeliveries. In a loop, messages are redelivered and few are settled.", units.CountsPerMinute, third,
+				line{queues.busiest(queues.perMinute("rabbitmq_redeliveries_total"), "rabbitmq_redeliveries_total"), "redelivered " + queues.legend()},
+				line{queues.busiest(queues.perMinute("rabbitmq_settled_total"), "rabbitmq_redeliveries_total"), "settled " + queues.legend()}),
+			graph("Estimated true size", "Bodies, headers where known, and the broker's overhead, for the 10 largest error queues.", units.BytesIEC, third,
+				line{chosenQueues.highest(chosenQueues.value("rabbitmq_error_queue_estimated_bytes"), "rabbitmq_error_queue_estimated_bytes"), queues.legend()}),
+			graph("Free disk against its limit", "At the limit, the node blocks every publisher. Needs a user with the monitoring tag.", units.BytesIEC, third,
+				line{nodes.value("rabbitmq_node_disk_free_bytes"), "free " + nodes.legend()},
+				line{nodes.value("rabbitmq_node_disk_free_limit_bytes"), "limit " + nodes.legend()}),
+		}},
+		health(rabbitSources),
+	},
+}
+
+var redeliveryLoops = listing{
+	title: "Redelivery loops", width: half, of: queues, link: linkTo("Show this cluster's redeliveries", rabbitUID),
+	description: "Messages circle without being settled: a likely loop, or many messages failing." + emptyNote,
+	columns: []column{
+		{"Looping for", units.Seconds, queues.only(queues.age("rabbitmq_redelivery_loop_since_timestamp_seconds"), loopingQueues)},
+		{"Deliveries", units.CountsPerMinute, queues.perMinute("rabbitmq_deliveries_total")},
+	},
+}
+
+var lossRisks = listing{
+	title: "Dead letters that would vanish", width: half, of: queues.with("reason"), link: linkTo("Show this cluster's error queues", rabbitUID),
+	description: "Queues whose dead-letter exchange is missing or routes nowhere, or that have a delivery limit and no exchange. Next: poisonwatch explain --queue." + emptyNote,
+	columns:     []column{{"At risk", units.BoolYesNo, queues.with("reason").value("rabbitmq_dead_letter_loss_risk")}},
+}
+
+func errorQueues(s subject) listing {
+	return listing{
+		title: "Error queues", width: full, of: s, link: linkTo("Show this queue", rabbitUID, "vhost", "queue"),
+		description: "The deepest error queues. An unbounded one can fill the disk, and a full one drops messages. Next: poisonwatch explain --queue." + emptyNote,
+		columns: []column{
+			{"Messages", units.Short, s.value("rabbitmq_error_queue_messages")},
+			{"Limit", units.Short, s.value("rabbitmq_error_queue_limit_messages")},
+			{"Unbounded", units.BoolYesNo, s.value("rabbitmq_error_queue_unbounded")},
+			{"Full", units.BoolYesNo, s.value("rabbitmq_error_queue_full")},
+			{"Estimated size", units.BytesIEC, s.value("rabbitmq_error_queue_estimated_bytes")},
+		},
+	}
+}
+
+func sampled(title, label, metric string) listing {
+	s := chosenQueues.with(label)
+	return listing{
+		title: title, width: half, of: s,
+		description: "From the last sample of each classic queue's oldest messages. Needs --rabbitmq.sample-headers.",
+		columns:     []column{{"Sampled messages", units.Short, s.value(metric)}},
+	}
+}
+
+func deepest(metric, prefix string) line {
+	return line{chosenQueues.highest(chosenQueues.value(metric), "rabbitmq_error_queue_messages"), prefix + queues.legend()}
+}
+
+func rabbitDeadLetters(s subject, width uint32) panel {
+	return graph("RabbitMQ dead letters", "Arrivals in the 10 busiest error queues.", units.CountsPerMinute, width,
+		line{s.busiest(s.perMinute("rabbitmq_dead_letters_total"), "rabbitmq_dead_letters_total"), s.legend()})
+}
