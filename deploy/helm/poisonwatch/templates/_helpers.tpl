@@ -1,0 +1,42 @@
+{{- define "poisonwatch.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "poisonwatch.fullname" -}}
+{{- $name := include "poisonwatch.name" . }}
+{{- $full := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) -}}
+{{ .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "poisonwatch.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "poisonwatch.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "poisonwatch.labels" -}}
+{{ include "poisonwatch.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/component: metrics
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end }}
+
+{{/* Takes the root context and the user's labels. --set makes numbers of some, and labels must be strings. */}}
+{{- define "poisonwatch.labelsWith" -}}
+{{- $labels := include "poisonwatch.labels" (first .) | fromYaml }}
+{{- range $name, $value := last . }}{{ $_ := set $labels $name (toString $value) }}{{ end }}
+{{- toYaml $labels }}
+{{- end }}
+
+{{- define "poisonwatch.serviceAccountName" -}}
+{{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "poisonwatch.fullname" .) "default") }}
+{{- end }}
+
+{{/* The default cluster is not in values.yaml, where it would be merged into a RabbitMQ-only config. */}}
+{{- define "poisonwatch.config" -}}
+{{- $config := deepCopy (.Values.config | default dict) }}
+{{- if not (or $config.kafka $config.rabbitmq) }}
+{{- $_ := set $config "kafka" (list (dict "brokers" (list "kafka:9092"))) }}
+{{- end }}
+{{- toYaml $config }}
+{{- end }}

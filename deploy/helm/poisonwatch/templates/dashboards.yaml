@@ -1,0 +1,18 @@
+{{- if .Values.dashboards.enabled }}
+{{- range $path, $_ := .Files.Glob "dashboards/*.json" }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "poisonwatch.fullname" $ }}-dashboard-{{ base $path | trimPrefix "poisonwatch-" | trimSuffix ".json" }}
+  namespace: {{ $.Values.dashboards.namespace | default $.Release.Namespace }}
+  labels:
+    {{- include "poisonwatch.labelsWith" (list $ $.Values.dashboards.labels) | nindent 4 }}
+  {{- with $.Values.dashboards.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+data:
+  {{- ($.Files.Glob $path).AsConfig | nindent 2 }}
+{{- end }}
+{{- end }}

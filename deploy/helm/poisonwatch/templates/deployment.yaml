@@ -1,0 +1,98 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ include "poisonwatch.fullname" . }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "poisonwatch.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  selector:
+    matchLabels:
+      {{- include "poisonwatch.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "poisonwatch.labelsWith" (list . .Values.podLabels) | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "poisonwatch.config" . | sha256sum | quote }}
+        {{- range $name, $value := .Values.podAnnotations }}
+        {{ $name }}: {{ quote $value }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ include "poisonwatch.serviceAccountName" . }}
+      automountServiceAccountToken: false
+      # A Service named poisonwatch-... would set POISONWATCH_* variables, which are read as flags.
+      enableServiceLinks: false
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- range $field, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- if $value }}
+      {{- dict $field $value | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: poisonwatch
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --config.file=/etc/poisonwatch/config/poisonwatch.yml
+            {{- if .Values.existingWebConfigSecret }}
+            - --web.config.file=/etc/poisonwatch/web/web.yml
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          {{- range $field, $value := pick .Values "env" "envFrom" "resources" "securityContext" }}
+          {{- if $value }}
+          {{- dict $field $value | toYaml | nindent 10 }}
+          {{- end }}
+          {{- end }}
+          ports:
+            - name: http
+              containerPort: 10073
+          {{- range $probe, $path := dict "livenessProbe" "/-/healthy" "readinessProbe" "/-/ready" }}
+          {{ $probe }}:
+            timeoutSeconds: 5
+            {{- if $.Values.existingWebConfigSecret }}
+            tcpSocket:
+              port: http
+            {{- else }}
+            httpGet:
+              path: {{ $path }}
+              port: http
+            {{- end }}
+          {{- end }}
+          volumeMounts:
+            - name: config
+              mountPath: /etc/poisonwatch/config
+              readOnly: true
+            {{- if .Values.existingWebConfigSecret }}
+            - name: web
+              mountPath: /etc/poisonwatch/web
+              readOnly: true
+            {{- end }}
+            {{- range $i, $secret := .Values.existingSecrets }}
+            - name: secret-{{ $i }}
+              mountPath: /etc/poisonwatch/secrets/{{ $secret }}
+              readOnly: true
+            {{- end }}
+      volumes:
+        - name: config
+          {{- with .Values.existingConfigSecret }}
+          secret:
+            secretName: {{ quote . }}
+          {{- else }}
+          configMap:
+            name: {{ include "poisonwatch.fullname" . }}
+          {{- end }}
+        {{- with .Values.existingWebConfigSecret }}
+        - name: web
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
+        {{- range $i, $secret := .Values.existingSecrets }}
+        - name: secret-{{ $i }}
+          secret:
+            secretName: {{ quote $secret }}
+        {{- end }}

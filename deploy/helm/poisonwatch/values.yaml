@@ -1,0 +1,94 @@
+# Build the image from the Dockerfile, push it to your own registry, and name it here.
+image:
+  repository: poisonwatch
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The exporter's configuration file: see docs/configuration.md. It goes into a ConfigMap, so
+# give secrets as files or as ${NAME}. If it names no cluster, Kafka at kafka:9092 is watched.
+config: {}
+# A Secret whose key poisonwatch.yml is used in place of config.
+existingConfigSecret: ""
+# Secrets to mount, each at /etc/poisonwatch/secrets/<name>/. Rotated files are picked up.
+existingSecrets: []
+# A Secret whose key web.yml sets the listener's TLS and basic auth. It is mounted at
+# /etc/poisonwatch/web/. Those cover the probes too, which then only open a connection.
+existingWebConfigSecret: ""
+
+extraArgs: []
+env: []
+envFrom: []
+
+# With two, a restart leaves no gap. The rules and dashboards count each finding once.
+replicaCount: 1
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+
+service:
+  type: ClusterIP
+  port: 10073
+  annotations: {}
+
+serviceAccount:
+  create: true
+  name: ""
+  # Such as eks.amazonaws.com/role-arn, for MSK's IAM authentication.
+  annotations: {}
+
+serviceMonitor:
+  enabled: false
+  # What your Prometheus's serviceMonitorSelector asks for, such as release: kube-prometheus-stack.
+  labels: {}
+  interval: 30s
+  scrapeTimeout: 20s
+  # More fields of the endpoint, such as scheme, tlsConfig, basicAuth or relabelings.
+  endpoint: {}
+
+prometheusRule:
+  # The rules cover every exporter that Prometheus scrapes, so enable them in one release only.
+  enabled: false
+  # What your Prometheus's ruleSelector asks for.
+  labels: {}
+  # Labels to add to every alert.
+  alertLabels: {}
+  # Where people can open the exporter's /runbooks/. The default suits kubectl port-forward.
+  runbookUrl: http://localhost:10073/runbooks/
+  # A rule file to use in place of the pack: --set-file it to what `poisonwatch rules` prints.
+  ruleFile: ""
+
+dashboards:
+  enabled: false
+  # Default: the release's.
+  namespace: ""
+  # What Grafana's sidecar looks for.
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+nameOverride: ""
+fullnameOverride: ""
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
