@@ -24,6 +24,7 @@ var commands = []func(*kingpin.Application) command{
 	serveCommand,
 	checkCommand,
 	explainCommand,
+	rulesCommand,
 }
 
 type command struct {

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/poisonwatch/poisonwatch/internal/rulepack"
+)
+
+func rulesCommand(cli *kingpin.Application) command {
+	clause := cli.Command("rules", "Print the Prometheus alert rules, with your own thresholds and labels.")
+	opts := rulepack.Options{Thresholds: map[string]string{}, Labels: map[string]string{}}
+	format := clause.Flag("format", "rules for a rule file, or prometheusrule for the Prometheus Operator.").Default("rules").String()
+	name := clause.Flag("resource-name", "The PrometheusRule's name.").Default("poisonwatch").String()
+	resourceLabels := clause.Flag("resource-label", "A label of the PrometheusRule, for the operator's ruleSelector. Repeatable.").
+		PlaceHolder("NAME=VALUE").StringMap()
+	clause.Flag("label", "A label to add to every alert. Repeatable.").PlaceHolder("NAME=VALUE").StringMapVar(&opts.Labels)
+	clause.Flag("selector", "Target labels that every series must have.").PlaceHolder(`'job="poisonwatch"'`).StringVar(&opts.Selector)
+	clause.Flag("replica-label", "A target label, besides instance and pod, that differs between copies of one exporter. Repeatable.").
+		PlaceHolder("NAME").StringsVar(&opts.ReplicaLabels)
+	clause.Flag("runbook-url", "Where the runbooks are served. The alert's name is appended.").PlaceHolder("URL").StringVar(&opts.RunbookURL)
+	thresholds := map[string]*string{}
+	for _, t := range rulepack.Thresholds {
+		thresholds[t.Flag] = clause.Flag(t.Flag, t.Help).Default(t.Default()).String()
+	}
+
+	run := func(_ context.Context, env environment) (int, error) {
+		for flag, value := range thresholds {
+			opts.Thresholds[flag] = *value
+		}
+		text, err := rulepack.RuleFile(opts)
+		if err != nil {
+			return 0, err
+		}
+		switch strings.ToLower(*format) {
+		case "rules":
+		case "prometheusrule":
+			text = rulepack.PrometheusRule(text, *name, *resourceLabels)
+		default:
+			return 0, fmt.Errorf("--format: %q is neither rules nor prometheusrule", *format)
+		}
+		_, err = io.WriteString(env.stdout, text)
+		return 0, err
+	}
+	return command{clause: clause, run: run, hides: []string{"kafka.", "rabbitmq.", "poll.", "config.", "log."}}
+}
