@@ -1,0 +1,146 @@
+package alerts_test
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/collectors"
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+type rule struct {
+	Record, Alert, Expr string
+	Labels, Annotations map[string]string
+}
+
+func allRules(t *testing.T) (rules []rule) {
+	t.Helper()
+	for _, name := range glob(t, "*.rules.yml") {
+		var file struct{ Groups []struct{ Rules []rule } }
+		if err := yaml.Unmarshal([]byte(read(t, name)), &file); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		for _, group := range file.Groups {
+			rules = append(rules, group.Rules...)
+		}
+	}
+	return rules
+}
+
+func allAlerts(t *testing.T) []rule {
+	return slices.DeleteFunc(allRules(t), func(r rule) bool { return r.Alert == "" })
+}
+
+func glob(t *testing.T, pattern string) []string {
+	t.Helper()
+	names, _ := filepath.Glob(pattern)
+	if len(names) == 0 {
+		t.Fatalf("no file matches %s", pattern)
+	}
+	return names
+}
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func run(t *testing.T, program string, args ...string) {
+	t.Helper()
+	if out, err := exec.Command(lab.Need(t, program), args...).CombinedOutput(); err != nil {
+		t.Errorf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out)
+	}
+}
+
+func TestTimelines(t *testing.T) {
+	t.Parallel()
+	run(t, "promtool", append([]string{"check", "rules", "--lint-fatal"}, glob(t, "*.rules.yml")...)...)
+	run(t, "promtool", append([]string{"test", "rules"}, glob(t, "tests/*.yml")...)...)
+}
+
+func TestRulesUseOnlyWhatIsExported(t *testing.T) {
+	partition := []string{"consumergroup", "topic", "partition"}
+	schema := lab.Schema{
+		"up":                                  nil,
+		"poisonwatch:kafka_stall_offset:held": partition, "poisonwatch:kafka_stall_offset:paged": partition,
+		"poisonwatch:kafka_stall_since_timestamp_seconds:held":     partition,
+		"poisonwatch:kafka_dead_letters:per_minute":                {"topic"},
+		"poisonwatch:rabbitmq_dead_letters:per_minute":             {"vhost", "queue"},
+		"poisonwatch:rabbitmq_node_disk_headroom_bytes:min":        {"broker_node"},
+		"poisonwatch:rabbitmq_error_queue_estimated_bytes:on_node": {"vhost", "queue", "broker_node"},
+	}
+	for _, m := range collectors.Metrics() {
+		schema[m.Name] = m.Labels
+	}
+	var (
+		shownLabel    = regexp.MustCompile(`(?:"%q"|\{\{) \$labels\.(\w+)`)
+		templateQuery = regexp.MustCompile(`printf? "([^"]*poisonwatch[_:][^"]*)"`)
+	)
+	for _, r := range allRules(t) {
+		labels := slices.Clone(schema[r.Record])
+		for _, m := range shownLabel.FindAllStringSubmatch(r.Annotations["description"], -1) {
+			labels = append(labels, m[1])
+		}
+		if err := schema.Check(r.Expr, labels...); err != nil {
+			t.Errorf("%s%s: %v", r.Record, r.Alert, err)
+		}
+		for _, m := range templateQuery.FindAllStringSubmatch(r.Annotations["description"], -1) {
+			if err := schema.Check(strings.ReplaceAll(m[1], "%q", `""`)); err != nil {
+				t.Errorf("%s's description: %v", r.Alert, err)
+			}
+		}
+	}
+}
+
+func TestEachAlertIsTestedAndDocumented(t *testing.T) {
+	var tests string
+	for _, name := range glob(t, "tests/*.yml") {
+		tests += read(t, name)
+	}
+	manual := read(t, "../docs/alerts.md")
+	sections := regexp.MustCompile(`(?s)## Meaning\n.+## Impact\n.+## Diagnosis\n.+## Mitigation\n.+## Prevention\n.+`)
+	for _, a := range allAlerts(t) {
+		if !strings.Contains(tests, "alertname: "+a.Alert+"}") || !strings.Contains(tests, "/runbooks/"+a.Alert+"\n") {
+			t.Errorf("%s needs a test of its silence and one of its text", a.Alert)
+		}
+		if row := "(../alerts/runbooks/" + a.Alert + ".md) | " + a.Labels["severity"] + " |"; !strings.Contains(manual, row) {
+			t.Errorf("docs/alerts.md has no row with %s", row)
+		}
+		if runbook, err := fs.ReadFile(alerts.Runbooks(), a.Alert+".md"); !sections.Match(runbook) {
+			t.Errorf("%s needs a runbook with the five sections (reading: %v)", a.Alert, err)
+		}
+	}
+	if runbooks, want := len(glob(t, "runbooks/*")), len(allAlerts(t)); runbooks != want {
+		t.Errorf("%d runbooks for %d alerts", runbooks, want)
+	}
+}
+
+func TestRouting(t *testing.T) {
+	t.Parallel()
+	run(t, "amtool", "check-config", "alertmanager.yml")
+	pages := strings.Fields(`KafkaPartitionStalled KafkaDeadLetterFlood RabbitMQDeadLetterFlood RabbitMQRedeliveryLoop
+		RabbitMQErrorQueueFillingDisk PoisonwatchDown PoisonwatchSourceDown`)
+	for _, a := range allAlerts(t) {
+		receiver := "slack"
+		if slices.Contains(pages, a.Alert) {
+			receiver = "pagerduty"
+		} else if a.Labels["severity"] == "info" {
+			receiver = "nobody"
+		}
+		run(t, "amtool", "config", "routes", "test", "--config.file=alertmanager.yml", "--verify.receivers="+receiver,
+			"alertname="+a.Alert, "severity="+a.Labels["severity"])
+	}
+}

@@ -1,0 +1,93 @@
+# ../timing_test.go runs floods, restarts and gaps for both brokers, at several scrape intervals.
+rule_files: [../*.rules.yml]
+evaluation_interval: 30s
+tests:
+  - name: 1,000 in a minute page, for five minutes more, and 999 do not
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0 0 999 999 1999x10}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 3m30s, alertname: KafkaDeadLetterFlood}
+      - eval_time: 4m
+        alertname: KafkaDeadLetterFlood
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", topic: orders.DLT, severity: critical}
+            exp_annotations:
+              summary: Records are flooding into a Kafka dead-letter topic.
+              description: >-
+                Dead-letter topic "orders.DLT" on kafka:9092 received 1000 records in a minute, from "orders". Look for a new
+                release of the producer; poisonwatch check shows why they fail.
+              command: poisonwatch check --kafka.broker=kafka:9092
+              runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
+      - {eval_time: 10m, alertname: KafkaDeadLetterFlood}
+
+  - name: one dead letter is information, for 15 minutes
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0x4 1x20}
+    alert_rule_test:
+      - {eval_time: 4m30s, alertname: KafkaDeadLettersArriving}
+      - eval_time: 5m
+        alertname: KafkaDeadLettersArriving
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", topic: orders.DLT, severity: info}
+            exp_annotations:
+              summary: Records have arrived in a Kafka dead-letter topic.
+              description: >-
+                Dead-letter topic "orders.DLT" on kafka:9092 received records in the last 15 minutes, up to 1 a minute.
+              command: poisonwatch check --kafka.broker=kafka:9092
+              runbook_url: http://localhost:10073/runbooks/KafkaDeadLettersArriving
+      - {eval_time: 5m, alertname: KafkaDeadLetterFlood}
+      - {eval_time: 21m, alertname: KafkaDeadLettersArriving}
+
+  - name: a tenth of the traffic dies, as seen by two exporters
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0x5 12+12x40}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="b", topic="orders.DLT"}', values: 0x5 12+12x40}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 0x5 120+120x40}
+    alert_rule_test:
+      - {eval_time: 20m30s, alertname: KafkaDeadLetterShareHigh}
+      - eval_time: 21m
+        alertname: KafkaDeadLetterShareHigh
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", topic: orders.DLT, severity: warning}
+            exp_annotations:
+              summary: A large share of a Kafka topic's records become dead letters.
+              description: >-
+                Dead-letter topic "orders.DLT" on kafka:9092 receives 10% of the traffic of the topics that feed it.
+              command: poisonwatch check --kafka.broker=kafka:9092
+              runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
+
+  - name: dead letters arrive while their source is idle
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0+12x40}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 500x40}
+    promql_expr_test:
+      - eval_time: 30m
+        expr: count(ALERTS{alertname="KafkaDeadLetterShareHigh", alertstate="firing"})
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: a small share is no ticket
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0+40x40}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 0+1000x40}
+    promql_expr_test:
+      - eval_time: 40m
+        expr: count(count_over_time(ALERTS{alertname="KafkaDeadLetterShareHigh"}[40m]))
+
+  - name: a large share of almost nothing is no ticket
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0x9 1x9 2x9 3x9}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 0x9 2x9 4x9 6x9}
+    promql_expr_test:
+      - eval_time: 40m
+        expr: count(count_over_time(ALERTS{alertname="KafkaDeadLetterShareHigh"}[40m]))

@@ -1,0 +1,111 @@
+rule_files: [../*.rules.yml]
+evaluation_interval: 1m
+tests:
+  - name: lag that keeps rising is a ticket, across a new pod
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 0x29 1000+1000x29 stale}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="b", consumergroup="billing", topic="orders"}', values: _x60 31000+1000x30}
+    alert_rule_test:
+      - {eval_time: 1h13m, alertname: KafkaConsumerFallingBehind}
+    promql_expr_test:
+      - eval_time: 1h16m
+        expr: count(ALERTS{alertname="KafkaConsumerFallingBehind", alertstate="firing"})
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: the text gives the growth
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 0+200x70}
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: KafkaConsumerFallingBehind
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, severity: warning}
+            exp_annotations:
+              summary: A Kafka consumer group falls further and further behind.
+              description: >-
+                Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
+                in the last 15 minutes.
+              command: poisonwatch check --kafka.broker=kafka:9092
+              runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
+
+  - name: a burst that drains is not falling behind
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 0x29 900000-15000x59 0x10}
+    promql_expr_test:
+      - eval_time: 100m
+        expr: count(count_over_time(ALERTS{alertstate="firing"}[100m]))
+
+  - name: a large, steady lag is not falling behind
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 5000000x90}
+    promql_expr_test:
+      - eval_time: 90m
+        expr: count(count_over_time(ALERTS{alertstate="firing"}[90m]))
+
+  - name: an idle group is not falling behind
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 0+1000x90}
+      - {series: 'poisonwatch_kafka_waiting_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: _ 5x89}
+      - {series: 'poisonwatch_kafka_groups_complete{broker_cluster="kafka:9092", instance="a"}', values: 1x90}
+    promql_expr_test:
+      - eval_time: 90m
+        expr: count(count_over_time(ALERTS{alertstate="firing"}[90m]))
+
+  - name: a loss to retention is a ticket for an hour, across a restart
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_retention_loss_timestamp_seconds{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: _x5 300x5 stale}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: KafkaRecordsLostToRetention}
+      - eval_time: 1h4m
+        alertname: KafkaRecordsLostToRetention
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, severity: warning}
+            exp_annotations:
+              summary: Kafka removed records before a consumer group read them.
+              description: >-
+                Records of topic "orders" on kafka:9092 were removed before group "billing" read them, last at 1970-01-01
+                00:05 UTC.
+              command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders'
+              runbook_url: http://localhost:10073/runbooks/KafkaRecordsLostToRetention
+      - {eval_time: 1h5m, alertname: KafkaRecordsLostToRetention}
+
+  - name: an old loss of an idle group is no ticket
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_retention_lost_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: 5000x20}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count(count_over_time(ALERTS{alertstate="firing"}[20m]))
+
+  - name: a transaction hangs after 20 minutes
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="orders", partition="0"}', values: _ 60x29 stale}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: KafkaTransactionHanging}
+      - eval_time: 21m
+        alertname: KafkaTransactionHanging
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", topic: orders, partition: "0", severity: warning}
+            exp_annotations:
+              summary: An open Kafka transaction holds records back from consumers.
+              description: >-
+                A transaction has been open on topic "orders", partition 0 of kafka:9092 for 20m 0s. No read_committed
+                consumer can pass it. The producer is at fault.
+              command: poisonwatch check --kafka.broker=kafka:9092
+              runbook_url: http://localhost:10073/runbooks/KafkaTransactionHanging
+      - {eval_time: 34m, alertname: KafkaTransactionHanging}
+
+  - name: one long transaction after another does not hang
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="orders", partition="0"}', values: 0x9 600x9 1200x9 1800x9}
+    promql_expr_test:
+      - eval_time: 40m
+        expr: count(count_over_time(ALERTS{alertstate="firing"}[40m]))

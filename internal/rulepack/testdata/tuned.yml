@@ -1,0 +1,32 @@
+rule_files: [rules.yml]
+evaluation_interval: 30s
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{job="mine", node="a", broker_cluster="eu", topic="dlq"}', values: 0 49 99x5}
+      - {series: 'poisonwatch_kafka_dead_letters_total{job="mine", node="b", broker_cluster="eu", topic="dlq"}', values: 0 49 99x5}
+      - {series: 'poisonwatch_kafka_dead_letters_total{job="theirs", broker_cluster="us", topic="dlq"}', values: 0+5000x5}
+      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{job="mine"}', values: 0x5}
+      - {series: 'up{job="mine"}', values: 0x5}
+      - {series: 'up{job="poisonwatch"}', values: 0x5}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: KafkaDeadLetterFlood
+        exp_alerts:
+          - exp_labels: {job: mine, broker_cluster: eu, topic: dlq, severity: critical, team: 'pay: "$1" {{ x'}
+            exp_annotations:
+              summary: Records are flooding into a Kafka dead-letter topic.
+              description: >-
+                Dead-letter topic "dlq" on eu received 50 records in a minute.
+                Look for a new release of the producer; poisonwatch check shows why they fail.
+              command: poisonwatch check --kafka.broker=ADDRESS
+              runbook_url: https://wiki.example.com/on-call/KafkaDeadLetterFlood
+    promql_expr_test:
+      - eval_time: 1m
+        expr: ALERTS{alertstate="firing", severity!="info"}
+      - eval_time: 2m
+        expr: count by (alertname, job) (ALERTS{alertstate="firing", severity!="info"})
+        exp_samples:
+          - {labels: '{alertname="KafkaDeadLetterFlood", job="mine"}', value: 1}
+          - {labels: '{alertname="KafkaTransactionHanging", job="mine"}', value: 1}
+          - {labels: '{alertname="PoisonwatchDown", job="mine"}', value: 1}
