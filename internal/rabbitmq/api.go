@@ -1,0 +1,143 @@
+package rabbitmq
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/klauspost/compress/gzhttp"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+)
+
+// maxResponseBytes caps one answer, after decompression. It is enough for about 250,000 queues.
+const maxResponseBytes = 128 << 20
+
+// statusError is a refusal by the API, or by a proxy in front of it.
+type statusError struct {
+	code int
+	// reason is RabbitMQ's own. It is matched but never printed: a proxy may echo credentials.
+	reason string
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code))
+}
+
+func hasStatus(err error, code int) bool {
+	status, ok := errors.AsType[*statusError](err)
+	return ok && status.code == code
+}
+
+// api is the management API.
+type api struct {
+	root     string
+	client   *http.Client
+	pool     http.RoundTripper // the client's transport, below decompression
+	maxBytes int64
+}
+
+func newAPI(cfg config.RabbitMQ) (*api, error) {
+	client, err := promconfig.NewClientFromConfig(cfg.HTTP, "rabbitmq", promconfig.WithUserAgent("poisonwatch"))
+	if err != nil {
+		return nil, err
+	}
+	a := &api{root: cfg.URL.String(), client: client, pool: client.Transport, maxBytes: maxResponseBytes}
+	client.Transport = gzhttp.Transport(a.pool, gzhttp.TransportEnableZstd(false))
+	return a, nil
+}
+
+func (a *api) close() { (&http.Client{Transport: a.pool}).CloseIdleConnections() }
+
+// send makes one request, and returns only a successful answer, capped in size.
+func (a *api) send(ctx context.Context, method, address string, body io.Reader) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, address, body)
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	res, err := a.client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	res.Body = http.MaxBytesReader(nil, res.Body, a.maxBytes)
+	if res.StatusCode == http.StatusOK {
+		return res, nil
+	}
+	defer res.Body.Close()
+	var refusal struct{ Reason string }
+	_ = json.NewDecoder(res.Body).Decode(&refusal) // only RabbitMQ's own refusals are JSON
+	return nil, &statusError{code: res.StatusCode, reason: refusal.Reason}
+}
+
+// call decodes the answer into our own types. It is for what rabbit-hole's lack: limits by policy,
+// peeks, and the difference between absent and zero.
+func (a *api) call(ctx context.Context, method, path string, body io.Reader, into any) error {
+	res, err := a.send(ctx, method, a.root+"/api/"+path, body)
+	if err != nil {
+		return err
+	}
+	defer res.Body.Close()
+	data, err := io.ReadAll(res.Body)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func (a *api) get(ctx context.Context, path string, into any) error {
+	return a.call(ctx, http.MethodGet, path, nil, into)
+}
+
+// hole returns a rabbit-hole client that asks only for the given columns. Its requests go through send,
+// and so gain the context, our credentials, kept-alive connections and typed refusals.
+func (a *api) hole(ctx context.Context, query string) *rabbithole.Client {
+	client := &rabbithole.Client{Endpoint: a.root}
+	client.SetTransport(roundTripper(func(req *http.Request) (*http.Response, error) {
+		return a.send(ctx, req.Method, req.URL.String()+query, nil)
+	}))
+	return client
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+// columns is the query that narrows an answer to the named fields.
+func columns(names string) string { return "?columns=" + strings.Join(strings.Fields(names), ",") }
+
+func queuePath(vhost, name string) string {
+	return "queues/" + url.PathEscape(vhost) + "/" + url.PathEscape(name)
+}
+
+// object is a JSON object with keys that users choose. RabbitMQ writes an empty one as [].
+type object map[string]json.RawMessage
+
+func (o *object) UnmarshalJSON(data []byte) error {
+	if string(data) == "[]" {
+		data = []byte("{}")
+	}
+	return json.Unmarshal(data, (*map[string]json.RawMessage)(o))
+}
+
+// field returns a key's value, or nil if it is absent or of another type.
+func field[T any](o object, key string) *T {
+	raw, ok := o[key]
+	if !ok {
+		return nil
+	}
+	var value *T
+	if json.Unmarshal(raw, &value) != nil {
+		return nil
+	}
+	return value
+}

@@ -1,0 +1,107 @@
+package rabbitmq
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+var queueColumns = columns(`vhost name type node state exclusive auto_delete
+	arguments effective_policy_definition policy operator_policy
+	messages messages_unacknowledged message_bytes consumers
+	message_stats.publish message_stats.deliver_get message_stats.get message_stats.redeliver
+	message_stats.ack message_stats.deliver_no_ack message_stats.get_no_ack`)
+
+type listedQueue struct {
+	VHost, Name, Node, State string
+	Type                     snapshot.QueueType
+	Exclusive                bool
+	AutoDelete               bool `json:"auto_delete"`
+
+	Arguments      object
+	Definition     *object `json:"effective_policy_definition"`
+	Policy         string
+	OperatorPolicy string `json:"operator_policy"`
+
+	Messages  *int64
+	Unacked   int64  `json:"messages_unacknowledged"`
+	Bytes     *int64 `json:"message_bytes"`
+	Consumers int64
+	Stats     struct {
+		Publish, Get, Redeliver, Ack int64
+		DeliverGet                   int64 `json:"deliver_get"`
+		DeliverNoAck                 int64 `json:"deliver_no_ack"`
+		GetNoAck                     int64 `json:"get_no_ack"`
+	} `json:"message_stats"`
+}
+
+// readQueues asks for one list: the broker builds it whole for every page, so paging only costs more.
+func (r *Reader) readQueues(ctx context.Context, counted bool) ([]snapshot.Queue, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.listTimeout)
+	defer cancel()
+	var listed []listedQueue
+	start := time.Now()
+	err := r.api.get(ctx, "queues"+queueColumns, &listed)
+	r.listTimeout = min(max(3*time.Since(start), minListTimeout), maxListTimeout)
+	if err != nil {
+		return nil, err
+	}
+	queues := make([]snapshot.Queue, 0, len(listed))
+	// JSON cannot carry bad UTF-8, so two such names may arrive as one.
+	seen := make(map[snapshot.QueueID]bool, len(listed))
+	for i := range listed {
+		if q := listed[i].observed(counted); !seen[q.QueueID] {
+			seen[q.QueueID] = true
+			queues = append(queues, q)
+		}
+	}
+	return queues, nil
+}
+
+// A queue that has only just been declared has no state on 3.10.
+var runningStates = []string{"", "running", "idle", "live", "flow", "syncing"}
+
+func (l *listedQueue) observed(counted bool) snapshot.Queue {
+	q := snapshot.Queue{
+		QueueID: snapshot.QueueID{VHost: l.VHost, Name: l.Name},
+		Type:    l.Type, Node: l.Node, Exclusive: l.Exclusive, AutoDelete: l.AutoDelete,
+		Arguments:  settings(l.Arguments, "x-"),
+		PolicyName: l.Policy, OperatorPolicyName: l.OperatorPolicy,
+	}
+	if !slices.Contains(runningStates, l.State) {
+		q.Halted = l.State // its "messages": 0 is not true
+		return q
+	}
+	if l.Definition != nil {
+		q.Policy = new(settings(*l.Definition, ""))
+	}
+	if l.Messages == nil {
+		return q
+	}
+	q.Depth = &snapshot.Depth{Messages: *l.Messages, Unacked: l.Unacked, Consumers: l.Consumers}
+	q.BodyBytes = l.Bytes
+	if s := l.Stats; counted { // beside a depth, an absent counter is zero
+		q.Counters = &snapshot.Counters{
+			Published: s.Publish, Delivered: s.DeliverGet, Fetched: s.Get, Redelivered: s.Redeliver,
+			Settled: s.Ack + s.DeliverNoAck + s.GetNoAck,
+		}
+	}
+	return q
+}
+
+func settings(o object, prefix string) snapshot.QueueSettings {
+	return snapshot.QueueSettings{
+		MaxLength:          field[int64](o, prefix+"max-length"),
+		MaxLengthBytes:     field[int64](o, prefix+"max-length-bytes"),
+		MessageTTL:         field[int64](o, prefix+"message-ttl"),
+		Expires:            field[int64](o, prefix+"expires"),
+		DeliveryLimit:      field[int64](o, prefix+"delivery-limit"),
+		MaxAge:             field[string](o, prefix+"max-age"),
+		Overflow:           field[string](o, prefix+"overflow"),
+		DeadLetterExchange: field[string](o, prefix+"dead-letter-exchange"),
+		DeadLetterKey:      field[string](o, prefix+"dead-letter-routing-key"),
+		DeadLetterStrategy: field[string](o, prefix+"dead-letter-strategy"),
+	}
+}

@@ -1,0 +1,135 @@
+// Package rabbitmq reads a cluster through the management API, and turns the answers into a snapshot.
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const (
+	// briefTimeout is for answers that do not grow with the cluster. It is how soon a hung broker shows.
+	briefTimeout = 8 * time.Second
+	// The time allowed for lists follows the time that they took before.
+	firstListTimeout = 20 * time.Second
+	minListTimeout   = 10 * time.Second
+	maxListTimeout   = 2 * time.Minute
+)
+
+// Reader reads one cluster. Only one of its methods may run at a time.
+type Reader struct {
+	cfg         config.RabbitMQ
+	api         *api
+	listTimeout time.Duration
+	topology    topologyCache
+}
+
+// New prepares a reader. It does not connect.
+func New(cfg config.RabbitMQ) (*Reader, error) {
+	a, err := newAPI(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("RabbitMQ %s: %w", cfg.Name, err)
+	}
+	return &Reader{cfg: cfg, api: a, listTimeout: firstListTimeout}, nil
+}
+
+// Close releases the connections.
+func (r *Reader) Close() { r.api.close() }
+
+// Read takes a snapshot with three requests, and four more when the topology is due.
+func (r *Reader) Read(ctx context.Context) snapshot.RabbitMQ {
+	overview, err := r.readOverview(ctx)
+	if err != nil {
+		return r.down("the management API", err)
+	}
+	queues, err := r.readQueues(ctx, overview.RatesMode != "none" && !overview.DisableStats)
+	if err != nil {
+		return r.down("the list of queues", err)
+	}
+	snap := snapshot.RabbitMQ{
+		Health:  snapshot.Health{At: time.Now(), Up: true, Problems: overview.problems()},
+		Version: overview.version(),
+		Queues:  queues,
+	}
+	// After the queues, so that the topology is never older than a setting that it is judged with.
+	r.addTopology(ctx, &snap, overview.ObjectTotals.Exchanges)
+	r.addNodes(ctx, &snap)
+	return snap
+}
+
+func (r *Reader) down(what string, err error) snapshot.RabbitMQ {
+	r.topology.expire()
+	return snapshot.RabbitMQ{Health: snapshot.Health{At: time.Now(), Problems: []snapshot.Problem{r.diagnose(what, err)}}}
+}
+
+type overview struct {
+	Version      string                  `json:"rabbitmq_version"`
+	RatesMode    string                  `json:"rates_mode"`
+	DisableStats bool                    `json:"disable_stats"`
+	ObjectTotals struct{ Exchanges int } `json:"object_totals"`
+}
+
+var errNotRabbitMQ = errors.New("the answer is JSON, but not RabbitMQ's")
+
+func (r *Reader) readOverview(ctx context.Context) (overview, error) {
+	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	defer cancel()
+	var o overview
+	err := r.api.get(ctx, "overview"+columns("rabbitmq_version rates_mode disable_stats object_totals"), &o)
+	if err == nil && o.Version == "" {
+		err = errNotRabbitMQ
+	}
+	return o, err
+}
+
+func (o overview) version() (v snapshot.Version) {
+	_, _ = fmt.Sscanf(o.Version, "%d.%d", &v.Major, &v.Minor) // a vendor's own numbering stays zero
+	return v
+}
+
+func (o overview) problems() []snapshot.Problem {
+	switch {
+	case o.DisableStats:
+		return []snapshot.Problem{{
+			Kind: snapshot.Unavailable, What: "queue statistics", Cause: "statistics are switched off on the broker",
+			Fix: "set management_agent.disable_metrics_collector and management.disable_stats to false",
+		}}
+	case o.RatesMode == "none":
+		return []snapshot.Problem{{
+			Kind: snapshot.Unavailable, What: "message counters",
+			Cause: "message statistics are switched off on the broker (rates_mode is none), so loops and consumed dead letters go unseen",
+			Fix:   "set management.rates_mode to basic",
+		}}
+	}
+	return nil
+}
+
+func (r *Reader) addNodes(ctx context.Context, snap *snapshot.RabbitMQ) {
+	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	defer cancel()
+	nodes, err := r.api.hole(ctx, columns("name running disk_free disk_free_limit disk_free_alarm mem_alarm")).ListNodes()
+	// The monitoring tag unlocks both the nodes and the full list of virtual hosts.
+	snap.Topology.AllListed = err == nil
+	if err != nil {
+		problem := r.diagnose("the nodes' disks and alarms", err)
+		if hasStatus(err, http.StatusUnauthorized) {
+			problem.Kind, problem.Cause = snapshot.Permission, "the user lacks the monitoring tag, without which virtual hosts hidden from it go unnoticed too"
+			problem.Fix = "rabbitmqctl set_user_tags " + r.user() + " monitoring"
+		}
+		problem.Optional = true
+		snap.Problems = append(snap.Problems, problem)
+	}
+	for _, n := range nodes {
+		if n.IsRunning && n.DiskFreeLimit > 0 { // zero stands for absent
+			snap.Nodes = append(snap.Nodes, snapshot.Node{
+				Name: n.Name, DiskFree: int64(n.DiskFree), DiskFreeLimit: int64(n.DiskFreeLimit),
+				DiskAlarm: n.DiskFreeAlarm, MemoryAlarm: n.MemAlarm,
+			})
+		}
+	}
+}
