@@ -1,0 +1,135 @@
+package errorqueue
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// node is a queue in one poll's graph of dead letters.
+type node struct {
+	vertex
+	*snapshot.Queue
+	past   *history
+	limits Limits
+	named  deadletter.Match
+
+	// routes are taken by its dead letters. widest is the one that covers every key they could have.
+	routes []*route
+	widest *route
+	// incoming are the routes that reach it.
+	incoming []*route
+	// delays marks a retry or delay queue: it only holds messages back on their way to a work queue.
+	delays bool
+	// fed counts this poll's rejects by the queues whose dead letters are sure to come here.
+	fed int64
+}
+
+// wire connects one virtual host's queues by their dead-letter exchanges.
+func wire(nodes []*node, exchanges snapshot.Exchanges) *router {
+	r := &router{
+		exchanges: exchanges, queues: make(map[string]*node, len(nodes)),
+		routes: map[routeID]*route{}, indexes: map[*snapshot.Exchange]*bindingIndex{},
+	}
+	for _, n := range nodes {
+		r.queues[n.Name] = n
+	}
+	keys, exists := r.incomingKeys(), func(name string) bool { return r.queues[name] != nil }
+	for _, n := range nodes {
+		n.named = deadletter.QueueName(n.Name, exists)
+		if n.limits.Exchange.IsSet() {
+			r.connect(n, keys[n.Name])
+		}
+	}
+	for _, rt := range r.routes {
+		for target := range rt.targets {
+			target.incoming = append(target.incoming, rt)
+			rt.next = append(rt.next, &target.vertex)
+		}
+	}
+	var cycles cycleFinder
+	for _, n := range nodes {
+		cycles.visit(&n.vertex)
+	}
+	for _, n := range nodes {
+		n.delays = n.looksLikeDelay()
+		for _, rt := range n.incoming {
+			rt.returns = rt.returns || n.delays && n.onCycle
+		}
+	}
+	return r
+}
+
+func (r *router) connect(n *node, incomingKeys []string) {
+	exchange, keys := n.limits.Exchange.Value, []string{n.limits.Key.Value}
+	if n.limits.Key.IsSet() {
+		n.widest = r.route(exchange, parseKey(keys[0]))
+	} else {
+		keys = slices.Compact(slices.Sorted(slices.Values(append(incomingKeys, n.Name))))
+		// An exchange that leads back to the queue is its ordinary one, and the rest of its queues are ordinary too.
+		if n.widest = r.route(exchange, anyKey); !n.widest.targets[n] {
+			n.widest.guessed = append(n.widest.guessed, n)
+		}
+	}
+	for _, text := range keys {
+		if rt := r.route(exchange, parseKey(text)); len(rt.targets) > 0 {
+			rt.sources = append(rt.sources, n)
+			n.routes, n.next = append(n.routes, rt), append(n.next, &rt.vertex)
+		}
+	}
+}
+
+// looksLikeDelay tells a retry or delay queue from a work queue with a TTL, and from an error queue with one.
+func (n *node) looksLikeDelay() bool {
+	switch {
+	case n.widest == nil || n.past.worked:
+		return false
+	case n.named.Kind == deadletter.Retry || n.onCycle && n.limits.expiring():
+		return true
+	case n.named.Kind == deadletter.DeadLetter || slices.ContainsFunc(n.incoming, func(rt *route) bool { return len(rt.sources) > 0 }):
+		return false
+	}
+	// What is left is filled by publishers, and is a delay queue if its messages expire into a work queue.
+	expires := n.limits.expiring() || n.past.expiresMessages && !n.limits.capped()
+	for _, rt := range n.routes {
+		for target := range rt.targets {
+			if target.named.Kind != deadletter.DeadLetter && expires && target.looksLikeWorkOf(n) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (n *node) looksLikeWorkOf(delay *node) bool {
+	rejects := n.widest != nil && !n.limits.expiring() && !n.limits.capped() // nothing else could use its dead-letter exchange
+	return n.past.worked || rejects || strings.HasPrefix(delay.Name, n.Name)
+}
+
+// circles reports whether the queue's dead letters come back to it by themselves.
+func (n *node) circles() bool {
+	return slices.ContainsFunc(n.routes, func(rt *route) bool { return rt.returns || rt.targets[n] })
+}
+
+// sureTargets are the queues that get each of its dead letters.
+func (n *node) sureTargets() []*node {
+	if n.widest == nil {
+		return nil
+	}
+	if !n.widest.inexact {
+		return slices.Collect(maps.Keys(n.widest.targets))
+	}
+	var only []*node
+	for _, rt := range n.routes {
+		for target := range rt.targets {
+			if only != nil && only[0] != target {
+				return nil
+			}
+			only = []*node{target}
+		}
+	}
+	return only
+}

@@ -1,0 +1,58 @@
+package errorqueue
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const (
+	// courseStep spaces the readings of a trend, so that a trail holds a quarter of an hour.
+	courseStep = 30 * time.Second
+	minCourse  = 10 * time.Minute
+	// minDiskShare is how much of a disk's fall a queue must explain. It is small because unsampled headers can hide most of the weight.
+	minDiskShare = 0.01
+)
+
+// course is the slow history of a figure.
+type course snapshot.Trail
+
+func (c course) with(at time.Time, value float64) course {
+	if len(c) > 0 && at.Sub(c[len(c)-1].At) < courseStep {
+		return c
+	}
+	return course(snapshot.Trail(c).With(at, value))
+}
+
+// perSecond is the trend, or 0 if the course is short or its halves disagree: one jump is no trend.
+func (c course) perSecond() float64 {
+	if len(c) == 0 {
+		return 0
+	}
+	first, middle, last := c[0], c[len(c)/2], c[len(c)-1]
+	if last.At.Sub(first.At) < minCourse || (middle.Value-first.Value)*(last.Value-middle.Value) <= 0 {
+		return 0
+	}
+	return (last.Value - first.Value) / last.At.Sub(first.At).Seconds()
+}
+
+// observeDisks follows how far each node's disk is from its limit.
+func (t *Tracker) observeDisks(nodes []snapshot.Node) {
+	headroom := make(map[string]course, len(nodes))
+	for _, n := range nodes {
+		headroom[n.Name] = t.headroom[n.Name].with(t.now, float64(n.DiskFree-n.DiskFreeLimit))
+	}
+	t.headroom = headroom
+}
+
+// diskFullIn is when a growing error queue brings its node's disk to the limit, or nil if it does not.
+func (t *Tracker) diskFullIn(v *Verdict) *time.Duration {
+	weight, _ := v.Weight()
+	disk := t.headroom[v.Node]
+	fall := -disk.perSecond()
+	if weight.TotalBytes == 0 || fall <= 0 || v.Error.Growth*weight.TotalBytes/float64(v.Depth.Messages) < minDiskShare*fall {
+		return nil
+	}
+	const year = 365 * 24 * 3600 // keeps the duration in range
+	return new(time.Duration(min(max(0, disk[len(disk)-1].Value)/fall, year)) * time.Second)
+}
