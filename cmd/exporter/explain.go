@@ -80,7 +80,7 @@ func (q question) answer(ctx context.Context, env environment) error {
 		if err != nil {
 			return err
 		}
-		return fmt.Errorf("%s: %w", cluster.Name, errors.ErrUnsupported) // explainQueue(ctx, env, cluster, q.vhost, q.queue)
+		return explainQueue(ctx, env, cluster, q.vhost, q.queue)
 	}
 	cluster, err := pickCluster(cfg.Kafka, func(c config.Kafka) string { return c.Name }, q.cluster, "Kafka", "--kafka.broker")
 	if err != nil {

@@ -1,9 +1,6 @@
 package app
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 )
@@ -48,6 +45,6 @@ func (c kafkaCluster) open(opts collectors.Options) (*collectors.Source, error) 
 
 type rabbitMQCluster config.RabbitMQ
 
-func (c rabbitMQCluster) open(collectors.Options) (*collectors.Source, error) {
-	return nil, fmt.Errorf("the RabbitMQ cluster %q: %w", c.Name, errors.ErrUnsupported)
+func (c rabbitMQCluster) open(opts collectors.Options) (*collectors.Source, error) {
+	return collectors.NewRabbitMQ(config.RabbitMQ(c), opts)
 }

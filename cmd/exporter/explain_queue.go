@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/explain"
+	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// statisticsWait is how long the broker may take to report on a queue that was just declared.
+const statisticsWait = 12 * time.Second
+
+func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ, vhost, name string) error {
+	reader, err := rabbitmq.New(cluster)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	// A queue that is asked for by name is explained whatever the filters say.
+	tracker := errorqueue.NewTracker(errorqueue.Settings{LoopAfter: cluster.LoopAfter, ErrorQueues: cluster.ErrorQueues})
+	queue, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: vhost, Name: name})
+	if err != nil {
+		return err
+	}
+	// Without the policies, the command that we print would lose their keys.
+	var problem *snapshot.Problem
+	if queue.Detail, problem = reader.Detail(ctx, queue.QueueID); problem != nil {
+		return problemError(*problem)
+	}
+	if cluster.SampleHeaders && queue.CanSample() {
+		messages, failure := reader.Peek(ctx, queue.Queue)
+		tracker.Sampled(queue.Verdict, messages, failure)
+	}
+	queue.Write(env.stdout)
+	for _, p := range append(problems, tracker.Unread([]errorqueue.Verdict{*queue.Verdict})...) {
+		fmt.Fprintln(env.stderr, report.Printable(report.Describe(p)))
+	}
+	if !queue.IsRead() {
+		return fmt.Errorf("the depth and limits of %s are unknown", queue.QueueID)
+	}
+	return nil
+}
+
+// readQueue judges the cluster, and returns one queue with what could not be read around it.
+func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *errorqueue.Tracker, id snapshot.QueueID) (explain.Queue, []snapshot.Problem, error) {
+	for start := time.Now(); ; time.Sleep(time.Second) {
+		snap := reader.Read(ctx)
+		if !snap.Up {
+			return explain.Queue{}, nil, problemError(snap.Problems[0])
+		}
+		verdicts := tracker.Judge(snap)
+		v, err := findQueue(verdicts, snap.Topology, id)
+		if err != nil {
+			return explain.Queue{}, nil, errors.Join(err, problemError(snap.Problems...))
+		}
+		if !v.IsRead() && v.Halted == "" && time.Since(start) < statisticsWait {
+			continue
+		}
+		queue := explain.Queue{Verdict: v}
+		for _, other := range verdicts {
+			if other.VHost == v.VHost && other.Error != nil && slices.Contains(other.Error.Feeders, v.Name) {
+				queue.Targets = append(queue.Targets, other.Name)
+			}
+		}
+		// Other virtual hosts that are out of sight have no bearing on this queue.
+		return queue, slices.DeleteFunc(snap.Problems, func(p snapshot.Problem) bool { return p.Kind == snapshot.Permission && snap.Topology.Current }), nil
+	}
+}
+
+// findQueue takes an empty virtual host to mean "/", or else the only one that has such a queue.
+func findQueue(verdicts []errorqueue.Verdict, topology snapshot.Topology, id snapshot.QueueID) (*errorqueue.Verdict, error) {
+	var namesake *errorqueue.Verdict
+	var elsewhere, names []string
+	for i := range verdicts {
+		switch v := &verdicts[i]; {
+		case v.Name == id.Name && v.VHost == cmp.Or(id.VHost, "/"):
+			return v, nil
+		case v.Name == id.Name:
+			namesake, elsewhere = v, append(elsewhere, v.VHost)
+		case id.VHost == "" || v.VHost == id.VHost:
+			names = append(names, v.Name)
+		}
+	}
+	switch {
+	case id.VHost == "" && len(elsewhere) == 1:
+		return namesake, nil
+	case slices.Contains(topology.Hidden, id.VHost):
+		return nil, fmt.Errorf("the user has no permission on vhost %q", id.VHost)
+	case len(elsewhere) > 0:
+		return nil, fmt.Errorf("queue %q is in the vhosts %q: pick one with --vhost", id.Name, elsewhere)
+	case id.VHost != "" && topology.Current && topology.VHosts[id.VHost] == nil:
+		return nil, explain.NotFound("vhost", id.VHost, slices.Collect(maps.Keys(topology.VHosts)))
+	}
+	return nil, explain.NotFound("queue", id.Name, names)
+}
+
+func problemError(problems ...snapshot.Problem) error {
+	var errs []error
+	for _, p := range problems {
+		if !p.Optional {
+			errs = append(errs, errors.New(report.Describe(p)))
+		}
+	}
+	return errors.Join(errs...)
+}

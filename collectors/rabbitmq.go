@@ -1,0 +1,75 @@
+package collectors
+
+import (
+	"context"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// One poll's budget for header samples. The queues that it does not reach come first in the next.
+const (
+	maxPeeks    = 20
+	maxPeekTime = 3 * time.Second
+)
+
+// NewRabbitMQ returns a source for a RabbitMQ cluster. It does not connect.
+func NewRabbitMQ(cfg config.RabbitMQ, opts Options) (*Source, error) {
+	reader, err := rabbitmq.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	tracker := errorqueue.NewTracker(errorqueue.Settings{LoopAfter: cfg.LoopAfter, VHosts: cfg.VHosts, Queues: cfg.Queues, ErrorQueues: cfg.ErrorQueues})
+	p := &rabbitPoller{reader: reader, tracker: tracker, cfg: cfg, audit: opts.Audit}
+	return newSource("rabbitmq", cfg.Name, cfg.MaxSeries, p, opts), nil
+}
+
+type rabbitPoller struct {
+	reader  *rabbitmq.Reader
+	tracker *errorqueue.Tracker
+	cfg     config.RabbitMQ
+	audit   bool
+}
+
+func (p *rabbitPoller) poll(ctx context.Context) result {
+	snap := p.reader.Read(ctx)
+	verdicts := p.tracker.Judge(snap)
+	if p.cfg.SampleHeaders {
+		p.sampleHeaders(ctx, verdicts)
+	}
+	snap.Problems = append(snap.Problems, p.tracker.Unread(verdicts)...)
+	return &rabbitResult{status: snap.Health, nodes: snap.Nodes, verdicts: verdicts, flags: p.cfg.Flags, audit: p.audit}
+}
+
+func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []errorqueue.Verdict) {
+	start := time.Now()
+	for i, v := range p.tracker.DueSamples(verdicts) {
+		if i == maxPeeks || time.Since(start) > maxPeekTime || ctx.Err() != nil {
+			return
+		}
+		messages, failure := p.reader.Peek(ctx, v.Queue)
+		p.tracker.Sampled(v, messages, failure)
+	}
+}
+
+func (p *rabbitPoller) close() { p.reader.Close() }
+
+type rabbitResult struct {
+	status   snapshot.Health
+	nodes    []snapshot.Node
+	verdicts []errorqueue.Verdict
+	flags    []string
+	audit    bool
+}
+
+func (r *rabbitResult) health() snapshot.Health { return r.status }
+
+func (r *rabbitResult) describe(into *report.Source) {
+	if r.status.Up {
+		report.RabbitMQ(into, r.flags, r.verdicts, r.audit)
+	}
+}

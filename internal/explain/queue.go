@@ -1,0 +1,193 @@
+package explain
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Lists of feeders and consumers are cut to this many.
+const namesShown = 20
+
+// Queue is what is known about one RabbitMQ queue.
+type Queue struct {
+	*errorqueue.Verdict
+	Detail snapshot.QueueDetail
+	// Targets are the error queues that it feeds.
+	Targets []string
+}
+
+type queueText struct {
+	Queue
+	out io.Writer
+}
+
+// say writes one line. Anything in it may have come from a broker.
+func (q queueText) say(format string, args ...any) {
+	fmt.Fprintln(q.out, report.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (q queueText) heading(text string) { fmt.Fprintf(q.out, "\n%s\n", text) }
+
+// Write says why the queue is flagged, and how to bound it.
+func (q Queue) Write(out io.Writer) {
+	text := queueText{q, out}
+	text.role()
+	text.findings()
+	text.weight()
+	text.traffic()
+	text.limits()
+	text.remedy()
+}
+
+func (q queueText) role() {
+	q.say("Queue %q in vhost %q (%s, on %s)", q.Name, q.VHost, q.Type, q.Node)
+	switch {
+	case q.Error != nil:
+		q.say("  It is an error queue: %s.", q.Error.Reason)
+		if len(q.Error.Feeders) == 0 {
+			q.say("  No queue dead-letters into it, so applications publish to it themselves.")
+		} else {
+			q.say("  Fed by: %s", quotedList(q.Error.Feeders))
+		}
+	case q.Delays:
+		q.say("  It is not an error queue: it holds messages back for a retry or a delay.")
+	default:
+		q.say("  It is not an error queue.")
+	}
+	switch {
+	case len(q.Targets) > 0:
+		q.say("  Its failed messages go to: %s", quotedList(q.Targets))
+	case q.Error == nil && q.Policy != nil && !q.Limits.Exchange.IsSet():
+		q.say("  It has no dead-letter exchange, so a message rejected without requeue is dropped.")
+	}
+}
+
+func quotedList(names []string) string {
+	var words []string
+	for _, name := range names[:min(len(names), namesShown)] {
+		words = append(words, strconv.Quote(name))
+	}
+	if more := len(names) - len(words); more > 0 {
+		words = append(words, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(words, ", ")
+}
+
+func (q queueText) findings() {
+	q.heading("Findings")
+	findings := report.QueueFindings(q.Verdict)
+	for _, f := range findings {
+		q.say("  %s. %s", f.Title, f.Evidence)
+	}
+	switch {
+	case !q.IsRead():
+		q.say("  Cannot tell: the broker has no statistics for it.")
+	case len(findings) == 0:
+		q.say("  None in one reading. A loop or a flood takes time to see: poisonwatch check watches for them.")
+	}
+}
+
+func (q queueText) weight() {
+	if q.Depth == nil {
+		return
+	}
+	q.heading("Weight")
+	q.say("  %s, %d of them unacknowledged", report.Count(q.Depth.Messages, "message"), q.Depth.Unacked)
+	w, known := q.Weight()
+	if !known || q.Depth.Messages == 0 {
+		return
+	}
+	switch sample := q.Error.Sample; {
+	case w.HeadersCounted:
+		q.say("  %.0f bytes each, headers included", w.BrokerBytes)
+	case sample != nil:
+		q.say("  %.0f bytes of body and %.0f of headers each, going by the oldest %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
+		q.tally("Dead-lettered as", sample.Deaths)
+		q.tally("Exceptions", sample.Exceptions)
+	case q.CanSample():
+		q.say("  %.0f bytes of body each. The broker does not count headers: --rabbitmq.sample-headers weighs them.", w.BrokerBytes)
+	default:
+		q.say("  %.0f bytes of body each. The broker does not count headers, and a peek at this queue would not be safe.", w.BrokerBytes)
+	}
+	about := "At least"
+	if w.HeadersCounted || q.Error.Sample != nil {
+		about = "About"
+	}
+	q.say("  %s %.0f kB on disk", about, w.TotalBytes/1000)
+}
+
+func (q queueText) tally(label string, counts map[string]int) {
+	var parts []string
+	for name, n := range counts {
+		parts = append(parts, fmt.Sprintf("%s (%d)", name, n))
+	}
+	if slices.Sort(parts); len(parts) > 0 {
+		q.say("  %s: %s", label, strings.Join(parts, ", "))
+	}
+}
+
+func (q queueText) traffic() {
+	c, d := q.Counters, q.Detail
+	if c == nil || c.Delivered == 0 && len(d.Consumers) == 0 {
+		return
+	}
+	q.heading("Traffic")
+	q.say("  So far: %d delivered, %d of them again, %d settled", c.Delivered, c.Redelivered, c.Settled)
+	q.say("  A second, now: %.1f delivered, %.1f of them again, %.1f acknowledged", d.DeliverRate, d.RedeliverRate, d.AckRate)
+	for _, consumer := range d.Consumers[:min(len(d.Consumers), namesShown)] {
+		q.say("  Consumer %q of user %q on connection %q, prefetch %d", consumer.Tag, consumer.User, consumer.Connection, consumer.Prefetch)
+	}
+}
+
+func (q queueText) limits() {
+	if q.Policy == nil {
+		return
+	}
+	q.heading("Limits in effect")
+	l := q.Limits
+	if !l.MaxLength.IsSet() && q.Type != snapshot.Stream {
+		q.say("  max-length: none")
+	}
+	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+	millis := func(n int64) string { return fmt.Sprintf("%d ms (%s)", n, time.Duration(n)*time.Millisecond) }
+	saySetting(q, "max-length", l.MaxLength, count)
+	saySetting(q, "max-length-bytes", l.MaxLengthBytes, count)
+	saySetting(q, "overflow", l.Overflow, strconv.Quote)
+	saySetting(q, "message-ttl", l.MessageTTL, millis)
+	saySetting(q, "max-age", l.MaxAge, strconv.Quote)
+	saySetting(q, "expires", l.Expires, millis)
+	saySetting(q, "delivery-limit", l.DeliveryLimit, count)
+	saySetting(q, "dead-letter-exchange", l.Exchange, strconv.Quote)
+	saySetting(q, "dead-letter-routing-key", l.Key, strconv.Quote)
+	saySetting(q, "dead-letter-strategy", l.Strategy, strconv.Quote)
+	if q.Error != nil && q.Error.Bound.Holds() {
+		q.say("  It is bounded: %s.", q.Error.Bound.Describe())
+	}
+}
+
+func saySetting[T any](q queueText, key string, s errorqueue.Setting[T], format func(T) string) {
+	var origin string
+	switch s.Origin {
+	case errorqueue.FromArgument:
+		origin = "the queue's argument x-" + key
+	case errorqueue.FromDefault:
+		origin = "the broker's default"
+	case errorqueue.FromPolicy:
+		// The broker shows the two merged. What the policy itself does not say is the operator's.
+		origin = fmt.Sprintf("policy %q", q.PolicyName)
+		if own := strings.Trim(string(q.definition()[key]), `"`); q.OperatorPolicyName != "" && own != fmt.Sprint(s.Value) {
+			origin = fmt.Sprintf("operator policy %q", q.OperatorPolicyName)
+		}
+	default:
+		return
+	}
+	q.say("  %s: %s, from %s", key, format(s.Value), origin)
+}
