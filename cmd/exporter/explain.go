@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/explain"
 )
 
 // unset is the value of a number flag that was not given.
@@ -18,8 +15,6 @@ const unset = -1
 
 // question is the flags of explain.
 type question struct {
-	cluster string
-
 	group, topic string
 	partition    int32
 	offset       int64
@@ -41,7 +36,6 @@ func explainCommand(cli *kingpin.Application) command {
 	clause.Flag("save", "Write every record that the reset would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
 	clause.Flag("vhost", "The queue's virtual host.").StringVar(&q.vhost)
-	clause.Flag("cluster", "The cluster's name, if the file has several.").PlaceHolder("NAME").StringVar(&q.cluster)
 	return command{
 		clause: clause,
 		hides:  []string{"web.", "log.", "config.check", "poll."},
@@ -76,35 +70,27 @@ func (q question) answer(ctx context.Context, env environment) error {
 		return err
 	}
 	if q.queue != "" {
-		cluster, err := pickCluster(cfg.RabbitMQ, func(c config.RabbitMQ) string { return c.Name }, q.cluster, "RabbitMQ", "--rabbitmq.url")
+		cluster, err := onlyCluster(cfg.RabbitMQ, "RabbitMQ", "--rabbitmq.url")
 		if err != nil {
 			return err
 		}
 		return explainQueue(ctx, env, cluster, q.vhost, q.queue)
 	}
-	cluster, err := pickCluster(cfg.Kafka, func(c config.Kafka) string { return c.Name }, q.cluster, "Kafka", "--kafka.broker")
+	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
 	if err != nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", cluster.Name, errors.ErrUnsupported)
 }
 
-// pickCluster returns the cluster of a system that the user named, or the only one.
-func pickCluster[C config.Kafka | config.RabbitMQ](clusters []C, nameOf func(C) string, wanted, system, addressFlag string) (none C, _ error) {
-	names := make([]string, len(clusters))
-	for i, c := range clusters {
-		names[i] = nameOf(c)
-	}
-	switch i := slices.Index(names, wanted); {
-	case len(clusters) == 0:
-		return none, fmt.Errorf("no %s cluster is configured: give %s", system, addressFlag)
-	case i >= 0:
-		return clusters[i], nil
-	case wanted != "":
-		return none, explain.NotFound(system+" cluster", wanted, names)
-	case len(clusters) > 1:
-		return none, fmt.Errorf("there are several %s clusters: pick one with --cluster (%s)", system, strings.Join(names, ", "))
-	default:
+// onlyCluster returns the one cluster of a system that is left after --cluster.
+func onlyCluster[C config.Kafka | config.RabbitMQ](clusters []C, system, addressFlag string) (none C, _ error) {
+	switch len(clusters) {
+	case 0:
+		return none, fmt.Errorf("there is no %s cluster to ask: give %s", system, addressFlag)
+	case 1:
 		return clusters[0], nil
+	default:
+		return none, fmt.Errorf("there are %d %s clusters: pick one with --cluster=NAME", len(clusters), system)
 	}
 }
