@@ -1,30 +1,29 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	promconfig "github.com/prometheus/common/config"
-	"github.com/xhit/go-str2duration/v2"
 	"go.yaml.in/yaml/v3"
 )
 
-// maxValues stops a small file from growing without bound through its aliases.
-const maxValues = 1_000_000
+// maxExpansion stops a small file from growing without bound through its aliases.
+const maxExpansion = 2 * maxFileSize
 
 // decoder stores YAML nodes in structs by their yaml tags. The library's own decoder will not do:
 // its errors name Go types instead of keys, lack the line of a bad pattern, and quote values that may be secrets.
 // Flags go through it too, so a setting is read the same way wherever it is written.
 type decoder struct {
-	dir    string // relative paths in keys that end in _file start here
-	values int
+	dir   string // relative paths in keys that end in _file start here
+	spent int
 }
 
 // keyError says where in the file a value is wrong.
@@ -35,16 +34,13 @@ type keyError struct {
 }
 
 func (e *keyError) Error() string {
-	return fmt.Sprintf("line %d: %s: %v", e.line, strings.TrimPrefix(e.path, "."), e.err)
+	return fmt.Sprintf("line %d: %s: %v", e.line, cmp.Or(strings.TrimPrefix(e.path, "."), "the file"), e.err)
 }
 
 func (e *keyError) Unwrap() error { return e.err }
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	err := d.store(node, into, path)
+	err := d.store(cmp.Or(node.Alias, node), into, path)
 	if _, placed := errors.AsType[*keyError](err); err == nil || placed {
 		return err
 	}
@@ -52,8 +48,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error
 }
 
 func (d *decoder) store(node *yaml.Node, into reflect.Value, path string) error {
-	if d.values++; d.values > maxValues {
-		return fmt.Errorf("aliases expand to over %d values", maxValues)
+	if err := d.spend(1 + len(node.Value)); err != nil {
+		return err
 	}
 	if node.ShortTag() == "!!null" {
 		return nil
@@ -75,6 +71,13 @@ func (d *decoder) store(node *yaml.Node, into reflect.Value, path string) error 
 	}
 }
 
+func (d *decoder) spend(size int) error {
+	if d.spent += size; d.spent > maxExpansion {
+		return errors.New("aliases and variables expand the file past the limit of 2 MiB")
+	}
+	return nil
+}
+
 // allocate follows a pointer, and first gives it something to point to.
 func allocate(v reflect.Value) reflect.Value {
 	if v.Kind() == reflect.Pointer && v.IsNil() {
@@ -84,17 +87,28 @@ func allocate(v reflect.Value) reflect.Value {
 }
 
 func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) error {
-	if node.Kind != yaml.MappingNode {
-		return errors.New(`expected lines of "key: value"`)
-	}
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := pair[0], pair[1]
-		if seen[key.Value] {
-			return &keyError{key.Line, path + "." + key.Value, errors.New("the key is given twice")}
+	// The mapping's own keys come first, and hide those that it merges in with <<.
+	setBy := map[string]int{}
+	for i, sources := 0, []*yaml.Node{node}; i < len(sources); i++ {
+		source := cmp.Or(sources[i].Alias, sources[i])
+		if source.Kind != yaml.MappingNode {
+			return errors.New(`expected lines of "key: value"`)
 		}
-		seen[key.Value] = true
-		if err := d.entry(key, value, into, path); err != nil {
+		err := d.spend(len(source.Content))
+		for j := 0; j < len(source.Content) && err == nil; j += 2 {
+			key, value := source.Content[j], source.Content[j+1]
+			switch earlier, seen := setBy[key.Value]; {
+			case key.Value == "<<" && value.Kind == yaml.SequenceNode:
+				sources, err = append(sources, value.Content...), d.spend(len(value.Content))
+			case key.Value == "<<":
+				sources = append(sources, value)
+			case !seen:
+				setBy[key.Value], err = i, d.entry(key, value, into, path)
+			case earlier == i:
+				err = &keyError{key.Line, path + "." + keyName(key), errors.New("the key is given twice")}
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -117,10 +131,15 @@ func (d *decoder) entry(key, value *yaml.Node, into reflect.Value, path string) 
 	known := fields(into)
 	field, ok := known[key.Value]
 	if !ok {
-		return &keyError{key.Line, path + "." + key.Value, fmt.Errorf("unknown key; the keys here are %s", strings.Join(slices.Sorted(maps.Keys(known)), ", "))}
+		return &keyError{key.Line, path + "." + keyName(key), fmt.Errorf("unknown key; the keys here are %s", strings.Join(slices.Sorted(maps.Keys(known)), ", "))}
 	}
 	return d.decode(value, field, path+"."+key.Value)
 }
+
+var swallowedValue = regexp.MustCompile(`(?s)([:=]).+`)
+
+// keyName hides the value in a key such as password:secret, which lacks the space after its colon.
+func keyName(key *yaml.Node) string { return swallowedValue.ReplaceAllString(key.Value, "$1...") }
 
 func putInMap(m reflect.Value, key string, item reflect.Value) {
 	if m.IsNil() {
@@ -154,6 +173,9 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, path string) error {
 	case yaml.MappingNode:
 		return errors.New(`expected a list: start each item with "- "`)
 	}
+	if err := d.spend(len(items)); err != nil {
+		return err
+	}
 	for i, item := range items {
 		if item.ShortTag() == "!!null" {
 			continue
@@ -183,50 +205,4 @@ func splitList(text string) []string {
 		}
 	}
 	return items
-}
-
-func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error {
-	if node.Kind != yaml.ScalarNode {
-		return errors.New("expected a single value")
-	}
-	text := strings.TrimSpace(node.Value)
-	switch target := into.Addr().Interface().(type) {
-	case encoding.TextUnmarshaler:
-		return target.UnmarshalText([]byte(text))
-	case *promconfig.Secret:
-		*target = promconfig.Secret(strings.TrimRight(node.Value, "\r\n"))
-	case *string:
-		if strings.HasSuffix(path, "_file") {
-			text = promconfig.JoinDir(d.dir, text)
-		}
-		*target = text
-	case *time.Duration:
-		duration, err := str2duration.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-		if err != nil || duration <= 0 {
-			return fmt.Errorf("bad duration %q: write a positive number with a unit, such as 30s, 5m or 1h30m", text)
-		}
-		*target = duration
-	case *int, *int64:
-		n, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, 63)
-		if err != nil {
-			return fmt.Errorf("%q is not a whole number of 0 or more", text)
-		}
-		into.SetInt(int64(n))
-	case *bool:
-		*target = isTrue(text)
-		if !*target && !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(text)) {
-			return fmt.Errorf("%q is neither true nor false", text)
-		}
-	case *promconfig.URL:
-		if node.Decode(target) != nil {
-			return errors.New("not a valid URL") // the library's error would show a password in it
-		}
-	default:
-		return node.Decode(target)
-	}
-	return nil
-}
-
-func isTrue(text string) bool {
-	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(text))
 }

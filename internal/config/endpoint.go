@@ -41,17 +41,20 @@ func (e *registryEntry) finish() error {
 	return finishHTTP(&e.HTTP, user)
 }
 
-var urlParts = regexp.MustCompile(`(?s)^(?:([a-zA-Z][a-zA-Z0-9+.-]*)://)?(?:([^/#?:]*)(?::(.*))?@)?(.*)$`)
+var urlParts = regexp.MustCompile(`(?s)^(?:([a-zA-Z][a-zA-Z0-9+.-]*)://)?(?:([^:]*)(?::(.*))?@)?(.*)$`)
 
 // parseURL splits the credentials off at the last @ before it parses the rest, so that a password
 // needs no escaping and can reach no error. The scheme is empty if the text has none.
 func parseURL(text string) (*url.URL, *url.Userinfo, error) {
-	text = strings.TrimSpace(text)
+	text, _, _ = strings.Cut(strings.TrimSpace(text), "/#/") // a page of the management UI may have an @ in it
 	if text == "" {
 		return nil, nil, errors.New("no URL")
 	}
 	parts := urlParts.FindStringSubmatch(text)
 	scheme, username, password, rest := parts[1], parts[2], parts[3], parts[4]
+	if scheme == "" && strings.Contains(username+password, "/") {
+		return nil, nil, errors.New("the URL does not start with http:// or https://")
+	}
 	u, err := url.Parse("//" + rest)
 	if err != nil || !validHost(u) {
 		return nil, nil, errors.New("the URL has no valid host and port")
@@ -119,14 +122,10 @@ func finishHTTP(c *promconfig.HTTPClientConfig, user *url.Userinfo) error {
 	return errors.Join(c.TLSConfig.Validate(), c.Validate())
 }
 
-// withoutPassword returns a URL fit to print. It keeps the user, so that only the password is left to give.
-func withoutPassword(text string) string {
-	u, user, err := parseURL(text)
+func withoutCredentials(text string) string {
+	u, _, err := parseURL(text)
 	if err != nil {
 		return ""
-	}
-	if user != nil {
-		u.User = url.User(user.Username())
 	}
 	return strings.TrimPrefix(u.String(), "//")
 }

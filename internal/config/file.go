@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -57,7 +58,7 @@ func (f *file) parse(content []byte, dir string) error {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return err
+			return syntaxError(err, content)
 		}
 		root := document.Content[0]
 		if !first && root.ShortTag() != "!!null" {
@@ -70,6 +71,21 @@ func (f *file) parse(content []byte, dir string) error {
 			return err
 		}
 	}
+}
+
+var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+
+// syntaxError explains the commonest slip: YAML takes a glob or a password that starts with * for an alias.
+func syntaxError(err error, content []byte) error {
+	const advice = "put quotes around a value that starts with * or &"
+	if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
+		before, _, _ := bytes.Cut(content, []byte("*"+m[1]))
+		return fmt.Errorf("line %d: an alias to no anchor: %s", bytes.Count(before, []byte("\n"))+1, advice)
+	}
+	if strings.Contains(err.Error(), "expected alphabetic or numeric character") {
+		return fmt.Errorf("%w: %s", err, advice)
+	}
+	return err
 }
 
 var variable = regexp.MustCompile(`\$?\$\{\w+\}`)

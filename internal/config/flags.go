@@ -115,11 +115,13 @@ func (g flagGroup) arguments() []string {
 			switch {
 			case f.value == secret:
 			case f.value == address:
-				args = append(args, "--"+f.name+"="+withoutPassword(text))
+				args = append(args, "--"+f.name+"="+withoutCredentials(text))
 			case f.value != onOff:
 				args = append(args, "--"+f.name+"="+text)
 			case isTrue(text):
 				args = append(args, "--"+f.name)
+			default:
+				args = append(args, "--no-"+f.name)
 			}
 		}
 	}

@@ -104,7 +104,7 @@ func DefaultKafka(brokers ...string) Kafka {
 // kafkaEntry is a Kafka cluster as the user writes it.
 type kafkaEntry struct {
 	Kafka    `yaml:",inline"`
-	UseTLS   bool         `yaml:"tls"`
+	UseTLS   *bool        `yaml:"tls"`
 	AlwaysOn pattern.List `yaml:"always_on"`
 }
 
@@ -128,13 +128,14 @@ func (e *kafkaEntry) finish() error {
 		return err
 	}
 	e.Brokers, e.Name = brokers.addresses, cmp.Or(e.Name, brokers.addresses[0])
-	if e.TLS == nil && (e.UseTLS || brokers.tls || e.SASL.Mechanism == AWSMSKIAM) {
-		e.TLS = &promconfig.TLSConfig{}
-	}
-	if e.TLS != nil {
+	implied := e.TLS != nil || brokers.tls || e.SASL.Mechanism == AWSMSKIAM
+	if *cmp.Or(e.UseTLS, &implied) {
+		e.TLS = cmp.Or(e.TLS, &promconfig.TLSConfig{})
 		if err := e.TLS.Validate(); err != nil {
 			return fmt.Errorf("TLS: %w", err)
 		}
+	} else {
+		e.TLS = nil
 	}
 	if err := e.SASL.finish(e.Brokers[0]); err != nil {
 		return fmt.Errorf("SASL: %w", err)

@@ -97,15 +97,19 @@ func clusters[E any, P entry[E]](f *Flags, flags systemFlags, entries []E) ([]cl
 		entries = append(entries, *new(E))
 		P(&entries[described]).reset()
 	}
-	out := make([]cluster[P], len(entries))
+	var out []cluster[P]
 	taken := map[string]bool{}
 	for i := range entries {
 		e, given := P(&entries[i]), flags.tuning
+		var arguments []string
 		if i == described {
-			given, out[i].arguments = slices.Concat(flags.connection, flags.tuning), flags.connection.arguments()
+			given, arguments = slices.Concat(flags.connection, flags.tuning), flags.connection.arguments()
 		}
 		if err := given.apply(reflect.ValueOf(e)); err != nil {
 			return nil, err
+		}
+		if f.cluster != "" && !e.addressed() {
+			continue // a printed command has the address flag of its own cluster only
 		}
 		where := flags.system
 		if i < inFile {
@@ -117,11 +121,12 @@ func clusters[E any, P entry[E]](f *Flags, flags systemFlags, entries []E) ([]cl
 		if taken[e.name()] {
 			return nil, fmt.Errorf("%s: another %s cluster is named %q too; give each its own name", where, flags.system, e.name())
 		}
-		taken[e.name()], out[i].entry = true, e
+		taken[e.name()] = true
 		if i < inFile {
 			path, _ := filepath.Abs(f.file) // it fails only without a working directory, and the file was just read
-			out[i].arguments = append(out[i].arguments, "--config.file="+path, "--cluster="+e.name())
+			arguments = append(arguments, "--config.file="+path, "--cluster="+e.name())
 		}
+		out = append(out, cluster[P]{e, arguments})
 	}
 	return out, nil
 }

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+	"github.com/xhit/go-str2duration/v2"
+	"go.yaml.in/yaml/v3"
+)
+
+// scalar reads a value by the type of its setting, so "5" from a variable is a number, and 007 in a password is text.
+func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error {
+	if node.Kind != yaml.ScalarNode {
+		return errors.New("expected a single value")
+	}
+	text := strings.TrimSpace(node.Value)
+	switch target := into.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		return target.UnmarshalText([]byte(text))
+	case *promconfig.Secret:
+		*target = promconfig.Secret(strings.TrimRight(node.Value, "\r\n"))
+	case *string:
+		if strings.HasSuffix(path, "_file") {
+			text = promconfig.JoinDir(d.dir, text)
+		}
+		*target = text
+	case *time.Duration:
+		duration, err := str2duration.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		if err != nil || duration <= 0 {
+			return fmt.Errorf("bad duration %q: write a positive number with a unit, such as 30s, 5m or 1h30m", text)
+		}
+		*target = duration
+	case *int, *int64:
+		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
+		if err != nil || n < 0 {
+			return fmt.Errorf("%q is not a whole number of 0 or more", text)
+		}
+		into.SetInt(n)
+	case *bool:
+		*target = isTrue(text)
+		if !*target && !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(text)) {
+			return fmt.Errorf("%q is neither true nor false", text)
+		}
+	case *promconfig.URL:
+		if node.Decode(target) != nil {
+			return errors.New("not a valid URL") // the library's error would show a password in it
+		}
+	default:
+		return node.Decode(target)
+	}
+	return nil
+}
+
+func isTrue(text string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(text))
+}
