@@ -8,18 +8,14 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/explain"
 )
-
-// unset is the value of a number flag that was not given.
-const unset = -1
 
 // question is the flags of explain.
 type question struct {
-	group, topic string
-	partition    int32
-	offset       int64
-	showPayload  bool
-	save         string
+	explain.Target
+	showPayload bool
+	save        string
 
 	queue, vhost string
 }
@@ -27,11 +23,11 @@ type question struct {
 func explainCommand(cli *kingpin.Application) command {
 	clause := cli.Command("explain", "Say how the record that a Kafka group waits on differs from those before it, "+
 		"or why a RabbitMQ queue is flagged. It changes nothing.")
-	q := &question{partition: unset, offset: unset}
-	clause.Flag("group", "The Kafka consumer group.").StringVar(&q.group)
-	clause.Flag("topic", "Only this topic of the group.").StringVar(&q.topic)
-	clause.Flag("partition", "Only this partition.").Int32Var(&q.partition)
-	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").Int64Var(&q.offset)
+	q := &question{Target: explain.Target{Partition: explain.Any, Offset: explain.Any}}
+	clause.Flag("group", "The Kafka consumer group.").StringVar(&q.Group)
+	clause.Flag("topic", "Only this topic of the group.").StringVar(&q.Topic)
+	clause.Flag("partition", "Only this partition.").Int32Var(&q.Partition)
+	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").Int64Var(&q.Offset)
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
 	clause.Flag("save", "Write every record that the reset would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
@@ -44,17 +40,17 @@ func explainCommand(cli *kingpin.Application) command {
 }
 
 func (q question) validate() error {
-	aboutRecords := q.topic != "" || q.partition != unset || q.offset != unset || q.showPayload || q.save != ""
+	aboutRecords := q.Topic != "" || q.Partition != explain.Any || q.Offset != explain.Any || q.showPayload || q.save != ""
 	switch {
-	case (q.group == "") == (q.queue == ""):
+	case (q.Group == "") == (q.queue == ""):
 		return errors.New("give either --group or --queue\nFor example: poisonwatch explain --kafka.broker=localhost:9092 --group=billing")
 	case q.queue != "" && aboutRecords:
 		return errors.New("--topic, --partition, --offset, --show-payload and --save go with --group, not with --queue")
-	case q.group != "" && q.vhost != "":
+	case q.Group != "" && q.vhost != "":
 		return errors.New("--vhost goes with --queue, not with --group")
-	case q.partition < unset || q.offset < unset:
+	case q.Partition < explain.Any || q.Offset < explain.Any:
 		return errors.New("--partition and --offset cannot be negative")
-	case q.offset != unset && (q.topic == "" || q.partition == unset):
+	case q.Offset != explain.Any && (q.Topic == "" || q.Partition == explain.Any):
 		return errors.New("--offset needs --topic and --partition")
 	default:
 		return nil
@@ -80,7 +76,7 @@ func (q question) answer(ctx context.Context, env environment) error {
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("%s: %w", cluster.Name, errors.ErrUnsupported)
+	return explainGroup(ctx, env, cluster, cfg.SchemaRegistry, q)
 }
 
 // onlyCluster returns the one cluster of a system that is left after --cluster.

@@ -13,28 +13,16 @@ import (
 // Of the records that differ after the first, this many are described.
 const othersShown = 3
 
-// Window is the records of one partition around the offset at which a group waits, oldest first.
-type Window struct {
-	Topic     string
-	Partition int32
-	Before    []snapshot.Record
-	Waiting   []snapshot.Record // at least one
-	// More is true if the look-ahead stopped short of the log's end.
-	More bool
-}
-
 // Explanation writes what is odd about a group's waiting records, one partition at a time, and then the steps.
 type Explanation struct {
+	Target
 	Out     io.Writer
-	Group   string
 	Brokers []string
-	// Command is the explain command for this group, without a topic or a partition.
+	// Command is the explain command for this cluster, without a target.
 	Command     []string
 	ShowPayload bool
-	// Offset is the bad record, if the user knows it.
-	Offset   *int64
-	Registry *Registry // may be nil
-	Save     *SaveFile // may be nil
+	Registry    *Registry // may be nil
+	Save        *SaveFile // may be nil
 
 	skips []skip
 }
@@ -44,14 +32,14 @@ func (e *Explanation) say(format string, args ...any) {
 	fmt.Fprintln(e.Out, report.Printable(fmt.Sprintf(format, args...)))
 }
 
-// Partition explains one window, and saves what getting past it would skip.
-func (e *Explanation) Partition(ctx context.Context, w Window) error {
+// examine explains one window, and saves what getting past it would skip.
+func (e *Explanation) examine(ctx context.Context, w window) error {
 	usual, odd := findOdd(w.Before, w.Waiting)
 	bad := -1
 	switch {
-	case e.Offset != nil:
-		if bad = slices.IndexFunc(w.Waiting, func(r snapshot.Record) bool { return r.Offset == *e.Offset }); bad < 0 {
-			return fmt.Errorf("no record waits at offset %d among those that were read, which are %s", *e.Offset, offsets(w.Waiting))
+	case e.Offset != Any:
+		if bad = slices.IndexFunc(w.Waiting, func(r snapshot.Record) bool { return r.Offset == e.Offset }); bad < 0 {
+			return fmt.Errorf("no record waits at offset %d among those that were read, which are %s", e.Offset, offsets(w.Waiting))
 		}
 		odd = slices.DeleteFunc(odd, func(o oddRecord) bool { return o.index < bad })
 	case len(odd) > 0:
@@ -78,9 +66,9 @@ func (e *Explanation) Partition(ctx context.Context, w Window) error {
 	return e.planSkip(w, bad)
 }
 
-func (e *Explanation) differs(ctx context.Context, w Window, odd oddRecord) {
+func (e *Explanation) differs(ctx context.Context, w window, odd oddRecord) {
 	offset := w.Waiting[odd.index].Offset
-	if odd.index > 0 && e.Offset == nil {
+	if odd.index > 0 && e.Offset == Any {
 		e.say("  The group waits at offset %d, which looks normal. A consumer that commits after a batch can be stuck further on.", w.Waiting[0].Offset)
 	}
 	e.say("  The record at offset %d differs:", offset)
@@ -108,7 +96,7 @@ func (e *Explanation) differs(ctx context.Context, w Window, odd oddRecord) {
 	}
 }
 
-func (e *Explanation) othersDiffer(w Window, odd []oddRecord) {
+func (e *Explanation) othersDiffer(w window, odd []oddRecord) {
 	if len(odd) == 0 {
 		return
 	}
@@ -123,7 +111,7 @@ func (e *Explanation) othersDiffer(w Window, odd []oddRecord) {
 	}
 }
 
-func (e *Explanation) nothingDiffers(w Window) {
+func (e *Explanation) nothingDiffers(w window) {
 	scope := "all that waits"
 	if w.More {
 		scope = "the limit of the look-ahead"
@@ -137,7 +125,7 @@ func (e *Explanation) nothingDiffers(w Window) {
 // again is the explain command for one record.
 func (e *Explanation) again(topic string, partition int32, offset int64, more ...string) string {
 	return report.ShellCommand(slices.Concat(e.Command,
-		[]string{"--topic=" + topic, fmt.Sprintf("--partition=%d", partition), fmt.Sprintf("--offset=%d", offset)}, more))
+		[]string{"--group=" + e.Group, "--topic=" + topic, fmt.Sprintf("--partition=%d", partition), fmt.Sprintf("--offset=%d", offset)}, more))
 }
 
 func offsets(records []snapshot.Record) string {

@@ -18,7 +18,7 @@ type skip struct {
 	good      string // the offsets of the others
 }
 
-func (e *Explanation) planSkip(w Window, bad int) error {
+func (e *Explanation) planSkip(w window, bad int) error {
 	s := skip{topic: w.Topic, partition: w.Partition, bad: w.Waiting[bad].Offset, records: bad + 1}
 	if bad > 0 {
 		s.good = offsets(w.Waiting[:bad])
@@ -32,8 +32,8 @@ func (e *Explanation) planSkip(w Window, bad int) error {
 	return nil
 }
 
-// Steps ends the explanation with the way past each bad record, if there is one.
-func (e *Explanation) Steps() error {
+// steps ends the explanation with the way past each bad record, if there is one.
+func (e *Explanation) steps() error {
 	if len(e.skips) == 0 {
 		if e.Save != nil {
 			return errors.New("nothing was saved, because there is no record to skip")

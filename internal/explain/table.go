@@ -24,7 +24,7 @@ type row struct {
 }
 
 // rows picks the last good records, the one that the group waits on, and the bad one if that is a later one.
-func (w Window) rows(bad int) []row {
+func (w window) rows(bad int) []row {
 	var rows []row
 	for _, r := range w.Before[max(0, len(w.Before)-rowsBefore):] {
 		rows = append(rows, row{Record: r})

@@ -36,7 +36,7 @@ func ShellCommand(args []string) string {
 	return strings.Join(words, " ")
 }
 
-// Describe words a problem on one line: what could not be read, why, and the fix.
+// Describe words a problem on one printable line: what could not be read, why, and the fix.
 func Describe(p snapshot.Problem) string {
 	line := fmt.Sprintf("could not read %s: %s", p.What, p.Cause)
 	if p.Optional {
@@ -45,7 +45,7 @@ func Describe(p snapshot.Problem) string {
 	if p.Fix != "" {
 		line += ". Fix: " + p.Fix
 	}
-	return line
+	return Printable(line)
 }
 
 // Count puts a number before a noun with a regular plural: "1 record", "2 records".
