@@ -126,6 +126,7 @@ func (s *Source) collect(out *series) {
 	if !last.lastSuccess.IsZero() {
 		out.add(sourceLastSuccess, timestamp(last.lastSuccess), s.system)
 	}
+	out.room-- // for the series that follows
 	last.result.collect(out)
 	out.add(sourceSeriesDropped, float64(out.dropped), s.system)
 }

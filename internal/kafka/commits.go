@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,6 +17,8 @@ const (
 	// pipelineDepth is how many small requests wait on one connection, to hide the round trip.
 	pipelineDepth = 8
 )
+
+var errUnanswered = errors.New("the broker left the group out of its answer")
 
 // readCommits reads every commit of the groups. It does not ask for stable offsets:
 // a pending transactional commit would then hide the last good one.
@@ -32,7 +35,7 @@ func (p *poll) readCommits(ctx context.Context, b *broker, groups []*group) erro
 	}
 	index := byName(groups)
 	for _, g := range groups {
-		g.commitsErr = kerr.UnknownServerError.Code // unless it is answered for
+		g.commitsErr = errUnanswered
 	}
 	for _, answer := range resp.Groups {
 		if g := index[answer.Group]; g != nil {
@@ -83,11 +86,11 @@ func (p *poll) readCommitsOneByOne(ctx context.Context, b *broker, groups []*gro
 }
 
 func (p *poll) takeCommits(g *group, answer kmsg.OffsetFetchResponseGroup) {
-	g.commitsErr = answer.ErrorCode
-	if g.commitsErr == kerr.GroupIDNotFound.Code {
-		g.commitsErr = 0 // some brokers say so of a group that has no commits
+	g.commitsErr = kerr.ErrorForCode(answer.ErrorCode)
+	if errors.Is(g.commitsErr, kerr.GroupIDNotFound) {
+		g.commitsErr = nil // some brokers say so of a group that has no commits
 	}
-	if g.hasCommits = g.commitsErr == 0; !g.hasCommits {
+	if g.hasCommits = g.commitsErr == nil; !g.hasCommits {
 		return
 	}
 	for _, committed := range answer.Topics {
@@ -109,7 +112,7 @@ func takeCommit(g *group, t *snapshot.GroupTopic, part kmsg.OffsetFetchResponseG
 	switch {
 	case !exists(t, part.Partition):
 	case part.ErrorCode != 0:
-		position(t, part.Partition).Unread, g.commitsErr = true, part.ErrorCode
+		position(t, part.Partition).Unread, g.commitsErr = true, kerr.ErrorForCode(part.ErrorCode)
 	case part.Offset >= 0:
 		at := position(t, part.Partition)
 		at.Commit, at.Committed = part.Offset, true

@@ -35,6 +35,7 @@ func newConnections(cfg config.Kafka) (*connections, error) {
 	versions := kversion.Tip()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	versions.SetMaxKeyVersion(kmsg.Fetch.Int16(), 12)
+	versions.SetMaxKeyVersion(kmsg.StreamsGroupDescribe.Int16(), 0) // the library does not list it yet
 	options = append(options,
 		kgo.ClientID("poisonwatch"),
 		kgo.MaxVersions(versions),

@@ -35,5 +35,5 @@ func (d *denials) problem(topic string) *snapshot.Problem {
 	if time.Since(d.at[topic]) > retryDeniedAfter {
 		return nil
 	}
-	return recordsProblem(topic, kerr.TopicAuthorizationFailed.Code)
+	return recordsProblem(topic, kerr.TopicAuthorizationFailed)
 }

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -94,7 +95,7 @@ func (r *Reader) fetchRange(ctx context.Context, address string, f snapshot.Fetc
 // fetchOnce asks for one partition alone: only the first in a request is sure to get a batch.
 func (r *Reader) fetchOnce(ctx context.Context, address string, f snapshot.Fetch, offset int64, size int32) (*kmsg.FetchResponseTopicPartition, *snapshot.Problem) {
 	if address == "" {
-		return nil, recordsProblem(f.Topic, kerr.LeaderNotAvailable.Code)
+		return nil, recordsProblem(f.Topic, kerr.LeaderNotAvailable)
 	}
 	part := kmsg.NewFetchRequestTopicPartition()
 	part.Partition, part.FetchOffset, part.PartitionMaxBytes = f.Partition, offset, size
@@ -109,16 +110,16 @@ func (r *Reader) fetchOnce(ctx context.Context, address string, f snapshot.Fetch
 		problem.What, problem.Optional = "records on "+problem.What, true
 		return nil, &problem
 	case resp.ErrorCode != 0:
-		return nil, recordsProblem(f.Topic, resp.ErrorCode)
+		return nil, recordsProblem(f.Topic, kerr.ErrorForCode(resp.ErrorCode))
 	case len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1:
-		return nil, unreadable(f.Topic, "the broker answered with no partition, as it does when a quota is exceeded")
+		return nil, recordsProblem(f.Topic, errors.New("the broker answered with no partition, as it does when a quota is exceeded"))
 	}
 	answer := &resp.Topics[0].Partitions[0]
 	if answer.ErrorCode == kerr.TopicAuthorizationFailed.Code {
 		r.denied.note(f.Topic)
 	}
 	if answer.ErrorCode != 0 {
-		return nil, recordsProblem(f.Topic, answer.ErrorCode)
+		return nil, recordsProblem(f.Topic, kerr.ErrorForCode(answer.ErrorCode))
 	}
 	return answer, nil
 }
@@ -129,9 +130,9 @@ func takeRecords(out *snapshot.Fetched, f snapshot.Fetch, part *kmsg.FetchRespon
 		Offset: out.Next, IsolationLevel: kgo.ReadCommitted(), Topic: f.Topic, Partition: f.Partition,
 	}, part, decompressor, nil)
 	if decoded.Err != nil {
-		out.Problem = unreadable(f.Topic, decoded.Err.Error())
+		out.Problem = recordsProblem(f.Topic, decoded.Err)
 	} else if next <= out.Next {
-		out.Problem = unreadable(f.Topic, "the broker sent no batch, though the log goes on")
+		out.Problem = recordsProblem(f.Topic, errors.New("the broker sent no batch, though the log goes on"))
 	}
 	for _, record := range decoded.Records {
 		held += recordOverhead + len(record.Key) + len(record.Value)
@@ -154,14 +155,8 @@ func takeRecords(out *snapshot.Fetched, f snapshot.Fetch, part *kmsg.FetchRespon
 
 var decompressor = kgo.DefaultDecompressor()
 
-func recordsProblem(topic string, code int16) *snapshot.Problem {
-	problem := codeProblem(fmt.Sprintf("records of topic %q", topic), code, "grant Read on the topic")
+func recordsProblem(topic string, err error) *snapshot.Problem {
+	problem := answerProblem(fmt.Sprintf("records of topic %q", topic), err, "grant Read on the topic")
 	problem.Optional = true
 	return &problem
-}
-
-func unreadable(topic, cause string) *snapshot.Problem {
-	problem := recordsProblem(topic, kerr.UnknownServerError.Code)
-	problem.Cause = cause
-	return problem
 }

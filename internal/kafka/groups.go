@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,8 +29,8 @@ const (
 type group struct {
 	snapshot.Group
 	unseen      []string
-	describeErr int16
-	commitsErr  int16
+	describeErr error
+	commitsErr  error
 	hasCommits  bool // the coordinator answered, perhaps with none
 }
 
@@ -62,12 +63,12 @@ func (p *poll) readGroups(ctx context.Context) {
 }
 
 func (p *poll) addGroup(g *group) {
-	if g.commitsErr != 0 {
-		problem := codeProblem(fmt.Sprintf("commits of group %q", g.Name), g.commitsErr, "grant Describe on the group, or exclude it")
+	if g.commitsErr != nil {
+		problem := answerProblem(fmt.Sprintf("commits of group %q", g.Name), g.commitsErr, "grant Describe on the group, or exclude it")
 		p.report(problem)
 		p.snap.AllGroups = p.snap.AllGroups && problem.Kind == snapshot.Permission
-	} else if g.describeErr != 0 {
-		p.report(codeProblem(fmt.Sprintf("members of group %q", g.Name), g.describeErr, "grant Describe on the group and on all its topics"))
+	} else if g.describeErr != nil {
+		p.report(answerProblem(fmt.Sprintf("members of group %q", g.Name), g.describeErr, "grant Describe on the group and on all its topics"))
 	}
 	if g.hasCommits {
 		p.snap.Groups = append(p.snap.Groups, g.Group)
@@ -112,7 +113,7 @@ func (p *poll) readCoordinator(ctx context.Context, b *broker, read map[string]*
 	b.answered = true
 	what := "groups on broker " + b.address
 	if resp.ErrorCode != 0 {
-		out.problems = append(out.problems, codeProblem(what, resp.ErrorCode, "grant Describe on the groups"))
+		out.problems = append(out.problems, answerProblem(what, kerr.ErrorForCode(resp.ErrorCode), "grant Describe on the groups"))
 	}
 	for _, listed := range resp.Groups {
 		out.names = append(out.names, listed.Group)
@@ -153,7 +154,7 @@ func liveFirst(a, b *group) int {
 
 func (p *poll) anyGroupAstray(read map[string]*group) bool {
 	for _, g := range read {
-		if g.commitsErr == kerr.NotCoordinator.Code {
+		if errors.Is(g.commitsErr, kerr.NotCoordinator) {
 			return true
 		}
 	}

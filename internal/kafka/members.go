@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -28,8 +29,13 @@ func (p *poll) describe(ctx context.Context, b *broker, groups []*group) error {
 		if len(names[kind]) == 0 {
 			continue
 		}
-		if err := describe(ctx, b, names[kind], index); err != nil {
+		err := describe(ctx, b, names[kind], index)
+		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 			return err
+		}
+		// The commits are worth reading even if the broker will not describe this type of group.
+		for _, name := range names[kind] {
+			index[name].describeErr = cmp.Or(err, index[name].describeErr)
 		}
 	}
 	return nil
@@ -43,7 +49,7 @@ func (g *group) accept(code int16, state string, members int) bool {
 	case code == kerr.GroupIDNotFound.Code || code == 0 && state == "Dead":
 		return false // deleted, or changed its type, since it was listed
 	case code != 0:
-		g.describeErr = code
+		g.describeErr = kerr.ErrorForCode(code)
 		return false
 	}
 	g.Described, g.State, g.SubscriptionKnown = true, state, members > 0

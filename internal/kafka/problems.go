@@ -40,17 +40,23 @@ func (r *Reader) brokerProblem(address string, err error) snapshot.Problem {
 }
 
 func topicProblem(topic string, code int16) snapshot.Problem {
-	return codeProblem(fmt.Sprintf("topic %q", topic), code, "grant Describe on the topic, or exclude it")
+	return answerProblem(fmt.Sprintf("topic %q", topic), kerr.ErrorForCode(code), "grant Describe on the topic, or exclude it")
 }
 
-// codeProblem turns a broker's error code into a problem. grant is the advice for a refusal.
-func codeProblem(what string, code int16, grant string) snapshot.Problem {
-	problem := snapshot.Problem{Kind: snapshot.BadResponse, What: what, Cause: kerr.ErrorForCode(code).Error()}
-	switch code {
-	case kerr.TopicAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code, kerr.ClusterAuthorizationFailed.Code:
+var (
+	refusals = []error{kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed}
+	moving   = []error{
+		kerr.LeaderNotAvailable, kerr.NotLeaderForPartition, kerr.OffsetNotAvailable,
+		kerr.CoordinatorNotAvailable, kerr.CoordinatorLoadInProgress, kerr.NotCoordinator,
+	}
+)
+
+// answerProblem turns an error that a broker answered with into a problem. grant is the advice for a refusal.
+func answerProblem(what string, err error, grant string) snapshot.Problem {
+	problem := snapshot.Problem{Kind: snapshot.BadResponse, What: what, Cause: err.Error()}
+	if slices.Contains(refusals, err) {
 		problem.Kind, problem.Fix = snapshot.Permission, grant
-	case kerr.LeaderNotAvailable.Code, kerr.NotLeaderForPartition.Code, kerr.OffsetNotAvailable.Code,
-		kerr.CoordinatorNotAvailable.Code, kerr.CoordinatorLoadInProgress.Code, kerr.NotCoordinator.Code:
+	} else if slices.Contains(moving, err) {
 		problem.Kind = snapshot.Unavailable
 	}
 	return problem

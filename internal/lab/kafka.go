@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -35,7 +36,8 @@ type Kafka struct {
 func StartKafka(options ...kfake.Opt) (*Kafka, error) {
 	k := &Kafka{}
 	cluster, err := kfake.NewCluster(append([]kfake.Opt{
-		kfake.NumBrokers(1), kfake.ListenFn(k.listen), kfake.GroupMinSessionTimeout(100 * time.Millisecond),
+		kfake.NumBrokers(1), kfake.ListenFn(k.listen),
+		kfake.GroupMinSessionTimeout(100 * time.Millisecond), kfake.GroupMaxSessionTimeout(estateSession),
 	}, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("start Kafka: %w", err)
@@ -115,6 +117,18 @@ func (k *Kafka) Recreate(topic string, partitions int32) error {
 	}
 	client.PurgeTopicsFromClient(topic)
 	return errors.Join(k.DeleteTopic(topic), k.CreateTopic(topic, partitions, nil))
+}
+
+// CountRequests counts the requests of these kinds from now on, or all if none is given.
+func (k *Kafka) CountRequests(kinds ...kmsg.Key) *atomic.Int64 {
+	var count atomic.Int64
+	k.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
+		if len(kinds) == 0 || slices.Contains(kinds, kmsg.Key(req.Key())) {
+			count.Add(1)
+		}
+		return nil, nil, false
+	})
+	return &count
 }
 
 // Admin runs one administrative step.

@@ -92,9 +92,10 @@ func (w *wait) observeMembers(p place, poll int32) {
 			}
 		}
 	}
-	if !w.anyMember && (g.live || w.crashes() > 0) {
-		w.anyMember, w.attended = true, w.owned
+	if !w.anyMember && !w.founderOut {
+		w.attended = w.owned
 	}
+	w.anyMember = w.anyMember || g.live || w.crashes() > 0
 }
 
 // crashes counts all members from before the wait as one: a deliberate stop makes them all leave.
@@ -136,7 +137,7 @@ func (w *wait) judge(g *group, poll int32) {
 		w.cause, w.visitors, w.firstPoll = Blocked, 0, poll
 	case g.rule.AlwaysOn && (!g.live || w.cause == Down):
 		w.cause = Down
-	case !g.live:
+	case !g.live && w.crashes() < 2:
 		w.cause = NoConsumer
 	default:
 		w.cause = "" // a new owner has its full time

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+// rounds are measured after one more that warms up. Each is a commit by every group, one poll and one scrape.
+const rounds = 8
+
+type cost struct {
+	cpuSeconds float64
+	peakBytes  float64
+	requests   int64
+	series     int
+}
+
+// bench is a staged cluster. It lives in this process, and each exporter in its own.
+type bench struct {
+	kafka    *lab.Kafka
+	estate   *lab.Estate
+	interval time.Duration
+	requests *atomic.Int64
+	// listings and offsetReads mark the two ends of a poll.
+	listings, offsetReads *atomic.Int64
+}
+
+func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
+	kafka, err := lab.StartKafka(kfake.NumBrokers(3))
+	if err != nil {
+		return nil, err
+	}
+	if err := kafka.StageEstate(estate); err != nil {
+		kafka.Close()
+		return nil, err
+	}
+	return &bench{kafka, estate, interval, kafka.CountRequests(), kafka.CountRequests(kmsg.ListGroups), kafka.CountRequests(kmsg.ListOffsets)}, nil
+}
+
+func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (cost, error) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return cost{}, err
+	}
+	listen := free.Addr().String()
+	free.Close()
+	ctx, stop := context.WithTimeout(ctx, time.Minute+4*rounds*b.interval)
+	defer stop()
+	cmd := e.command(ctx, setup{b.kafka.Addr(), listen, detail, b.interval})
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	before := b.offsetReads.Load()
+	if err := cmd.Start(); err != nil {
+		return cost{}, err
+	}
+	defer func() {
+		stop()
+		_ = cmd.Wait() // killed, as meant
+	}()
+	if err := b.awaitPoll(ctx, e, before); err != nil {
+		return cost{}, err
+	}
+
+	var warm, last cost
+	for round := range rounds + 1 {
+		if last, err = b.round(ctx, e, "http://"+listen+"/metrics", int64(90-round)); err != nil {
+			return cost{}, err
+		}
+		if last.cpuSeconds, last.peakBytes, err = usage(cmd.Process.Pid); err != nil {
+			return cost{}, err
+		}
+		if round == 0 {
+			warm = last
+		}
+	}
+	last.cpuSeconds = (last.cpuSeconds - warm.cpuSeconds) / rounds
+	return last, nil
+}
+
+// round moves every commit, as healthy groups do, and checks that the next scrape has the new lags.
+func (b *bench) round(ctx context.Context, e exporter, url string, lag int64) (cost, error) {
+	listings := b.listings.Load()
+	b.estate.Lag = lag
+	if err := b.kafka.CommitEstate(b.estate); err != nil {
+		return cost{}, err
+	}
+	if b.listings.Load() != listings {
+		return cost{}, errors.New("a poll began before the commits were done: the machine is too busy to measure")
+	}
+	requests := b.requests.Load()
+	if err := b.awaitPoll(ctx, e, b.offsetReads.Load()); err != nil {
+		return cost{}, err
+	}
+	metrics, err := lab.Scrape(ctx, url) // Go's client asks for gzip
+	if err != nil {
+		return cost{}, err
+	}
+	if got, want := metrics.Sum(e.topicLag), float64(int64(b.estate.Groups*lab.PartitionsPerGroup)*lag); got != want {
+		return cost{}, fmt.Errorf("the lags add up to %.0f, not %.0f", got, want)
+	}
+	return cost{requests: b.requests.Load() - requests, series: len(metrics)}, nil
+}
+
+// awaitPoll waits for a background poll to read log offsets, and then to finish. Other exporters get time for their caches to expire.
+func (b *bench) awaitPoll(ctx context.Context, e exporter, offsetReads int64) error {
+	for e.background && b.offsetReads.Load() == offsetReads && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if e.background {
+		time.Sleep(b.interval / 10)
+	} else {
+		time.Sleep(2 * time.Second)
+	}
+	return ctx.Err()
+}
+
+func usage(pid int) (cpuSeconds, peakBytes float64, err error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0, 0, err
+	}
+	stat, statErr := process.Stat()
+	status, statusErr := process.NewStatus()
+	return stat.CPUTime(), float64(status.VmHWM), errors.Join(statErr, statusErr)
+}

@@ -1,0 +1,65 @@
+package collectors
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+func TestKafkaDeadLettersAreExact(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders", 1, lab.Integers(4)...)
+	w.topic("orders.DLT", 1, lab.Integers(4)...)
+	w.topic("orders-retry-0", 1)
+	w.poll()
+	w.want(0, "kafka_dead_letters_total")
+	w.want(1, "kafka_dead_letter_source_info", "topic", "orders.DLT", "source_topic", "orders")
+
+	w.must(w.Produce("orders", 0, lab.Integers(7)...))
+	w.must(w.DeadLetters("orders.DLT", "orders", "a.BadDate", 3))
+	w.transact("orders.DLT", true, lab.BadRecord)
+	w.transact("orders.DLT", false, lab.BadRecord, lab.BadRecord)
+	w.poll()
+	w.want(4, "kafka_dead_letters_total")
+	w.want(3, "kafka_dead_letter_exceptions_total", "exception", "a.BadDate")
+	w.want(7, "kafka_source_records_total", "topic", "orders")
+	if text := w.text().String() + w.logged.String(); strings.Contains(text, string(lab.BadRecord)) {
+		t.Errorf("a payload or an exception's message got out:\n%s", text)
+	}
+
+	w.must(w.Recreate("orders.DLT", 1))
+	w.must(w.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		_, err := admin.CreatePartitions(ctx, 1, "orders.DLT")
+		return err
+	}))
+	w.must(w.Produce("orders.DLT", 1, lab.Integers(20)...))
+	w.topic("later-dlq", 1, lab.Integers(5000)...)
+	w.poll()
+	w.want(24, "kafka_dead_letters_total", "topic", "orders.DLT")
+	w.want(0, "kafka_dead_letters_approximate", "topic", "orders.DLT")
+	w.want(5000, "kafka_dead_letters_total", "topic", "later-dlq")
+	w.want(0, "kafka_dead_letters_approximate", "topic", "later-dlq")
+}
+
+func TestKafkaDeadLettersPastTheBudgetAreApproximate(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	const partitions = maxFetches + 50
+	w.must(w.CreateTopic("wide-dlq", partitions, nil))
+	w.poll()
+	var records []*kgo.Record
+	for partition := range int32(partitions) {
+		records = append(records, &kgo.Record{Topic: "wide-dlq", Partition: partition, Value: fmt.Append(nil, partition)})
+	}
+	w.must(w.ProduceRecords(records...))
+	w.poll()
+	w.want(partitions, "kafka_dead_letters_total")
+	w.want(1, "kafka_dead_letters_approximate")
+}
