@@ -46,5 +46,5 @@ func rulesCommand(cli *kingpin.Application) command {
 		_, err = io.WriteString(env.stdout, text)
 		return 0, err
 	}
-	return command{clause: clause, run: run, hides: []string{"kafka.", "rabbitmq.", "poll.", "config.", "log."}}
+	return command{clause: clause, run: run, hides: []string{"kafka.", "rabbitmq.", "poll.", "config.", "log.", "web.", "schema-registry.", "cluster"}}
 }

@@ -1,0 +1,118 @@
+// Package e2e runs the built binary between real servers.
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+const routingKey = "key-from-a-file"
+
+// monitoring is everything between the brokers and the person on call.
+type monitoring struct {
+	dir          string // holds the binary
+	flags        []string
+	exporter     *lab.Program
+	prometheus   lab.Prometheus
+	alertmanager lab.Alertmanager
+	pagerDuty    *lab.Inbox[lab.Page]
+	slack        *lab.Inbox[lab.SlackMessage]
+}
+
+// startMonitoring uses the shipped rules and routing, with only their durations and addresses changed.
+func startMonitoring(t *testing.T, flags ...string) *monitoring {
+	m := &monitoring{dir: t.TempDir(), flags: flags, pagerDuty: lab.NewInbox[lab.Page](t), slack: lab.NewInbox[lab.SlackMessage](t)}
+	if out, err := exec.Command("go", "build", "-o", filepath.Join(m.dir, "poisonwatch"), "../cmd/exporter").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	m.startExporter(t, "127.0.0.1:0")
+
+	m.write(t, "pagerduty-routing-key", routingKey)
+	m.write(t, "slack-webhook-url", m.slack.URL)
+	routing := strings.ReplaceAll(read(t, "../alerts/alertmanager.yml"), "/etc/alertmanager/secrets", m.dir)
+	routing = setDurations(setDurations(routing, "group_wait", "5s"), "group_interval", "1s")
+	m.alertmanager = lab.StartAlertmanager(t, m.write(t, "alertmanager.yml", routing+"global: {pagerduty_url: '"+m.pagerDuty.URL+"'}\n"))
+
+	setup := lab.PrometheusSetup{Targets: []string{m.exporter.Addr}, Alertmanagers: []string{m.alertmanager.Addr}}
+	files, _ := filepath.Glob("../alerts/*.rules.yml")
+	for _, file := range files {
+		setup.RuleFiles = append(setup.RuleFiles, m.write(t, filepath.Base(file), setDurations(read(t, file), "for|interval", "2s")))
+	}
+	m.prometheus = lab.StartPrometheus(t, setup)
+	return m
+}
+
+func (m *monitoring) startExporter(t *testing.T, address string) {
+	m.exporter = lab.StartProgram(t, filepath.Join(m.dir, "poisonwatch"), append(slices.Clone(m.flags), "--web.listen-address="+address)...)
+}
+
+func setDurations(yaml, keys, duration string) string {
+	return regexp.MustCompile(`(?m)^( +(?:`+keys+`)): \w+`).ReplaceAllString(yaml, "${1}: "+duration)
+}
+
+func read(t *testing.T, file string) string {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	must(t, err)
+	return string(text)
+}
+
+func (m *monitoring) write(t *testing.T, name, text string) string {
+	t.Helper()
+	file := filepath.Join(m.dir, name)
+	must(t, os.WriteFile(file, []byte(text), 0o600))
+	return file
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func containsAll(text string, parts ...string) bool {
+	return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) })
+}
+
+// awaitPage waits for a page whose summary has all these parts.
+func (m *monitoring) awaitPage(t *testing.T, parts ...string) lab.Page {
+	t.Helper()
+	return m.pagerDuty.Await(t, "a page with "+strings.Join(parts, ", "), func(p lab.Page) bool {
+		return p.Action == "trigger" && containsAll(p.Payload.Summary, parts...)
+	})
+}
+
+func (m *monitoring) awaitResolution(t *testing.T, page lab.Page) {
+	t.Helper()
+	m.pagerDuty.Await(t, "the end of "+page.Payload.Summary, func(p lab.Page) bool { return p.Action == "resolve" && p.Incident == page.Incident })
+}
+
+// expectEvents fails unless PagerDuty has had exactly n events that mention a name.
+func (m *monitoring) expectEvents(t *testing.T, n int, name string) {
+	t.Helper()
+	events := m.pagerDuty.Matching(func(p lab.Page) bool { return strings.Contains(p.Payload.Summary+p.Payload.Details.Firing, name) })
+	if len(events) != n {
+		t.Errorf("%d events about %s, want %d: %+v", len(events), name, n, events)
+	}
+}
+
+// paste runs the command at the end of a notification in a shell, as the person on call would.
+func (m *monitoring) paste(t *testing.T, notification string) string {
+	t.Helper()
+	_, command, _ := strings.Cut(notification, "Next:\n")
+	shell := exec.Command("sh", "-c", command)
+	shell.Env = []string{"PATH=" + m.dir, "POISONWATCH_RABBITMQ_USERNAME=guest", "POISONWATCH_RABBITMQ_PASSWORD=guest"}
+	out, err := shell.CombinedOutput()
+	if err != nil {
+		t.Errorf("%s: %v\n%s", command, err, out)
+	}
+	return string(out)
+}
