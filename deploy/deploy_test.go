@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -34,6 +35,9 @@ func TestCompose(t *testing.T) {
 
 func TestSystemdUnit(t *testing.T) {
 	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("systemd runs only on Linux")
+	}
 	analyze := lab.Need(t, "systemd-analyze")
 	// verify wants each program to exist, and exits with 0 after warning of an unknown setting.
 	installed := strings.NewReplacer("/usr/local/bin/poisonwatch", analyze, "/bin/kill", analyze)
