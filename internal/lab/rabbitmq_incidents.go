@@ -69,6 +69,24 @@ func (v *VHost) Flood(work string, n int) {
 	})
 }
 
+// Bodies reads a queue's first n messages, as a consumer with these arguments. It gives up after a minute.
+func (v *VHost) Bodies(queue string, n int, args Table) (bodies []string) {
+	v.t.Helper()
+	ctx, cancel := context.WithTimeout(v.t.Context(), time.Minute)
+	defer cancel()
+	ch := v.channel()
+	defer ch.Close()
+	v.must(ch.Qos(n, 0, false))
+	deliveries, err := ch.ConsumeWithContext(ctx, queue, "", false, false, false, false, args)
+	v.must(err)
+	for d := range deliveries {
+		if bodies = append(bodies, string(d.Body)); len(bodies) == n {
+			break
+		}
+	}
+	return bodies
+}
+
 // RequeueLoop puts a poison message in a queue, with a consumer that requeues it until stop or the test's end.
 func (v *VHost) RequeueLoop(queue string) (stop func()) {
 	v.t.Helper()

@@ -103,7 +103,7 @@ func (a *api) get(ctx context.Context, path string, into any) error {
 func (a *api) hole(ctx context.Context, query string) *rabbithole.Client {
 	client := &rabbithole.Client{Endpoint: a.root}
 	client.SetTransport(roundTripper(func(req *http.Request) (*http.Response, error) {
-		return a.send(ctx, req.Method, req.URL.String()+query, nil)
+		return a.send(ctx, req.Method, strings.TrimSuffix(req.URL.String(), "/")+query, nil)
 	}))
 	return client
 }
