@@ -18,7 +18,7 @@ var allAlwaysOn = []config.Override{{Group: pattern.Must("*")[0], AlwaysOn: new(
 
 // threeBrokers stages nine stalls: on each broker one group, stuck in three partitions, one on each broker.
 func threeBrokers(t *testing.T) (w *kafkaWatch, groupOn [3]string) {
-	w = watchKafka(t, kfake.NumBrokers(3))
+	w = watchKafka(t, lab.ThreeBrokers)
 	w.cfg.Overrides = allAlwaysOn
 	w.topic("orders", 3, lab.Integers(9)...)
 	for i := 0; groupOn[0] == "" || groupOn[1] == "" || groupOn[2] == ""; i++ {

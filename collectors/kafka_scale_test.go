@@ -19,10 +19,9 @@ import (
 
 func TestKafkaTenThousandStallsAtOnce(t *testing.T) {
 	t.Parallel()
-	w := watchKafka(t, kfake.NumBrokers(3))
+	w := watchKafka(t, lab.ThreeBrokers)
 	w.cfg.Overrides = allAlwaysOn
 	w.must(w.StageEstate(&lab.Estate{Groups: 500, Topics: 100, Lag: 6}))
-	requests, fetches := w.CountRequests(), w.CountRequests(kmsg.Fetch)
 	w.settle()
 	if got := len(w.series("kafka_partition_stalled")); got != 10_000 {
 		t.Errorf("%d stalls", got)
@@ -31,11 +30,11 @@ func TestKafkaTenThousandStallsAtOnce(t *testing.T) {
 		t.Error("want some stalls verified, and some beyond the budget")
 	}
 
-	requests.Store(0)
-	fetches.Store(0)
+	requests := w.CountRequests()
 	w.poll()
-	if others := requests.Load() - fetches.Load(); fetches.Load() > maxFetches || others > 50 {
-		t.Errorf("%d fetches and %d other requests in one poll", fetches.Load(), others)
+	Gather([]*Source{w.source})
+	if all, fetches := requests.All.Load(), requests.Fetch.Load(); fetches > maxFetches || all-fetches > 50 {
+		t.Errorf("%d requests in one poll and two scrapes, %d of them fetches", all, fetches)
 	}
 }
 
@@ -64,7 +63,7 @@ func TestKafkaSeriesCapSparesFindings(t *testing.T) {
 
 func TestKafkaSplitAmongExporters(t *testing.T) {
 	t.Parallel()
-	w := watchKafka(t, kfake.NumBrokers(3))
+	w := watchKafka(t, lab.ThreeBrokers)
 	w.must(w.StageEstate(&lab.Estate{Groups: 20, Topics: 4, Lag: 2}))
 	findings := func(filter pattern.Filter) (found []string) {
 		part := w.another()

@@ -124,7 +124,8 @@ func (s *partitionSeries) addPartition(p *stall.Partition, group, topic *dto.Lab
 	if len(s.spare) == 0 {
 		s.spare = make([]*dto.LabelPair, 4*512)
 	}
-	labels := append(s.spare[:0:4], s.out.cluster, group, shared.partition, topic)
+	labels := s.spare[:4:4]
+	labels[0], labels[1], labels[2], labels[3] = s.out.cluster, group, shared.partition, topic
 	s.spare = s.spare[4:]
 
 	add := func(when bool, m *Metric, value int64) {

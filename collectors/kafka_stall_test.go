@@ -7,7 +7,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
@@ -217,7 +216,7 @@ func TestKafkaWithoutProbes(t *testing.T) {
 	w.topic("orders", 1, lab.Integers(9)...)
 	w.must(w.Commit("two-behind", "orders", 0, 7))
 	w.must(w.Commit("one-behind", "orders", 0, 8))
-	fetches := w.CountRequests(kmsg.Fetch)
+	fetches := &w.CountRequests().Fetch
 	w.settle()
 	w.wantStall("two-behind", 7, "down", "false")
 	w.wantAbsent("kafka_partition_stalled", "consumergroup", "one-behind")

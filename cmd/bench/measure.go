@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
-	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
@@ -32,13 +29,11 @@ type bench struct {
 	kafka    *lab.Kafka
 	estate   *lab.Estate
 	interval time.Duration
-	requests *atomic.Int64
-	// listings and offsetReads mark the two ends of a poll.
-	listings, offsetReads *atomic.Int64
+	requests *lab.Requests
 }
 
 func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
-	kafka, err := lab.StartKafka(kfake.NumBrokers(3))
+	kafka, err := lab.StartKafka(lab.ThreeBrokers)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +41,7 @@ func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
 		kafka.Close()
 		return nil, err
 	}
-	return &bench{kafka, estate, interval, kafka.CountRequests(), kafka.CountRequests(kmsg.ListGroups), kafka.CountRequests(kmsg.ListOffsets)}, nil
+	return &bench{kafka, estate, interval, kafka.CountRequests()}, nil
 }
 
 func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (cost, error) {
@@ -60,7 +55,7 @@ func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (
 	defer stop()
 	cmd := e.command(ctx, setup{b.kafka.Addr(), listen, detail, b.interval})
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-	before := b.offsetReads.Load()
+	before := b.requests.ListOffsets.Load()
 	if err := cmd.Start(); err != nil {
 		return cost{}, err
 	}
@@ -90,16 +85,16 @@ func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (
 
 // round moves every commit, as healthy groups do, and checks that the next scrape has the new lags.
 func (b *bench) round(ctx context.Context, e exporter, url string, lag int64) (cost, error) {
-	listings := b.listings.Load()
+	listings := b.requests.ListGroups.Load()
 	b.estate.Lag = lag
 	if err := b.kafka.CommitEstate(b.estate); err != nil {
 		return cost{}, err
 	}
-	if b.listings.Load() != listings {
+	if b.requests.ListGroups.Load() != listings {
 		return cost{}, errors.New("a poll began before the commits were done: the machine is too busy to measure")
 	}
-	requests := b.requests.Load()
-	if err := b.awaitPoll(ctx, e, b.offsetReads.Load()); err != nil {
+	requests := b.requests.All.Load()
+	if err := b.awaitPoll(ctx, e, b.requests.ListOffsets.Load()); err != nil {
 		return cost{}, err
 	}
 	metrics, err := lab.Scrape(ctx, url) // Go's client asks for gzip
@@ -109,12 +104,12 @@ func (b *bench) round(ctx context.Context, e exporter, url string, lag int64) (c
 	if got, want := metrics.Sum(e.topicLag), float64(int64(b.estate.Groups*lab.PartitionsPerGroup)*lag); got != want {
 		return cost{}, fmt.Errorf("the lags add up to %.0f, not %.0f", got, want)
 	}
-	return cost{requests: b.requests.Load() - requests, series: len(metrics)}, nil
+	return cost{requests: b.requests.All.Load() - requests, series: len(metrics)}, nil
 }
 
 // awaitPoll waits for a background poll to read log offsets, and then to finish. Other exporters get time for their caches to expire.
 func (b *bench) awaitPoll(ctx context.Context, e exporter, offsetReads int64) error {
-	for e.background && b.offsetReads.Load() == offsetReads && ctx.Err() == nil {
+	for e.background && b.requests.ListOffsets.Load() == offsetReads && ctx.Err() == nil {
 		time.Sleep(10 * time.Millisecond)
 	}
 	if e.background {

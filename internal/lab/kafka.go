@@ -32,6 +32,9 @@ type Kafka struct {
 	closers []func()
 }
 
+// ThreeBrokers is an option for StartKafka.
+var ThreeBrokers = kfake.NumBrokers(3)
+
 // StartKafka starts a cluster on loopback, with one broker unless the options ask for more.
 func StartKafka(options ...kfake.Opt) (*Kafka, error) {
 	k := &Kafka{}
@@ -119,16 +122,21 @@ func (k *Kafka) Recreate(topic string, partitions int32) error {
 	return errors.Join(k.DeleteTopic(topic), k.CreateTopic(topic, partitions, nil))
 }
 
-// CountRequests counts the requests of these kinds from now on, or all if none is given.
-func (k *Kafka) CountRequests(kinds ...kmsg.Key) *atomic.Int64 {
-	var count atomic.Int64
+// Requests counts what a cluster is asked.
+type Requests struct{ All, ListGroups, ListOffsets, Fetch atomic.Int64 }
+
+// CountRequests counts the requests from now on.
+func (k *Kafka) CountRequests() *Requests {
+	var n Requests
+	byKind := map[kmsg.Key]*atomic.Int64{kmsg.ListGroups: &n.ListGroups, kmsg.ListOffsets: &n.ListOffsets, kmsg.Fetch: &n.Fetch}
 	k.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
-		if len(kinds) == 0 || slices.Contains(kinds, kmsg.Key(req.Key())) {
+		n.All.Add(1)
+		if count := byKind[kmsg.Key(req.Key())]; count != nil {
 			count.Add(1)
 		}
 		return nil, nil, false
 	})
-	return &count
+	return &n
 }
 
 // Admin runs one administrative step.
