@@ -34,6 +34,9 @@ type stepError struct {
 func (e *stepError) Error() string { return e.err.Error() }
 func (e *stepError) Unwrap() error { return e.err }
 
+// Temporary stops kgo from trying a step that hung again, which would run into the request's deadline and lose the step.
+func (*stepError) Temporary() bool { return false }
+
 // openingConn marks the errors of a connection with their step, until it has answered a real request.
 type openingConn struct {
 	net.Conn
