@@ -71,6 +71,7 @@ func (e Exporter) Run(ctx context.Context) error {
 	select {
 	case <-closed:
 	case <-grace.Done():
+		e.Logger.Warn("Leaving without waiting for the last polls to end")
 	}
 	return err
 }

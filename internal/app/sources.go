@@ -1,6 +1,8 @@
 package app
 
 import (
+	"fmt"
+
 	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 )
@@ -46,5 +48,12 @@ func (c kafkaCluster) open(opts collectors.Options) (*collectors.Source, error) 
 type rabbitMQCluster config.RabbitMQ
 
 func (c rabbitMQCluster) open(opts collectors.Options) (*collectors.Source, error) {
-	return collectors.NewRabbitMQ(config.RabbitMQ(c), opts)
+	if c.HTTP.OAuth2 != nil {
+		c.HTTP.OAuth2 = new(*c.HTTP.OAuth2) // its client writes to it, and a reload would take that for a change
+	}
+	source, err := collectors.NewRabbitMQ(config.RabbitMQ(c), opts)
+	if err != nil {
+		return nil, fmt.Errorf("the RabbitMQ cluster %q: %w", c.Name, err)
+	}
+	return source, nil
 }

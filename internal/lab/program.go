@@ -13,7 +13,9 @@ import (
 // Program is a running server of the Prometheus family: Prometheus, Alertmanager or an exporter.
 type Program struct {
 	Addr string // host:port
-	cmd  *exec.Cmd
+	// Log returns what it has printed so far.
+	Log func() []byte
+	cmd *exec.Cmd
 }
 
 var listeningOn = regexp.MustCompile(`msg="Listening on".* address=(\S+)\s`)
@@ -31,7 +33,7 @@ func StartProgram(t testing.TB, path string, args ...string) *Program {
 		text, _ := os.ReadFile(file.Name())
 		return text
 	}
-	p := &Program{cmd: exec.Command(path, args...)}
+	p := &Program{Log: log, cmd: exec.Command(path, args...)}
 	p.cmd.Stdout, p.cmd.Stderr = file, file
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -53,10 +55,16 @@ func StartProgram(t testing.TB, path string, args ...string) *Program {
 			return false
 		}
 		defer resp.Body.Close()
-		return resp.StatusCode == http.StatusOK
+		return resp.StatusCode < http.StatusInternalServerError // one that wants TLS or a password is ready too
 	})
 	return p
 }
+
+// Signal sends the server a signal.
+func (p *Program) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
+
+// Wait waits until the server ends, and returns an error unless its exit code is 0.
+func (p *Program) Wait() error { return p.cmd.Wait() }
 
 // Stop kills the server. Stopping it again does nothing.
 func (p *Program) Stop() {
