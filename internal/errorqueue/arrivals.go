@@ -62,15 +62,17 @@ func (a *arrivals) observe(at time.Time, messages int64, counters snapshot.Count
 
 	// A witness may itself be a skew late. What it has not reported after two, it has missed.
 	old := a.before(then.at, skew)
-	settled := a.tallies[old]
-	a.missedByHeld = max(a.missedByHeld, settled.total-now.held)
-	a.missedByPublished = max(a.missedByPublished, settled.total-now.published)
-	a.missedBySent = max(a.missedBySent, settled.total-now.sent)
+	agreed := a.tallies[old]
+	// While a backlog drains, held is later still. It has not missed what it may yet report.
+	mostHeld := max(now.held, max(then.messages, now.messages)+now.settled+a.unseen)
+	a.missedByHeld = max(a.missedByHeld, agreed.total-mostHeld)
+	a.missedByPublished = max(a.missedByPublished, agreed.total-now.published)
+	a.missedBySent = max(a.missedBySent, agreed.total-now.sent)
 	now.total = max(last.total, now.held+a.missedByHeld, now.published+a.missedByPublished)
 	if blind {
 		now.total = max(now.total, now.sent+a.missedBySent)
 	} else {
-		a.missedBySent = min(a.missedBySent, now.total-settled.sent)
+		a.missedBySent = min(a.missedBySent, now.total-agreed.sent)
 	}
 	a.tallies = append(a.tallies[min(old, a.before(at, time.Minute)):], now)
 }

@@ -37,7 +37,12 @@ func (s step) plus(o step) step {
 // to settle, and unsettled deliveries alone include rejects into an error queue.
 func (s step) returned() int64 { return max(0, min(s.redelivered, s.unsettled)) }
 
-func (s step) circling() bool { return s.returned() > 0 && 4*s.returned() >= s.settled }
+func (s step) circling() bool { return Circles(s.returned(), s.settled) }
+
+// Circles reports whether the returns of some time are too many for the messages settled in it.
+func Circles[N int64 | float64](returned, settled N) bool {
+	return returned > 0 && 4*returned >= settled
+}
 
 // minSteps keeps one burst, which two updates of the statistics may share, from being a loop.
 const minSteps = 3

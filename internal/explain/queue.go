@@ -51,7 +51,7 @@ func (q queueText) role() {
 	q.say("Queue %q in vhost %q (%s, on %s)", q.Name, q.VHost, q.Type, q.Node)
 	switch {
 	case q.Error != nil:
-		q.say("  It is an error queue: %s.", q.Error.Reason)
+		q.say("  It is an error queue (%s).", q.Error.Reason)
 		if len(q.Error.Feeders) == 0 {
 			q.say("  No queue dead-letters into it, so applications publish to it themselves.")
 		} else {
@@ -87,9 +87,11 @@ func (q queueText) findings() {
 	for _, f := range findings {
 		q.say("  %s. %s", f.Title, f.Evidence)
 	}
-	switch {
+	switch d := q.Detail; {
 	case !q.IsRead():
 		q.say("  Cannot tell: the broker has no statistics for it.")
+	case errorqueue.Circles(min(d.RedeliverRate, d.DeliverRate-d.AckRate), d.AckRate):
+		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
 	case len(findings) == 0:
 		q.say("  None in one reading. A loop or a flood takes time to see: poisonwatch check watches for them.")
 	}

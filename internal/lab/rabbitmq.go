@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,7 +123,7 @@ const erlangArgs = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd fals
 // Start starts a stopped broker again, with its data and ports, and with conf in place of the earlier one.
 func (r *RabbitMQ) Start(conf ...string) error {
 	_, managementPort, _ := net.SplitHostPort(r.Address)
-	conf = append([]string{
+	defaults := []string{
 		"listeners.tcp.1 = 127.0.0.1:" + r.amqpPort,
 		"management.tcp.ip = 127.0.0.1",
 		"management.tcp.port = " + managementPort,
@@ -131,7 +132,8 @@ func (r *RabbitMQ) Start(conf ...string) error {
 		"management.sample_retention_policies.basic.minute = 1",
 		"management.sample_retention_policies.detailed.10 = 1",
 		"log.console.level = warning",
-	}, conf...)
+	}
+	conf = slices.Concat(defaults, conf) // a later line wins
 	err := errors.Join(
 		os.WriteFile(filepath.Join(r.dir, "rabbitmq.conf"), []byte(strings.Join(conf, "\n")+"\n"), 0o600),
 		os.WriteFile(filepath.Join(r.dir, "enabled_plugins"), []byte("[rabbitmq_management,rabbitmq_auth_backend_oauth2].\n"), 0o600),

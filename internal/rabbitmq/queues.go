@@ -48,6 +48,9 @@ func (r *Reader) readQueues(ctx context.Context, counted bool) ([]snapshot.Queue
 	if err != nil {
 		return nil, err
 	}
+	if listed == nil {
+		return nil, errNotRabbitMQ
+	}
 	queues := make([]snapshot.Queue, 0, len(listed))
 	// JSON cannot carry bad UTF-8, so two such names may arrive as one.
 	seen := make(map[snapshot.QueueID]bool, len(listed))

@@ -1,0 +1,184 @@
+package errorqueue
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+func TestRoles(t *testing.T) {
+	for name, c := range map[string]struct {
+		declare func(*cluster)
+		want    string // error queues, each with its feeders
+	}{
+		"work queue with a TTL": {func(c *cluster) {
+			c.queue("work", ttl, to("attic"))
+			c.queue("attic")
+		}, "attic<work"},
+		"delay queue before a consumed work queue": {func(c *cluster) {
+			c.queue("later", ttl, to("work"))
+			c.queue("work", consumed)
+		}, ""},
+		"delay queue before a work queue with its own error queue": {func(c *cluster) {
+			c.queue("later", ttl, to("work"))
+			c.queue("work", to("attic"))
+			c.queue("attic")
+		}, "attic<work"},
+		"messages with a TTL of their own": {func(c *cluster) {
+			c.queue("later", to("work")).Counters.Published = 5
+			c.queue("work", consumed)
+		}, ""},
+		"consumed error queue": {func(c *cluster) {
+			c.queue("work", ttl, consumed, to("attic"))
+			c.queue("attic", consumed)
+		}, "attic<work"},
+		"retry ladder": {func(c *cluster) {
+			c.queue("work", to("one"))
+			c.queue("one", ttl, to("two"))
+			c.queue("two", ttl, to("work"))
+		}, ""},
+		"retry queue with a dead-letter name": {func(c *cluster) {
+			c.queue("work", to("work.dlq"))
+			c.queue("work.dlq", ttl, to("work"))
+		}, ""},
+		"retry with a copy kept": {func(c *cluster) {
+			c.exchange("both", "fanout", "", "lobby", "", "attic")
+			c.queue("work", via("both"))
+			c.queue("lobby", ttl, to("work"))
+			c.queue("attic")
+		}, "attic<work"},
+		"error queue that is replayed by hand": {func(c *cluster) {
+			c.queue("work", consumed, to("attic"))
+			c.queue("attic", to("work"))
+		}, "attic<work"},
+		"shared retry queue that keeps keys": {func(c *cluster) {
+			c.exchange("main", "direct", "a", "a", "b", "b")
+			c.exchange("again", "topic", "#", "lobby")
+			c.queue("a", via("again"))
+			c.queue("b", via("again"))
+			c.queue("lobby", ttl, via("main"))
+		}, ""},
+		"shared exchange that keeps keys": {func(c *cluster) {
+			c.exchange("main", "topic", "a.*", "a", "b.new", "b")
+			c.exchange("dead", "topic", "a.#", "attic", "b.#", "cellar")
+			c.queue("a", via("dead"))
+			c.queue("b", via("dead"))
+			c.queue("attic")
+			c.queue("cellar")
+		}, "attic<a cellar<b"},
+		"keys that the bindings do not suggest": {func(c *cluster) {
+			c.exchange("dead", "direct", "x", "attic", "y", "bystander")
+			c.queue("work", via("dead"))
+			c.queue("attic")
+			c.queue("bystander", consumed)
+		}, "attic<work"},
+		"dead-lettering to the ordinary exchange": {func(c *cluster) {
+			c.exchange("main", "direct", "a", "a", "b", "b")
+			c.queue("a", via("main"))
+			c.queue("b")
+		}, ""},
+		"target whose policy is not known yet": {func(c *cluster) {
+			c.queue("work", to("lobby"))
+			c.queue("lobby").Policy = nil
+		}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := newCluster()
+			c.declare(cluster)
+			cluster.poll(0)
+			var found []string
+			for _, v := range cluster.verdicts {
+				if v.Error != nil {
+					found = append(found, v.Name+"<"+strings.Join(v.Error.Feeders, ","))
+				}
+			}
+			if got := strings.Join(found, " "); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestTopicPatternsAgreeWithARegexp(t *testing.T) {
+	words := func(from ...string) *rapid.Generator[[]string] { return rapid.SliceOfN(rapid.SampledFrom(from), 1, 5) }
+	toRegexp := strings.NewReplacer("#.", `(\w\.)*`, "*.", `\w\.`, ".", `\.`)
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := strings.Join(words("a", "b", "*", "#").Draw(t, "pattern"), ".")
+		literal := strings.Join(words("a", "b").Draw(t, "key"), ".")
+		want := regexp.MustCompile("^" + toRegexp.Replace(pattern+".") + "$").MatchString(literal + ".")
+		if p, k := parseKey(pattern), parseKey(literal); p.overlaps(k) != want || k.overlaps(p) != want {
+			t.Fatalf("want %v", want)
+		}
+	})
+}
+
+func TestUncertainLossIsNotReported(t *testing.T) {
+	c := newCluster()
+	c.exchange("plugin", "x-recent-history")
+	c.exchange("racing", "fanout", "", "newer than the list")
+	c.exchanges["governed"] = &snapshot.Exchange{Type: "direct", AlternateUnknown: true}
+	c.exchanges["circular"] = &snapshot.Exchange{Type: "direct", Alternate: new("circular")}
+	for name := range c.exchanges {
+		c.queue(name, via(name))
+	}
+	c.poll(0)
+	for _, v := range c.verdicts {
+		if (v.Loss.Risk == NoRoute) != (v.Name == "circular") {
+			t.Errorf("%s: risk %q", v.Name, v.Loss.Risk)
+		}
+	}
+}
+
+func TestChurnLeavesNothingBehind(t *testing.T) {
+	c := newCluster()
+	for i := range 500 {
+		c.queues = nil
+		c.queue(fmt.Sprint("work-", i), to(fmt.Sprint("attic-", i)))
+		c.queue(fmt.Sprint("attic-", i))
+		c.poll(time.Minute)
+	}
+	if kept := len(c.Tracker.queues); kept > 2+int(forgetAfter/time.Minute) {
+		t.Errorf("%d queues are remembered", kept)
+	}
+	c.queues = nil
+	if c.poll(forgetAfter + time.Second); len(c.Tracker.queues) > 0 {
+		t.Errorf("%d queues are remembered after all are gone", len(c.Tracker.queues))
+	}
+}
+
+func TestMissingStatisticsBecomeAFault(t *testing.T) {
+	c := newCluster()
+	q := c.queue("work")
+	q.Depth, q.Counters, q.Policy = nil, nil, nil
+	isFault := func(p snapshot.Problem) bool { return !p.Optional }
+	if c.poll(0); slices.ContainsFunc(c.Unread(c.verdicts), isFault) {
+		t.Error("a new work queue makes the poll incomplete")
+	}
+	if c.poll(statisticsDue + time.Second); !slices.ContainsFunc(c.Unread(c.verdicts), isFault) {
+		t.Error("statistics that never come go unreported")
+	}
+}
+
+func BenchmarkJudge(b *testing.B) {
+	for _, services := range []int{2500, 25000} {
+		b.Run(fmt.Sprint(2*services, "-queues"), func(b *testing.B) {
+			c := newCluster()
+			var bindings []string
+			for i := range services {
+				work := c.queue(fmt.Sprint("work-", i), via("dead"))
+				bindings = append(bindings, work.Name, c.queue(fmt.Sprint("attic-", i)).Name)
+			}
+			c.exchange("dead", "direct", bindings...)
+			for b.Loop() {
+				c.poll(15 * time.Second)
+			}
+		})
+	}
+}

@@ -1,0 +1,94 @@
+package errorqueue
+
+import (
+	"testing"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// traffic is what happens in one second.
+type traffic struct{ delivered, redelivered, settled, held int64 }
+
+func steady(t traffic) func(int) traffic { return func(int) traffic { return t } }
+
+func every(seconds int, t traffic) func(int) traffic {
+	return func(second int) traffic {
+		if second%seconds == 1 {
+			return t
+		}
+		return traffic{}
+	}
+}
+
+func TestLoopTimelines(t *testing.T) {
+	for name, c := range map[string]struct {
+		at     func(second int) traffic
+		cycle  bool
+		isLoop bool
+	}{
+		"one message":                  {at: steady(traffic{200, 200, 0, 0}), isLoop: true},
+		"outnumbered three to one":     {at: steady(traffic{100, 25, 75, 0}), isLoop: true},
+		"a crash every ten seconds":    {at: every(10, traffic{1, 1, 0, 0}), isLoop: true},
+		"reject and TTL":               {at: every(5, traffic{1, 0, 0, 0}), cycle: true, isLoop: true},
+		"a few fail once":              {at: steady(traffic{101, 1, 100, 0})},
+		"a few are retried":            {at: steady(traffic{101, 0, 100, 0}), cycle: true},
+		"rejects into an error queue":  {at: steady(traffic{50, 0, 0, 0})},
+		"a batch is being gathered":    {at: steady(traffic{5, 0, 0, 5}), cycle: true},
+		"redelivered and then settled": {at: steady(traffic{5, 5, 5, 0})},
+		"a restart every 90 seconds":   {at: every(90, traffic{2500, 2500, 0, 0})},
+	} {
+		for _, interval := range []int{1, 15, 30} {
+			cluster := newCluster()
+			q := cluster.queue("work", consumed, to("next"))
+			if next := cluster.queue("next"); c.cycle {
+				ttl(next)
+				to("work")(next)
+			}
+			var counters snapshot.Counters
+			var held int64
+			cluster.poll(0)
+			for second := 1; second <= 400; second++ {
+				if second <= 300 {
+					now := c.at(second)
+					counters.Delivered += now.delivered
+					counters.Redelivered += now.redelivered
+					counters.Settled += now.settled
+					held += now.held
+				}
+				if second%5 == 0 {
+					*q.Counters, q.Depth.Unacked, q.Depth.Messages = counters, held, held
+				}
+				if second%interval != 0 {
+					continue
+				}
+				cluster.poll(time.Duration(interval) * time.Second)
+				circling := cluster.verdict("work").Circling
+				got := circling != nil && circling.Loop
+				must, may := c.isLoop && second >= 65+interval && second <= 300, c.isLoop && second >= 60 && second <= 345+interval
+				if got && !may || !got && must {
+					t.Errorf("%s, polls of %d s: loop is %v at second %d", name, interval, got, second)
+					break
+				}
+			}
+		}
+	}
+}
+
+func TestOwnPeeksAreNotTraffic(t *testing.T) {
+	c := newCluster()
+	q := c.queue("work.dlq")
+	q.Depth.Messages = 10
+	peeks := 0
+	for range 100 {
+		c.poll(15 * time.Second)
+		for _, v := range c.DueSamples(c.verdicts) {
+			peeks++
+			c.Sampled(v, []snapshot.Peeked{{Redelivered: true, DeathReason: "made up"}}, nil)
+			q.Counters.Delivered, q.Counters.Fetched, q.Counters.Redelivered = int64(peeks), int64(peeks), int64(peeks)
+		}
+	}
+	if v := c.verdicts[0]; peeks != 5 || v.Circling != nil || v.Error.Arrivals.Total != 0 || v.Error.Sample.Deaths["other"] != 1 {
+		t.Errorf("after %d peeks: %+v, %+v", peeks, v.Circling, v.Error.Sample)
+	}
+}
