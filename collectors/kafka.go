@@ -34,10 +34,14 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 		sources[pair.Topic] = append(sources[pair.Topic], pair.Source)
 	}
 	return newSource("kafka", cfg.Name, cfg.MaxSeries, &kafkaPoller{
-		cfg:     cfg,
-		reader:  reader,
-		history: stall.NewHistory(stall.Settings{RuleFor: func(group string) stall.Rule { return ruleFor(cfg, group) }, Audit: opts.Audit}),
-		tally:   deadletter.NewTally(deadletter.Settings{Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources}),
+		cfg:    cfg,
+		reader: reader,
+		history: stall.NewHistory(stall.Settings{
+			RuleFor: func(group string) stall.Rule { return ruleFor(cfg, group) },
+			Audit:   opts.Audit,
+			Brief:   cfg.Detail == config.DetailTopic,
+		}),
+		tally: deadletter.NewTally(deadletter.Settings{Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources}),
 	}, opts), nil
 }
 
@@ -72,7 +76,7 @@ func (k *kafkaPoller) poll(ctx context.Context) result {
 	k.history.Observe(&snap)
 	probes, letters := k.fetch(ctx, k.history.Probes(), k.tally.Fetches(&snap))
 
-	out := &kafkaResult{cfg: &k.cfg, polled: snap.Health, stalls: k.history.Judge(probes), letters: k.tally.Count(&snap, letters)}
+	out := &kafkaResult{flags: k.cfg.Flags, polled: snap.Health, stalls: k.history.Judge(probes), letters: k.tally.Count(&snap, letters)}
 	reported := map[string]bool{}
 	for _, answer := range slices.Concat(probes, letters) {
 		if p := answer.Problem; p != nil && !reported[p.What] {
@@ -99,7 +103,7 @@ func (k *kafkaPoller) fetch(ctx context.Context, probes, letters []snapshot.Fetc
 }
 
 type kafkaResult struct {
-	cfg     *config.Kafka
+	flags   []string
 	polled  snapshot.Health
 	stalls  stall.Verdicts
 	letters deadletter.Counts
@@ -108,5 +112,5 @@ type kafkaResult struct {
 func (r *kafkaResult) health() snapshot.Health { return r.polled }
 
 func (r *kafkaResult) describe(into *report.Source) {
-	report.Kafka(into, r.cfg.Flags, r.stalls, r.letters.Topics)
+	report.Kafka(into, r.flags, r.stalls, r.letters.Topics)
 }

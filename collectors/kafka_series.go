@@ -5,7 +5,6 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
@@ -17,12 +16,10 @@ func (r *kafkaResult) collect(out *series) {
 	for i := range r.stalls.Groups {
 		collectGroup(out, &r.stalls.Groups[i])
 	}
-	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Stalled() && (p.Waiting || p.Lost > 0) })
+	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Stalled() && p.Notable() })
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
 	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
-	if r.cfg.Detail == config.DetailPartition {
-		partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Stalled() && !p.Waiting && p.Lost == 0 })
-	}
+	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Notable() })
 }
 
 func (r *kafkaResult) collectFindings(out *series) {

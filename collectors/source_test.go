@@ -8,7 +8,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -22,7 +21,7 @@ func (s sleeper) poll(ctx context.Context) result {
 	case <-ctx.Done():
 	case <-time.After(time.Duration(s)):
 	}
-	return &kafkaResult{cfg: &config.Kafka{}, polled: snapshot.Health{At: time.Now(), Up: true}}
+	return &kafkaResult{polled: snapshot.Health{At: time.Now(), Up: true}}
 }
 
 func TestSlowPollsNeitherPileUpNorDelayOthers(t *testing.T) {

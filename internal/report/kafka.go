@@ -18,7 +18,7 @@ func Kafka(into *Source, flags []string, stalls stall.Verdicts, letters []deadle
 	for i := range stalls.Groups {
 		g := kafkaGroup{&stalls.Groups[i], flags}
 		for _, t := range g.Topics {
-			partitions += len(t.Partitions)
+			partitions += t.Watched
 			into.Findings = append(into.Findings, g.topicFindings(t, into.Health.At)...)
 		}
 	}

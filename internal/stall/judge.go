@@ -26,25 +26,34 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 }
 
 func (h *History) judgeTopic(g *group, t *topic) Topic {
-	out := Topic{Name: t.name, Abandoned: t.abandoned, LossAt: t.lossAt, Partitions: make([]Partition, len(t.positions))}
+	out := Topic{Name: t.name, Abandoned: t.abandoned, LossAt: t.lossAt, Watched: len(t.positions)}
+	if !h.settings.Brief {
+		out.Partitions = make([]Partition, 0, len(t.positions))
+	}
 	allRead := true
 	for i, seen := range t.seen {
-		verdict := &out.Partitions[i]
-		*verdict = Partition{Index: seen.Partition, Committed: seen.Committed, Commit: seen.Commit}
-		p := t.place(g, i)
-		if p.readIn != h.now.number {
-			allRead = false
-			continue
-		}
-		verdict.LogRead, verdict.Offset, verdict.End, verdict.Lost = true, p.offset(), p.log.now.End, p.lost()
-		if !p.hidden() {
-			verdict.Waiting, verdict.Stall = p.unchanged && p.backlog(), h.judgeWait(p, seen.Owner)
-		}
+		verdict := h.judgePartition(t.place(g, i), seen)
 		if lag, known := verdict.Lag(); known {
 			out.HasLag, out.Lag = true, out.Lag+lag
 		}
+		allRead = allRead && verdict.LogRead
+		if !h.settings.Brief || verdict.Notable() {
+			out.Partitions = append(out.Partitions, verdict)
+		}
 	}
 	out.HasLag = out.HasLag && allRead
+	return out
+}
+
+func (h *History) judgePartition(p place, seen snapshot.Position) Partition {
+	out := Partition{Index: seen.Partition, Committed: seen.Committed, Commit: seen.Commit}
+	if p.readIn != h.now.number {
+		return out
+	}
+	out.LogRead, out.Offset, out.End, out.Lost = true, p.offset(), p.log.now.End, p.lost()
+	if !p.hidden() {
+		out.Waiting, out.Stall = p.unchanged && p.backlog(), h.judgeWait(p, seen.Owner)
+	}
 	return out
 }
 

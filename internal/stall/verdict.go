@@ -22,6 +22,8 @@ type Settings struct {
 	RuleFor func(group string) Rule
 	// Audit probes at once, and reports suspects.
 	Audit bool
+	// Brief leaves partitions with nothing to report out of the verdicts.
+	Brief bool
 }
 
 // Cause says why nothing moves.
@@ -66,6 +68,7 @@ type Topic struct {
 	// LossAt is when records were last seen to be removed unread.
 	LossAt     time.Time
 	Partitions []Partition
+	Watched    int // partitions, with those that Brief left out
 }
 
 // Partition is the verdict on one group's reading of one partition.
@@ -85,6 +88,9 @@ type Partition struct {
 func (p *Partition) Lag() (lag int64, known bool) {
 	return max(0, p.End-p.Offset), p.LogRead && (p.Committed || p.Stalled())
 }
+
+// Notable reports whether there is more to say of the partition than its lag.
+func (p *Partition) Notable() bool { return p.Waiting || p.Lost > 0 || p.Stall != nil }
 
 // Stalled reports whether the partition has passed its threshold.
 func (p *Partition) Stalled() bool { return p.Stall != nil && p.Stall.Cause != "" }
