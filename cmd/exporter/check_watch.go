@@ -37,14 +37,15 @@ func watchAll[S pollable](ctx context.Context, w watch, sources []S) []report.So
 
 // one polls a source until the watch is over or the source is down, which also calls cut a little later.
 func (w watch) one(ctx context.Context, source pollable, cut func()) report.Source {
-	var end time.Time
+	var next, end time.Time
 	var gaps []snapshot.Problem
 	for {
 		began := time.Now()
 		source.Poll(ctx)
 		seen := source.Report()
 		if end.IsZero() {
-			end = time.Now().Add(w.length) // there is nothing to compare with before the first poll has ended
+			next = time.Now() // there is nothing to compare with before the first poll has ended
+			end = next.Add(w.length)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -61,9 +62,12 @@ func (w watch) one(ctx context.Context, source pollable, cut func()) report.Sour
 		if found := blindSpots(seen.Health); len(found) > 0 {
 			gaps = found
 		}
+		for !next.After(time.Now()) {
+			next = next.Add(w.interval)
+		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(min(w.interval-time.Since(began), time.Until(end))):
+		case <-time.After(min(time.Until(next), time.Until(end))):
 		}
 	}
 }

@@ -54,6 +54,8 @@ func sniff(data []byte) format {
 		return absent
 	case len(data) == 0:
 		return empty
+	case opensLikeJSON(data) && utf8.Valid(data) && json.Valid(data):
+		return validJSON
 	case utf8.Valid(data) && !bytes.ContainsFunc(data, isControl):
 		return sniffText(data)
 	case fixedWidth:
@@ -67,26 +69,29 @@ func sniff(data []byte) format {
 
 func isControl(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\n' && r != '\r' }
 
-func sniffText(data []byte) format {
+func opensLikeJSON(data []byte) bool {
 	trimmed := bytes.TrimSpace(data)
+	return bytes.HasPrefix(trimmed, []byte("{")) || bytes.HasPrefix(trimmed, []byte("["))
+}
+
+func sniffText(data []byte) format {
 	switch {
-	case numeralPattern.Match(trimmed):
+	case numeralPattern.Match(bytes.TrimSpace(data)):
 		return numeral
-	case !bytes.HasPrefix(trimmed, []byte("{")) && !bytes.HasPrefix(trimmed, []byte("[")):
-		return text
-	case json.Valid(data):
-		return validJSON
-	default:
+	case opensLikeJSON(data):
 		return brokenJSON
+	default:
+		return text
 	}
 }
 
-// schemaID returns the ID in Schema Registry framing. Real IDs are positive.
+// schemaID returns the ID in Schema Registry framing, or 0. Real IDs leave their top byte zero too,
+// and asking for that keeps one random value in 256 from passing as framed.
 func schemaID(data []byte) int {
-	if len(data) < 5 || data[0] != 0 {
+	if len(data) < 5 || data[0] != 0 || data[1] != 0 {
 		return 0
 	}
-	return int(int32(binary.BigEndian.Uint32(data[1:])))
+	return int(binary.BigEndian.Uint32(data[1:]))
 }
 
 // reading says how to take the bytes of one partition's keys or values where they could be two things.

@@ -122,8 +122,8 @@ func (p part) admits(f format) bool {
 		return p.counts[absent] > 0
 	case p.total == 0:
 		return true // tombstones alone say nothing of the values
-	case f == numeral, f == brokenJSON:
-		return common(f) || common(text)
+	case f == numeral, f == text, f == brokenJSON:
+		return common(f) || common(text) || common(brokenJSON) // a log line may open with a bracket
 	case f == number16, f == number32, f == number64:
 		return common(f) || common(otherBinary)
 	default:

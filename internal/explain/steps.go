@@ -56,7 +56,7 @@ func (e *Explanation) steps() error {
 	for _, s := range e.skips {
 		e.reset(s)
 	}
-	e.say("  4. If the preview is right, repeat it with --execute as its last word instead, and start the consumers.")
+	e.say("  4. If the preview is right, run it with --execute in place of --dry-run, and start the consumers.")
 	return nil
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -42,8 +43,7 @@ func newPlot(h History) *plot {
 		fmt.Fprintf(&line, "%.1f,%.1f ", plotWidth*float64(p.At.Sub(first.At))/float64(max(length, 1)), height(p.Value))
 	}
 	fmt.Fprintf(&line, "%d,%.1f", plotWidth, height(last.Value))
-	return &plot{
-		Label: h.Label, Span: span(length), Points: line.String(),
-		Latest: humanize.CommafWithDigits(last.Value, 1), Peak: humanize.CommafWithDigits(peak, 1),
-	}
+	return &plot{Label: h.Label, Latest: figure(last.Value), Peak: figure(peak), Span: span(length), Points: line.String()}
 }
+
+func figure(value float64) string { return humanize.Commaf(math.Round(value*10) / 10) }
