@@ -67,8 +67,10 @@ func (n *node) feeders() []*node {
 		}
 		possible = append(possible, rt.sources[:min(len(rt.sources), maxPossibleFeeders)]...)
 	}
+	isSelf := func(feeder *node) bool { return feeder == n }
+	known, possible = slices.DeleteFunc(known, isSelf), slices.DeleteFunc(possible, isSelf)
 	// On the strength of a guess alone, only a queue that nothing else explains is an error queue.
-	if len(known)+len(possible) == 0 && !n.past.worked && n.widest == nil {
+	if len(known)+len(possible) == 0 && !n.past.worked && !n.passesOn() {
 		for _, rt := range n.incoming {
 			possible = append(possible, rt.guessed[:min(len(rt.guessed), maxPossibleFeeders)]...)
 		}
@@ -76,7 +78,7 @@ func (n *node) feeders() []*node {
 	if len(known) == 0 || len(possible) < maxPossibleFeeders {
 		known = append(known, possible...)
 	}
-	return slices.DeleteFunc(known, func(feeder *node) bool { return feeder == n })
+	return known
 }
 
 // keepsDeadLetters tells the end of the line from a work queue that messages are sent back to.
@@ -86,7 +88,7 @@ func (n *node) keepsDeadLetters(feeders []*node) bool {
 		return false
 	case !n.past.policyKnown:
 		return false // a policy may yet show it to be a retry queue
-	case n.onCycle:
+	case n.onCycle || !slices.ContainsFunc(feeders, (*node).passesOn):
 		return !n.past.worked && slices.ContainsFunc(feeders, func(f *node) bool { return f.past.worked })
 	}
 	return true

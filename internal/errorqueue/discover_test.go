@@ -84,6 +84,21 @@ func TestRoles(t *testing.T) {
 			c.queue("a", via("main"))
 			c.queue("b")
 		}, ""},
+		"one policy for all queues": {func(c *cluster) {
+			c.exchange("dead", "topic", "#", "attic")
+			c.queue("work", ttl, via("dead"))
+			c.queue("attic", ttl, via("dead"))
+		}, "attic<work"},
+		"retry by the message's own key": {func(c *cluster) {
+			c.exchange("again", "fanout", "", "lobby")
+			c.queue("work", via("again"))
+			c.queue("lobby", ttl, via(""))
+		}, ""},
+		"subscribers that dead-letter to their own exchange": {func(c *cluster) {
+			c.exchange("events", "fanout", "", "a", "", "b")
+			c.queue("a", consumed, via("events"))
+			c.queue("b", consumed, via("events"))
+		}, ""},
 		"target whose policy is not known yet": {func(c *cluster) {
 			c.queue("work", to("lobby"))
 			c.queue("lobby").Policy = nil

@@ -22,6 +22,8 @@ type node struct {
 	widest *route
 	// incoming are the routes that reach it.
 	incoming []*route
+	// feedsItself is set if its dead letters can come straight back. A policy for all queues does that to an error queue.
+	feedsItself bool
 	// delays marks a retry or delay queue: it only holds messages back on their way to a work queue.
 	delays bool
 	// fed counts this poll's rejects by the queues whose dead letters are sure to come here.
@@ -57,7 +59,7 @@ func wire(nodes []*node, exchanges snapshot.Exchanges) *router {
 	for _, n := range nodes {
 		n.delays = n.looksLikeDelay()
 		for _, rt := range n.incoming {
-			rt.returns = rt.returns || n.delays && n.onCycle
+			rt.returns = rt.returns || n.delays && n.sendsBack()
 		}
 	}
 	return r
@@ -75,19 +77,31 @@ func (r *router) connect(n *node, incomingKeys []string) {
 		}
 	}
 	for _, text := range keys {
-		if rt := r.route(exchange, parseKey(text)); len(rt.targets) > 0 {
-			rt.sources = append(rt.sources, n)
-			n.routes, n.next = append(n.routes, rt), append(n.next, &rt.vertex)
+		rt := r.route(exchange, parseKey(text))
+		rt.sources, n.routes = append(rt.sources, n), append(n.routes, rt)
+		if rt.targets[n] {
+			n.feedsItself = true
+		} else {
+			n.next = append(n.next, &rt.vertex)
 		}
 	}
 }
+
+// sendsBack reports whether its dead letters return to a queue that they came from.
+// The default exchange with no key does so unseen, by the key that each message has.
+func (n *node) sendsBack() bool {
+	return n.onCycle || n.limits.Exchange.Value == "" && !n.limits.Key.IsSet()
+}
+
+// passesOn reports whether it has a dead-letter exchange that leads elsewhere.
+func (n *node) passesOn() bool { return n.widest != nil && !n.feedsItself }
 
 // looksLikeDelay tells a retry or delay queue from a work queue with a TTL, and from an error queue with one.
 func (n *node) looksLikeDelay() bool {
 	switch {
 	case n.widest == nil || n.past.worked:
 		return false
-	case n.named.Kind == deadletter.Retry || n.onCycle && n.limits.expiring():
+	case n.named.Kind == deadletter.Retry || n.sendsBack() && n.limits.expiring():
 		return true
 	case n.named.Kind == deadletter.DeadLetter || slices.ContainsFunc(n.incoming, func(rt *route) bool { return len(rt.sources) > 0 }):
 		return false
@@ -105,13 +119,13 @@ func (n *node) looksLikeDelay() bool {
 }
 
 func (n *node) looksLikeWorkOf(delay *node) bool {
-	rejects := n.widest != nil && !n.limits.expiring() && !n.limits.capped() // nothing else could use its dead-letter exchange
+	rejects := n.passesOn() && !n.limits.expiring() && !n.limits.capped() // nothing else could use its dead-letter exchange
 	return n.past.worked || rejects || strings.HasPrefix(delay.Name, n.Name)
 }
 
 // circles reports whether the queue's dead letters come back to it by themselves.
 func (n *node) circles() bool {
-	return slices.ContainsFunc(n.routes, func(rt *route) bool { return rt.returns || rt.targets[n] })
+	return n.feedsItself || slices.ContainsFunc(n.routes, func(rt *route) bool { return rt.returns })
 }
 
 // sureTargets are the queues that get each of its dead letters.
