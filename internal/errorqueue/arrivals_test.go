@@ -9,56 +9,67 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// A broker reports depths and counters every 5 s, but not at the same moment.
+// skewedQueue is an error queue whose broker reports depth and counters every 5 s, but not at the same moment.
+type skewedQueue struct {
+	*cluster
+	t                                  *rapid.T
+	interval, depthPhase, counterPhase int
+	republished                        bool
+
+	second                  int
+	counters                snapshot.Counters
+	depth, arrived, counted int64
+}
+
+func (q *skewedQueue) tick(in, out int64) {
+	q.second++
+	if q.arrived, q.depth = q.arrived+in, q.depth+in; q.republished {
+		q.counters.Published += in
+	}
+	taken := min(out, q.depth)
+	q.depth, q.counters.Delivered, q.counters.Settled = q.depth-taken, q.counters.Delivered+taken, q.counters.Settled+taken
+	if q.second%5 == q.depthPhase {
+		q.queues[0].Depth.Messages = q.depth
+	}
+	if q.second%5 == q.counterPhase {
+		*q.queues[0].Counters = q.counters
+	}
+	if q.second%q.interval != 0 {
+		return
+	}
+	q.poll(time.Duration(q.interval) * time.Second)
+	now := q.verdicts[0].Error.Arrivals.Total
+	if now < q.counted || now > q.arrived {
+		q.t.Fatalf("second %d: the count went from %d to %d, of %d", q.second, q.counted, now, q.arrived)
+	}
+	q.counted = now
+}
+
 func TestArrivalsUnderSkewedStatistics(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		interval := rapid.SampledFrom([]int{1, 5, 15, 60}).Draw(t, "poll interval")
-		depthPhase, counterPhase := rapid.IntRange(0, 4).Draw(t, "depth phase"), rapid.IntRange(0, 4).Draw(t, "counter phase")
-		republished := rapid.Bool().Draw(t, "republished")
-		depth := rapid.Int64Range(0, 50_000).Draw(t, "backlog")
-		c := newCluster()
-		q := c.queue("work.dlq")
-		q.Depth.Messages = depth
-		c.poll(0)
-
-		var counters snapshot.Counters
-		var arrived, counted int64
-		second := 0
-		run := func(seconds int, in, out int64) {
-			for range seconds {
-				second++
-				if arrived, depth = arrived+in, depth+in; republished {
-					counters.Published += in
-				}
-				taken := min(out, depth)
-				depth, counters.Delivered, counters.Settled = depth-taken, counters.Delivered+taken, counters.Settled+taken
-				if second%5 == depthPhase {
-					q.Depth.Messages = depth
-				}
-				if second%5 == counterPhase {
-					*q.Counters = counters
-				}
-				if second%interval != 0 {
-					continue
-				}
-				c.poll(time.Duration(interval) * time.Second)
-				now := c.verdicts[0].Error.Arrivals.Total
-				if now < counted || now > arrived {
-					t.Fatalf("second %d: the count went from %d to %d, of %d", second, counted, now, arrived)
-				}
-				counted = now
-			}
+		phase, rate := rapid.IntRange(0, 4), rapid.SampledFrom([]int64{0, 0, 1, 20, 2000})
+		q := &skewedQueue{
+			cluster: newCluster(), t: t, interval: rapid.SampledFrom([]int{1, 5, 15, 60}).Draw(t, "poll interval"),
+			depthPhase: phase.Draw(t, "depth phase"), counterPhase: phase.Draw(t, "counter phase"),
+			republished: rapid.Bool().Draw(t, "republished"), depth: rapid.Int64Range(0, 50_000).Draw(t, "backlog"),
 		}
+		q.queue("work.dlq").Depth.Messages = q.depth
+		q.poll(0)
 		purged := false
-		for range rapid.IntRange(1, 6).Draw(t, "phases") {
-			rates := rapid.SampledFrom([]int64{0, 0, 1, 20, 2000})
-			run(rapid.IntRange(1, 100).Draw(t, "seconds"), rates.Draw(t, "in"), rates.Draw(t, "out"))
+		for range rapid.IntRange(1, 6).Draw(t, "stretches") {
+			in, out := rate.Draw(t, "in"), rate.Draw(t, "out")
+			for range rapid.IntRange(1, 100).Draw(t, "seconds") {
+				q.tick(in, out)
+			}
 			if rapid.IntRange(0, 4).Draw(t, "purge") == 0 {
-				depth, purged = 0, true
+				q.depth, purged = 0, true
 			}
 		}
-		if run(200, 0, 0); counted != arrived && (republished || !purged) {
-			t.Fatalf("counted %d of %d", counted, arrived)
+		for range 200 {
+			q.tick(0, 0)
+		}
+		if q.counted != q.arrived && (q.republished || !purged) {
+			t.Fatalf("counted %d of %d", q.counted, q.arrived)
 		}
 	})
 }

@@ -39,40 +39,42 @@ func TestLoopTimelines(t *testing.T) {
 		"a restart every 90 seconds":   {at: every(90, traffic{2500, 2500, 0, 0})},
 	} {
 		for _, interval := range []int{1, 15, 30} {
-			cluster := newCluster()
-			q := cluster.queue("work", consumed, to("next"))
-			if next := cluster.queue("next"); c.cycle {
-				ttl(next)
-				to("work")(next)
-			}
-			var counters snapshot.Counters
-			var held int64
-			cluster.poll(0)
-			for second := 1; second <= 400; second++ {
-				if second <= 300 {
-					now := c.at(second)
-					counters.Delivered += now.delivered
-					counters.Redelivered += now.redelivered
-					counters.Settled += now.settled
-					held += now.held
-				}
-				if second%5 == 0 {
-					*q.Counters, q.Depth.Unacked, q.Depth.Messages = counters, held, held
-				}
-				if second%interval != 0 {
-					continue
-				}
-				cluster.poll(time.Duration(interval) * time.Second)
-				circling := cluster.verdict("work").Circling
-				got := circling != nil && circling.Loop
+			for second, got := range loopVerdicts(c.at, c.cycle, interval) {
 				must, may := c.isLoop && second >= 65+interval && second <= 300, c.isLoop && second >= 60 && second <= 345+interval
 				if got && !may || !got && must {
 					t.Errorf("%s, polls of %d s: loop is %v at second %d", name, interval, got, second)
-					break
 				}
 			}
 		}
 	}
+}
+
+// loopVerdicts runs 300 s of traffic and 100 of quiet, with statistics every 5 s. It returns each poll's verdict by its second.
+func loopVerdicts(at func(second int) traffic, cycle bool, interval int) map[int]bool {
+	c := newCluster()
+	q := c.queue("work", consumed, to("next"))
+	if next := c.queue("next"); cycle {
+		ttl(next)
+		to("work")(next)
+	}
+	c.poll(0)
+	var sum traffic
+	verdicts := map[int]bool{}
+	for second := 1; second <= 400; second++ {
+		if now := at(second); second <= 300 {
+			sum = traffic{sum.delivered + now.delivered, sum.redelivered + now.redelivered, sum.settled + now.settled, sum.held + now.held}
+		}
+		if second%5 == 0 {
+			*q.Counters = snapshot.Counters{Delivered: sum.delivered, Redelivered: sum.redelivered, Settled: sum.settled}
+			q.Depth.Unacked, q.Depth.Messages = sum.held, sum.held
+		}
+		if second%interval == 0 {
+			c.poll(time.Duration(interval) * time.Second)
+			circling := c.verdict("work").Circling
+			verdicts[second] = circling != nil && circling.Loop
+		}
+	}
+	return verdicts
 }
 
 func TestOwnPeeksAreNotTraffic(t *testing.T) {

@@ -24,8 +24,8 @@ type VHost struct {
 func (r *RabbitMQ) VHost(t testing.TB, name string) *VHost {
 	t.Helper()
 	v := &VHost{Name: name, t: t, broker: r}
-	v.call(http.MethodPut, v.path("vhosts"), struct{}{}, nil)
-	v.call(http.MethodPut, v.path("permissions", "guest"), permissions{".*", ".*", ".*"}, nil)
+	v.call(http.MethodPut, v.path("vhosts"), struct{}{})
+	v.call(http.MethodPut, v.path("permissions", "guest"), permissions{".*", ".*", ".*"})
 	t.Cleanup(func() {
 		// Both fail if the test has stopped the broker.
 		if v.conn != nil {
@@ -45,7 +45,7 @@ type permissions struct {
 // Allow lets a user see the virtual host, and read the queues that match a regular expression.
 func (v *VHost) Allow(user, read string) {
 	v.t.Helper()
-	v.call(http.MethodPut, v.path("permissions", user), permissions{"^$", "^$", read}, nil)
+	v.call(http.MethodPut, v.path("permissions", user), permissions{"^$", "^$", read})
 }
 
 // Queue declares a durable queue. It is classic unless args has an x-queue-type.
@@ -78,25 +78,25 @@ func (v *VHost) BindExchange(source, key, destination string) {
 // Policy sets a policy on the queues and exchanges that match a regular expression.
 func (v *VHost) Policy(name, pattern string, definition Table) {
 	v.t.Helper()
-	v.call(http.MethodPut, v.path("policies", name), Table{"pattern": pattern, "apply-to": "all", "definition": definition}, nil)
+	v.call(http.MethodPut, v.path("policies", name), Table{"pattern": pattern, "apply-to": "all", "definition": definition})
 }
 
 // OperatorPolicy sets an operator policy on the queues that match a regular expression.
 func (v *VHost) OperatorPolicy(name, pattern string, definition Table) {
 	v.t.Helper()
-	v.call(http.MethodPut, v.path("operator-policies", name), Table{"pattern": pattern, "apply-to": "queues", "definition": definition}, nil)
+	v.call(http.MethodPut, v.path("operator-policies", name), Table{"pattern": pattern, "apply-to": "queues", "definition": definition})
 }
 
 // Purge empties a queue.
 func (v *VHost) Purge(queue string) {
 	v.t.Helper()
-	v.call(http.MethodDelete, v.path("queues", queue, "contents"), nil, nil)
+	v.call(http.MethodDelete, v.path("queues", queue, "contents"), nil)
 }
 
 // Delete deletes a queue.
 func (v *VHost) Delete(queue string) {
 	v.t.Helper()
-	v.call(http.MethodDelete, v.path("queues", queue), nil, nil)
+	v.call(http.MethodDelete, v.path("queues", queue), nil)
 }
 
 // Ready asks the queue itself, not the statistics, how many messages wait.
@@ -118,9 +118,9 @@ func (v *VHost) path(kind string, names ...string) string {
 	return path
 }
 
-func (v *VHost) call(method, path string, body, reply any) {
+func (v *VHost) call(method, path string, body any) {
 	v.t.Helper()
-	v.must(v.broker.API(method, path, body, reply))
+	v.must(v.broker.API(method, path, body, nil))
 }
 
 func (v *VHost) must(err error) {
