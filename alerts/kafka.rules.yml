@@ -29,10 +29,11 @@ groups:
           or
           poisonwatch:kafka_stall_offset:paged == poisonwatch:kafka_stall_offset:held
 
+      # For the alerts' text. A new exporter's clock starts afresh, so the first time stands while the offset does.
       - record: poisonwatch:kafka_stall_since_timestamp_seconds:held
         expr: |
           (
-            poisonwatch:kafka_stall_since_timestamp_seconds:held
+            poisonwatch:kafka_stall_since_timestamp_seconds:held unless changes(poisonwatch:kafka_stall_offset:held[2m]) > 0
             or min without (instance, pod) (poisonwatch_kafka_stall_since_timestamp_seconds)
             or poisonwatch:kafka_stall_offset:held * 0 + time()
           )

@@ -1,4 +1,4 @@
-# In each case a page is active from 0 s. ALERTS_FOR_STATE is when an alert became active,
+# In each case a stall is active from 0 s. ALERTS_FOR_STATE is when an alert became active,
 # so it stays 0 only if the page never lapsed. A check with no exp_samples expects no result.
 rule_files: [../*.rules.yml]
 evaluation_interval: 30s
@@ -61,6 +61,17 @@ tests:
       - eval_time: 20m
         expr: max by (alertname) (ALERTS_FOR_STATE)
         exp_samples: [{labels: '{alertname="KafkaPartitionStalled"}', value: 0}]
+
+  - name: the group gets stuck at a later offset while scrapes fail, and the text takes the new start
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_stall_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: 5x4 stale _x3 9x9}
+      - {series: 'poisonwatch_kafka_stall_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: 0x4 stale _x3 360x9}
+      - {series: 'poisonwatch_kafka_groups_complete{broker_cluster="kafka:9092", instance="a"}', values: 1x4 stale _x3 1x9}
+    promql_expr_test:
+      - eval_time: 15m
+        expr: max(poisonwatch:kafka_stall_since_timestamp_seconds:held)
+        exp_samples: [{labels: '{}', value: 360}]
 
   - name: a scrape is missed
     interval: 1m
