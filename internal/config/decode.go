@@ -87,35 +87,54 @@ func allocate(v reflect.Value) reflect.Value {
 }
 
 func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) error {
-	// The mapping's own keys come first, and hide those that it merges in with <<.
+	sources, err := d.withMerged(node)
+	if err != nil {
+		return err
+	}
 	setBy := map[string]int{}
-	for i, sources := 0, []*yaml.Node{node}; i < len(sources); i++ {
-		source := cmp.Or(sources[i].Alias, sources[i])
-		if source.Kind != yaml.MappingNode {
-			return errors.New(`expected lines of "key: value"`)
-		}
-		err := d.spend(len(source.Content))
-		for j := 0; j < len(source.Content) && err == nil; j += 2 {
-			key, value := source.Content[j], source.Content[j+1]
-			switch earlier, seen := setBy[key.Value]; {
-			case key.Value == "<<" && value.Kind == yaml.SequenceNode:
-				sources, err = append(sources, value.Content...), d.spend(len(value.Content))
-			case key.Value == "<<":
-				sources = append(sources, value)
-			case !seen:
-				setBy[key.Value], err = i, d.entry(key, value, into, path)
-			case earlier == i:
-				err = &keyError{key.Line, path + "." + keyName(key), errors.New("the key is given twice")}
+	for i, source := range sources {
+		for pair := range slices.Chunk(source.Content, 2) {
+			key, value := pair[0], pair[1]
+			earlier, seen := setBy[key.Value]
+			if seen && earlier == i {
+				return &keyError{key.Line, path + "." + keyName(key), errors.New("the key is given twice")}
 			}
-		}
-		if err != nil {
-			return err
+			if seen || key.Value == "<<" {
+				continue
+			}
+			setBy[key.Value] = i
+			if err := d.entry(key, value, into, path); err != nil {
+				return err
+			}
 		}
 	}
 	if checked, ok := into.Addr().Interface().(interface{ check() error }); ok {
 		return checked.check()
 	}
 	return nil
+}
+
+// withMerged returns a mapping, and then those that it takes in with <<. A key counts where it comes first.
+func (d *decoder) withMerged(node *yaml.Node) ([]*yaml.Node, error) {
+	var sources []*yaml.Node
+	for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
+		source := cmp.Or(queue[0].Alias, queue[0])
+		if source.Kind != yaml.MappingNode {
+			return nil, errors.New(`expected lines of "key: value"`)
+		}
+		sources = append(sources, source)
+		for pair := range slices.Chunk(source.Content, 2) {
+			if key, value := pair[0], pair[1]; key.Value == "<<" && value.Kind == yaml.SequenceNode {
+				queue = append(queue, value.Content...)
+			} else if key.Value == "<<" {
+				queue = append(queue, value)
+			}
+			if err := d.spend(len(queue)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sources, nil
 }
 
 func (d *decoder) entry(key, value *yaml.Node, into reflect.Value, path string) error {

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
-	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -75,15 +74,29 @@ func (f *file) parse(content []byte, dir string) error {
 
 var unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 
-// syntaxError explains the commonest slip: YAML takes a glob or a password that starts with * for an alias.
+// slips are common causes of a syntax error that the parser's own words do not name.
+var slips = []struct {
+	sign   *regexp.Regexp
+	advice string
+}{
+	{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "replace the no-break space with a plain one"},
+	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`(?m)^[^#"'\n]*[ \[]\*(\W|$)`), quoteAsterisk},
+}
+
+const quoteAsterisk = "put quotes around a value that starts with *"
+
 func syntaxError(err error, content []byte) error {
-	const advice = "put quotes around a value that starts with * or &"
+	lineAt := func(offset int) int { return bytes.Count(content[:max(offset, 0)], []byte("\n")) + 1 }
+	// YAML takes such a value for an alias, and the parser's error would repeat it, though it may be a password.
 	if m := unknownAnchor.FindStringSubmatch(err.Error()); m != nil {
-		before, _, _ := bytes.Cut(content, []byte("*"+m[1]))
-		return fmt.Errorf("line %d: an alias to no anchor: %s", bytes.Count(before, []byte("\n"))+1, advice)
+		return fmt.Errorf("line %d: an alias to no anchor: %s", lineAt(bytes.Index(content, []byte("*"+m[1]))), quoteAsterisk)
 	}
-	if strings.Contains(err.Error(), "expected alphabetic or numeric character") {
-		return fmt.Errorf("%w: %s", err, advice)
+	for _, slip := range slips {
+		if at := slip.sign.FindIndex(content); at != nil {
+			return fmt.Errorf("%w; on line %d, %s", err, lineAt(at[0]), slip.advice)
+		}
 	}
 	return err
 }

@@ -89,11 +89,13 @@ func TestBadFiles(t *testing.T) {
 	const kafka = "kafka:\n  - brokers: a\n    "
 	const rabbit = "rabbitmq:\n  - url: a\n    "
 	for content, want := range map[string]string{
-		"":                                          "nothing to watch",
+		"":                                          "poisonwatch.yml names no cluster",
 		"kafak: []":                                 "line 1: kafak: unknown key; the keys here are kafka, poll_interval, rabbitmq, schema_registry",
 		"just words":                                `line 1: the file: expected lines of "key: value"`,
 		"kafka:\n  brokers: a":                      `line 2: kafka: expected a list: start each item with "- "`,
-		"kafka:\n\t- brokers: a":                    "line 2: found character that cannot start any token",
+		"kafka:\n\t- brokers: a":                    "on line 2, indent with spaces, not tabs",
+		"poll_interval:\u00a01s\nkafka: []":         "on line 1, replace the no-break space",
+		"```yaml\nkafka: []\n```":                   "on line 1, remove the Markdown fence",
 		"kafka: [{name: a}]":                        "kafka[0]: no broker address",
 		"kafka: []\n---\nrabbitmq: []":              "line 2: a second YAML document",
 		"kafka: [&a {<<: *a}]":                      "past the limit of 2 MiB",

@@ -64,6 +64,8 @@ func (f *Flags) narrow(cfg Config) (Config, error) {
 	cfg.Kafka = slices.DeleteFunc(cfg.Kafka, func(k Kafka) bool { return unwanted(k.Name) })
 	cfg.RabbitMQ = slices.DeleteFunc(cfg.RabbitMQ, func(r RabbitMQ) bool { return unwanted(r.Name) })
 	switch {
+	case len(names) == 0 && f.file != "":
+		return Config{}, fmt.Errorf("nothing to watch: %s names no cluster. For example:\n  kafka:\n    - brokers: [localhost:9092]", f.file)
 	case len(names) == 0:
 		return Config{}, errNoSource
 	case len(cfg.Kafka)+len(cfg.RabbitMQ) == 0:

@@ -24,6 +24,8 @@ func Parse(text string) (Pattern, error) {
 	switch {
 	case text == "":
 		return Pattern{}, errors.New("the pattern is empty")
+	case strings.ContainsAny(text, "“”‘’"):
+		return Pattern{}, fmt.Errorf("bad pattern %q: replace the curly quotes with straight ones", text)
 	case len(text) > 2 && text[0] == '/' && text[len(text)-1] == '/':
 		expr = text[1 : len(text)-1]
 		if _, err := regexp.Compile(expr); err != nil {

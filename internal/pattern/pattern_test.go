@@ -34,6 +34,7 @@ func TestMatch(t *testing.T) {
 func TestBadPatterns(t *testing.T) {
 	for text, want := range map[string]string{
 		"":          "empty",
+		"“a*”":      "curly quotes",
 		"/(/":       "missing closing )",
 		"/a)|(b/":   "unexpected )",
 		"^orders":   "between slashes",
