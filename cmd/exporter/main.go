@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -48,6 +49,9 @@ type environment struct {
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
 func run(args []string, stdout, stderr io.Writer) int {
+	if build, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = build.Main.Version // go install passes no linker flags
+	}
 	kingpin.EnableFileExpansion = false // a group or a password may start with @
 	cli := kingpin.New("poisonwatch", "Finds the damage that one bad message does in Kafka and RabbitMQ.").
 		DefaultEnvars().UsageWriter(stdout).Version(version.Print("poisonwatch"))
@@ -71,7 +75,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "poisonwatch: error:", err)
 		return cmp.Or(chosen.errorCode, 1)
 	}
-	if _, err := cli.Parse(args); err != nil {
+	if _, err := cli.Parse(withCommand(cli, withSwitches(cli, args))); err != nil {
 		return fail(usageError(err))
 	}
 

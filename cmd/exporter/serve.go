@@ -21,7 +21,7 @@ func serveCommand(cli *kingpin.Application) command {
 	checkOnly := cli.Flag("config.check", "Validate the flags and the file, and exit.").Bool()
 	listener := kingpinflag.AddFlags(cli, ":10073")
 	return command{
-		clause: cli.Command("serve", "Run the exporter. This is the default.").Default(),
+		clause: cli.Command("serve", "Run the exporter. This is the default."),
 		run: func(ctx context.Context, env environment) (int, error) {
 			if *checkOnly {
 				return 0, checkConfig(env, listener)

@@ -34,7 +34,7 @@ func TestBadBrokerAddresses(t *testing.T) {
 func TestManagementURLsAsPasted(t *testing.T) {
 	for text, want := range map[string]string{
 		"http://rabbit:15672/":                      "http://rabbit:15672 rabbit:15672",
-		" HTTP://rabbit:15672/api/\r\n":             "http://rabbit:15672 rabbit:15672",
+		"HTTP://rabbit:15672/api/ \r\n":             "http://rabbit:15672 rabbit:15672",
 		"http://rabbit:15672/api/queues/%2F?page=1": "http://rabbit:15672 rabbit:15672",
 		"http://rabbit:15672/#/queues/%2F/orders":   "http://rabbit:15672 rabbit:15672",
 		"http://rabbit:15672/#/nodes/rabbit@node-1": "http://rabbit:15672 rabbit:15672",

@@ -15,15 +15,18 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxExpansion stops a small file from growing without bound through its aliases.
-const maxExpansion = 2 * maxFileSize
+// These stop a small file from growing without bound through its aliases.
+const (
+	maxValues = 200_000
+	maxText   = 4 * maxFileSize
+)
 
 // decoder stores YAML nodes in structs by their yaml tags. The library's own decoder will not do:
 // its errors name Go types instead of keys, lack the line of a bad pattern, and quote values that may be secrets.
 // Flags go through it too, so a setting is read the same way wherever it is written.
 type decoder struct {
-	dir   string // relative paths in keys that end in _file start here
-	spent int
+	dir          string // relative paths in keys that end in _file start here
+	values, text int
 }
 
 // keyError says where in the file a value is wrong.
@@ -48,7 +51,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error
 }
 
 func (d *decoder) store(node *yaml.Node, into reflect.Value, path string) error {
-	if err := d.spend(1 + len(node.Value)); err != nil {
+	if err := d.spend(1, len(node.Value)); err != nil {
 		return err
 	}
 	if node.ShortTag() == "!!null" {
@@ -71,9 +74,9 @@ func (d *decoder) store(node *yaml.Node, into reflect.Value, path string) error 
 	}
 }
 
-func (d *decoder) spend(size int) error {
-	if d.spent += size; d.spent > maxExpansion {
-		return errors.New("aliases and variables expand the file past the limit of 2 MiB")
+func (d *decoder) spend(values, text int) error {
+	if d.values, d.text = d.values+values, d.text+text; d.values > maxValues || d.text > maxText {
+		return errors.New("with its aliases expanded, the file is past the limit of 200,000 values or 4 MiB")
 	}
 	return nil
 }
@@ -129,7 +132,7 @@ func (d *decoder) withMerged(node *yaml.Node) ([]*yaml.Node, error) {
 			} else if key.Value == "<<" {
 				queue = append(queue, value)
 			}
-			if err := d.spend(len(queue)); err != nil {
+			if err := d.spend(0, len(queue)); err != nil {
 				return nil, err
 			}
 		}
@@ -192,7 +195,7 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, path string) error {
 	case yaml.MappingNode:
 		return errors.New(`expected a list: start each item with "- "`)
 	}
-	if err := d.spend(len(items)); err != nil {
+	if err := d.spend(0, len(items)); err != nil {
 		return err
 	}
 	for i, item := range items {

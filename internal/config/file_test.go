@@ -98,7 +98,7 @@ func TestBadFiles(t *testing.T) {
 		"```yaml\nkafka: []\n```":                   "on line 1, remove the Markdown fence",
 		"kafka: [{name: a}]":                        "kafka[0]: no broker address",
 		"kafka: []\n---\nrabbitmq: []":              "line 2: a second YAML document",
-		"kafka: [&a {<<: *a}]":                      "past the limit of 2 MiB",
+		"kafka: [&a {<<: *a}]":                      "past the limit of 200,000 values",
 		strings.Repeat("\n", maxFileSize+1):         "larger than the limit of 1 MiB",
 		kafka + "stall-after: 1m":                   "line 3: kafka[0].stall-after: unknown key",
 		kafka + "stall_after: 120":                  `line 3: kafka[0].stall_after: bad duration "120"`,

@@ -40,7 +40,7 @@ func (f *Flags) Load() (Config, error) {
 		return Config{}, err
 	}
 	for _, c := range kafkas {
-		c.entry.Flags = append(c.arguments, f.registry.arguments()...)
+		c.entry.Flags = slices.Concat(c.arguments, f.registry.arguments())
 		cfg.Kafka = append(cfg.Kafka, c.entry.Kafka)
 	}
 	rabbits, err := clusters(f, f.rabbitMQ, in.RabbitMQ)
