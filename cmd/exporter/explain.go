@@ -34,8 +34,11 @@ func explainCommand(cli *kingpin.Application) command {
 	clause.Flag("vhost", "The queue's virtual host.").StringVar(&q.vhost)
 	return command{
 		clause: clause,
-		hides:  []string{"web.", "log.", "config.check", "poll."},
-		run:    func(ctx context.Context, env environment) (int, error) { return 0, q.answer(ctx, env) },
+		hides: []string{
+			"web.", "log.", "config.check", "poll.", "kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe",
+			"kafka.groups.", "kafka.topics.", "kafka.max-series", "rabbitmq.loop-after", "rabbitmq.max-series",
+		},
+		run: func(ctx context.Context, env environment) (int, error) { return 0, q.answer(ctx, env) },
 	}
 }
 
