@@ -172,11 +172,20 @@ groups:
           min without (instance, pod) (min_over_time(poisonwatch_kafka_topic_lag_records[15m]))
           - min without (instance, pod) (min_over_time(poisonwatch_kafka_topic_lag_records[15m] offset 15m))
           >= 1000 # --lag-growth
-          # A group that stands still is stalled, stopped or idle.
+          # A partition that stands still is stalled or stopped.
           unless ignoring (partition) (
             max without (instance, pod) (poisonwatch_kafka_waiting_offset)
             == max without (instance, pod) (poisonwatch_kafka_waiting_offset offset 15m)
           )
+          # Its waiting offset is absent within tolerated_lag, and moves once retention has passed the commit.
+          unless (
+            sum without (partition) (max without (instance, pod) (poisonwatch_kafka_committed_offset))
+            == sum without (partition) (max without (instance, pod) (poisonwatch_kafka_committed_offset offset 15m))
+          )
+          # These need no per-partition series, which --kafka.detail or the series cap may have dropped.
+          unless ignoring (instance, pod) poisonwatch_kafka_topic_abandoned
+          unless ignoring (topic, instance, pod) poisonwatch_kafka_group_idle
+          unless ignoring (consumergroup, partition, instance, pod) time() - poisonwatch_kafka_open_transaction_since_timestamp_seconds > 900
         for: 30m
         keep_firing_for: 3m
         labels:

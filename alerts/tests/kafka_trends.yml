@@ -46,15 +46,31 @@ tests:
       - eval_time: 90m
         expr: count(count_over_time(ALERTS{alertstate="firing"}[90m]))
 
-  - name: an idle group is not falling behind
+  - name: of the groups whose lag rises on an untidy estate, only the slow one is falling behind
     interval: 1m
     input_series:
-      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 0+1000x90}
-      - {series: 'poisonwatch_kafka_waiting_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: _ 5x89}
-      - {series: 'poisonwatch_kafka_groups_complete{broker_cluster="kafka:9092", instance="a"}', values: 1x90}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="slow", topic="orders"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_committed_offset{broker_cluster="kafka:9092", instance="a", consumergroup="slow", topic="orders", partition="0"}', values: 0+500x50}
+      - {series: 'poisonwatch_kafka_committed_offset{broker_cluster="kafka:9092", instance="a", consumergroup="slow", topic="orders", partition="1"}', values: 7x50}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="slow", topic="given-up"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_topic_abandoned{broker_cluster="kafka:9092", instance="a", consumergroup="slow", topic="given-up"}', values: 1x50}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="stuck", topic="orders"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_waiting_offset{broker_cluster="kafka:9092", instance="a", consumergroup="stuck", topic="orders", partition="0"}', values: _ 5x49}
+      - {series: 'poisonwatch_kafka_committed_offset{broker_cluster="kafka:9092", instance="a", consumergroup="stuck", topic="orders", partition="1"}', values: 0+500x50}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="idle", topic="orders"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_group_idle{broker_cluster="kafka:9092", instance="a", consumergroup="idle"}', values: 1x50}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="past-retention", topic="orders"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_waiting_offset{broker_cluster="kafka:9092", instance="a", consumergroup="past-retention", topic="orders", partition="0"}', values: 100+100x50}
+      - {series: 'poisonwatch_kafka_committed_offset{broker_cluster="kafka:9092", instance="a", consumergroup="past-retention", topic="orders", partition="0"}', values: 5x50}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="tolerated", topic="orders"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_committed_offset{broker_cluster="kafka:9092", instance="a", consumergroup="tolerated", topic="orders", partition="0"}', values: 5x50}
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="read-committed", topic="held"}', values: 0+1000x50}
+      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="held", partition="0"}', values: 0x50}
+      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="orders", partition="0"}', values: 0+60x50}
     promql_expr_test:
-      - eval_time: 90m
-        expr: count(count_over_time(ALERTS{alertstate="firing"}[90m]))
+      - eval_time: 50m
+        expr: count by (consumergroup, topic) (count_over_time(ALERTS{alertname="KafkaConsumerFallingBehind", alertstate="firing"}[1h]))
+        exp_samples: [{labels: '{consumergroup="slow", topic="orders"}', value: 1}]
 
   - name: a loss to retention is a ticket for an hour, across a restart
     interval: 1m
