@@ -3,6 +3,13 @@ groups:
   - name: poisonwatch-rabbitmq-failures
     interval: 15s
     rules:
+      # A queue that could not be read returns with its old count, however long it was away.
+      - record: poisonwatch:rabbitmq_dead_letters:unread
+        expr: |
+          (last_over_time(poisonwatch_rabbitmq_dead_letters_total[5m]) or poisonwatch:rabbitmq_dead_letters:unread)
+          unless poisonwatch_rabbitmq_dead_letters_total
+          and ignoring (vhost, queue, system) last_over_time(poisonwatch_source_complete{system="rabbitmq"}[1h]) == 0
+
       # Counted by subtraction, because increase() extrapolates: it reads a burst of 600 as 1,200.
       - record: poisonwatch:rabbitmq_dead_letters:per_minute
         expr: |
@@ -16,10 +23,11 @@ groups:
               - (timestamp(poisonwatch_rabbitmq_dead_letters_total offset 1m) or max_over_time(timestamp(poisonwatch_rabbitmq_dead_letters_total)[10m:15s] offset 1m)),
             5), 60)
             or
-            # The whole count of a new queue, unless it is only new because its exporter was out of sight.
+            # The whole count of a new queue, unless it is only new because it or its exporter was out of sight.
             (
               poisonwatch_rabbitmq_dead_letters_total
               unless last_over_time(poisonwatch_rabbitmq_dead_letters_total[1h] offset 1m)
+              unless last_over_time(poisonwatch:rabbitmq_dead_letters:unread[5m])
               unless count_over_time(poisonwatch_rabbitmq_dead_letters_total[2m])
                 >= ignoring (vhost, queue, system) group_left () sum_over_time(poisonwatch_source_up{system="rabbitmq"}[2m])
             )

@@ -77,6 +77,8 @@ func TestRulesUseOnlyWhatIsExported(t *testing.T) {
 		"up":                                  nil,
 		"poisonwatch:kafka_stall_offset:held": partition, "poisonwatch:kafka_stall_offset:paged": partition,
 		"poisonwatch:kafka_stall_since_timestamp_seconds:held":     partition,
+		"poisonwatch:kafka_dead_letters:unread":                    {"topic"},
+		"poisonwatch:rabbitmq_dead_letters:unread":                 {"vhost", "queue"},
 		"poisonwatch:kafka_dead_letters:per_minute":                {"topic"},
 		"poisonwatch:rabbitmq_dead_letters:per_minute":             {"vhost", "queue"},
 		"poisonwatch:rabbitmq_node_disk_headroom_bytes:min":        {"broker_node"},

@@ -22,6 +22,18 @@ tests:
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
       - {eval_time: 10m, alertname: KafkaDeadLetterFlood}
 
+  - name: a topic that returns after over an hour unread is no flood, and a new one beside it is
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_source_up{broker_cluster="kafka:9092", instance="a", system="kafka"}', values: 1x75}
+      - {series: 'poisonwatch_source_complete{broker_cluster="kafka:9092", instance="a", system="kafka"}', values: 1x4 0x70}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="old"}', values: 90000x4 stale _x64 90000x5}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="new"}', values: _x70 1000x5}
+    promql_expr_test:
+      - eval_time: 75m
+        expr: count by (topic) (count_over_time(ALERTS{severity="critical"}[2h]))
+        exp_samples: [{labels: '{topic="new"}', value: 1}]
+
   - name: one dead letter is information, for 15 minutes
     interval: 1m
     input_series:

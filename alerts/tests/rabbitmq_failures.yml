@@ -20,6 +20,18 @@ tests:
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood
       - {eval_time: 10m, alertname: RabbitMQDeadLetterFlood}
 
+  - name: a queue that returns after over an hour unread is no flood, and a new one beside it is
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_source_up{broker_cluster="rabbit:15672", instance="a", system="rabbitmq"}', values: 1x75}
+      - {series: 'poisonwatch_source_complete{broker_cluster="rabbit:15672", instance="a", system="rabbitmq"}', values: 1x4 0x70}
+      - {series: 'poisonwatch_rabbitmq_dead_letters_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="old"}', values: 90000x4 stale _x64 90000x5}
+      - {series: 'poisonwatch_rabbitmq_dead_letters_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="new"}', values: _x70 1000x5}
+    promql_expr_test:
+      - eval_time: 75m
+        expr: count by (queue) (count_over_time(ALERTS{severity="critical"}[2h]))
+        exp_samples: [{labels: '{queue="new"}', value: 1}]
+
   - name: a loop pages after a minute, and ends five minutes after it stops
     interval: 1m
     input_series:
