@@ -74,6 +74,20 @@ tests:
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
               runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveryLoop
 
+  - name: a loop pages once through an outage, and ends afterwards if it stopped meanwhile
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_source_up{broker_cluster="rabbit:15672", instance="a", system="rabbitmq"}', values: 1x4 0x9 stale _x4 1x10}
+      - {series: 'poisonwatch_rabbitmq_redelivery_loop{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 1x4 stale _x16 1x8}
+      - {series: 'poisonwatch_rabbitmq_redelivery_loop{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="mended"}', values: 1x4 stale}
+    promql_expr_test:
+      - eval_time: 24m
+        expr: max by (queue) (ALERTS_FOR_STATE{alertname="RabbitMQRedeliveryLoop"})
+        exp_samples: [{labels: '{queue="orders"}', value: 0}, {labels: '{queue="mended"}', value: 0}]
+      - eval_time: 26m
+        expr: max by (queue) (ALERTS_FOR_STATE{alertname="RabbitMQRedeliveryLoop"})
+        exp_samples: [{labels: '{queue="orders"}', value: 0}]
+
   - name: a missing exchange is a ticket after ten minutes
     interval: 1m
     input_series:

@@ -54,9 +54,18 @@ groups:
             --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
           runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood
 
-      - alert: RabbitMQRedeliveryLoop
+      # A loop stands while no exporter reaches the cluster, if one has tried in the last two hours.
+      - record: poisonwatch:rabbitmq_redelivery_loop:held
         expr: |
           max without (instance, pod) (poisonwatch_rabbitmq_redelivery_loop) == 1
+          or
+          poisonwatch:rabbitmq_redelivery_loop:held
+          unless ignoring (vhost, queue, system, instance, pod) poisonwatch_source_up{system="rabbitmq"} == 1
+          and ignoring (vhost, queue, system, instance, pod) last_over_time(poisonwatch_source_up{system="rabbitmq"}[2h])
+
+      - alert: RabbitMQRedeliveryLoop
+        expr: |
+          poisonwatch:rabbitmq_redelivery_loop:held
         for: 1m # --loop-for
         keep_firing_for: 5m
         labels:
