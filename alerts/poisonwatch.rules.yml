@@ -33,7 +33,13 @@ groups:
             Nothing watches {{ label "broker_cluster" . }}.
             {{ end -}}
             Read the exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
-          command: poisonwatch check
+          command: >-
+            poisonwatch check
+            {{ with printf "last_over_time(poisonwatch_source_up{job=%q}[1d]) unless on (broker_cluster) (poisonwatch_source_up and on (job, instance) up == 1)" $labels.job | query | sortByLabel "broker_cluster" }}
+            {{- $cluster := first . | label "broker_cluster" }}{{ $named := not (match `^[\w.-]+:\d+$` $cluster) }}
+            {{- if eq (first . | label "system") "kafka" }}--kafka.broker={{ if $named }}ADDRESS{{ else }}{{ $cluster }}{{ end }}
+            {{- else }}--rabbitmq.url={{ if $named }}URL{{ else }}http{{ if match `:(443|15671)$` $cluster }}s{{ end }}://{{ $cluster }}{{ end }}{{ end }}
+            {{- else }}--config.file=FILE{{ end }}
           runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
       # No keep_firing_for: this alert inhibits others, and Alertmanager drops a resolution that is inhibited.

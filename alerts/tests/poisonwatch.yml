@@ -17,7 +17,7 @@ tests:
               description: >-
                 Prometheus gets no metrics from a poisonwatch exporter of job "mon/Poisonwatch". Read the exporter's log.
                 Meanwhile, poisonwatch check needs neither it nor Prometheus.
-              command: poisonwatch check
+              command: poisonwatch check --config.file=FILE
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
   - name: a target of any job stops answering, beside targets of other kinds
@@ -37,7 +37,7 @@ tests:
               description: >-
                 Prometheus gets no metrics from a poisonwatch exporter of job "pods". Nothing watches kafka:9092. Read the
                 exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
-              command: poisonwatch check
+              command: poisonwatch check --kafka.broker=kafka:9092
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
       - {eval_time: 25m, alertname: PoisonwatchDown}
 
@@ -59,14 +59,14 @@ tests:
               description: >-
                 Prometheus gets no metrics from a poisonwatch exporter of job "x". Nothing watches kafka:9092. Read the
                 exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
-              command: poisonwatch check
+              command: poisonwatch check --kafka.broker=kafka:9092
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
   - name: the target vanishes
     interval: 1m
     input_series:
       - {series: 'up{job="x", instance="a"}', values: 1x4 stale}
-      - {series: 'poisonwatch_source_up{job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 1x4 stale}
+      - {series: 'poisonwatch_source_up{job="x", instance="a", broker_cluster="rabbit:15672", system="rabbitmq"}', values: 1x4 stale}
     alert_rule_test:
       - {eval_time: 9m30s, alertname: PoisonwatchDown}
       - eval_time: 10m
@@ -76,9 +76,9 @@ tests:
             exp_annotations:
               summary: The poisonwatch exporter is down, so no new incident will alert.
               description: >-
-                Prometheus gets no metrics from a poisonwatch exporter of job "x". Nothing watches kafka:9092. Read the
+                Prometheus gets no metrics from a poisonwatch exporter of job "x". Nothing watches rabbit:15672. Read the
                 exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
-              command: poisonwatch check
+              command: poisonwatch check --rabbitmq.url=http://rabbit:15672
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
   - name: a pod is replaced, and the cluster renamed
