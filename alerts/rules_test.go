@@ -131,6 +131,18 @@ func TestEachAlertIsTestedAndDocumented(t *testing.T) {
 	}
 }
 
+// A link with the file's name works in the repository as well as on the exporter.
+func TestRunbookLinksLeadToFiles(t *testing.T) {
+	link := regexp.MustCompile(`]\(([^)]+)\)`)
+	for _, name := range glob(t, "runbooks/*") {
+		for _, m := range link.FindAllStringSubmatch(read(t, name), -1) {
+			if _, err := fs.Stat(alerts.Runbooks(), m[1]); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	}
+}
+
 func TestRouting(t *testing.T) {
 	t.Parallel()
 	run(t, "amtool", "check-config", "alertmanager.yml")
