@@ -31,8 +31,12 @@ type Options struct {
 	RunbookURL string
 }
 
-// ownLabels say what an alert is about, so no option may overwrite or drop them.
-var ownLabels = strings.Fields("alertname severity job broker_cluster system consumergroup topic partition vhost queue reason")
+var (
+	// subjectLabels are on only some of a cluster's series.
+	subjectLabels = strings.Fields("system consumergroup topic partition vhost queue reason")
+	// ownLabels say what an alert is about, so no option may overwrite or drop them.
+	ownLabels = append(strings.Fields("alertname severity job broker_cluster"), subjectLabels...)
+)
 
 var (
 	severityLine = regexp.MustCompile(`(?m)^ +severity: .*\n`)

@@ -34,6 +34,9 @@ func (o Options) addSelector(text string) (string, error) {
 		if m.label == "instance" || m.label == "pod" || slices.Contains(o.ReplicaLabels, m.label) {
 			return "", fmt.Errorf("--selector: the rules drop the label %s, so select by another, such as job", m.label)
 		}
+		if slices.Contains(subjectLabels, m.label) && strings.HasPrefix(m.operator, "=") {
+			return "", fmt.Errorf("--selector: most series have no label %s, so asking for one would silence other alerts: exclude with !~, or use the exporter's filters", m.label)
+		}
 		if m.label == "job" && strings.HasPrefix(m.operator, "=") {
 			text = strings.ReplaceAll(text, jobGuess, "up")
 		}
