@@ -14,7 +14,7 @@ route:
     - matchers: [severity="critical"]
       receiver: pagerduty
       group_wait: 20s
-      group_interval: 30s
+      group_interval: 15s
       repeat_interval: 4h
       routes:
         # A second flood or loop must not hide inside an incident that is already acknowledged.
