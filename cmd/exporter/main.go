@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -61,22 +62,25 @@ func run(args []string, stdout, stderr io.Writer) int {
 	logging := &promslog.Config{Writer: stderr}
 	promslogflag.AddFlags(cli, logging)
 
-	var chosen command
+	byName := map[string]command{}
 	for _, register := range commands {
 		c := register(cli)
-		// Pre-actions run even if the rest of the line is wrong, so a usage error gets the command's exit code.
-		c.clause.PreAction(func(*kingpin.ParseContext) error {
-			chosen = c
-			hideFlags(cli, c.hides)
-			return nil
-		})
+		byName[c.clause.FullCommand()] = c
 	}
+	line := withSwitches(cli, args)
+	name := commandName(cli, line)
+	// Kingpin's own default command would swallow the error of a flag that lacks its value.
+	if name == "" && !slices.ContainsFunc(line, isHelp) {
+		name, line = "serve", append([]string{"serve"}, line...)
+	}
+	chosen := byName[name]
+	hideFlags(cli, chosen.hides)
 	fail := func(err error) int {
 		fmt.Fprintln(stderr, "poisonwatch: error:", err)
 		return cmp.Or(chosen.errorCode, 1)
 	}
-	if _, err := cli.Parse(withCommand(cli, withSwitches(cli, args))); err != nil {
-		return fail(usageError(err))
+	if _, err := cli.Parse(line); err != nil {
+		return fail(usageError(err, args))
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -14,4 +15,17 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true})
+}
+
+// Exit code 1 from check would tell a monitor that it watched, and found a warning.
+func TestEveryUsageErrorOfCheckExitsWith3(t *testing.T) {
+	want := func(args ...string) {
+		t.Helper()
+		if code := run(args, io.Discard, io.Discard); code != 3 {
+			t.Errorf("%q exits with %d", args, code)
+		}
+	}
+	want("--no-such-flag", "check")
+	t.Setenv("POISONWATCH_WATCH", "long")
+	want("check")
 }

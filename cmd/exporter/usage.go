@@ -5,27 +5,33 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
 )
 
-// withCommand makes serve the default. Kingpin's own default command would swallow the error of a flag that lacks its value.
-func withCommand(cli *kingpin.Application, args []string) []string {
-	wantsHelp := slices.ContainsFunc(args, func(arg string) bool { return arg == "-h" || strings.HasPrefix(arg, "--help") })
-	if parsed, _ := cli.ParseContext(args); wantsHelp || parsed != nil && parsed.SelectedCommand != nil {
-		return args
+// commandName returns the subcommand that a line names, if any, even when the rest of the line is wrong.
+func commandName(cli *kingpin.Application, args []string) string {
+	parsed, err := cli.ParseContext(args)
+	if parsed != nil && parsed.SelectedCommand != nil {
+		return parsed.SelectedCommand.FullCommand()
 	}
-	return append([]string{"serve"}, args...)
+	if i := slices.IndexFunc(args, func(arg string) bool { return cli.GetCommand(arg) != nil }); err != nil && i >= 0 {
+		return args[i]
+	}
+	return ""
 }
 
-// withSwitches turns --kafka.tls=true and --kafka.probe=false, as most programs take them, into kingpin's spelling.
+func isHelp(arg string) bool { return arg == "-h" || strings.HasPrefix(arg, "--help") }
+
+// withSwitches turns --kafka.tls=true and --kafka.probe=off, as most programs take them, into kingpin's spelling.
 func withSwitches(cli *kingpin.Application, args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
 		name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		on, err := strconv.ParseBool(value)
+		on, err := config.ParseSwitch(value)
 		if flag := cli.GetFlag(name); err == nil && strings.HasPrefix(arg, "--") && flag != nil && flag.Model().IsBoolFlag() {
 			args[i] = "--no-" + name
 			if on {
@@ -36,17 +42,25 @@ func withSwitches(cli *kingpin.Application, args []string) []string {
 	return args
 }
 
-// plainWord is a stray argument that is safe to repeat: a mistyped command, not a URL or the rest of a password.
-var plainWord = regexp.MustCompile(`^[a-z]{1,12}$`)
+var (
+	plainWord = regexp.MustCompile(`^[a-z]{1,12}$`)
+	// gluedFlag is "--flag value" as one argument, the usual slip in a list of a container's arguments.
+	gluedFlag = regexp.MustCompile(`^unknown long flag '(--[\w.-]*)[^\w.'-]`)
+)
 
-// usageError adds the way out to an error of kingpin's.
-func usageError(err error) error {
+// usageError adds the way out to an error of kingpin's, and leaves out whatever may be part of a secret.
+func usageError(err error, args []string) error {
 	stray, isStray := strings.CutPrefix(err.Error(), "unexpected ")
-	switch {
-	case isStray && (stray == "true" || stray == "false"):
+	_, notSwitch := config.ParseSwitch(stray)
+	switch glued := gluedFlag.FindStringSubmatch(err.Error()); {
+	case glued != nil:
+		err = fmt.Errorf("%s has more text after its name: write --flag=value", glued[1])
+	case isStray && notSwitch == nil:
 		err = errors.New("a switch takes no value: write --name to turn it on, or --no-name to turn it off")
-	case isStray && !plainWord.MatchString(stray):
-		err = errors.New("an argument belongs to no flag: write --flag=value, and quote a value that has spaces")
+	case isStray && stray == args[0] && plainWord.MatchString(stray):
+		err = fmt.Errorf("unknown command %q", stray)
+	case isStray:
+		err = errors.New("an argument belongs to no flag: write --flag=value, with true or false for a switch, and quote a value that has spaces")
 	}
 	return fmt.Errorf("%w\nFor example: poisonwatch --kafka.broker=localhost:9092\nSee poisonwatch --help", err)
 }

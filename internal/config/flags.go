@@ -74,6 +74,11 @@ func (f *flag) IsCumulative() bool {
 
 func (f *flag) given() bool { return len(f.texts) > 0 }
 
+func (f *flag) turnsOff(text string) bool {
+	on, err := ParseSwitch(text)
+	return f.value == onOff && err == nil && !on
+}
+
 // apply stores the given flags in a section of the file.
 func (g flagGroup) apply(section reflect.Value) error {
 	for _, f := range g {
@@ -89,7 +94,7 @@ func (g flagGroup) apply(section reflect.Value) error {
 func (f *flag) store(text string, into reflect.Value) error {
 	for key := range strings.SplitSeq(f.key, ".") {
 		// Switching something off must not bring its section, such as TLS, into being.
-		if into.Kind() == reflect.Pointer && into.IsNil() && f.value == onOff && !isTrue(text) {
+		if into.Kind() == reflect.Pointer && into.IsNil() && f.turnsOff(text) {
 			return nil
 		}
 		into = fields(allocate(into))[key]
@@ -118,10 +123,10 @@ func (g flagGroup) arguments() []string {
 				args = append(args, "--"+f.name+"="+withoutCredentials(text))
 			case f.value != onOff:
 				args = append(args, "--"+f.name+"="+text)
-			case isTrue(text):
-				args = append(args, "--"+f.name)
-			default:
+			case f.turnsOff(text):
 				args = append(args, "--no-"+f.name)
+			default:
+				args = append(args, "--"+f.name)
 			}
 		}
 	}

@@ -233,6 +233,16 @@ func TestAWSRegion(t *testing.T) {
 	}
 }
 
+func TestSwitchesFromTheEnvironment(t *testing.T) {
+	const name = "POISONWATCH_KAFKA_TLS_INSECURE_SKIP_VERIFY"
+	t.Setenv(name, "True\r")
+	k := mustLoad(t, "--kafka.broker=a").Kafka[0]
+	equal(t, "TLS", k.TLS != nil && k.TLS.InsecureSkipVerify, true)
+	equal(t, "flags", k.Flags, []string{"--kafka.broker=a", "--kafka.tls.insecure-skip-verify"})
+	t.Setenv(name, "ture")
+	refused(t, "neither true nor false", "--kafka.broker=a")
+}
+
 func TestWhatTurnsTLSOn(t *testing.T) {
 	for args, want := range map[string]bool{
 		"--kafka.broker=PLAINTEXT://a":                                                  false,

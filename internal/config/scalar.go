@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,10 +43,9 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 		}
 		into.SetInt(n)
 	case *bool:
-		*target = isTrue(text)
-		if !*target && !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(text)) {
-			return fmt.Errorf("%q is neither true nor false", text)
-		}
+		on, err := ParseSwitch(text)
+		*target = on
+		return err
 	case *promconfig.URL:
 		if node.Decode(target) != nil {
 			return errors.New("not a valid URL") // the library's error would show a password in it
@@ -58,6 +56,13 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 	return nil
 }
 
-func isTrue(text string) bool {
-	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(text))
+// ParseSwitch reads true or false, in the spellings of YAML and of shell scripts.
+func ParseSwitch(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
 }
