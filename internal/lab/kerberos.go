@@ -34,8 +34,8 @@ const krb5Conf = `[libdefaults]
 func NewKDC(t testing.TB) *KDC {
 	t.Helper()
 	server, dir := Need(t, "krb5kdc"), t.TempDir()
-	var port string
-	if err := pickPorts(&port); err != nil {
+	port, err := FreePort()
+	if err != nil {
 		t.Fatal(err)
 	}
 	address := net.JoinHostPort("127.0.0.1", port)

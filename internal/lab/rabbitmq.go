@@ -29,6 +29,9 @@ type RabbitMQ struct {
 	epmd, server                 *tether
 }
 
+// DefaultStatistics is the line of conf that leaves a broker's statistics as shipped, in steps of 5 s.
+const DefaultStatistics = "collect_statistics_interval = 5000"
+
 // NewRabbitMQ starts a broker for one test. Each conf is a line of rabbitmq.conf.
 func NewRabbitMQ(t testing.TB, conf ...string) *RabbitMQ {
 	t.Helper()
@@ -48,8 +51,10 @@ func StartRabbitMQ(conf ...string) (_ *RabbitMQ, err error) {
 		return nil, err
 	}
 	var managementPort string
-	if err = pickPorts(&managementPort, &r.amqpPort, &r.epmdPort, &r.distPort); err != nil {
-		return nil, err
+	for _, port := range []*string{&managementPort, &r.amqpPort, &r.epmdPort, &r.distPort} {
+		if *port, err = FreePort(); err != nil {
+			return nil, err
+		}
 	}
 	r.Address = "127.0.0.1:" + managementPort
 	if r.dir, err = os.MkdirTemp("", "poisonwatch-rabbitmq-"); err != nil {
@@ -79,19 +84,6 @@ func rabbitScripts() (string, error) {
 		}
 	}
 	return filepath.Dir(path), nil
-}
-
-// pickPorts holds every port until all are chosen, so that they differ.
-func pickPorts(ports ...*string) error {
-	for _, port := range ports {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return err
-		}
-		defer l.Close()
-		_, *port, _ = net.SplitHostPort(l.Addr().String())
-	}
-	return nil
 }
 
 func (r *RabbitMQ) env() []string {
@@ -127,11 +119,15 @@ func (r *RabbitMQ) Start(conf ...string) error {
 		"listeners.tcp.1 = 127.0.0.1:" + r.amqpPort,
 		"management.tcp.ip = 127.0.0.1",
 		"management.tcp.port = " + managementPort,
-		"collect_statistics_interval = 1000",
-		"management.sample_retention_policies.global.minute = 1",
-		"management.sample_retention_policies.basic.minute = 1",
-		"management.sample_retention_policies.detailed.10 = 1",
 		"log.console.level = warning",
+	}
+	if !slices.Contains(conf, DefaultStatistics) {
+		defaults = append(defaults,
+			"collect_statistics_interval = 1000",
+			"management.sample_retention_policies.global.minute = 1",
+			"management.sample_retention_policies.basic.minute = 1",
+			"management.sample_retention_policies.detailed.10 = 1",
+		)
 	}
 	conf = slices.Concat(defaults, conf) // a later line wins
 	err := errors.Join(

@@ -29,7 +29,7 @@ func (m meter) Write(data []byte) (int, error) {
 // Run it with -benchtime=10x: the mean of ten polls includes two readings of the topology.
 func BenchmarkRabbitMQ5000Queues(b *testing.B) {
 	const errorQueues, feeders = 1000, 4
-	broker := lab.NewRabbitMQ(b, "collect_statistics_interval = 5000")
+	broker := lab.NewRabbitMQ(b, lab.DefaultStatistics)
 	v := broker.VHost(b, "estate")
 	v.Exchange("failures", "direct", nil)
 	for i := range errorQueues {

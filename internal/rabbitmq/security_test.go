@@ -45,10 +45,9 @@ func writeFile(t testing.TB, path string, data []byte) string {
 }
 
 func closedAddress(t *testing.T) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := lab.FreePort()
 	must(t, err)
-	defer l.Close()
-	return l.Addr().String()
+	return "127.0.0.1:" + port
 }
 
 func newSecured(t *testing.T) *secured {
