@@ -3,6 +3,7 @@ package collectors
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -33,6 +34,17 @@ func answer[R kmsg.Request](w *kafkaWatch, reply func(R) kmsg.Response) {
 
 func (w *kafkaWatch) listGroups(groups ...kmsg.ListGroupsResponseGroup) {
 	answer(w, func(*kmsg.ListGroupsRequest) kmsg.Response { return &kmsg.ListGroupsResponse{Groups: groups} })
+}
+
+// metadata is what the cluster says of itself now, for a test to change and to answer with.
+func (w *kafkaWatch) metadata() *kmsg.MetadataResponse {
+	w.Helper()
+	client, err := kgo.NewClient(w.ClientOptions...)
+	w.must(err)
+	defer client.Close()
+	resp, err := kmsg.NewPtrMetadataRequest().RequestWith(w.Context(), client)
+	w.must(err)
+	return resp
 }
 
 func (w *kafkaWatch) deny(key kmsg.Key, topic string) *kfake.FaultHandle {
@@ -196,4 +208,45 @@ func TestKafkaOnlyObserves(t *testing.T) {
 	if others.Hits() != 0 {
 		t.Errorf("%d requests that are not reads", others.Hits())
 	}
+}
+
+func TestKafkaUpgradeThatGivesTopicsTheirIDs(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.cfg.Overrides = allAlwaysOn
+	w.topic("orders.DLT", 1, lab.Integers(9)...)
+	w.must(w.Commit("billing", "orders.DLT", 0, 5))
+	old := w.metadata()
+	old.Topics[0].TopicID = [16]byte{}
+	var upgraded atomic.Bool
+	answer(w, func(*kmsg.MetadataRequest) kmsg.Response {
+		if upgraded.Load() {
+			return nil
+		}
+		return new(*old)
+	})
+	w.settle()
+	for _, newBroker := range []bool{true, false, true} { // old and new brokers answer in turn
+		upgraded.Store(newBroker)
+		w.poll()
+		w.wantStall("billing", 5, "down", "true")
+		w.want(0, "kafka_dead_letters_total")
+	}
+}
+
+func TestKafkaMemberThatSubscribesToNothing(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders", 1, lab.Integers(9)...)
+	w.must(w.Commit("billing", "orders", 0, 5))
+	w.listGroups(kmsg.ListGroupsResponseGroup{Group: "billing", ProtocolType: "consumer", GroupState: "Stable"})
+	answer(w, func(*kmsg.DescribeGroupsRequest) kmsg.Response {
+		return &kmsg.DescribeGroupsResponse{Groups: []kmsg.DescribeGroupsResponseGroup{{
+			Group: "billing", State: "Stable",
+			Members: []kmsg.DescribeGroupsResponseGroupMember{{MemberID: "m", ProtocolMetadata: new(kmsg.ConsumerMemberMetadata).AppendTo(nil)}},
+		}}}
+	})
+	w.settle()
+	w.wantHealthy()
+	w.want(1, "kafka_topic_abandoned")
 }

@@ -4,7 +4,7 @@ import "github.com/poisonwatch/poisonwatch/internal/snapshot"
 
 // cursor is how far a topic's records have been counted.
 type cursor struct {
-	id         [16]byte
+	id         snapshot.TopicID
 	partitions []partitionCursor
 	// sinceBirth is true if partitions that turn up from now on were made while we watched.
 	sinceBirth bool
@@ -19,10 +19,9 @@ type partitionCursor struct {
 // follow fits the cursor to the topic as it is now. What was there at the first look is not
 // counted; a partition that was made later, or made again, counts from its first record.
 func (c *cursor) follow(topic *snapshot.Topic) {
-	if c.partitions != nil && topic.ID != c.id {
+	if c.id.Follow(topic.ID) {
 		c.partitions, c.sinceBirth = nil, true
 	}
-	c.id = topic.ID
 	for len(c.partitions) < len(topic.Logs) {
 		c.partitions = append(c.partitions, partitionCursor{placed: c.sinceBirth})
 	}
@@ -30,7 +29,7 @@ func (c *cursor) follow(topic *snapshot.Topic) {
 	for i, log := range topic.Logs {
 		switch p := &c.partitions[i]; {
 		case !log.Read:
-		case p.placed && log.End < p.next && topic.ID == [16]byte{}:
+		case p.placed && log.End < p.next && c.id == snapshot.TopicID{}:
 			p.next = 0 // on a broker without topic IDs, the only sign of re-creation
 		case !p.placed || log.End < p.next:
 			p.placed, p.next = true, log.End

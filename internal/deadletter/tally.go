@@ -74,7 +74,7 @@ func (t *Tally) newCursor(topic *snapshot.Topic) cursor {
 		return cursor{}
 	}
 	old := t.before.Topic(topic.Name)
-	return cursor{sinceBirth: old == nil || old.ID != topic.ID}
+	return cursor{sinceBirth: old == nil || new(old.ID).Follow(topic.ID)}
 }
 
 func (t *Tally) watchSources(dead *deadTopic, snap *snapshot.Kafka) {

@@ -74,9 +74,9 @@ func (p *poll) describeClassic(ctx context.Context, b *broker, names []string, i
 			// Both are blank while the group rebalances. Clients append fields of their own, which do not matter here.
 			var subscription kmsg.ConsumerMemberMetadata
 			var assignment kmsg.ConsumerMemberAssignment
-			_ = subscription.ReadFrom(m.ProtocolMetadata)
+			subscriptionErr := subscription.ReadFrom(m.ProtocolMetadata)
 			_ = assignment.ReadFrom(m.MemberAssignment)
-			g.SubscriptionKnown = g.SubscriptionKnown && len(subscription.Topics) > 0
+			g.SubscriptionKnown = g.SubscriptionKnown && (subscriptionErr == nil || len(subscription.Topics) > 0)
 			for _, topic := range subscription.Topics {
 				p.subscribe(g, topic)
 			}
@@ -84,12 +84,10 @@ func (p *poll) describeClassic(ctx context.Context, b *broker, names []string, i
 				p.assign(g, &g.Members[i], t.Topic, t.Partitions)
 			}
 		}
-		g.SubscriptionKnown = g.SubscriptionKnown || g.State == stableState && len(g.Topics) > 0
+		g.SubscriptionKnown = g.SubscriptionKnown || g.State == snapshot.StableState && len(g.Topics) > 0
 	}
 	return nil
 }
-
-const stableState = "Stable"
 
 func (p *poll) describeConsumer(ctx context.Context, b *broker, names []string, index map[string]*group) error {
 	req := kmsg.NewPtrConsumerGroupDescribeRequest()
@@ -107,7 +105,7 @@ func (p *poll) describeConsumer(ctx context.Context, b *broker, names []string, 
 		for i, m := range described.Members {
 			g.Members[i] = snapshot.Member{ID: m.MemberID, ClientID: m.ClientID, ClientHost: m.ClientHost}
 			// What a pattern matches shows only in the assignment, once that has settled.
-			if m.SubscribedTopicRegex != nil && *m.SubscribedTopicRegex != "" && g.State != stableState {
+			if m.SubscribedTopicRegex != nil && *m.SubscribedTopicRegex != "" && g.State != snapshot.StableState {
 				g.SubscriptionKnown = false
 			}
 			for _, topic := range m.SubscribedTopics {

@@ -40,8 +40,21 @@ func (k *Kafka) HasGroup(name string) bool {
 // Topic is a topic and its logs.
 type Topic struct {
 	Name string
-	ID   [16]byte // changes when the topic is re-created; zero on brokers before 2.8
-	Logs []Log    // by partition; empty while the broker cannot describe the topic
+	ID   TopicID
+	Logs []Log // by partition; empty while the broker cannot describe the topic
+}
+
+// TopicID changes when a topic is re-created. Brokers before 2.8 give zero.
+type TopicID [16]byte
+
+// Follow takes on a later ID of the same name, and reports whether it is another topic's.
+// Zero says nothing: an upgrade gives IDs to old topics, and old and new brokers answer in turn.
+func (id *TopicID) Follow(later TopicID) (recreated bool) {
+	if later == (TopicID{}) {
+		return false
+	}
+	recreated, *id = *id != TopicID{} && *id != later, later
+	return recreated
 }
 
 // Log holds the offsets of one partition: Start <= Stable <= End.
@@ -52,8 +65,11 @@ type Log struct {
 	End    int64
 }
 
-// EmptyState is the state of a group that has no members.
-const EmptyState = "Empty"
+// The states that all types of group share.
+const (
+	EmptyState  = "Empty"  // no members
+	StableState = "Stable" // each member holds what it was assigned
+)
 
 // Group is a consumer group.
 type Group struct {

@@ -12,7 +12,7 @@ import (
 // topicLog is the recent past of one topic's logs, shared by the groups that read it.
 // A re-created topic gets a new one.
 type topicLog struct {
-	id         [16]byte
+	id         snapshot.TopicID
 	partitions []partitionLog
 }
 
@@ -33,7 +33,7 @@ func (h *History) observeLogs(snap *snapshot.Kafka) {
 			log.observe(nil, snap.At)
 			return snap.AllTopics
 		}
-		return topic.ID != log.id
+		return log.id.Follow(topic.ID)
 	})
 	for _, topic := range snap.Topics {
 		log := h.logs[topic.Name]

@@ -76,7 +76,7 @@ func (w *world) snapshot() *snapshot.Kafka {
 		log = snapshot.Log{}
 	}
 	if !w.topicGone {
-		snap.Topics = []snapshot.Topic{{Name: "orders", ID: [16]byte{w.topicID}, Logs: []snapshot.Log{log}}}
+		snap.Topics = []snapshot.Topic{{Name: "orders", ID: snapshot.TopicID{1, w.topicID}, Logs: []snapshot.Log{log}}}
 	}
 	if !w.groupGone && !w.coordinatorDown {
 		snap.GroupNames, snap.Groups = []string{"billing"}, []snapshot.Group{w.group(snap.Topic("orders"))}
