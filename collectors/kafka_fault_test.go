@@ -50,7 +50,8 @@ func TestKafkaOneSickBroker(t *testing.T) {
 		"down": func(w *kafkaWatch, b int32) func() { w.Down(b); return func() { w.Heal(b) } },
 		"slow": func(w *kafkaWatch, b int32) func() { w.Slow(b, 3*time.Second); return func() { w.Heal(b) } },
 		"answering with errors": func(w *kafkaWatch, b int32) func() {
-			return w.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch, kmsg.ListOffsets}, Nodes: []int32{b}, Err: kerr.KafkaStorageError, Count: -1}).Remove
+			// In its metadata, this broker leaves out every topic.
+			return w.Fault(kfake.Fault{Nodes: []int32{b}, Err: kerr.KafkaStorageError, Count: -1}).Remove
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -152,4 +153,77 @@ func TestKafkaGroupListedByEveryBroker(t *testing.T) {
 	w.settle()
 	w.wantStalls(3)
 	w.want(1, "source_complete")
+}
+
+func TestKafkaSlowBrokerThatLeadsEverythingIsCutOff(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t, lab.ThreeBrokers)
+	w.topic("orders.DLT", 1)
+	w.must(w.MoveTopicPartition("orders.DLT", 0, 2))
+	w.poll()
+	w.Slow(2, 1500*time.Millisecond) // each of its four answers is in time, but not all together
+	w.poll()
+	w.want(1, "source_up")
+	w.want(0, "source_complete")
+}
+
+func TestKafkaBrokerWithWrongMetadataIsNotBelieved(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]func(*kmsg.MetadataResponse){
+		"just started": func(resp *kmsg.MetadataResponse) { resp.Brokers, resp.Topics = nil, nil },
+		"a topic fails": func(resp *kmsg.MetadataResponse) {
+			resp.Topics = []kmsg.MetadataResponseTopic{{Topic: new("orders"), ErrorCode: kerr.LeaderNotAvailable.Code}}
+		},
+		"old leaders": func(resp *kmsg.MetadataResponse) {
+			for i := range resp.Topics[0].Partitions {
+				resp.Topics[0].Partitions[i].Leader = 0
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, _ := threeBrokers(t)
+			w.cfg.Brokers = w.cfg.Brokers[:1]
+			w.settle()
+			wrong := w.metadata()
+			spoil(wrong)
+			answer(w, func(*kmsg.MetadataRequest) kmsg.Response {
+				if w.CurrentNode() != 0 {
+					return nil
+				}
+				return new(*wrong)
+			})
+			w.poll()
+			w.wantStalls(9)
+			w.want(1, "source_complete")
+		})
+	}
+}
+
+func TestKafkaTopicsThatNoBrokerCanListAreNotDeleted(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders.DLT", 1, lab.Integers(9)...)
+	w.must(w.Commit("billing", "orders.DLT", 0, 9))
+	fault := w.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Err: kerr.UnknownServerError, Count: -1})
+	w.poll()
+	w.want(0, "source_complete")
+	fault.Remove()
+	w.poll()
+	w.want(0, "kafka_dead_letters_total")
+	w.want(1, "kafka_group_idle")
+}
+
+func TestKafkaTopicThatIsNotListedKeepsItsStall(t *testing.T) {
+	t.Parallel()
+	w, _ := threeBrokers(t)
+	w.topic("other", 1)
+	w.settle()
+	fault := w.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "orders", Err: kerr.LeaderNotAvailable, Count: -1})
+	w.poll()
+	w.wantStalls(0)
+	w.want(0, "kafka_groups_complete")
+	fault.Remove()
+	w.poll()
+	w.wantStalls(9)
 }

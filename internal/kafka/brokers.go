@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -16,6 +17,10 @@ type broker struct {
 	answered bool
 	err      error // once set, the poll asks this broker nothing more
 	heldUp   time.Duration
+}
+
+func (p *poll) healthyBrokers() []*broker {
+	return slices.DeleteFunc(slices.Clone(p.brokers), func(b *broker) bool { return b.err != nil })
 }
 
 // onEach runs work on the brokers that have not failed, side by side. When half of them are

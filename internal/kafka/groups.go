@@ -53,7 +53,7 @@ func (p *poll) readGroups(ctx context.Context) {
 		problems = append(problems, problem)
 	}
 	p.snap.Problems = append(p.snap.Problems, problems...)
-	p.snap.AllGroups = len(problems) == 0 && !slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.err != nil })
+	p.snap.AllGroups = len(problems) == 0 && len(p.healthyBrokers()) == len(p.brokers)
 	p.listed = p.snap.GroupNames
 
 	p.snap.Groups = make([]snapshot.Group, 0, len(groups))

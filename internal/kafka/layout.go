@@ -4,21 +4,16 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-// hedgeAfter is how long one address may keep us waiting for metadata before we also ask others.
-const hedgeAfter = time.Second
 
 // layout is where things are, as one broker last told us.
 type layout struct {
@@ -56,14 +51,30 @@ func newLayout(informant string, resp *kmsg.MetadataResponse) layout {
 	return l
 }
 
+// gaps counts what an earlier layout had and this one lacks. No broker, or no topic at all, is always a gap.
+func (l layout) gaps(earlier layout) int {
+	gaps := 0
+	for topic := range earlier.leaders {
+		if len(l.leaders[topic]) == 0 {
+			gaps++
+		}
+	}
+	for _, size := range []int{len(l.addresses), len(l.leaders)} {
+		if size == 0 {
+			gaps++
+		}
+	}
+	return gaps
+}
+
 // readLayout lists brokers and topics, and reports whether any address answered.
 func (p *poll) readLayout(ctx context.Context) bool {
-	answer, failures := p.askAnyForMetadata(ctx)
+	answer, failures := p.askForMetadata(ctx)
 	if answer.resp == nil {
 		p.report(p.outageProblem(failures))
 		return false
 	}
-	p.layout = newLayout(answer.address, answer.resp)
+	p.layout = answer.layout
 	p.conns.keepOnly(slices.AppendSeq([]string{answer.address}, maps.Values(p.layout.addresses)))
 	for id, address := range p.layout.addresses {
 		p.brokers = append(p.brokers, &broker{endpoint: endpoint{p.conns, address}, id: id})
@@ -87,66 +98,4 @@ func (p *poll) readLayout(ctx context.Context) bool {
 	}
 	slices.SortFunc(p.snap.Topics, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
 	return true
-}
-
-type metadataAnswer struct {
-	address string
-	resp    *kmsg.MetadataResponse
-	err     error
-}
-
-// askAnyForMetadata starts with the address that answered last. It turns to the next one when
-// one fails, and to two more at each hedgeAfter of silence.
-func (r *Reader) askAnyForMetadata(ctx context.Context) (metadataAnswer, []metadataAnswer) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	queue := r.metadataCandidates()
-	answers := make(chan metadataAnswer, len(queue))
-	pending := 0
-	askNext := func() {
-		if len(queue) == 0 {
-			return
-		}
-		address := queue[0]
-		queue, pending = queue[1:], pending+1
-		go func() {
-			resp, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, endpoint{r.conns, address})
-			answers <- metadataAnswer{address, resp, err}
-		}()
-	}
-	hedge := time.NewTicker(hedgeAfter)
-	defer hedge.Stop()
-	var winner metadataAnswer
-	var failures []metadataAnswer
-	for askNext(); pending > 0; {
-		select {
-		case <-hedge.C:
-			askNext()
-			askNext()
-		case answer := <-answers:
-			pending--
-			if answer.err != nil {
-				failures = append(failures, answer)
-				if ctx.Err() == nil {
-					askNext()
-				}
-			} else if winner.resp == nil {
-				winner, queue = answer, nil
-				cancel()
-			}
-		}
-	}
-	return winner, failures
-}
-
-func (r *Reader) metadataCandidates() []string {
-	others := slices.AppendSeq(slices.Clone(r.cfg.Brokers), maps.Values(r.layout.addresses))
-	slices.Sort(others)
-	others = slices.DeleteFunc(slices.Compact(others), func(address string) bool { return address == r.layout.informant })
-	// Shuffled, so that a few hung addresses cannot hide a live one for ever.
-	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
-	if r.layout.informant == "" {
-		return others
-	}
-	return append([]string{r.layout.informant}, others...)
 }

@@ -39,9 +39,12 @@ func (p *poll) readLogs(ctx context.Context, others []string) {
 	}
 
 	failed := p.askLeaders(ctx, topics)
+	if len(failed) > 0 {
+		p.changeInformant()
+	}
 	if leaderMoved(failed) {
-		if answer, _ := p.askAnyForMetadata(ctx); answer.resp != nil {
-			p.layout = newLayout(answer.address, answer.resp)
+		if answer, _ := p.askForMetadata(ctx); answer.resp != nil {
+			p.layout = answer.layout
 			failed = p.askLeaders(ctx, topics)
 		}
 	}
@@ -84,9 +87,12 @@ func (p *poll) askLeaders(ctx context.Context, topics []*snapshot.Topic) map[str
 			own[len(own)-1].partitions = append(own[len(own)-1].partitions, int32(i))
 		}
 	}
-	leaders := slices.DeleteFunc(slices.Clone(p.brokers), func(b *broker) bool { return len(shares[b.address]) == 0 })
 	var mu sync.Mutex
-	onEach(ctx, leaders, func(ctx context.Context, b *broker) error {
+	// Brokers that lead nothing take part too, or a slow one that leads everything would lag behind none.
+	onEach(ctx, p.brokers, func(ctx context.Context, b *broker) error {
+		if len(shares[b.address]) == 0 {
+			return nil
+		}
 		found, err := listLogs(ctx, b, shares[b.address])
 		if err != nil {
 			return err

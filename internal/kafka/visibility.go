@@ -13,14 +13,17 @@ import (
 // canary names a topic and a group that do not exist. Asking about it creates nothing.
 const canary = "poisonwatch-permission-check"
 
+var noSuchTopic = []int16{kerr.UnknownTopicOrPartition.Code, kerr.InvalidTopicException.Code}
+
 // checkVisibility tells "does not exist" from "may not see". Listings silently leave out
 // what the user lacks permission for, but a question by name is refused.
 func (p *poll) checkVisibility(ctx context.Context) {
-	i := slices.IndexFunc(p.brokers, func(b *broker) bool { return b.err == nil })
-	if i < 0 {
+	healthy := p.healthyBrokers()
+	if len(healthy) == 0 {
 		return
 	}
-	b := p.brokers[i]
+	// The informant is the one that left the topics out, and it has just answered promptly.
+	b := healthy[max(0, slices.IndexFunc(healthy, func(b *broker) bool { return b.address == p.layout.informant }))]
 	noTopics, noGroups := len(p.snap.Topics) == 0, len(p.snap.GroupNames) == 0 && p.snap.AllGroups
 	if noTopics {
 		p.unseen = append(p.unseen, canary)
@@ -52,7 +55,12 @@ func (p *poll) checkTopics(ctx context.Context, b *broker) error {
 	}
 	for _, t := range resp.Topics {
 		switch {
-		case t.Topic == nil || t.ErrorCode != kerr.TopicAuthorizationFailed.Code:
+		case t.Topic == nil || t.ErrorCode == 0 || slices.Contains(noSuchTopic, t.ErrorCode):
+		case t.ErrorCode != kerr.TopicAuthorizationFailed.Code:
+			if p.snap.AllTopics {
+				p.report(answerProblem("some topics", kerr.ErrorForCode(t.ErrorCode), ""))
+			}
+			p.snap.AllTopics = false
 		case *t.Topic == canary:
 			p.snap.AllTopics = false
 			p.report(snapshot.Problem{Kind: snapshot.Permission, What: "topics", Cause: "this user may see no topics", Fix: "grant Describe on the topics"})

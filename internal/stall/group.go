@@ -16,6 +16,7 @@ type group struct {
 	seen    *snapshot.Group
 	readAt  moment
 	misses  int
+	whole   bool // the last reading had all its commits, so one that turns up is new
 	working bool // it has had a member or a new commit
 	rewinds int
 	topics  []*topic // by name
@@ -46,12 +47,13 @@ func (t *topic) uncommitted() bool {
 }
 
 func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Kafka) {
-	known := g.seen != nil
+	wasWhole := g.whole
+	g.whole = snap.AllTopics
 	g.seen, g.readAt, g.misses = seen, h.now, 0
 	g.observe(seen, h.now.number)
 	g.working = g.working || g.live || g.passers > 0
 
-	topics := g.withRemembered(snap)
+	topics := h.withRemembered(g, snap)
 	next := make([]*topic, len(topics))
 	for i, in := range topics {
 		t := g.topic(in.Name)
@@ -60,12 +62,14 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 		}
 		next[i] = t
 		if t.unreadable = len(in.Logs) == 0; t.unreadable {
+			g.whole = false
 			continue
 		}
 		t.observeSubscription(in.Subscribed, seen.SubscriptionKnown, h.now.at)
 		t.align(in.Positions, !in.Subscribed && !seen.SubscriptionKnown)
 		for j := range t.positions {
-			t.positions[j].observeCommit(g, t.seen[j], known)
+			t.positions[j].observeCommit(g, t.seen[j], wasWhole)
+			g.whole = g.whole && !t.seen[j].Unread
 		}
 	}
 	g.topics = next
@@ -85,19 +89,22 @@ func (g *group) topic(name string) *topic {
 	return g.topics[i]
 }
 
-// withRemembered adds the topics that the group was reading without a commit, while no member
-// says what it reads. A consumer that crashes on its first record leaves no other trace.
-func (g *group) withRemembered(snap *snapshot.Kafka) []snapshot.GroupTopic {
+// withRemembered adds the group's topics that the snapshot lacks for no good reason.
+func (h *History) withRemembered(g *group, snap *snapshot.Kafka) []snapshot.GroupTopic {
 	topics := g.seen.Topics
-	if g.seen.SubscriptionKnown {
+	if g.seen.SubscriptionKnown && snap.AllTopics {
 		return topics
 	}
 	for _, t := range g.topics {
 		i, found := slices.BinarySearchFunc(topics, t.name, func(in snapshot.GroupTopic, name string) int { return strings.Compare(in.Name, name) })
-		if found || !t.uncommitted() {
+		if found || h.logs[t.name] != t.log {
 			continue
 		}
-		if now := snap.Topic(t.name); now != nil && now.ID == t.log.id {
+		if now := snap.Topic(t.name); now == nil {
+			// It was not deleted, only not listed.
+			topics = slices.Insert(slices.Clip(topics), i, snapshot.GroupTopic{Topic: &snapshot.Topic{Name: t.name}})
+		} else if t.uncommitted() && !g.seen.SubscriptionKnown {
+			// A consumer that crashes on its first record leaves no other trace.
 			topics = slices.Insert(slices.Clip(topics), i, snapshot.GroupTopic{Topic: now})
 		}
 	}

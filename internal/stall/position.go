@@ -31,11 +31,11 @@ type place struct {
 }
 
 // observeCommit starts afresh when the commit changes, in either direction.
-func (p *position) observeCommit(g *group, seen snapshot.Position, groupKnown bool) {
+func (p *position) observeCommit(g *group, seen snapshot.Position, wasWhole bool) {
 	if seen.Unread || seen.Committed == p.committed && (!seen.Committed || seen.Commit == p.mark) {
 		return
 	}
-	if seen.Committed && groupKnown {
+	if seen.Committed && (p.committed || wasWhole) {
 		g.working = true
 	}
 	if seen.Committed && p.committed && seen.Commit < p.mark {
