@@ -1,12 +1,10 @@
 package collectors
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
@@ -35,10 +33,7 @@ func TestKafkaDeadLettersAreExact(t *testing.T) {
 	}
 
 	w.must(w.Recreate("orders.DLT", 1))
-	w.must(w.Admin(func(ctx context.Context, admin *kadm.Client) error {
-		_, err := admin.CreatePartitions(ctx, 1, "orders.DLT")
-		return err
-	}))
+	w.must(w.AddPartition("orders.DLT"))
 	w.must(w.Produce("orders.DLT", 1, lab.Integers(20)...))
 	w.topic("later-dlq", 1, lab.Integers(5000)...)
 	w.poll()

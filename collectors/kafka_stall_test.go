@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -223,4 +224,45 @@ func TestKafkaWithoutProbes(t *testing.T) {
 	if fetches.Load() != 0 {
 		t.Errorf("%d fetches", fetches.Load())
 	}
+}
+
+func TestKafkaEvictedConsumerStaysBlockedBesideOtherListeners(t *testing.T) {
+	eachProtocol(t, func(w *kafkaWatch, _ string, protocol kgo.Opt) {
+		other := w.consumer(w.StageHealthy("shop", "parcels", protocol))
+		stuck := w.consumer(w.StagePoison("shop", "orders", protocol))
+		w.settle()
+		stuck.Stop()
+		w.awaitAbandoned()
+		w.settle()
+		w.wantStall("shop", 5, "blocked", "true")
+
+		other.Stop()
+		w.consumer(w.Consume("shop", "parcels", protocol))
+		w.must(w.AwaitOwner("shop"))
+		w.poll()
+		w.wantHealthy()
+	})
+}
+
+func (w *kafkaWatch) awaitAbandoned() {
+	w.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if w.poll(); len(w.series("kafka_topic_abandoned")) > 0 {
+			return
+		}
+	}
+	w.Fatal("no topic is abandoned")
+}
+
+// A consumer learns of a new partition when it next refreshes its metadata: by default, within five minutes.
+func TestKafkaNewPartitionThatNobodyOwnsYet(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.must(w.StageEstate(&lab.Estate{Groups: 1, Topics: 2, Live: true}))
+	w.must(w.AddPartition("topic-0"))
+	w.poll()
+	w.must(w.Produce("topic-0", 10, lab.Integers(3)...))
+	w.settle()
+	w.wantHealthy()
+	w.want(0, "kafka_waiting_offset", "partition", "10")
 }

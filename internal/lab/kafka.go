@@ -122,6 +122,19 @@ func (k *Kafka) Recreate(topic string, partitions int32) error {
 	return errors.Join(k.DeleteTopic(topic), k.CreateTopic(topic, partitions, nil))
 }
 
+// AddPartition gives a topic one more partition.
+func (k *Kafka) AddPartition(topic string) error {
+	client, err := k.client()
+	if err != nil {
+		return err
+	}
+	client.PurgeTopicsFromClient(topic)
+	return k.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		_, err := admin.CreatePartitions(ctx, 1, topic)
+		return err
+	})
+}
+
 // Requests counts what a cluster is asked.
 type Requests struct{ All, ListGroups, ListOffsets, Fetch atomic.Int64 }
 

@@ -59,7 +59,7 @@ func (h *History) judgePartition(p place, seen snapshot.Position) Partition {
 
 // hidden is true for a topic that the group has left, unless its only subscriber keeps coming and going.
 func (p place) hidden() bool {
-	return p.topic.abandoned && (p.wait() == nil || p.wait().visitors < 2)
+	return p.abandoned() && (p.wait() == nil || p.wait().visitors < 2)
 }
 
 func (h *History) judgeWait(p place, owner *snapshot.Member) *Stall {

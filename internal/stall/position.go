@@ -50,10 +50,13 @@ func (h *History) observePosition(p place, seen snapshot.Position) {
 	}
 	followsLast := p.readIn == h.before.number
 	p.unchanged, p.readIn = p.readIn != 0, h.now.number
-	if !p.committed && (!p.unchanged || p.group.idle() || p.newOwnerAfterStop()) {
+	if !p.committed && (!p.unchanged || p.group.idle() || p.newOwnerAfterStop() || p.awaitsAssignment(seen)) {
 		p.mark, p.still = p.log.now.End, nil
 	}
-	longAbandoned := p.topic.abandoned && h.now.at.Sub(p.topic.subscribedAt) > p.group.rule.StallAfter
+	if w := p.wait(); w != nil && p.group.seen.SubscriptionKnown {
+		w.evicted = p.topic.abandoned && w.ownerEvicted(p.group)
+	}
+	longAbandoned := p.abandoned() && h.now.at.Sub(p.topic.subscribedAt) > p.group.rule.StallAfter
 	if !p.unchanged || p.group.idle() || longAbandoned {
 		p.still = nil
 		return
@@ -71,6 +74,9 @@ func (h *History) observePosition(p place, seen snapshot.Position) {
 	}
 	if p.still.wait == nil {
 		p.still.wait = h.beginWait(p, followsLast)
+	}
+	if seen.Owner != nil {
+		p.still.wait.owner = seen.Owner.ID
 	}
 	h.advance(p, followsLast)
 }
@@ -97,6 +103,16 @@ func (p *position) clear() int64 {
 
 func (p place) newOwnerAfterStop() bool {
 	return p.group.gained && p.wait() != nil && p.wait().cause == NoConsumer
+}
+
+// awaitsAssignment is true of a new partition: consumers take up to five minutes to notice one.
+func (p place) awaitsAssignment(seen snapshot.Position) bool {
+	return seen.Owner == nil && p.wait() == nil && p.group.seen.Described && p.group.seen.State == snapshot.StableState
+}
+
+// abandoned is true for a topic that the group has left, and not just lost its stuck consumer of.
+func (p place) abandoned() bool {
+	return p.topic.abandoned && (p.wait() == nil || !p.wait().evicted)
 }
 
 // offset is where the group would read next.

@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -24,6 +25,9 @@ type wait struct {
 	anyMember  bool
 	visitors   int  // members that joined during the wait and left
 	founderOut bool // a member from before the wait left
+
+	owner   string // the member that last held the partition
+	evicted bool   // the topic has no subscriber only because that member is gone
 
 	record    *waitingRecord
 	confirmed bool // a probe has seen a record, though retention may have taken it since
@@ -104,6 +108,13 @@ func (w *wait) crashes() int {
 		return w.visitors + 1
 	}
 	return w.visitors
+}
+
+// ownerEvicted tells the loss of a stuck consumer from a change of plan, which shows as a
+// member that stays without the topic, or a new one that comes without it.
+func (w *wait) ownerEvicted(g *group) bool {
+	return (w.cause == Blocked || w.cause == CrashLoop) &&
+		!slices.ContainsFunc(g.members, func(m member) bool { return m.id == w.owner || m.joined > w.firstPoll })
 }
 
 // restartAtLastGrowth is for a wait that began on markers: the record has waited only since it came.
