@@ -10,10 +10,9 @@ import (
 	"testing"
 )
 
-// standIn watches a server that answers as a small broker would, but where overrides has a handler.
+// serveStandIn answers as a small broker would, but where overrides has a handler.
 // It is for answers that a real broker will not give on demand.
-func standIn(t *testing.T, overrides map[string]http.HandlerFunc) *watcher {
-	t.Parallel()
+func serveStandIn(t *testing.T, overrides map[string]http.HandlerFunc) *httptest.Server {
 	usual := map[string]string{
 		"overview":  `{"rabbitmq_version":"4.3.0","rates_mode":"basic"}`,
 		"vhosts":    `[{"name":"/"}]`,
@@ -30,7 +29,13 @@ func standIn(t *testing.T, overrides map[string]http.HandlerFunc) *watcher {
 		_, _ = io.WriteString(w, usual[path.Base(req.URL.Path)])
 	}))
 	t.Cleanup(server.Close)
-	w := &watcher{t: t, cfg: configFor(server.Listener.Addr().String(), "user", "hunter2")}
+	return server
+}
+
+// standIn polls such a server once.
+func standIn(t *testing.T, overrides map[string]http.HandlerFunc) *watcher {
+	t.Parallel()
+	w := &watcher{t: t, cfg: configFor(serveStandIn(t, overrides).Listener.Addr().String(), "user", "hunter2")}
 	w.poll()
 	return w
 }
