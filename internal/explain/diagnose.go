@@ -22,7 +22,7 @@ func findOdd(before, waiting []snapshot.Record) (norm, []oddRecord) {
 		return n, n.scan(waiting, 0, "before it")
 	}
 	// The group has read nothing that is still in the log, so the waiting records must vouch for each other.
-	if after := waiting[1:min(len(waiting), 1+standIns)]; len(after) > 0 {
+	if after := waiting[1:min(len(waiting), 1+standIns)]; !opensAlike(waiting) {
 		if n := learn(after, waiting); serious(n.compare(waiting[0], "")) {
 			return n, n.scan(waiting, 0, "after it")
 		}
@@ -33,6 +33,31 @@ func findOdd(before, waiting []snapshot.Record) (norm, []oddRecord) {
 			return n, n.scan(waiting, good, "before it")
 		}
 	}
+}
+
+// opensAlike reports whether the first records agree. They are then the norm, however many of another kind follow.
+func opensAlike(records []snapshot.Record) bool {
+	for i := 1; i < min(len(records), enoughExamples); i++ {
+		if len(learn(records[i:i+1], records).compare(records[0], "")) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// recentChange says how a record departs from the older half of those before it, if that is serious.
+// It finds the second of two poison records after somebody has skipped the first.
+func recentChange(before []snapshot.Record, r snapshot.Record) (sentence string) {
+	if len(before) <= enoughExamples {
+		return ""
+	}
+	older := before[:max(enoughExamples, len(before)/2)]
+	for _, d := range learn(older, []snapshot.Record{r}).compare(r, "further back") {
+		if !d.mild {
+			return d.sentence
+		}
+	}
+	return ""
 }
 
 func (n norm) scan(waiting []snapshot.Record, from int, neighbours string) []oddRecord {

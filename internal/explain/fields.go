@@ -17,12 +17,12 @@ type difference struct {
 
 var dropSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// membership describes the fields that an object lost and gained. A lost and a gained name
-// that differ only in letter case and separators are one renamed field.
+// stem is the same for names that differ only in letter case and separators.
+func stem(name string) string { return dropSeparators.Replace(strings.ToLower(name)) }
+
+// membership describes the fields that an object lost and gained. A lost and a gained name of one stem are a renamed field.
 func membership(parent string, lost, gained []string, lossIsMild bool) []difference {
-	stem := func(name string) string { return dropSeparators.Replace(strings.ToLower(name)) }
-	slices.Sort(lost)
-	slices.Sort(gained)
+	lost, gained = slices.Compact(slices.Sorted(slices.Values(lost))), slices.Compact(slices.Sorted(slices.Values(gained)))
 	heirs := make(map[string]string, len(gained))
 	for _, name := range gained {
 		heirs[stem(name)] = name

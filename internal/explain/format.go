@@ -119,10 +119,11 @@ func newReading(usual, rest [][]byte) reading {
 	if len(ids) != 1 || ids[0] {
 		return r
 	}
-	// The usual records all begin alike. If a later one is framed, or begins with another small ID, they are frames.
+	// The usual records all begin alike. They are frames if a longer one begins so too, or a later one with another small ID.
+	usualID := schemaID(usual[0])
 	for _, data := range rest {
-		id := schemaID(data)
-		r.shortFrames = r.shortFrames || sniff(data) == framed || id > 0 && id < smallSchemaID && !ids[id]
+		id, isFramed := schemaID(data), sniff(data) == framed
+		r.shortFrames = r.shortFrames || isFramed && id == usualID || id > 0 && id != usualID && max(id, usualID) < smallSchemaID
 	}
 	return r
 }

@@ -12,7 +12,12 @@ const (
 	// A record stands out by its size when it is past both of these.
 	outsizeFactor = 10
 	outsizeBytes  = 100 << 10
+	// Nobody skips more records than this by hand, so the consumer copes with their kind.
+	maxStrays = 5
 )
+
+// stray reports whether so few of the usual records are of some kind that they may be poison that somebody skipped.
+func stray(count, total int) bool { return count <= maxStrays && count*4 <= total }
 
 // norm is what some good records have in common.
 type norm struct {
@@ -113,10 +118,9 @@ func (p part) compare(data []byte, others string) []difference {
 	}
 }
 
-// admits reports whether a format is normal here. One stray among the usual records does not make it so:
-// that may be an earlier poison record that somebody skipped.
+// admits reports whether a format is normal here.
 func (p part) admits(f format) bool {
-	common := func(f format) bool { return p.counts[f]*4 > p.total || f == p.commonest() }
+	common := func(f format) bool { return !stray(p.counts[f], p.total) || f == p.commonest() }
 	switch {
 	case f == absent:
 		return p.counts[absent] > 0

@@ -11,10 +11,11 @@ import (
 
 const (
 	// lookAhead covers one poll of a Java consumer (500 records) or of Kafka Streams (1,000).
-	lookAhead  = 1000
-	lookBehind = 20
-	// The search for earlier records widens, because markers, aborts and compaction leave gaps.
-	widenBy, widenings = 8, 7
+	lookAhead = 1000
+	// lookBehind is as long, or a healthy topic's rarer records would look new.
+	lookBehind = lookAhead
+	// The search for earlier records starts narrow, in case they are large, and widens over markers, aborts and compaction.
+	firstSpan, widenBy, widenings = 20, 8, 7
 )
 
 // ReadRecords reads a range of one partition without joining a group or committing.
@@ -56,13 +57,15 @@ func readWindow(ctx context.Context, read ReadRecords, p place, through int64) (
 	}
 
 	ask.MaxRecords = 0
-	for i, span := 0, int64(lookBehind); i < widenings && len(w.Before) < lookBehind && ask.From > p.log.Start; i, span = i+1, span*widenBy {
+	for i, span := 0, int64(firstSpan); i < widenings && len(w.Before) < lookBehind && ask.From > p.log.Start; i, span = i+1, span*widenBy {
 		ask.From, ask.Until = max(p.log.Start, ask.From-span), ask.From
 		behind := read(ctx, ask)
-		if behind.Problem != nil {
+		if behind.Problem != nil && len(w.Before) == 0 {
 			return w, readError{*behind.Problem}
 		}
-		w.Before = slices.Concat(behind.Records, w.Before)
+		if w.Before = slices.Concat(behind.Records, w.Before); behind.Next < ask.Until && len(w.Before) > 0 {
+			break // they are too large for more, or retention has just taken them
+		}
 	}
 	w.Before = w.Before[max(0, len(w.Before)-lookBehind):]
 	return w, nil
