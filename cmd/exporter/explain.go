@@ -25,7 +25,7 @@ func explainCommand(cli *kingpin.Application) command {
 		"or why a RabbitMQ queue is flagged. It changes nothing.")
 	q := &question{Target: explain.Target{Partition: explain.Any, Offset: explain.Any}}
 	clause.Flag("group", "The Kafka consumer group.").StringVar(&q.Group)
-	clause.Flag("topic", "Only this topic of the group.").StringVar(&q.Topic)
+	clause.Flag("topic", "Only this topic of the group. Without --group: the newest records of this topic, such as dead letters.").StringVar(&q.Topic)
 	clause.Flag("partition", "Only this partition.").Int32Var(&q.Partition)
 	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").Int64Var(&q.Offset)
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
@@ -45,12 +45,14 @@ func explainCommand(cli *kingpin.Application) command {
 func (q question) validate() error {
 	aboutRecords := q.Topic != "" || q.Partition != explain.Any || q.Offset != explain.Any || q.showPayload || q.save != ""
 	switch {
-	case (q.Group == "") == (q.queue == ""):
-		return errors.New("give either --group or --queue\nFor example: poisonwatch explain --kafka.broker=localhost:9092 --group=billing")
+	case q.Group != "" && q.queue != "", q.Group+q.queue+q.Topic == "":
+		return errors.New("give either --group or --queue, or a dead-letter topic with --topic\nFor example: poisonwatch explain --kafka.broker=localhost:9092 --group=billing")
 	case q.queue != "" && aboutRecords:
 		return errors.New("--topic, --partition, --offset, --show-payload and --save go with --group, not with --queue")
-	case q.Group != "" && q.vhost != "":
-		return errors.New("--vhost goes with --queue, not with --group")
+	case q.queue == "" && q.vhost != "":
+		return errors.New("--vhost goes with --queue, not with --group or --topic")
+	case q.Group == "" && (q.Offset != explain.Any || q.save != ""):
+		return errors.New("--offset and --save need --group")
 	case q.Partition < explain.Any || q.Offset < explain.Any:
 		return errors.New("--partition and --offset cannot be negative")
 	case q.Offset != explain.Any && (q.Topic == "" || q.Partition == explain.Any):
@@ -79,7 +81,7 @@ func (q question) answer(ctx context.Context, env environment) error {
 	if err != nil {
 		return err
 	}
-	return explainGroup(ctx, env, cluster, cfg.SchemaRegistry, q)
+	return explainKafka(ctx, env, cluster, cfg.SchemaRegistry, q)
 }
 
 // onlyCluster returns the one cluster of a system that is left after --cluster.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -87,6 +88,10 @@ func stageStep(ts *testscript.TestScript, _ bool, words []string) {
 		err = k.CreateTopic(args[0], number(1), map[string]string{"cleanup.policy": "compact,delete"})
 	case "integers": // TOPIC PARTITION COUNT
 		err = k.Produce(args[0], number(1), lab.Integers(int(number(2)))...)
+	case "records": // TOPIC PARTITION COUNT VALUE
+		err = k.Produce(args[0], number(1), slices.Repeat([][]byte{[]byte(args[3])}, int(number(2)))...)
+	case "letters": // TOPIC EXCEPTION COUNT
+		err = k.DeadLetters(args[0], "orders", args[1], int(number(2)))
 	case "record": // TOPIC PARTITION KEY VALUE [HEADER VALUE]
 		record := &kgo.Record{Topic: args[0], Partition: number(1), Key: []byte(args[2]), Value: []byte(args[3])}
 		if len(args) > 4 {

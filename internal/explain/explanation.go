@@ -25,6 +25,8 @@ type Explanation struct {
 	Save        *SaveFile // may be nil
 
 	skips []skip
+	// plain holds, for each partition in which no record differs, the command that gives the steps for its first.
+	plain []string
 }
 
 // say writes one line. Anything in it may have come from a broker.
@@ -48,14 +50,19 @@ func (e *Explanation) examine(ctx context.Context, w window) error {
 		bad = 0
 	}
 	e.printRecords(w.rows(bad), usual.values.reading)
+	opening := "No record"
+	if bad != 0 && e.Offset == Any && e.mayFollowASkip(w) {
+		opening = "Apart from that, no record"
+	}
 
+	reason := "nothing sets it apart"
 	switch {
 	case bad < 0:
-		e.nothingDiffers(w)
+		e.nothingDiffers(w, opening)
 		return nil
 	case len(odd) > 0 && odd[0].index == bad:
 		e.differs(ctx, w, odd[0])
-		odd = odd[1:]
+		reason, odd = odd[0].differences[0].sentence, odd[1:]
 	case len(w.Before) == 0 && len(w.Waiting) == 1:
 		e.say("  The record at offset %d is the only one, so there is nothing to compare it with.", w.Waiting[bad].Offset)
 		e.say("  Skip it only if the consumer's log blames it: a hung dependency looks the same from outside.")
@@ -63,7 +70,18 @@ func (e *Explanation) examine(ctx context.Context, w window) error {
 		e.say("  The record at offset %d looks like the others. Skip it only if the consumer's log blames it.", w.Waiting[bad].Offset)
 	}
 	e.othersDiffer(w, odd)
-	return e.planSkip(w, bad)
+	return e.planSkip(w, bad, reason)
+}
+
+func (e *Explanation) mayFollowASkip(w window) bool {
+	change := recentChange(w.Before, w.Waiting[0])
+	if change != "" {
+		e.say("  The record at offset %d is of a kind that began lately: %s.", w.Waiting[0].Offset, change)
+		e.say("  The group has passed one like it. If somebody skipped that one, this one is likely poison too, and this gives the steps:")
+		e.say("    %s", e.again(w.Topic, w.Partition, w.Waiting[0].Offset))
+		e.say("")
+	}
+	return change != ""
 }
 
 func (e *Explanation) differs(ctx context.Context, w window, odd oddRecord) {
@@ -103,6 +121,9 @@ func (e *Explanation) othersDiffer(w window, odd []oddRecord) {
 	e.say("")
 	e.say("  The consumer may stop again: among the next %s, it would meet %s.",
 		report.Count(len(w.Waiting)-1, "record"), report.Count(len(odd), "more odd one"))
+	// A harmless new field in many must not hide the one that is broken.
+	mild := slices.DeleteFunc(slices.Clone(odd), func(o oddRecord) bool { return serious(o.differences) })
+	odd = append(slices.DeleteFunc(odd, func(o oddRecord) bool { return !serious(o.differences) }), mild...)
 	for _, o := range odd[:min(len(odd), othersShown)] {
 		e.say("    - offset %d: %s", w.Waiting[o.index].Offset, o.differences[0].sentence)
 	}
@@ -111,15 +132,31 @@ func (e *Explanation) othersDiffer(w window, odd []oddRecord) {
 	}
 }
 
-func (e *Explanation) nothingDiffers(w window) {
+func (e *Explanation) nothingDiffers(w window, opening string) {
 	scope := "all that waits"
 	if w.More {
 		scope = "the limit of the look-ahead"
 	}
-	e.say("  No record differs from the others (looked at %s, %s).", offsets(w.Waiting), scope)
-	e.say("  If the group is stuck, the cause is more likely a hung dependency, and skipping would lose a good record.")
-	e.say("  If the consumer's log does blame a record, put its offset in this command to get the steps:")
-	e.say("    %s", e.again(w.Topic, w.Partition, w.Waiting[0].Offset))
+	e.say("  %s differs from the others (looked at %s, %s).", opening, offsets(w.Waiting), scope)
+	e.plain = append(e.plain, e.again(w.Topic, w.Partition, w.Waiting[0].Offset))
+}
+
+// conclude brings together what a group of many partitions has scrolled out of sight.
+func (e *Explanation) conclude() {
+	if len(e.plain) > 0 {
+		e.say("")
+		e.say("If the group is stuck where no record differs, the cause is more likely a hung dependency, and skipping would lose a good record.")
+		e.say("If the consumer's log does blame a record, put its partition and offset in this command to get the steps:")
+		e.say("  %s", e.plain[0])
+	}
+	if len(e.skips) == 0 || len(e.skips)+len(e.plain) == 1 {
+		return
+	}
+	e.say("")
+	e.say("The records to look at. Skip one only if its partition is stuck, which the status page and poisonwatch check can tell.")
+	for _, s := range e.skips {
+		e.say("  - topic %q, partition %d, offset %d: %s", s.topic, s.partition, s.bad, s.reason)
+	}
 }
 
 // again is the explain command for one record.

@@ -39,12 +39,15 @@ func (e *Explanation) Write(ctx context.Context, snap *snapshot.Kafka, read Read
 		}
 	}
 	switch {
+	case drained == len(places) && !snap.Complete() && (e.Topic == "" || drained == 0):
+		return fmt.Errorf("cannot tell whether anything is waiting: the %s that could be read may not be all", report.Count(drained, "partition"))
 	case drained == len(places):
 		e.say("Nothing is waiting for it (looked at %s).", report.Count(drained, "partition"))
 	case drained > 0:
 		e.say("")
 		e.say("Nothing is waiting in %s.", report.Count(drained, "other partition"))
 	}
+	e.conclude()
 	return errors.Join(append(failures, e.steps())...)
 }
 
@@ -58,7 +61,7 @@ func members(g *snapshot.Group) string {
 // visit explains one partition, and reports whether a record waits in it.
 func (e *Explanation) visit(ctx context.Context, read ReadRecords, p place) (waits bool, _ error) {
 	if p.Unread || !p.log.Read {
-		return false, fmt.Errorf("the offsets of topic %q, partition %d could not be read", p.topic, p.Partition)
+		return false, unreadOffsets(p.topic, p.Partition)
 	}
 	w, err := readWindow(ctx, read, p, e.Offset)
 	switch {
@@ -72,13 +75,18 @@ func (e *Explanation) visit(ctx context.Context, read ReadRecords, p place) (wai
 		e.say("")
 		return true, e.examine(ctx, w)
 	case p.log.Stable < p.log.End && p.from() < p.log.End:
-		e.say("%s. An open transaction holds back all from offset %d: look at the producer.", p, p.log.Stable)
+		e.say("%s.", p)
+		e.openTransaction(p.topic, p.Partition, p.log)
 	case p.from() < p.log.End:
 		e.say("%s. The lag is only transaction markers, aborted records or compacted offsets.", p)
 	case p.Committed && p.Commit != p.log.End:
 		e.say("%s.", p)
 	}
 	return false, nil
+}
+
+func unreadOffsets(topic string, partition int32) error {
+	return fmt.Errorf("the offsets of topic %q, partition %d could not be read", topic, partition)
 }
 
 func (p place) String() string {

@@ -3,17 +3,18 @@ package explain
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Lists of feeders and consumers are cut to this many.
+// Lists of names are cut to this many.
 const namesShown = 20
 
 // Queue is what is known about one RabbitMQ queue.
@@ -123,16 +124,12 @@ func (q queueText) weight() {
 	if w.HeadersCounted || q.Error.Sample != nil {
 		about = "About"
 	}
-	q.say("  %s %.0f kB on disk", about, w.TotalBytes/1000)
+	q.say("  %s %s on disk", about, humanize.Bytes(uint64(w.TotalBytes)))
 }
 
 func (q queueText) tally(label string, counts map[string]int) {
-	var parts []string
-	for name, n := range counts {
-		parts = append(parts, fmt.Sprintf("%s (%d)", name, n))
-	}
-	if slices.Sort(parts); len(parts) > 0 {
-		q.say("  %s: %s", label, strings.Join(parts, ", "))
+	if len(counts) > 0 {
+		q.say("  %s: %s", label, ranked(counts))
 	}
 }
 

@@ -14,12 +14,13 @@ type skip struct {
 	topic     string
 	partition int32
 	bad       int64
+	reason    string
 	records   int    // the bad one included
 	good      string // the offsets of the others
 }
 
-func (e *Explanation) planSkip(w window, bad int) error {
-	s := skip{topic: w.Topic, partition: w.Partition, bad: w.Waiting[bad].Offset, records: bad + 1}
+func (e *Explanation) planSkip(w window, bad int, reason string) error {
+	s := skip{topic: w.Topic, partition: w.Partition, bad: w.Waiting[bad].Offset, reason: reason, records: bad + 1}
 	if bad > 0 {
 		s.good = offsets(w.Waiting[:bad])
 	}
@@ -70,7 +71,7 @@ func (e *Explanation) reset(s skip) {
 		e.say("     This skips 1 record, at offset %d.", s.bad)
 		return
 	}
-	e.say("     This skips %d records. Warning: that includes %s (%s) between the commit and the bad one.",
-		s.records, report.Count(s.records-1, "good record"), s.good)
+	e.say("     This skips %s. Warning: that includes %s (%s) between the commit and the bad one.",
+		report.Count(s.records, "record"), report.Count(s.records-1, "good record"), s.good)
 	e.say("     The consumer may not have processed what lies there: check, and replay it from the saved file if not.")
 }

@@ -3,6 +3,8 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -25,18 +27,29 @@ type row struct {
 
 // rows picks the last good records, the one that the group waits on, and the bad one if that is a later one.
 func (w window) rows(bad int) []row {
-	var rows []row
-	for _, r := range w.Before[max(0, len(w.Before)-rowsBefore):] {
-		rows = append(rows, row{Record: r})
-	}
-	rows = append(rows, row{w.Waiting[0], "waits here >"})
+	rows := append(plainRows(w.Before, rowsBefore), row{w.Waiting[0], "waits here >"})
 	if bad > 0 {
-		for _, r := range w.Waiting[max(1, bad-rowsBefore):bad] {
-			rows = append(rows, row{Record: r})
-		}
-		rows = append(rows, row{w.Waiting[bad], "suspect >"})
+		rows = append(append(rows, plainRows(w.Waiting[1:bad], rowsBefore)...), row{w.Waiting[bad], "suspect >"})
 	}
 	return rows
+}
+
+// plainRows takes the last n records.
+func plainRows(records []snapshot.Record, n int) (rows []row) {
+	for _, r := range records[max(0, len(records)-n):] {
+		rows = append(rows, row{Record: r})
+	}
+	return rows
+}
+
+// ranked reads as "a (3), b (1)", the most frequent first.
+func ranked(counts map[string]int) string {
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	names = names[:min(len(names), namesShown)]
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
+	}
+	return strings.Join(names, ", ")
 }
 
 func (e *Explanation) printRecords(rows []row, values reading) {

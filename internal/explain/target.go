@@ -13,7 +13,7 @@ const Any = -1
 
 // Target is what the user asks about.
 type Target struct {
-	Group     string
+	Group     string // empty to look at a topic alone
 	Topic     string // empty for all that the group reads
 	Partition int32
 	Offset    int64 // the bad record, if the user knows it
@@ -88,11 +88,16 @@ func (t Target) topics(snap *snapshot.Kafka, g *snapshot.Group) ([]snapshot.Grou
 		return []snapshot.GroupTopic{everyPartition(snapshot.GroupTopic{Topic: topic})}, nil
 	}
 	if len(names) == 0 {
-		for _, other := range snap.Topics {
-			names = append(names, other.Name)
-		}
+		names = topicNames(snap)
 	}
 	return nil, fmt.Errorf("in group %q: %w", g.Name, NotFound("topic", t.Topic, names))
+}
+
+func topicNames(snap *snapshot.Kafka) (names []string) {
+	for _, topic := range snap.Topics {
+		names = append(names, topic.Name)
+	}
+	return names
 }
 
 // everyPartition adds the partitions in which the group has no commit.

@@ -142,7 +142,7 @@ func TestPageStaysSmallAndLosesNoFinding(t *testing.T) {
 		if len(shown) != want.count || shown[0][1] != want.first || len(page) > 200_000 {
 			t.Errorf("%s has %d bytes and %d findings from %q, want %v", path, len(page), len(shown), shown[:min(1, len(shown))], want)
 		}
-		wantIn(t, page, "1 critical, 9999 warnings")
+		wantIn(t, page, "1 critical, 9,999 warnings")
 	}
 	wantIn(t, get("/?q=nobody", source).Body.String(), "No finding matches")
 

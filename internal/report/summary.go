@@ -3,9 +3,10 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Status is the verdict on all sources together.
@@ -86,7 +87,7 @@ func (s Summary) unread() []Source {
 func (s Summary) headline() string {
 	var parts []string
 	if n := s.counts[Critical]; n > 0 {
-		parts = append(parts, strconv.Itoa(n)+" critical")
+		parts = append(parts, humanize.Comma(int64(n))+" critical")
 	}
 	for _, severity := range []Severity{Warning, Suspect} {
 		if n := s.counts[severity]; n > 0 {

@@ -2,11 +2,13 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize"
 	"github.com/prometheus/common/model"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -36,6 +38,11 @@ func ShellCommand(args []string) string {
 	return strings.Join(words, " ")
 }
 
+// ExplainCommand is the explain command for a target in the cluster that the flags reach.
+func ExplainCommand(flags []string, target ...string) []string {
+	return slices.Concat([]string{"poisonwatch", "explain"}, flags, target)
+}
+
 // Describe words a problem on one printable line: what could not be read, why, and the fix.
 func Describe(p snapshot.Problem) string {
 	line := fmt.Sprintf("could not read %s: %s", p.What, p.Cause)
@@ -48,12 +55,12 @@ func Describe(p snapshot.Problem) string {
 	return Printable(line)
 }
 
-// Count puts a number before a noun with a regular plural: "1 record", "2 records".
+// Count puts a number before a noun with a regular plural: "1 record", "2,000 records".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return humanize.Comma(int64(n)) + " " + noun
 }
 
 // span writes a duration to the second, with days where they apply.
