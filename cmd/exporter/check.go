@@ -62,6 +62,9 @@ func check(ctx context.Context, env environment, length time.Duration, output st
 	stopProgress := showProgress(env.stderr, length)
 	reports := watchAll(ctx, watch{length: length, interval: min(max(length/10, time.Second), cfg.PollInterval)}, sources)
 	stopProgress()
+	for _, seen := range reports {
+		seen.SuspectFloods()
+	}
 
 	summary := report.Summarize(time.Now(), reports)
 	if output == "json" {

@@ -14,7 +14,7 @@ type Severity string
 const (
 	Critical Severity = "critical"
 	Warning  Severity = "warning"
-	// Suspect stood still or circled for a whole audit, but for less than its threshold.
+	// Suspect stood still, circled or flooded for a whole audit, but for less than its threshold.
 	Suspect Severity = "suspect"
 	Info    Severity = "info"
 )

@@ -2,8 +2,9 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
@@ -11,6 +12,8 @@ import (
 
 // hangingAfter is past the 15 minutes after which a broker aborts any transaction by default.
 const hangingAfter = 20 * time.Minute
+
+const lettersArriving, lettersFlood = "KafkaDeadLettersArriving", "KafkaDeadLetterFlood"
 
 // Kafka adds a Kafka cluster's findings to its report. flags are the arguments that reach the cluster.
 func Kafka(into *Source, flags []string, stalls stall.Verdicts, letters []deadletter.Topic) {
@@ -24,13 +27,13 @@ func Kafka(into *Source, flags []string, stalls stall.Verdicts, letters []deadle
 	}
 	for _, tx := range stalls.Transactions {
 		if tx.Open >= hangingAfter {
-			into.Findings = append(into.Findings, transactionFinding(tx))
+			into.Findings = append(into.Findings, transactionFinding(tx, flags))
 		}
 	}
 	for _, topic := range letters {
 		into.Discovered = append(into.Discovered, Discovered{Subject: Subject{Topic: topic.Name}, Reason: topic.Reason, Sources: topic.Sources})
 		if topic.Recent > 0 {
-			into.Findings = append(into.Findings, deadLetterFinding(topic))
+			into.Findings = append(into.Findings, deadLetterFinding(topic, flags))
 		}
 	}
 	if into.Health.Up {
@@ -44,7 +47,7 @@ type kafkaGroup struct {
 }
 
 func (g kafkaGroup) explain(topic string, more ...string) []string {
-	return slices.Concat([]string{"poisonwatch", "explain"}, g.flags, []string{"--group=" + g.Name, "--topic=" + topic}, more)
+	return append(ExplainCommand(g.flags, "--group="+g.Name, "--topic="+topic), more...)
 }
 
 func (g kafkaGroup) topicFindings(t stall.Topic, now time.Time) []Finding {
@@ -65,7 +68,7 @@ func (g kafkaGroup) topicFindings(t stall.Topic, now time.Time) []Finding {
 	if g.Idle && t.Lag > 0 {
 		findings = append(findings, Finding{
 			Severity: Info, Alert: "KafkaConsumerStopped", Title: "Idle group", Subject: about,
-			Evidence: fmt.Sprintf("Its lag is %d, but it has had no member and no new commit while poisonwatch watched. If it should be running, mark it always_on.", t.Lag),
+			Evidence: fmt.Sprintf("Its lag is %s, but it has had no member and no new commit while poisonwatch watched. If it should be running, mark it always_on.", humanize.Comma(t.Lag)),
 			Command:  g.explain(t.Name),
 		})
 	}
@@ -102,32 +105,34 @@ func (g kafkaGroup) stallFinding(topic string, p *stall.Partition) Finding {
 		why = fmt.Sprintf("That is the whole watch, but less than the %s that make a stall: it may just commit seldom.", span(g.Rule.StallAfter))
 	}
 	lag, _ := p.Lag()
-	f.Evidence = fmt.Sprintf("Records have waited at offset %d for %s, with a lag of %d. %s", p.Offset, span(p.Stall.Waited), lag, why)
+	f.Evidence = fmt.Sprintf("Records have waited at offset %d for %s, with a lag of %s. %s", p.Offset, span(p.Stall.Waited), humanize.Comma(lag), why)
 	if !p.Stall.Verified {
 		f.Evidence += " The log was not read, so the lag may be only transaction markers."
 	}
 	return f
 }
 
-func transactionFinding(tx stall.Transaction) Finding {
+func transactionFinding(tx stall.Transaction, flags []string) Finding {
 	return Finding{
 		Severity: Warning, Alert: "KafkaTransactionHanging", Title: "Transaction hanging",
 		Subject: Subject{Topic: tx.Topic, Partition: &tx.Partition, Offset: &tx.Offset},
 		Since:   tx.Since,
+		Command: ExplainCommand(flags, "--topic="+tx.Topic, fmt.Sprintf("--partition=%d", tx.Partition)),
 		Evidence: fmt.Sprintf("A transaction has been open for %s, and holds %s back from read_committed consumers. The producer is at fault.",
 			span(tx.Open), Count(tx.Held, "offset")),
 	}
 }
 
-func deadLetterFinding(topic deadletter.Topic) Finding {
+func deadLetterFinding(topic deadletter.Topic, flags []string) Finding {
 	f := Finding{
-		Severity: Info, Alert: "KafkaDeadLettersArriving", Title: "Dead letters arriving", Subject: Subject{Topic: topic.Name},
-		Evidence: fmt.Sprintf("%s arrived in the last %s", Count(topic.Recent, "dead letter"), span(deadletter.RecentWindow)),
-		History:  History{Label: "dead letters", Points: topic.Totals},
+		Severity: Info, Alert: lettersArriving, Title: "Dead letters arriving", Subject: Subject{Topic: topic.Name},
+		Evidence: Count(topic.Recent, "dead letter") + " arrived " + lately(topic.Totals, deadletter.RecentWindow),
+		Command:  ExplainCommand(flags, "--topic="+topic.Name),
+		History:  History{Label: "dead letters", Points: fromZero(topic.Totals)},
 	}
-	if topic.LastMinute >= kafkaFlood {
-		f.Severity, f.Alert, f.Title = Critical, "KafkaDeadLetterFlood", "Dead-letter flood"
-		f.Evidence = fmt.Sprintf("%d dead letters arrived in the last minute", topic.LastMinute)
+	if topic.LastMinute >= floodPerMinute {
+		f.Severity, f.Alert, f.Title = Critical, lettersFlood, "Dead-letter flood"
+		f.Evidence = Count(topic.LastMinute, "dead letter") + " arrived " + lately(topic.Totals, time.Minute)
 	}
 	if len(topic.Sources) == 1 {
 		f.Evidence += fmt.Sprintf(", from topic %q", topic.Sources[0])
@@ -141,5 +146,3 @@ func deadLetterFinding(topic deadletter.Topic) Finding {
 	}
 	return f
 }
-
-const kafkaFlood = 1000

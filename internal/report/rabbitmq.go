@@ -2,20 +2,20 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 )
 
 // The defaults of the alerts that these findings stand for.
 const (
-	queueFloodPerMinute = 1000
-	queueGrowthSpan     = 10 * time.Minute
-	queueGrowth         = 10
-	heavyHeaderBytes    = 1024
-	heavyBodyBytes      = 16384
-	diskHorizon         = 4 * time.Hour
+	queueGrowthSpan  = 10 * time.Minute
+	queueGrowth      = 10
+	heavyHeaderBytes = 1024
+	heavyBodyBytes   = 16384
+	diskHorizon      = 4 * time.Hour
 )
 
 // RabbitMQ adds a RabbitMQ cluster's findings to its report, with suspects in an audit. flags are the arguments that reach the cluster.
@@ -29,7 +29,7 @@ func RabbitMQ(s *Source, flags []string, verdicts []errorqueue.Verdict, audit bo
 		for _, f := range QueueFindings(v) {
 			if f.Severity != Suspect || audit {
 				f.Subject = subject
-				f.Command = slices.Concat([]string{"poisonwatch", "explain"}, flags, []string{"--vhost=" + v.VHost, "--queue=" + v.Name})
+				f.Command = ExplainCommand(flags, "--vhost="+v.VHost, "--queue="+v.Name)
 				s.Findings = append(s.Findings, f)
 			}
 		}
@@ -58,8 +58,8 @@ func queueLoop(v *errorqueue.Verdict) Finding {
 	}
 	f := Finding{
 		Severity: Critical, Alert: "RabbitMQRedeliveryLoop", Title: "A likely loop, or many messages failing", Since: c.Since,
-		Evidence: fmt.Sprintf("Messages came back to the queue %s while %d were settled. It holds %s.",
-			Count(c.Returned, "time"), c.Settled, Count(v.Depth.Messages, "message")),
+		Evidence: fmt.Sprintf("Messages came back to the queue %s while %s were settled. It holds %s.",
+			Count(c.Returned, "time"), humanize.Comma(c.Settled), Count(v.Depth.Messages, "message")),
 		History: History{Label: "returns a second", Points: c.Rate},
 	}
 	if !c.Loop {
@@ -92,20 +92,24 @@ func queueLoss(v *errorqueue.Verdict) Finding {
 
 func queueFlood(v *errorqueue.Verdict) Finding {
 	a := v.Error.Arrivals
-	if a.LastMinute < queueFloodPerMinute {
+	if a.LastMinute < floodPerMinute && !atFloodPace(a.PerMinute) {
 		return Finding{}
 	}
-	evidence := Count(a.LastMinute, "message") + " arrived in the last minute"
+	evidence := Count(a.LastMinute, "message") + " arrived " + lately(a.PerMinute, time.Minute)
 	if a.LowerBound {
 		evidence = "At least " + evidence
 	}
 	if feeders := v.Error.Feeders; len(feeders) == 1 {
 		evidence += fmt.Sprintf("; it is fed by %q", feeders[0])
 	}
-	return Finding{
+	f := Finding{
 		Severity: Critical, Alert: "RabbitMQDeadLetterFlood", Title: "Dead-letter flood", Evidence: evidence + ".",
 		History: History{Label: "arrivals a minute", Points: a.PerMinute},
 	}
+	if a.LastMinute < floodPerMinute {
+		f.Severity, f.Title, f.Evidence = Suspect, paceTitle, f.Evidence+paceEvidence
+	}
+	return f
 }
 
 // aboutDepth is a finding whose history is the queue's depth.
@@ -152,16 +156,17 @@ func queueGrowing(v *errorqueue.Verdict) Finding {
 		return Finding{}
 	}
 	return aboutDepth(v, Warning, "RabbitMQErrorQueueGrowing", "Growing error queue",
-		fmt.Sprintf("It gains about %.0f messages every %s, and holds %d.", growth, span(queueGrowthSpan), v.Depth.Messages))
+		fmt.Sprintf("It gains about %s every %s, and holds %s.", Count(int64(growth), "message"), span(queueGrowthSpan), humanize.Comma(v.Depth.Messages)))
 }
 
 func queueHeavy(v *errorqueue.Verdict) Finding {
 	var evidence string
 	switch w, _ := v.Weight(); {
 	case w.HeaderBytes >= heavyHeaderBytes:
-		evidence = fmt.Sprintf("Each message has about %.0f bytes of headers on a body of %.0f. The broker's figures and byte limits count only the body.", w.HeaderBytes, w.BrokerBytes)
+		evidence = fmt.Sprintf("Each message has about %s of headers on a body of %s. The broker's figures and byte limits count only the body.",
+			Count(int64(w.HeaderBytes), "byte"), Count(int64(w.BrokerBytes), "byte"))
 	case w.BrokerBytes >= heavyBodyBytes || w.HeadersCounted && w.BrokerBytes >= heavyHeaderBytes:
-		evidence = fmt.Sprintf("Each message weighs about %.0f bytes.", w.BrokerBytes)
+		evidence = "Each message weighs about " + Count(int64(w.BrokerBytes), "byte") + "."
 	default:
 		return Finding{}
 	}
