@@ -81,6 +81,8 @@ func TestRulesUseOnlyWhatIsExported(t *testing.T) {
 		"poisonwatch:rabbitmq_dead_letters:unread":                 {"vhost", "queue"},
 		"poisonwatch:kafka_dead_letters:per_minute":                {"topic"},
 		"poisonwatch:rabbitmq_dead_letters:per_minute":             {"vhost", "queue"},
+		"poisonwatch:kafka_dead_letter_flood:held":                 {"topic"},
+		"poisonwatch:rabbitmq_dead_letter_flood:held":              {"vhost", "queue"},
 		"poisonwatch:rabbitmq_redelivery_loop:held":                {"vhost", "queue"},
 		"poisonwatch:rabbitmq_node_disk_headroom_bytes:min":        {"broker_node"},
 		"poisonwatch:rabbitmq_error_queue_estimated_bytes:on_node": {"vhost", "queue", "broker_node"},

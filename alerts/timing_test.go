@@ -146,6 +146,11 @@ var floodCases = []floodCase{
 		counter: rate(2000, onset).then(900, constant(absent)),
 		second:  constant(absent).then(1000, rate(2000, 1000)),
 	},
+	{
+		name: "a flood across an outage", pagesBy: onset + 90,
+		counter: rate(2000, onset).gap(760, 1400, absent),
+		up:      constant(1).then(760, constant(0)).then(1400, constant(1)),
+	},
 
 	{name: "one", counter: constant(0).then(onset, constant(1))},
 	{name: "a burst of 600", counter: constant(0).then(onset, constant(600))},

@@ -22,6 +22,18 @@ tests:
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
       - {eval_time: 10m, alertname: KafkaDeadLetterFlood}
 
+  - name: a flood that stopped during an outage ends five minutes after it
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_source_up{broker_cluster="kafka:9092", instance="a", system="kafka"}', values: 1x2 0x14 1x9}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0 2000 4000 stale _x14 4000x9}
+    promql_expr_test:
+      - eval_time: 22m30s
+        expr: max by (alertname) (ALERTS_FOR_STATE{severity="critical"})
+        exp_samples: [{labels: '{alertname="KafkaDeadLetterFlood"}', value: 60}]
+      - eval_time: 23m
+        expr: count(ALERTS{severity="critical"})
+
   - name: a topic that returns after over an hour unread is no flood, and a new one beside it is
     interval: 1m
     input_series:

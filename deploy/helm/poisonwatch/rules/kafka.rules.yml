@@ -118,9 +118,18 @@ groups:
             poisonwatch_kafka_dead_letters_total - min_over_time(poisonwatch_kafka_dead_letters_total[1m])
           )
 
-      - alert: KafkaDeadLetterFlood
+      # A flood stands while no exporter reaches the cluster, if one has tried in the last two hours.
+      - record: poisonwatch:kafka_dead_letter_flood:held
         expr: |
           poisonwatch:kafka_dead_letters:per_minute >= 1000 # --flood-per-minute
+          or
+          poisonwatch:kafka_dead_letter_flood:held
+          unless ignoring (topic, system, instance, pod) poisonwatch_source_up{system="kafka"} == 1
+          and ignoring (topic, system, instance, pod) last_over_time(poisonwatch_source_up{system="kafka"}[2h])
+
+      - alert: KafkaDeadLetterFlood
+        expr: |
+          poisonwatch:kafka_dead_letter_flood:held
         keep_firing_for: 5m
         labels:
           severity: critical

@@ -35,9 +35,18 @@ groups:
             poisonwatch_rabbitmq_dead_letters_total - min_over_time(poisonwatch_rabbitmq_dead_letters_total[1m])
           )
 
-      - alert: RabbitMQDeadLetterFlood
+      # A flood stands while no exporter reaches the cluster, if one has tried in the last two hours.
+      - record: poisonwatch:rabbitmq_dead_letter_flood:held
         expr: |
           poisonwatch:rabbitmq_dead_letters:per_minute >= 1000 # --flood-per-minute
+          or
+          poisonwatch:rabbitmq_dead_letter_flood:held
+          unless ignoring (vhost, queue, system, instance, pod) poisonwatch_source_up{system="rabbitmq"} == 1
+          and ignoring (vhost, queue, system, instance, pod) last_over_time(poisonwatch_source_up{system="rabbitmq"}[2h])
+
+      - alert: RabbitMQDeadLetterFlood
+        expr: |
+          poisonwatch:rabbitmq_dead_letter_flood:held
         keep_firing_for: 5m
         labels:
           severity: critical
@@ -54,7 +63,7 @@ groups:
             --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
           runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood
 
-      # A loop stands while no exporter reaches the cluster, if one has tried in the last two hours.
+      # A loop is held in the same way.
       - record: poisonwatch:rabbitmq_redelivery_loop:held
         expr: |
           max without (instance, pod) (poisonwatch_rabbitmq_redelivery_loop) == 1
