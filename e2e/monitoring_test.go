@@ -32,7 +32,10 @@ func startMonitoring(t *testing.T, flags ...string) *monitoring {
 	if out, err := exec.Command("go", "build", "-o", filepath.Join(m.dir, "poisonwatch"), "../cmd/exporter").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	m.startExporter(t, "127.0.0.1:0")
+	// The exporter restarts on this port. An outgoing connection could take one that the kernel chose.
+	port, err := lab.FreePort()
+	must(t, err)
+	m.startExporter(t, "127.0.0.1:"+port)
 
 	m.write(t, "pagerduty-routing-key", routingKey)
 	m.write(t, "slack-webhook-url", m.slack.URL)
