@@ -36,7 +36,7 @@ var kafka = board{
 		orAll(variable("topic", "Topic", chosenGroups.series("kafka_topic_lag_records"))),
 	},
 	rows: []row{
-		{"Current findings", []panel{stalledPartitions.panel, retentionLosses.panel, openTransactions.panel}},
+		{"Current findings", []panel{stalledPartitions.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
 		{"The chosen group: $consumergroup", []panel{
 			graph("Committed offset against log end", "A flat commit below the log end is a stall. The 10 partitions that lagged most; with --kafka.detail=topic, only those that wait.", units.NoUnit, half,
 				line{
@@ -65,20 +65,33 @@ var kafka = board{
 	},
 }
 
-var stalledPartitions = listing{
-	title: "Stalled partitions", width: full, of: partitions, link: toGroup,
-	description: "Records wait at an unchanged offset. blocked and crash_loop are likely poison; down and no_consumer have no consumer. Next: poisonwatch explain --group." + emptyNote,
-	columns: []column{
-		{"Stuck for", units.Seconds, partitions.age("kafka_stall_since_timestamp_seconds")},
-		// Two exporters may give different causes for a while, and the row needs one.
-		{"Offset", units.NoUnit, fmt.Sprintf("topk by (%s) (1, %s)", partitions.key(), partitions.with("cause").once(
-			partitions.series("kafka_stall_info")+" * ignoring (cause, verified) group_left () "+partitions.series("kafka_stall_offset")))},
-		{"Lag", units.Short, partitions.value("kafka_lag_records")},
-	},
+// Stopped consumers have their own table: an estate has many old ones, which would bury the stall that pages.
+var (
+	stuck = partitions.where(`cause!="no_consumer"`)
+
+	stalledPartitions = stalls("Stalled partitions", stuck,
+		"Records wait at an unchanged offset. blocked and crash_loop are likely poison; down is an always_on group with no consumer.")
+	stoppedConsumers = stalls("Stopped consumers", partitions.where(`cause="no_consumer"`),
+		"Records wait for a group that was working and has no consumer now. It was stopped, runs on a schedule, or died.")
+)
+
+func stalls(title string, causes subject, description string) listing {
+	info := causes.series("kafka_stall_info")
+	return listing{
+		title: title, width: full, of: partitions, sharedBy: groups.key(), link: toGroup,
+		description: description + " Next: poisonwatch explain --group." + emptyNote,
+		columns: []column{
+			{"Stuck for", units.Seconds, partitions.only(partitions.age("kafka_stall_since_timestamp_seconds"), info)},
+			// Two exporters may give different causes for a while, and the row needs one.
+			{"Offset", units.NoUnit, fmt.Sprintf("topk by (%s) (1, %s)", partitions.key(), partitions.with("cause").once(
+				info+" * ignoring (cause, verified) group_left () "+partitions.series("kafka_stall_offset")))},
+			{"Lag", units.Short, partitions.value("kafka_lag_records")},
+		},
+	}
 }
 
 var retentionLosses = listing{
-	title: "Lost to retention", width: half, of: partitions, link: toGroup,
+	title: "Lost to retention", width: half, of: partitions, sharedBy: groups.key(), link: toGroup,
 	description: "Records that were removed before the group read them." + emptyNote,
 	columns:     []column{{"Records", units.Short, partitions.value("kafka_retention_lost_records")}},
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/grafana/grafana-foundation-sdk/go/units"
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
 
 var overview = board{
 	uid:         "poisonwatch-overview",
@@ -10,7 +14,7 @@ var overview = board{
 	rows: []row{
 		{"Is anything stuck, dying or filling up?", []panel{
 			counter("Stuck partitions", "Kafka partitions whose records wait at an unchanged offset, other than behind a consumer that was stopped."+unknownNote, "red",
-				countIn(kafkaSources, partitions.where(`cause!="no_consumer"`).value("kafka_stall_info"))),
+				countIn(kafkaSources, stuck.value("kafka_stall_info"))),
 			counter("Looping queues", "RabbitMQ queues whose messages circle without being settled."+unknownNote, "red",
 				countIn(rabbitSources, loopingQueues)),
 			counter("Taking dead letters", "Dead-letter topics and error queues with an arrival in the last 5 minutes."+unknownNote, "orange",
@@ -18,8 +22,9 @@ var overview = board{
 			counter("Filling up", "RabbitMQ error queues that hold messages and have no effective limit, or are full and dropping."+unknownNote, "orange",
 				countIn(rabbitSources, "("+queues.only(queues.value("rabbitmq_error_queue_unbounded")+" == 1", queues.series("rabbitmq_error_queue_messages")+" > 0")+
 					") or "+queues.value("rabbitmq_error_queue_full"))),
-			counter("Losing dead letters", "RabbitMQ queues whose dead letters would vanish."+unknownNote, "orange",
-				countIn(rabbitSources, queues.value("rabbitmq_dead_letter_loss_risk"))),
+			counter("Losing dead letters", "RabbitMQ queues whose dead letters would vanish. A delivery limit with no exchange counts only after redeliveries."+unknownNote, "orange",
+				countIn(rabbitSources, queues.where(`reason!="delivery_limit_without_exchange"`).value("rabbitmq_dead_letter_loss_risk")+" or "+
+					queues.only(queues.value("rabbitmq_dead_letter_loss_risk"), queues.series("rabbitmq_redeliveries_total")+" > 0"))),
 			counter("Clusters not fully seen", "Clusters that are down, were read only in part, or have lost their exporter within the last hour.", "red",
 				"sum(1 - ("+sourceState(sources, "source_complete")+"))"),
 		}},
@@ -27,6 +32,7 @@ var overview = board{
 			stalledPartitions.panel,
 			redeliveryLoops.panel, lossRisks.panel,
 			errorQueues(queues).panel,
+			stoppedConsumers.panel,
 		}},
 		{"Dead letters", []panel{kafkaDeadLetters(half), rabbitDeadLetters(queues, half)}},
 		health(sources),
@@ -38,8 +44,9 @@ const (
 	emptyNote   = " Empty means none only while the exporter's health, below, shows every cluster as complete."
 )
 
+// recently keeps the subjects whose counter grew. increase() misses what a new series held at its first scrape.
 func recently(s subject, counter string) string {
-	return s.once("increase("+s.series(counter)+"[5m])") + " > 0"
+	return s.once(fmt.Sprintf("increase(%[1]s[5m]) > 0 or (%[1]s > 0 unless last_over_time(%[1]s[1h] offset 5m))", s.series(counter)))
 }
 
 func health(s subject) row {

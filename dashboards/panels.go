@@ -74,6 +74,7 @@ type listing struct {
 	title, description string
 	width              uint32
 	of                 subject
+	sharedBy           string   // labels of which no one value may fill the table
 	columns            []column // the first one picks and sorts the rows
 	link               *dashboard.DashboardLinkBuilder
 }
@@ -96,7 +97,11 @@ func (l listing) panel(id uint32) cog.Builder[dashboard.Panel] {
 	for i, label := range strings.Split(l.of.key(), ", ") {
 		layout.Index[label] = i
 	}
-	rows := fmt.Sprintf("topk(%d, %s)", maxRows, l.columns[0].expr)
+	rows := l.columns[0].expr
+	if l.sharedBy != "" {
+		rows = fmt.Sprintf("topk by (%s) (%d, %s)", l.sharedBy, maxShare, rows)
+	}
+	rows = fmt.Sprintf("topk(%d, %s)", maxRows, rows)
 	for i, c := range l.columns {
 		expr := rows
 		if i > 0 {

@@ -5,10 +5,10 @@ import (
 	"strings"
 )
 
-// The most lines of one query in a graph, and the most rows in a table.
 const (
-	maxLines = 10
-	maxRows  = 200
+	maxLines = 10  // of one query in a graph
+	maxRows  = 200 // in a table
+	maxShare = 50  // of those rows, for one group or reason
 )
 
 // subject is a kind of thing that a panel has a line or a row for.

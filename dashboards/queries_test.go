@@ -47,6 +47,9 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, sample_headers: true}, {name: b
 	}
 	prometheus := lab.StartPrometheus(t, lab.PrometheusSetup{Targets: targets})
 	all := grafana{t, prometheus, ".*"}
+	// A group that commits while the exporters watch is stopped, not idle.
+	prometheus.Await(t, `count(poisonwatch_kafka_group_idle{consumergroup="nightly"}) == 2`)
+	must(t, incidents.Commit("nightly", "clicks", 0, 8))
 
 	var empty []string
 	defer func() {
@@ -60,7 +63,7 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, sample_headers: true}, {name: b
 		return len(empty) == 0
 	})
 
-	prometheus.Await(t, "count(poisonwatch_kafka_partition_stalled) == 2 and count(poisonwatch_rabbitmq_redelivery_loop == 1) == 2")
+	prometheus.Await(t, `count(poisonwatch_kafka_stall_info{cause="blocked"}) == 2 and count(poisonwatch_rabbitmq_redelivery_loop == 1) == 2`)
 	for _, c := range []struct{ cluster, panel, want string }{
 		{".*", "Stuck partitions", "[1]"},
 		{".*", "Looping queues", "[1]"},
@@ -110,6 +113,7 @@ func stageKafka(t *testing.T) (*lab.Kafka, func()) {
 		must(t, k.CreateTopic(topic, 1, nil))
 	}
 	must(t, k.Produce("clicks", 0, lab.Integers(10)...), k.Commit("forgotten", "clicks", 0, 2), k.DeleteRecords("clicks", 0, 6))
+	must(t, k.Commit("nightly", "clicks", 0, 7))
 	must(t, k.Produce("payments", 0, lab.Integers(1)...), k.Commit("ledger", "payments", 0, 1))
 	_, err = k.Transact("payments", 0, lab.Integers(3)...)
 	must(t, err)
@@ -176,12 +180,16 @@ func (g grafana) series(q query) int {
 
 // values are the current results of one query of a panel.
 func (g grafana) values(b board, title string, target int) (values []float64) {
-	panels := load(g.t, b).Panels
-	p := panels[slices.IndexFunc(panels, func(p committedPanel) bool { return p.Title == title })]
-	for _, sample := range g.prometheus.Query(g.t, g.expand(p.Targets[target].Expr)) {
+	for _, sample := range g.prometheus.Query(g.t, g.expr(b, title, target)) {
 		values = append(values, float64(sample.Value))
 	}
 	return values
+}
+
+func (g grafana) expr(b board, title string, target int) string {
+	panels := load(g.t, b).Panels
+	p := panels[slices.IndexFunc(panels, func(p committedPanel) bool { return p.Title == title })]
+	return g.expand(p.Targets[target].Expr)
 }
 
 func api[Data any](g grafana, path string, params url.Values) Data {

@@ -61,7 +61,8 @@ var redeliveryLoops = listing{
 }
 
 var lossRisks = listing{
-	title: "Dead letters that would vanish", width: half, of: queues.with("reason"), link: linkTo("Show this cluster's error queues", rabbitUID),
+	title: "Dead letters that would vanish", width: half, of: queues.with("reason"), sharedBy: "reason",
+	link:        linkTo("Show this cluster's error queues", rabbitUID),
 	description: "Queues whose dead-letter exchange is missing or routes nowhere, or that have a delivery limit and no exchange. Next: poisonwatch explain --queue." + emptyNote,
 	columns:     []column{{"At risk", units.BoolYesNo, queues.with("reason").value("rabbitmq_dead_letter_loss_risk")}},
 }
