@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
 	"github.com/poisonwatch/poisonwatch/internal/app"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 )
 
 // serveCommand puts its flags at the top level, where `poisonwatch --help` shows them.
@@ -31,13 +32,17 @@ func serveCommand(cli *kingpin.Application) command {
 	}
 }
 
+func serveConfig(env environment, listener *web.FlagConfig) (config.Config, error) {
+	if err := web.Validate(*listener.WebConfigFile); err != nil {
+		return config.Config{}, fmt.Errorf("--web.config.file: %w", err)
+	}
+	return env.config()
+}
+
 func checkConfig(env environment, listener *web.FlagConfig) error {
-	cfg, err := env.config()
+	cfg, err := serveConfig(env, listener)
 	if err != nil {
 		return err
-	}
-	if err := web.Validate(*listener.WebConfigFile); err != nil {
-		return fmt.Errorf("--web.config.file: %w", err)
 	}
 	_, err = fmt.Fprintf(env.stdout, "The configuration is valid. Kafka clusters: %d. RabbitMQ clusters: %d.\n", len(cfg.Kafka), len(cfg.RabbitMQ))
 	return err
@@ -48,7 +53,7 @@ func serve(ctx context.Context, env environment, listener *web.FlagConfig) error
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	cfg, err := env.config()
+	cfg, err := serveConfig(env, listener)
 	if err != nil {
 		return err
 	}

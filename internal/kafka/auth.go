@@ -16,15 +16,15 @@ import (
 // connectTimeout is shorter than a request's deadline, so that the error names the step that hung.
 const connectTimeout = 4 * time.Second
 
-// connectOptions says where the cluster is and how to get in. Each new connection reads its
+// connectOptions says how to get into the cluster. Each new connection reads its
 // certificates and secrets again, so a rotation needs no restart. They are also read once here, to fail early.
 func connectOptions(cfg config.Kafka) ([]kgo.Opt, error) {
-	opts := []kgo.Opt{kgo.SeedBrokers(cfg.Brokers...), kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
+	opts := []kgo.Opt{kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
 		return dial(ctx, cfg, address)
 	})}
 	if cfg.TLS != nil {
 		if _, err := promconfig.NewTLSConfig(cfg.TLS); err != nil {
-			return nil, fmt.Errorf("TLS: %w", err)
+			return nil, fmt.Errorf("TLS: %w; the files must be PEM, not JKS or PKCS #12, with an unencrypted key", err)
 		}
 	}
 	if cfg.SASL.Mechanism != "" {

@@ -79,7 +79,7 @@ func TestUnusableFilesStopTheStart(t *testing.T) {
 	for flags, want := range map[string]string{
 		"tls.ca-file=missing.pem":                                                           "missing.pem",
 		"tls.ca-file=" + junk:                                                               "unable to use specified CA cert",
-		"tls.cert-file=" + junk + " tls.key-file=" + junk:                                   "unable to use specified client cert",
+		"tls.cert-file=" + junk + " tls.key-file=" + junk:                                   "must be PEM",
 		"sasl.mechanism=plain sasl.username=u sasl.password-file=missing.txt":               "missing.txt",
 		"sasl.mechanism=oauthbearer sasl.token-file=missing.jwt":                            "missing.jwt",
 		"sasl.mechanism=gssapi sasl.kerberos.principal=u sasl.kerberos.keytab-file=" + junk: "is not a keytab",

@@ -75,7 +75,8 @@ func diagnoseLogin(s config.SASL, at step, err error) (snapshot.Problem, bool) {
 	case errors.Is(err, kerr.IllegalSaslState), at == choosingMechanism && hungUp(err):
 		cause, fix = "the listener does not expect SASL", "drop the SASL settings, or use the broker's SASL port"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		cause, fix = fmt.Sprintf("SASL %s authentication failed: %v", s.Mechanism, err), "check "+credentials(s)
+		reason := strings.TrimPrefix(err.Error(), kerr.SaslAuthenticationFailed.Error())
+		cause, fix = fmt.Sprintf("SASL %s authentication failed%s", s.Mechanism, reason), "check "+credentials(s)
 	case at == loggingIn && hungUp(err):
 		cause, fix = fmt.Sprintf("SASL %s authentication failed: the broker closed the connection", s.Mechanism), "check "+credentials(s)
 	case at == firstRequest && hungUp(err) && s.Mechanism == "":

@@ -60,7 +60,7 @@ func TestAPortThatIsNotKafkas(t *testing.T) {
 func TestLoginsThatARealBrokerRefusesInWords(t *testing.T) {
 	t.Parallel()
 	refuse := func([]byte) ([]byte, error) { return nil, errors.New("Invalid username or password") }
-	wantProblem(t, sourceAt(t, standInKafka(t, "PLAIN", refuse).Addr(), plainLogin...), snapshot.Authentication, "Invalid username or password")
+	wantProblem(t, sourceAt(t, standInKafka(t, "PLAIN", refuse).Addr(), plainLogin...), snapshot.Authentication, "PLAIN authentication failed: Invalid username or password")
 	wantProblem(t, sourceAt(t, standInKafka(t, "SCRAM-SHA-512", refuse).Addr(), plainLogin...), snapshot.Authentication,
 		"does not accept the SASL mechanism PLAIN: it offers SCRAM-SHA-512")
 
