@@ -13,6 +13,9 @@ func TestBrokerAddressesAsPasted(t *testing.T) {
 		" a:1, b:2 ,":                   "a:1 b:2",
 		"a:1 b:2\r\n":                   "a:1 b:2",
 		`"a:1,a:1"`:                     "a:1",
+		"[a:1, b:2]":                    "a:1 b:2",
+		`["a:1"]`:                       "a:1",
+		"[::1]":                         "[::1]:9092",
 		"10.0.0.1":                      "10.0.0.1:9092",
 		"[2001:db8::1]:9093,[::1],::1":  "[2001:db8::1]:9093 [::1]:9092",
 		"SSL://[fe80::1%eth0]:9093":     "[fe80::1%eth0]:9093",
@@ -42,6 +45,7 @@ func TestManagementURLsAsPasted(t *testing.T) {
 		"https://u:p@example.com/ops/rabbit/api":    "https://example.com/ops/rabbit example.com:443",
 		"https://example.com/api/rabbit/":           "https://example.com/api/rabbit example.com:443",
 		"rabbit":                                    "http://rabbit:15672 rabbit:15672",
+		"rabbit:443":                                "https://rabbit:443 rabbit:443",
 		"u:p@rabbit:15671":                          "https://rabbit:15671 rabbit:15671",
 		"http://[2001:db8::1]:15672":                "http://[2001:db8::1]:15672 [2001:db8::1]:15672",
 	} {
@@ -52,17 +56,18 @@ func TestManagementURLsAsPasted(t *testing.T) {
 
 func TestBadManagementURLs(t *testing.T) {
 	for text, want := range map[string]string{
-		"amqp://u:hunter2@rabbit/orders": "the management port is 15672: try http://rabbit:15672",
-		"amqps://u:hunter2@rabbit":       "try https://rabbit:15671",
-		"http://u:hunter2@rabbit:5672":   "the management port is 15672",
-		"http://u:hunter2":               "no valid host and port",
-		"http://u:hunter2@":              "no valid host and port",
-		"http://u:hunter2@rab bit":       "no valid host and port",
-		"http://u:hunter2@rabbit:99999":  "no valid host and port",
-		"http:/rabbit":                   "no valid host and port",
-		"http:/u:hunter2@rabbit":         "as in --rabbitmq.url=http://rabbitmq:15672",
-		"http//u:hunter2@rabbit":         "as in --rabbitmq.url=http://rabbitmq:15672",
-		"stomp://u:hunter2@rabbit":       "not with http:// or https://",
+		"amqp://u:hunter2@rabbit/orders":  "the management port is 15672: try http://rabbit:15672",
+		"amqps://u:hunter2@rabbit":        "try https://rabbit:15671",
+		"http://u:hunter2@rabbit:5672":    "the management port is 15672",
+		"http://u:hunter2":                "no valid host and port",
+		"http://u:hunter2@":               "no valid host and port",
+		"http://u:hunter2@rab bit":        "no valid host and port",
+		"http://u:hunter2@rabbit:99999":   "no valid host and port",
+		"http://u:hunter2@a,http://u:p@b": "more than one URL",
+		"http:/rabbit":                    "no valid host and port",
+		"http:/u:hunter2@rabbit":          "as in --rabbitmq.url=http://rabbitmq:15672",
+		"http//u:hunter2@rabbit":          "as in --rabbitmq.url=http://rabbitmq:15672",
+		"stomp://u:hunter2@rabbit":        "not with http:// or https://",
 	} {
 		refused(t, want, "--rabbitmq.url="+text)
 	}
@@ -96,8 +101,8 @@ func FuzzPasswordStaysInItsPlace(f *testing.F) {
 		f.Add(password)
 	}
 	f.Fuzz(func(t *testing.T, password string) {
-		if strings.Contains(password, "/#/") {
-			t.Skip("reads as a page of the management UI")
+		if strings.Contains(password, "/#/") || secondURL.MatchString(password) {
+			t.Skip("reads as a page of the management UI, or as a list")
 		}
 		root, user, err := parseManagementURL("http://u:" + password + "@rabbit:15672/")
 		if got, _ := user.Password(); err != nil || root.String() != "http://rabbit:15672" || got != unescape(password) {

@@ -20,6 +20,8 @@ const (
 var (
 	hostName     = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 	listenerName = regexp.MustCompile(`^(\w[\w+-]*)://`)
+	// bracketed is a whole list, as a Java client logs it or as Python and JSON write it.
+	bracketed = regexp.MustCompile(`^\s*\[([^][]*)\]\s*$`)
 )
 
 type brokerList struct {
@@ -29,7 +31,7 @@ type brokerList struct {
 
 // parseBrokers reads addresses as people paste them from bootstrap.servers or advertised.listeners.
 func parseBrokers(texts []string) (brokerList, error) {
-	joined := strings.Join(texts, ",")
+	joined := bracketed.ReplaceAllString(strings.Join(texts, ","), "$1")
 	if strings.Contains(joined, "@") {
 		return brokerList{}, errors.New("a broker address cannot hold credentials: give them as --kafka.sasl.username and $POISONWATCH_KAFKA_SASL_PASSWORD, and " + brokerExample)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,18 +14,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// These stop a small file from growing without bound through its aliases.
-const (
-	maxValues = 200_000
-	maxText   = 4 * maxFileSize
-)
-
 // decoder stores YAML nodes in structs by their yaml tags. The library's own decoder will not do:
 // its errors name Go types instead of keys, lack the line of a bad pattern, and quote values that may be secrets.
 // Flags go through it too, so a setting is read the same way wherever it is written.
 type decoder struct {
-	dir          string // relative paths in keys that end in _file start here
-	values, text int
+	dir string // relative paths in keys that end in _file start here
 }
 
 // keyError says where in the file a value is wrong.
@@ -51,10 +43,11 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error
 }
 
 func (d *decoder) store(node *yaml.Node, into reflect.Value, path string) error {
-	if err := d.spend(1, len(node.Value)); err != nil {
-		return err
+	// YAML takes such text for a tag or an anchor, and would leave a password empty.
+	if !strings.HasPrefix(node.ShortTag(), "!!") || node.Anchor != "" && isNull(node) {
+		return errors.New("put quotes around a value that starts with ! or &")
 	}
-	if node.ShortTag() == "!!null" {
+	if isNull(node) {
 		return nil
 	}
 	into = allocate(into)
@@ -74,12 +67,7 @@ func (d *decoder) store(node *yaml.Node, into reflect.Value, path string) error 
 	}
 }
 
-func (d *decoder) spend(values, text int) error {
-	if d.values, d.text = d.values+values, d.text+text; d.values > maxValues || d.text > maxText {
-		return errors.New("with its aliases expanded, the file is past the limit of 200,000 values or 4 MiB")
-	}
-	return nil
-}
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
 // allocate follows a pointer, and first gives it something to point to.
 func allocate(v reflect.Value) reflect.Value {
@@ -90,7 +78,7 @@ func allocate(v reflect.Value) reflect.Value {
 }
 
 func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) error {
-	sources, err := d.withMerged(node)
+	sources, err := withMerged(node)
 	if err != nil {
 		return err
 	}
@@ -98,9 +86,13 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) erro
 	for i, source := range sources {
 		for pair := range slices.Chunk(source.Content, 2) {
 			key, value := pair[0], pair[1]
+			// Such a key may be the end of a password, so the error does not show it.
+			if source.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "" {
+				return &keyError{key.Line, path, errors.New("a key has no value: put a space after each colon, and quotes around a value that has a comma")}
+			}
 			earlier, seen := setBy[key.Value]
 			if seen && earlier == i {
-				return &keyError{key.Line, path + "." + keyName(key), errors.New("the key is given twice")}
+				return &keyError{key.Line, path + "." + key.Value, errors.New("the key is given twice")}
 			}
 			if seen || key.Value == "<<" {
 				continue
@@ -118,7 +110,7 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) erro
 }
 
 // withMerged returns a mapping, and then those that it takes in with <<. A key counts where it comes first.
-func (d *decoder) withMerged(node *yaml.Node) ([]*yaml.Node, error) {
+func withMerged(node *yaml.Node) ([]*yaml.Node, error) {
 	var sources []*yaml.Node
 	for queue := []*yaml.Node{node}; len(queue) > 0; queue = queue[1:] {
 		source := cmp.Or(queue[0].Alias, queue[0])
@@ -131,9 +123,6 @@ func (d *decoder) withMerged(node *yaml.Node) ([]*yaml.Node, error) {
 				queue = append(queue, value.Content...)
 			} else if key.Value == "<<" {
 				queue = append(queue, value)
-			}
-			if err := d.spend(0, len(queue)); err != nil {
-				return nil, err
 			}
 		}
 	}
@@ -153,15 +142,10 @@ func (d *decoder) entry(key, value *yaml.Node, into reflect.Value, path string) 
 	known := fields(into)
 	field, ok := known[key.Value]
 	if !ok {
-		return &keyError{key.Line, path + "." + keyName(key), fmt.Errorf("unknown key; the keys here are %s", strings.Join(slices.Sorted(maps.Keys(known)), ", "))}
+		return &keyError{key.Line, path + "." + key.Value, fmt.Errorf("unknown key; the keys here are %s", strings.Join(slices.Sorted(maps.Keys(known)), ", "))}
 	}
 	return d.decode(value, field, path+"."+key.Value)
 }
-
-var swallowedValue = regexp.MustCompile(`(?s)([:=]).+`)
-
-// keyName hides the value in a key such as password:secret, which lacks the space after its colon.
-func keyName(key *yaml.Node) string { return swallowedValue.ReplaceAllString(key.Value, "$1...") }
 
 func putInMap(m reflect.Value, key string, item reflect.Value) {
 	if m.IsNil() {
@@ -195,16 +179,13 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, path string) error {
 	case yaml.MappingNode:
 		return errors.New(`expected a list: start each item with "- "`)
 	}
-	if err := d.spend(0, len(items)); err != nil {
-		return err
-	}
 	for i, item := range items {
-		if item.ShortTag() == "!!null" {
+		if isNull(item) {
 			continue
 		}
 		v := reflect.New(into.Type().Elem())
-		if entry, ok := v.Interface().(interface{ reset() }); ok {
-			entry.reset()
+		if entry, ok := v.Interface().(interface{ begin(line int) }); ok {
+			entry.begin(item.Line)
 		}
 		if err := d.decode(item, v, fmt.Sprintf("%s[%d]", path, i)); err != nil {
 			return err

@@ -41,7 +41,10 @@ func (e *registryEntry) finish() error {
 	return finishHTTP(&e.HTTP, user)
 }
 
-var urlParts = regexp.MustCompile(`(?s)^(?:([a-zA-Z][a-zA-Z0-9+.-]*)://)?(?:([^:]*)(?::(.*))?@)?(.*)$`)
+var (
+	urlParts  = regexp.MustCompile(`(?s)^(?:([a-zA-Z][a-zA-Z0-9+.-]*)://)?(?:([^:]*)(?::(.*))?@)?(.*)$`)
+	secondURL = regexp.MustCompile(`(?i)[,;\s]https?://`)
+)
 
 // parseURL splits the credentials off at the last @ before it parses the rest, so that a password
 // needs no escaping and can reach no error. The scheme is empty if the text has none.
@@ -49,6 +52,9 @@ func parseURL(text string) (*url.URL, *url.Userinfo, error) {
 	text, _, _ = strings.Cut(strings.TrimSpace(text), "/#/") // a page of the management UI may have an @ in it
 	if text == "" {
 		return nil, nil, errors.New("no URL")
+	}
+	if secondURL.MatchString(text) {
+		return nil, nil, errors.New("there is more than one URL, and any one node answers for its cluster")
 	}
 	parts := urlParts.FindStringSubmatch(text)
 	scheme, username, password, rest := parts[1], parts[2], parts[3], parts[4]

@@ -19,14 +19,25 @@ const maxFileSize = 1 << 20
 
 // file is the configuration as the user writes it.
 type file struct {
-	PollInterval   time.Duration   `yaml:"poll_interval"`
+	PollInterval   pollInterval    `yaml:"poll_interval"`
 	Kafka          []kafkaEntry    `yaml:"kafka"`
 	RabbitMQ       []rabbitMQEntry `yaml:"rabbitmq"`
 	SchemaRegistry registryEntry   `yaml:"schema_registry"`
 }
 
+type pollInterval time.Duration
+
+func (p *pollInterval) UnmarshalText(text []byte) error {
+	interval, err := parseDuration(string(text))
+	if err == nil && interval < time.Second {
+		return fmt.Errorf("%s is too short: the shortest is 1s", interval)
+	}
+	*p = pollInterval(interval)
+	return err
+}
+
 func newFile() *file {
-	f := &file{PollInterval: DefaultPollInterval}
+	f := &file{PollInterval: pollInterval(DefaultPollInterval)}
 	f.SchemaRegistry.HTTP = promconfig.DefaultHTTPClientConfig
 	return f
 }
@@ -60,10 +71,13 @@ func (f *file) parse(content []byte, dir string) error {
 			return syntaxError(err, content)
 		}
 		root := document.Content[0]
-		if !first && root.ShortTag() != "!!null" {
+		if !first && !isNull(root) {
 			return fmt.Errorf("line %d: a second YAML document starts here; the file holds one", document.Line)
 		}
 		if err := expandEnvironment(root); err != nil {
+			return err
+		}
+		if err := new(expandedSize).add(root); err != nil {
 			return err
 		}
 		if err := (&decoder{dir: dir}).decode(root, reflect.ValueOf(f), ""); err != nil {
@@ -83,6 +97,9 @@ var slips = []struct {
 	{regexp.MustCompile(`(?m)^[^#\n]*\x{a0}`), "replace the no-break space with a plain one"},
 	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
 	{regexp.MustCompile(`(?m)^[^#"'\n]*[ \[]\*(\W|$)`), quoteAsterisk},
+	{regexp.MustCompile(`(?m)^[^#"'\n]*\[[\da-fA-F]*:[\da-fA-F]*:`), "put quotes around an IPv6 address"},
+	{regexp.MustCompile(`(?m)^[^#\n]*[ ,][\[{][^\n]*[ \[]\$\{|\[\$\{`), "put quotes around a ${NAME} inside braces or brackets"},
+	{regexp.MustCompile(`(?m)^[^#\n]*"[A-Za-z]:\\[^\\]`), "put a Windows path in single quotes"},
 }
 
 const quoteAsterisk = "put quotes around a value that starts with *"
@@ -96,28 +113,6 @@ func syntaxError(err error, content []byte) error {
 	for _, slip := range slips {
 		if at := slip.sign.FindIndex(content); at != nil {
 			return fmt.Errorf("%w; on line %d, %s", err, lineAt(at[0]), slip.advice)
-		}
-	}
-	return err
-}
-
-var variable = regexp.MustCompile(`\$?\$\{\w+\}`)
-
-// expandEnvironment replaces ${NAME} after parsing, so that no character in a secret can change the file's structure.
-func expandEnvironment(node *yaml.Node) (err error) {
-	node.Value = variable.ReplaceAllStringFunc(node.Value, func(ref string) string {
-		if ref[1] == '$' {
-			return ref[1:]
-		}
-		value, ok := os.LookupEnv(ref[2 : len(ref)-1])
-		if !ok {
-			err = fmt.Errorf("line %d: %s is not set in the environment", node.Line, ref)
-		}
-		return value
-	})
-	for _, child := range node.Content {
-		if err == nil {
-			err = expandEnvironment(child)
 		}
 	}
 	return err

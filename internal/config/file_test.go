@@ -96,7 +96,7 @@ func TestBadFiles(t *testing.T) {
 		"kafka:\n\t- brokers: a":                    "on line 2, indent with spaces, not tabs",
 		"poll_interval:\u00a01s\nkafka: []":         "on line 1, replace the no-break space",
 		"```yaml\nkafka: []\n```":                   "on line 1, remove the Markdown fence",
-		"kafka: [{name: a}]":                        "kafka[0]: no broker address",
+		"kafka: [{name: a}]":                        "line 1: kafka[0]: no broker address",
 		"kafka: []\n---\nrabbitmq: []":              "line 2: a second YAML document",
 		"kafka: [&a {<<: *a}]":                      "past the limit of 200,000 values",
 		strings.Repeat("\n", maxFileSize+1):         "larger than the limit of 1 MiB",
@@ -113,15 +113,32 @@ func TestBadFiles(t *testing.T) {
 		kafka + "overrides: [{tolerated_lag: -1}]":  `tolerated_lag: "-1" is not a whole number of 0 or more`,
 		kafka + "dead_letter_sources: [{topic: a}]": "needs both topic and source",
 		kafka + "sasl: hunter2":                     `line 3: kafka[0].sasl: expected lines`,
-		kafka + "sasl: {password:hunter2}":          "line 3: kafka[0].sasl.password:...: unknown key",
+		kafka + "sasl: {password:hunter2}":          "line 3: kafka[0].sasl: a key has no value",
+		kafka + "sasl: {password: a,hunter2}":       "quotes around a value that has a comma",
+		kafka + "sasl: {password hunter2}":          "line 3: kafka[0].sasl: a key has no value",
+		rabbit + "bearer_token: !hunter2":           "line 3: rabbitmq[0].bearer_token: put quotes around a value that starts with !",
+		rabbit + "bearer_token: &hunter2":           "line 3: rabbitmq[0].bearer_token: put quotes around",
+		rabbit + "bearer_token: ${TOKEN:-hunter2}":  "line 3: write a variable as ${NAME}",
+		kafka + "sasl: {password: ${PATH}}":         "on line 3, put quotes around a ${NAME}",
+		kafka + `tls_config: {ca_file: "C:\certs"}`: "on line 3, put a Windows path in single quotes",
+		"kafka:\n  - brokers: [[::1]:9092]":         "on line 2, put quotes around an IPv6 address",
+		kafka + "\n  - brokers: b:port":             `line 4: kafka[1]: bad broker address "b:port"`,
+		"\npoll_interval: 500ms":                    "line 2: poll_interval: 500ms is too short",
 		kafka + "sasl: {password: *hunter2}":        "line 3: an alias to no anchor",
 		kafka + "name: ${NOT_SET_ANYWHERE}":         "line 3: ${NOT_SET_ANYWHERE} is not set",
 		rabbit + "basic_auth: {pasword: hunter2}":   "line 3: rabbitmq[0].basic_auth.pasword: unknown key",
 		rabbit + "http_headers: {X: {value: a}}":    "line 3: rabbitmq[0].http_headers.X.value: unknown key",
 		rabbit + "proxy_url: http://u:hunter2":      "line 3: rabbitmq[0].proxy_url: not a valid URL",
-		rabbit + "oauth2: {client_id: a}":           "rabbitmq[0]: oauth2 token_url must be configured",
+		rabbit + "oauth2: {client_id: a}":           "line 2: rabbitmq[0]: oauth2 token_url must be configured",
 	} {
 		refused(t, want, fileFlag(t, content))
+	}
+}
+
+func TestAliasesAreCountedBeforeAnythingIsDecoded(t *testing.T) {
+	for _, list := range []string{"[" + strings.Repeat("a,", 1000) + "]", strings.Repeat("a,", 1000)} {
+		content := "kafka:\n- stall_after: never\n  always_on: &many " + list + strings.Repeat("\n- always_on: *many", 200)
+		refused(t, "past the limit of 200,000 values", fileFlag(t, content))
 	}
 }
 

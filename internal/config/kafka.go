@@ -95,7 +95,7 @@ var (
 // DefaultKafka returns the settings for a cluster of which only the addresses are known.
 func DefaultKafka(brokers ...string) Kafka {
 	var e kafkaEntry
-	e.reset()
+	e.begin(0)
 	e.Name, e.Brokers, e.Overrides = brokers[0], brokers, slices.Clone(defaultOverrides)
 	e.Flags = []string{"--kafka.broker=" + strings.Join(brokers, ",")}
 	return e.Kafka
@@ -106,9 +106,11 @@ type kafkaEntry struct {
 	Kafka    `yaml:",inline"`
 	UseTLS   *bool        `yaml:"tls"`
 	AlwaysOn pattern.List `yaml:"always_on"`
+	startsAt int
 }
 
-func (e *kafkaEntry) reset() {
+func (e *kafkaEntry) begin(line int) {
+	e.startsAt = line
 	e.Kafka = Kafka{
 		StallAfter: 2 * time.Minute,
 		Detail:     DetailPartition,
@@ -121,6 +123,8 @@ func (e *kafkaEntry) reset() {
 func (e *kafkaEntry) addressed() bool { return len(e.Brokers) > 0 }
 
 func (e *kafkaEntry) name() string { return e.Name }
+
+func (e *kafkaEntry) line() int { return e.startsAt }
 
 func (e *kafkaEntry) finish() error {
 	brokers, err := parseBrokers(e.Brokers)

@@ -27,13 +27,10 @@ func (f *Flags) Load() (Config, error) {
 	if err := cmp.Or(f.general.apply(reflect.ValueOf(in)), f.registry.apply(reflect.ValueOf(&in.SchemaRegistry))); err != nil {
 		return Config{}, err
 	}
-	if in.PollInterval < time.Second {
-		return Config{}, fmt.Errorf("--poll.interval, or poll_interval in the file, is %s: the shortest is 1s", in.PollInterval)
-	}
 	if err := in.SchemaRegistry.finish(); err != nil {
 		return Config{}, fmt.Errorf("the Schema Registry: %w", err)
 	}
-	cfg := Config{PollInterval: in.PollInterval, SchemaRegistry: in.SchemaRegistry.Endpoint}
+	cfg := Config{PollInterval: time.Duration(in.PollInterval), SchemaRegistry: in.SchemaRegistry.Endpoint}
 
 	kafkas, err := clusters(f, f.kafka, in.Kafka)
 	if err != nil {
@@ -77,10 +74,11 @@ func (f *Flags) narrow(cfg Config) (Config, error) {
 // entry is a pointer to a cluster as the user writes it.
 type entry[E any] interface {
 	*E
-	reset()          // sets the defaults
+	begin(line int)  // sets the defaults; line is where it starts in the file, or 0
 	addressed() bool // has its address
 	finish() error   // validates, and derives what was left out
 	name() string
+	line() int
 }
 
 type cluster[P any] struct {
@@ -97,7 +95,7 @@ func clusters[E any, P entry[E]](f *Flags, flags systemFlags, entries []E) ([]cl
 	}
 	if described == inFile {
 		entries = append(entries, *new(E))
-		P(&entries[described]).reset()
+		P(&entries[described]).begin(0)
 	}
 	var out []cluster[P]
 	taken := map[string]bool{}
@@ -115,7 +113,7 @@ func clusters[E any, P entry[E]](f *Flags, flags systemFlags, entries []E) ([]cl
 		}
 		where := flags.system
 		if i < inFile {
-			where = fmt.Sprintf("%s: %s[%d]", f.file, strings.ToLower(flags.system), i)
+			where = fmt.Sprintf("%s: line %d: %s[%d]", f.file, e.line(), strings.ToLower(flags.system), i)
 		}
 		if err := e.finish(); err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)

@@ -188,6 +188,7 @@ func TestBadFlags(t *testing.T) {
 		"the shortest is 1s":                        "--poll.interval=500ms",
 		"neither partition nor topic":               "--kafka.detail=group",
 		"--kafka.always-on: bad pattern":            "--kafka.always-on=^orders",
+		"the quotes would be part of the name":      "--kafka.always-on='payments-*'",
 		"--kafka.sasl.extension: write KEY=VALUE":   "--kafka.sasl.extension=hunter2",
 		`unknown mechanism "scram": use PLAIN`:      "--kafka.sasl.mechanism=scram",
 		"set --kafka.sasl.mechanism":                "--kafka.sasl.username=u --kafka.sasl.password=hunter2",

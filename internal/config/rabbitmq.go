@@ -34,7 +34,7 @@ type RabbitMQ struct {
 // DefaultRabbitMQ returns the settings for a cluster of which only the address is known.
 func DefaultRabbitMQ(root *url.URL) RabbitMQ {
 	var e rabbitMQEntry
-	e.reset()
+	e.begin(0)
 	e.Name, e.URL, e.Flags = root.Host, root, []string{"--rabbitmq.url=" + root.String()}
 	return e.RabbitMQ
 }
@@ -43,15 +43,19 @@ func DefaultRabbitMQ(root *url.URL) RabbitMQ {
 type rabbitMQEntry struct {
 	RabbitMQ `yaml:",inline"`
 	Address  string `yaml:"url"`
+	startsAt int
 }
 
-func (e *rabbitMQEntry) reset() {
+func (e *rabbitMQEntry) begin(line int) {
+	e.startsAt = line
 	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, LoopAfter: time.Minute, MaxSeries: DefaultMaxSeries}
 }
 
 func (e *rabbitMQEntry) addressed() bool { return e.Address != "" }
 
 func (e *rabbitMQEntry) name() string { return e.Name }
+
+func (e *rabbitMQEntry) line() int { return e.startsAt }
 
 func (e *rabbitMQEntry) finish() error {
 	root, user, err := parseManagementURL(e.Address)
@@ -80,7 +84,7 @@ func parseManagementURL(text string) (*url.URL, *url.Userinfo, error) {
 		return nil, nil, fmt.Errorf("that is the AMQP listener, and the management port is 15672: try http://%s", withPort(u, "15672"))
 	case u.Scheme == "" && u.Port() == "":
 		u.Host = withPort(u, "15672")
-	case u.Scheme == "" && u.Port() == "15671":
+	case u.Scheme == "" && (u.Port() == "15671" || u.Port() == "443"):
 		u.Scheme = "https"
 	}
 	u.Path = strings.TrimRight(apiPath.ReplaceAllString(u.Path, ""), "/")

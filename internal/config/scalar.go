@@ -31,11 +31,9 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 		}
 		*target = text
 	case *time.Duration:
-		duration, err := str2duration.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-		if err != nil || duration <= 0 {
-			return fmt.Errorf("bad duration %q: write a positive number with a unit, such as 30s, 5m or 1h30m", text)
-		}
+		duration, err := parseDuration(text)
 		*target = duration
+		return err
 	case *int, *int64:
 		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
 		if err != nil || n < 0 {
@@ -54,6 +52,14 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 		return node.Decode(target)
 	}
 	return nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	duration, err := str2duration.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf("bad duration %q: write a positive number with a unit, such as 30s, 5m or 1h30m", text)
+	}
+	return duration, nil
 }
 
 // ParseSwitch reads true or false, in the spellings of YAML and of shell scripts.

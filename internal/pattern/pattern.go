@@ -24,8 +24,10 @@ func Parse(text string) (Pattern, error) {
 	switch {
 	case text == "":
 		return Pattern{}, errors.New("the pattern is empty")
-	case strings.ContainsAny(text, "“”‘’"):
+	case strings.IndexAny(text, "“”‘’") == 0:
 		return Pattern{}, fmt.Errorf("bad pattern %q: replace the curly quotes with straight ones", text)
+	case strings.IndexAny(text, `"'`) == 0: // no shell removes them in a container's arguments or environment
+		return Pattern{}, fmt.Errorf("bad pattern %s: the quotes would be part of the name, so remove them", text)
 	case len(text) > 2 && text[0] == '/' && text[len(text)-1] == '/':
 		expr = text[1 : len(text)-1]
 		if _, err := regexp.Compile(expr); err != nil {

@@ -21,6 +21,7 @@ func TestMatch(t *testing.T) {
 		{"v?", "vé", true},
 		{"v?", "v", false},
 		{"/", "/", true},
+		{"/ann’s/", "ann’s", true},
 		{"/eu|us/", "us", true},
 		{"/eu|us/", "europe", false},
 		{"/(?i).*-dlq/", "Orders-DLQ", true},
