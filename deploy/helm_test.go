@@ -53,6 +53,12 @@ func render(t *testing.T, args ...string) map[string]object {
 	return objects
 }
 
+// configFlag writes the rendered configuration to a file, and returns the flag that names it.
+func configFlag(t *testing.T, objects map[string]object) string {
+	t.Helper()
+	return "--config.file=" + write(t, "poisonwatch.yml", objects["ConfigMap/poisonwatch"].Data["poisonwatch.yml"])
+}
+
 func (o object) spec(t *testing.T) string {
 	t.Helper()
 	text, err := yaml.Marshal(&o.Spec)
@@ -93,14 +99,21 @@ func TestChartLints(t *testing.T) {
 func TestChartConfiguration(t *testing.T) {
 	t.Parallel()
 	defaults, full := render(t), render(t, everything)
+	asText := render(t, "--set-file=config="+write(t, "own.yml", "kafka:\r\n- brokers: a\r\n- brokers: b\r\n"))
 	exporter := lab.BuildExporter(t)
 	for want, objects := range map[string]map[string]object{
 		"Kafka clusters: 1. RabbitMQ clusters: 0.": defaults,
 		"Kafka clusters: 0. RabbitMQ clusters: 1.": full,
+		"Kafka clusters: 2. RabbitMQ clusters: 0.": asText,
 	} {
-		file := write(t, "poisonwatch.yml", objects["ConfigMap/poisonwatch"].Data["poisonwatch.yml"])
-		if got := run(t, exporter, "--config.check", "--config.file="+file); !strings.Contains(got, want) {
+		if got := run(t, exporter, "--config.check", configFlag(t, objects)); !strings.Contains(got, want) {
 			t.Errorf("--config.check printed %q, want %q", got, want)
+		}
+	}
+	const byFlag = "--rabbitmq.url=rabbitmq"
+	for _, value := range []string{"extraArgs[0]=" + byFlag, "env[0].name=POISONWATCH_RABBITMQ_URL", "envFrom[0].secretRef.name=flags"} {
+		if got := run(t, exporter, "--config.check", configFlag(t, render(t, "--set="+value)), byFlag); !strings.Contains(got, "Kafka clusters: 0.") {
+			t.Errorf("with %s, the default cluster is watched too: %s", value, got)
 		}
 	}
 	checksum := regexp.MustCompile(`checksum/config: .*`)
@@ -122,7 +135,7 @@ func TestChartObjects(t *testing.T) {
 		"Deployment/poisonwatch": {
 			"runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false", "type: RuntimeDefault", "- ALL",
 			`secretName: "settings"`, "mountPath: /etc/poisonwatch/secrets/kafka.tls", "name: passwords",
-			"--web.config.file=", "tcpSocket:", "--log.level=debug", "pool: infra", `retries: "3"`,
+			"--web.config.file=", "tcpSocket:", "--log.level=debug", "pool: infra", `retries: "3"`, "poisonwatch:20260101",
 		},
 		"ServiceMonitor/poisonwatch": {"port: http", "scheme: https", "interval: 30s"},
 	} {
@@ -131,6 +144,9 @@ func TestChartObjects(t *testing.T) {
 				t.Errorf("%s lacks %q", name, want)
 			}
 		}
+	}
+	if strings.Contains(objects["ServiceMonitor/poisonwatch"].spec(t), "scrapeTimeout") {
+		t.Error("the ServiceMonitor has a time-out of its own, which a shorter interval would make invalid")
 	}
 	if label := objects["ServiceMonitor/poisonwatch"].Metadata.Labels["release"]; label.Value != "7" || label.Tag != "!!str" {
 		t.Errorf("the label release is %s %q, want the string 7", label.Tag, label.Value)

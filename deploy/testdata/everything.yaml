@@ -1,3 +1,4 @@
+image: {tag: 20260101}
 config:
   rabbitmq:
     - url: http://rabbitmq:15672

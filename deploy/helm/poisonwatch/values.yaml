@@ -6,9 +6,10 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The exporter's configuration file: see docs/configuration.md. It goes into a ConfigMap, so
-# give secrets as files or as ${NAME}. If it names no cluster, Kafka at kafka:9092 is watched.
-config: {}
+# The exporter's configuration file, as values or as text: see docs/configuration.md. It goes into
+# a ConfigMap, so give secrets as files or as ${NAME}. If neither it, extraArgs nor env names a
+# cluster, and there is no envFrom, Kafka at kafka:9092 is watched.
+config:
 # A Secret whose key poisonwatch.yml is used in place of config.
 existingConfigSecret: ""
 # Secrets to mount, each at /etc/poisonwatch/secrets/<name>/. Rotated files are picked up.
@@ -45,7 +46,8 @@ serviceMonitor:
   # What your Prometheus's serviceMonitorSelector asks for, such as release: kube-prometheus-stack.
   labels: {}
   interval: 30s
-  scrapeTimeout: 20s
+  # At most the interval, or the Operator drops the monitor. Default: Prometheus's own.
+  scrapeTimeout: ""
   # More fields of the endpoint, such as scheme, tlsConfig, basicAuth or relabelings.
   endpoint: {}
 

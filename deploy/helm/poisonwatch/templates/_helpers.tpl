@@ -32,11 +32,18 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "poisonwatch.fullname" .) "default") }}
 {{- end }}
 
+{{/* Not empty if no value can name a cluster. Beside a real one, the default would page as a source that is down. */}}
+{{- define "poisonwatch.watchesDefault" -}}
+{{- $config := .Values.config | default dict }}
+{{- $byFlag := list .Values.extraArgs .Values.env | toJson | regexMatch "(?i)kafka[._]broker|rabbitmq[._]url" }}
+{{- if not (or .Values.existingConfigSecret .Values.envFrom $byFlag (kindIs "string" $config) $config.kafka $config.rabbitmq) }}true{{ end }}
+{{- end }}
+
 {{/* The default cluster is not in values.yaml, where it would be merged into a RabbitMQ-only config. */}}
 {{- define "poisonwatch.config" -}}
 {{- $config := deepCopy (.Values.config | default dict) }}
-{{- if not (or $config.kafka $config.rabbitmq) }}
+{{- if include "poisonwatch.watchesDefault" . }}
 {{- $_ := set $config "kafka" (list (dict "brokers" (list "kafka:9092"))) }}
 {{- end }}
-{{- toYaml $config }}
+{{- kindIs "string" $config | ternary $config (toYaml $config) }}
 {{- end }}

@@ -33,7 +33,8 @@ spec:
       {{- end }}
       containers:
         - name: poisonwatch
-          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+          {{- /* Without toJson, the tag 20260101 would be printed as a float. */}}
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion | toJson | trimAll `"` }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - --config.file=/etc/poisonwatch/config/poisonwatch.yml

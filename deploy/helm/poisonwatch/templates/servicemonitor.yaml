@@ -11,6 +11,9 @@ spec:
     matchLabels:
       {{- include "poisonwatch.selectorLabels" . | nindent 6 }}
   endpoints:
-    {{- $own := pick .Values.serviceMonitor "interval" "scrapeTimeout" }}
-    {{- merge (dict "port" "http") .Values.serviceMonitor.endpoint $own | list | toYaml | nindent 4 }}
+    {{- $own := dict "port" "http" }}
+    {{- range $field, $value := pick .Values.serviceMonitor "interval" "scrapeTimeout" }}
+    {{- if $value }}{{ $_ := set $own $field $value }}{{ end }}
+    {{- end }}
+    {{- mergeOverwrite $own (.Values.serviceMonitor.endpoint | default dict) | list | toYaml | nindent 4 }}
 {{- end }}
