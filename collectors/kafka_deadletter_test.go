@@ -2,6 +2,7 @@ package collectors
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,4 +58,50 @@ func TestKafkaDeadLettersPastTheBudgetAreApproximate(t *testing.T) {
 	w.poll()
 	w.want(partitions, "kafka_dead_letters_total")
 	w.want(1, "kafka_dead_letters_approximate")
+}
+
+// compressed writes n zero-filled values, which take next to no room on the wire, in batches of up to batchBytes.
+func (w *kafkaWatch) compressed(topic string, codec kgo.CompressionCodec, n, size int, batchBytes int32) {
+	w.Helper()
+	client, err := kgo.NewClient(slices.Concat(w.ClientOptions, []kgo.Opt{
+		kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codec), kgo.ProducerBatchMaxBytes(batchBytes),
+	})...)
+	w.must(err)
+	defer client.Close()
+	value, records := make([]byte, size), make([]*kgo.Record, n)
+	for i := range records {
+		records[i] = kgo.SliceRecord(value)
+	}
+	w.must(client.ProduceSync(w.Context(), records...).FirstErr())
+}
+
+func TestKafkaCompressedDeadLetters(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders.DLT", 1)
+	w.poll()
+	for _, codec := range []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
+		w.compressed("orders.DLT", codec, 20, 100_000, 1<<20)
+	}
+	w.poll()
+	w.want(80, "kafka_dead_letters_total")
+	w.want(0, "kafka_dead_letters_approximate")
+
+	w.compressed("orders.DLT", kgo.ZstdCompression(), 1000, 100_000, 1<<20) // one small answer, but more than the budget
+	w.poll()
+	w.want(1080, "kafka_dead_letters_total")
+	w.want(1, "kafka_dead_letters_approximate")
+}
+
+func TestKafkaBatchThatIsTooLargeToDecompress(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders.DLT", 1)
+	w.poll()
+	w.compressed("orders.DLT", kgo.ZstdCompression(), 1, 65<<20, 80<<20)
+	w.poll()
+	w.poll()
+	w.want(1, "kafka_dead_letters_total")
+	w.want(1, "source_complete")
+	w.wantLogged("over 64 MiB once decompressed", 1)
 }

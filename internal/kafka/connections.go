@@ -17,6 +17,7 @@ import (
 const (
 	requestTimeout   = 5 * time.Second
 	maxResponseBytes = 256 << 20
+	maxBatchBytes    = 64 << 20 // once decompressed
 )
 
 // connections holds one client for each address, so that a failed one can be dropped alone.
@@ -24,6 +25,8 @@ type connections struct {
 	options []kgo.Opt
 	mu      sync.Mutex
 	clients map[string]*kgo.Client
+	// decompressor is the first client's, because only a client can make one with a bound.
+	decompressor kgo.Decompressor
 }
 
 func newConnections(cfg config.Kafka) (*connections, error) {
@@ -41,6 +44,7 @@ func newConnections(cfg config.Kafka) (*connections, error) {
 		kgo.MaxVersions(versions),
 		kgo.DisableClientMetrics(),
 		kgo.BrokerMaxReadBytes(maxResponseBytes),
+		kgo.MaxDecompressBatchBytes(maxBatchBytes),
 		kgo.ConnIdleTimeout(5*time.Minute),
 	)
 	return &connections{options: options, clients: map[string]*kgo.Client{}}, nil
@@ -82,6 +86,9 @@ func (c *connections) client(address string) (client *kgo.Client, reused bool, e
 		return nil, false, err
 	}
 	c.clients[address] = client
+	if c.decompressor == nil {
+		c.decompressor, _ = client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+	}
 	return client, false, nil
 }
 

@@ -85,7 +85,9 @@ func (r *Reader) fetchRange(ctx context.Context, address string, f snapshot.Fetc
 		}
 		var part *kmsg.FetchResponseTopicPartition
 		if part, out.Problem = r.fetchOnce(ctx, address, f, out.Next, size); part != nil {
-			left.bytes.Add(-int64(max(len(part.RecordBatches), takeRecords(&out, f, part))))
+			unpack := &unpacker{Decompressor: r.conns.decompressor}
+			held := takeRecords(&out, f, part, unpack)
+			left.bytes.Add(-int64(max(len(part.RecordBatches), unpack.bytes, held)))
 		}
 		size = min(size*4, maxFetchBytes)
 	}
@@ -125,13 +127,16 @@ func (r *Reader) fetchOnce(ctx context.Context, address string, f snapshot.Fetch
 }
 
 // takeRecords adds what a read-committed consumer would get, and returns the memory that this holds.
-func takeRecords(out *snapshot.Fetched, f snapshot.Fetch, part *kmsg.FetchResponseTopicPartition) (held int) {
+func takeRecords(out *snapshot.Fetched, f snapshot.Fetch, part *kmsg.FetchResponseTopicPartition, unpack *unpacker) (held int) {
 	decoded, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		Offset: out.Next, IsolationLevel: kgo.ReadCommitted(), Topic: f.Topic, Partition: f.Partition,
-	}, part, decompressor, nil)
-	if decoded.Err != nil {
+	}, part, unpack, nil)
+	switch {
+	case errors.Is(decoded.Err, kgo.ErrMaxDecompress):
+		out.Problem = recordsProblem(f.Topic, fmt.Errorf("the batch at offset %d is over %d MiB once decompressed", next, maxBatchBytes>>20))
+	case decoded.Err != nil && !errors.Is(decoded.Err, errUnpackedEnough):
 		out.Problem = recordsProblem(f.Topic, decoded.Err)
-	} else if next <= out.Next {
+	case next <= out.Next:
 		out.Problem = recordsProblem(f.Topic, errors.New("the broker sent no batch, though the log goes on"))
 	}
 	for _, record := range decoded.Records {
@@ -153,7 +158,23 @@ func takeRecords(out *snapshot.Fetched, f snapshot.Fetch, part *kmsg.FetchRespon
 	return held
 }
 
-var decompressor = kgo.DefaultDecompressor()
+var errUnpackedEnough = errors.New("the rest is left for the next fetch")
+
+// unpacker decompresses the batches of one answer, up to maxFetchBytes. Dead letters that all
+// carry the same stack trace shrink a hundredfold, so the size of an answer says little.
+type unpacker struct {
+	kgo.Decompressor
+	bytes int
+}
+
+func (u *unpacker) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if u.bytes >= maxFetchBytes {
+		return nil, errUnpackedEnough
+	}
+	out, err := u.Decompressor.Decompress(src, codec)
+	u.bytes += len(out)
+	return out, err
+}
 
 func recordsProblem(topic string, err error) *snapshot.Problem {
 	problem := answerProblem(fmt.Sprintf("records of topic %q", topic), err, "grant Read on the topic")
