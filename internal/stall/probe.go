@@ -65,10 +65,7 @@ func (h *History) takeAnswer(p place, fetch snapshot.Fetch, answer snapshot.Fetc
 		if p.group.rule.ToleratedLag == 0 && (p.committed || p.mark <= p.offset() || fetch.From == p.offset()) {
 			w.record.time = record.Time
 		}
-		if !w.confirmed && record.Offset >= w.stable {
-			w.restartAtLastGrowth(h.now)
-		}
-		w.confirmed = true
+		w.confirm(record.Offset, h.now)
 	case answer.Next >= fetch.Until:
 		p.still.clear, p.still.wait = answer.Next, nil
 	case answer.Next > fetch.From:

@@ -98,6 +98,7 @@ var stalledTimelines = map[string][]step{
 	"without a probe, lag above 1":       {{noProbe, untilStall + "B"}},
 	"without a probe, from the lag of 2": {{all(noProbe, log("rrrm", 3)), quiet}, {write("rm"), untilStall + "B"}},
 	"a record that comes after a marker": {{log("rrrm", 3), "..."}, {write("r"), untilStall + "b"}},
+	"after a marker, on a busy topic":    {{log("rrrm", 3), "."}, {write("rm"), "."}, {write("rm"), "."}, {write("rm"), "."}, {write("rm"), ".....b"}},
 	"a record long after a marker":       {{log("rrrm", 3), quiet}, {write("r"), untilStall + "b"}},
 	"beyond the tolerated lag":           {{all(log("rrrrr", 4), func(w *world) { w.rule.ToleratedLag = 1 }), quiet}, {write("r"), untilStall + "b"}},
 

@@ -11,14 +11,12 @@ import (
 type wait struct {
 	since     time.Time
 	firstPoll int32
-	stable    int64 // the stable offset when it began
 
 	// age runs only from one reading to the next poll's, so it pauses through a fault.
 	// The marks below are values of age.
 	age        time.Duration
 	counted    time.Time
 	began      time.Duration
-	grew       time.Duration // the log last grew
 	aboveOne   time.Duration // more than one offset has waited since
 	owned      time.Duration // the group has had members since
 	attended   time.Duration // a member first turned up
@@ -29,6 +27,7 @@ type wait struct {
 	owner   string // the member that last held the partition
 	evicted bool   // the topic has no subscriber only because that member is gone
 
+	growth    []growth // until a probe has seen a record
 	record    *waitingRecord
 	confirmed bool // a probe has seen a record, though retention may have taken it since
 	skimming  bool // probes are getting through markers, and have not reached the end
@@ -38,6 +37,15 @@ type wait struct {
 	lags  snapshot.Trail
 }
 
+// growth is a reading at which the log had grown, and where it ended before.
+type growth struct {
+	age  time.Duration
+	from int64
+}
+
+// maxGrowths bounds a wait that no probe ever reaches. Later growth shares the last entry.
+const maxGrowths = 32
+
 type waitingRecord struct {
 	offset int64
 	time   time.Time // zero if it is not the first that the group would read
@@ -45,11 +53,11 @@ type waitingRecord struct {
 
 // beginWait starts the clock now, or at the poll before if records waited then.
 func (h *History) beginWait(p place, followsLast bool) *wait {
-	start, stable := h.now, p.log.now.Stable
+	start := h.now
 	if followsLast && p.log.before.Stable > p.floor() {
-		start, stable = h.before, p.log.before.Stable
+		start = h.before
 	}
-	return &wait{since: start.at, counted: start.at, firstPoll: start.number, stable: stable}
+	return &wait{since: start.at, counted: start.at, firstPoll: start.number}
 }
 
 func (h *History) advance(p place, followsLast bool) {
@@ -61,8 +69,8 @@ func (h *History) advance(p place, followsLast bool) {
 		w.age += h.now.started.Sub(w.counted)
 		w.counted = h.now.started
 	}
-	if log.now.Stable > log.before.Stable {
-		w.grew = w.age
+	if log.now.Stable > log.before.Stable && !w.confirmed && h.now.number > w.firstPoll {
+		w.noteGrowth(log.before.Stable)
 	}
 	if min(log.before.Stable, log.now.Stable) <= p.unverifiedFloor() {
 		w.aboveOne = w.age
@@ -117,10 +125,24 @@ func (w *wait) ownerEvicted(g *group) bool {
 		!slices.ContainsFunc(g.members, func(m member) bool { return m.id == w.owner || m.joined > w.firstPoll })
 }
 
-// restartAtLastGrowth is for a wait that began on markers: the record has waited only since it came.
-func (w *wait) restartAtLastGrowth(now moment) {
-	w.began, w.since, w.firstPoll = w.grew, now.at.Add(w.grew-w.age), now.number
-	w.visitors, w.founderOut, w.cause = 0, false, ""
+func (w *wait) noteGrowth(from int64) {
+	if len(w.growth) == maxGrowths {
+		w.growth[maxGrowths-1].age = w.age
+		return
+	}
+	w.growth = append(w.growth, growth{w.age, from})
+}
+
+// confirm takes the first record that a probe found. If the wait began on markers, the record has waited only since it came.
+func (w *wait) confirm(offset int64, now moment) {
+	for _, g := range slices.Backward(w.growth) {
+		if offset >= g.from {
+			w.began, w.since, w.firstPoll = g.age, now.at.Add(g.age-w.age), now.number
+			w.visitors, w.founderOut, w.cause = 0, false, ""
+			break
+		}
+	}
+	w.confirmed, w.growth = true, nil
 }
 
 // waited returns how long records are known to have waited, counting from a mark at the earliest.
