@@ -29,6 +29,7 @@ var (
 	topicHeaders = []string{
 		"kafka_dlt-original-topic", "kafka_original-topic", "x-original-topic",
 		"__connect.errors.topic", "__streams.errors.topic", "dead-letter-topic",
+		"source_topic", "original_topic", // Karafka
 	}
 	queueHeaders = []string{"NServiceBus.FailedQ", "rbs2-source-queue", "x-first-death-queue"}
 )

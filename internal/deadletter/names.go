@@ -32,7 +32,9 @@ var (
 	numberedRetry = regexp.MustCompile(`(?i)[-._](retry|wait|delay|delayed|backoff)([-._]?\d+[a-z]{0,3})+$`)
 	plainRetry    = regexp.MustCompile(`(?i:(^|[-._])retr(y|ies)([-._]?queue)?)$|[a-z]Retry(Queue)?$`)
 	// weakSuffix also ends ordinary names, such as frontend-error. "failed" is left out: it ends too many domain events.
-	weakSuffix = regexp.MustCompile(`(?i)^(.+?)[-._](errors?|dead|poison|parking[-._]?lot)$`)
+	weakSuffix = regexp.MustCompile(`(?i)^(.+?)[-._]((?:errors?|dead|poison(?:[-._]?pills?)?|parking[-._]?lot)(?:[-._]?(?:topic|queue))?)$`)
+
+	unbrokenMarker = regexp.MustCompile(`(?i)^(.*?)[-._]?(dl[qt]|dead[-._]?letters?(?:[-._]?(?:topic|queue))?)$`)
 
 	kafkaInternal  = regexp.MustCompile(`(?i)^__|-(changelog|repartition|subscription-(registration|response)(-\d+)?-topic)$`)
 	confluentError = regexp.MustCompile(`(?i)^error-lcc-[a-z0-9]+$`)
@@ -100,13 +102,26 @@ func commonName(name string, exists func(string) bool) Match {
 		return Match{Kind: Retry, Reason: "named like a retry or delay step"}
 	}
 	if !marked {
-		return Match{}
+		return unbrokenName(name, exists)
 	}
 	source := strings.Trim(strings.TrimRight(before, separators)+after, separators)
-	if plainRetry.MatchString(source) {
+	if plainRetry.MatchString(source) || numberedRetry.MatchString(source) {
 		source = "" // only the last stop, not the origin
 	}
 	return Match{Kind: DeadLetter, Source: existing(source, exists), Reason: fmt.Sprintf("has %q in its name", marker)}
+}
+
+// unbrokenName finds a marker that no word boundary sets off, as in ORDERSDLQ. Three letters may be chance, so they need their source.
+func unbrokenName(name string, exists func(string) bool) Match {
+	parts := unbrokenMarker.FindStringSubmatch(name)
+	if parts == nil {
+		return Match{}
+	}
+	source := existing(parts[1], exists)
+	if source == "" && len(parts[2]) == len("dlq") {
+		return Match{}
+	}
+	return Match{Kind: DeadLetter, Source: source, Reason: fmt.Sprintf("ends in %q", parts[2])}
 }
 
 func weakName(name string, exists func(string) bool) Match {

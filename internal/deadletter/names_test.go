@@ -32,6 +32,12 @@ var bothBrokers = []nameCase{
 	{"invoices-retry-dlt", DeadLetter, ""},
 	{"invoices-dlt-dlt", DeadLetter, "invoices-dlt"},
 	{"wolverine-dead-letter-queue", DeadLetter, ""},
+	{"invoices-retry-0-dlt", DeadLetter, ""},
+	{"invoicesdlq", DeadLetter, "invoices"},
+	{"invoices.DlT", DeadLetter, "invoices"},
+	{"GONEDEADLETTERQUEUE", DeadLetter, ""},
+	{"invoices-error-topic", DeadLetter, "invoices"},
+	{"invoices.poison-pills", DeadLetter, "invoices"},
 	{"invoices-errors", DeadLetter, "invoices"},
 	{"invoices.parking-lot", DeadLetter, "invoices"},
 
@@ -44,6 +50,7 @@ var bothBrokers = []nameCase{
 	{"invoices", Ordinary, ""},
 	{"error-budgets", Ordinary, ""},
 	{"browser-errors", Ordinary, ""},
+	{"browser-error-topic", Ordinary, ""},
 	{"invoices.failed", Ordinary, ""},
 	{"invoices.skipped", Ordinary, ""},
 	{"midlt", Ordinary, ""},
@@ -59,7 +66,7 @@ var bothBrokers = []nameCase{
 	{"", Ordinary, ""},
 }
 
-var siblings = among("invoices", "invoices-dlt", "invoices-retry", "shop.carts.v1", "budgets", "uploads-retry")
+var siblings = among("invoices", "invoices-dlt", "invoices-retry", "invoices-retry-0", "shop.carts.v1", "budgets", "uploads-retry")
 
 func checkNames(t *testing.T, read func(string) Match, cases []nameCase) {
 	t.Helper()
