@@ -88,6 +88,8 @@ func (n *node) keepsDeadLetters(feeders []*node) bool {
 		return false
 	case !n.past.policyKnown:
 		return false // a policy may yet show it to be a retry queue
+	case n.onCycle && failureWord.MatchString(n.Name) && !slices.ContainsFunc(feeders, func(f *node) bool { return failureWord.MatchString(f.Name) }):
+		return true
 	case n.onCycle || !slices.ContainsFunc(feeders, (*node).passesOn):
 		return !n.past.worked && slices.ContainsFunc(feeders, func(f *node) bool { return f.past.worked })
 	}

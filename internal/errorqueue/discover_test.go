@@ -35,6 +35,23 @@ func TestRoles(t *testing.T) {
 			c.queue("later", to("work")).Counters.Published = 5
 			c.queue("work", consumed)
 		}, ""},
+		"delay queue that says so, before an idle work queue": {func(c *cluster) {
+			c.queue("retry.mail", ttl, to("mail"))
+			c.queue("mail")
+		}, ""},
+		"consumed error queue that says so, behind an idle work queue with a TTL": {func(c *cluster) {
+			c.queue("work", ttl, to("failed-jobs"))
+			c.queue("failed-jobs", consumed)
+		}, "failed-jobs<work"},
+		"consumed error queue that an idle work queue with a TTL shares": {func(c *cluster) {
+			c.queue("idle", ttl, to("attic"))
+			c.queue("work", consumed, to("attic"))
+			c.queue("attic", consumed)
+		}, "attic<idle,work"},
+		"error queue that says so, and leads back to an idle work queue": {func(c *cluster) {
+			c.queue("work", to("rejected"))
+			c.queue("rejected", to("work"))
+		}, "rejected<work"},
 		"consumed error queue": {func(c *cluster) {
 			c.queue("work", ttl, consumed, to("attic"))
 			c.queue("attic", consumed)
@@ -118,6 +135,22 @@ func TestRoles(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestPublishesAheadOfTheDepthAreNoExpiry(t *testing.T) {
+	c := newCluster()
+	work := c.queue("work", to("attic"))
+	c.queue("attic", consumed)
+	for second := range 30 {
+		if c.poll(time.Second); c.verdict("attic").Error == nil {
+			t.Fatalf("second %d: a work queue with no consumer yet was taken for a delay queue", second)
+		}
+		work.Depth.Messages, work.Counters.Published = work.Counters.Published, work.Counters.Published+100
+	}
+	work.Depth.Messages = 0
+	if c.poll(skew); c.verdict("attic").Error != nil {
+		t.Error("messages that left undelivered were not taken to have expired")
 	}
 }
 

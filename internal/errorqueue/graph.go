@@ -2,6 +2,7 @@ package errorqueue
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type node struct {
 	feedsItself bool
 	// delays marks a retry or delay queue: it only holds messages back on their way to a work queue.
 	delays bool
+	// getsRejects is set if a queue that has been consumed is sure to dead-letter into it.
+	getsRejects bool
 	// fed counts this poll's rejects by the queues whose dead letters are sure to come here.
 	fed int64
 }
@@ -47,8 +50,9 @@ func wire(nodes []*node, exchanges snapshot.Exchanges) *router {
 		}
 	}
 	for _, rt := range r.routes {
+		rejects := !rt.inexact && slices.ContainsFunc(rt.sources, func(n *node) bool { return n.past.worked && n.passesOn() })
 		for target := range rt.targets {
-			target.incoming = append(target.incoming, rt)
+			target.incoming, target.getsRejects = append(target.incoming, rt), target.getsRejects || rejects
 			rt.next = append(rt.next, &target.vertex)
 		}
 	}
@@ -118,7 +122,16 @@ func (n *node) looksLikeDelay() bool {
 	return false
 }
 
+// These words alone make no queue anything. They only settle a shape that can be read both ways.
+var (
+	delayWord   = regexp.MustCompile(`(?i)(^|[^a-z])(retry|retries|delay|delayed|wait|backoff|deferred|scheduled)([^a-z]|$)`)
+	failureWord = regexp.MustCompile(`(?i)(^|[^a-z])(dead|errors?|failed|failures?|rejected|rejects|poison|parked|parking)([^a-z]|$)`)
+)
+
 func (n *node) looksLikeWorkOf(delay *node) bool {
+	if waits, fails := delayWord.MatchString(delay.Name), n.getsRejects || failureWord.MatchString(n.Name); waits != fails {
+		return waits
+	}
 	rejects := n.passesOn() && !n.limits.expiring() && !n.limits.capped() // nothing else could use its dead-letter exchange
 	return n.past.worked || rejects || strings.HasPrefix(delay.Name, n.Name)
 }

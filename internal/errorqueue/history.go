@@ -19,6 +19,9 @@ type history struct {
 	worked bool
 	// expiresMessages is set if messages have left it that were never delivered, as with a TTL of their own.
 	expiresMessages bool
+	// published is the publish counter of a while ago, which the depth has had time to show.
+	published   int64
+	publishedAt time.Time
 
 	raw    *snapshot.Counters // the broker's, at the last reading
 	totals snapshot.Counters  // since we started; they never fall
@@ -56,8 +59,20 @@ func (h *history) note(at time.Time, q *snapshot.Queue) {
 	}
 	if c := q.Counters; c != nil {
 		h.worked = h.worked || c.Settled > 0 || c.Delivered > c.Fetched
-		h.expiresMessages = c.Delivered == 0 && c.Published > q.Depth.Messages
+		h.noteExpiry(at, *c, q.Depth.Messages)
 	}
+}
+
+// noteExpiry allows for skew: a publish counter that is ahead of the depth is no sign of expiry.
+func (h *history) noteExpiry(at time.Time, c snapshot.Counters, messages int64) {
+	if h.publishedAt.IsZero() && !h.born {
+		h.published = c.Published // the first verdict does not wait
+	}
+	if at.Sub(h.publishedAt) >= skew {
+		h.expiresMessages = min(h.published, c.Published) > messages
+		h.published, h.publishedAt = c.Published, at
+	}
+	h.expiresMessages = h.expiresMessages && c.Delivered == 0
 }
 
 // advance adds the broker's counters to the totals, and returns their growth.
