@@ -26,7 +26,7 @@ type history struct {
 	raw    *snapshot.Counters // the broker's, at the last reading
 	totals snapshot.Counters  // since we started; they never fall
 	own    snapshot.Counters  // our peeks that the broker's counters do not show yet
-	// unacked is from the last reading.
+	// unacked is from the last reading at which the counters moved.
 	unacked int64
 
 	streak   streak
@@ -119,10 +119,11 @@ func (n *node) observeTraffic(at time.Time, loopAfter time.Duration) {
 	}
 	now := step{at: at, redelivered: grown.Redelivered, unsettled: grown.Delivered - grown.Settled, settled: grown.Settled}
 	if n.circles() && grown.Delivered > 0 {
-		// A message that comes back by dead-lettering is not marked as redelivered.
-		now.redelivered = now.unsettled - (n.Depth.Unacked - h.unacked)
+		now.redelivered = cycled(now.unsettled, n.Depth.Unacked-h.unacked)
 	}
-	h.unacked = n.Depth.Unacked
+	if grown.Delivered > 0 || grown.Settled > 0 || at.Equal(h.firstSeen) {
+		h.unacked = n.Depth.Unacked
+	}
 	h.streak.observe(now, loopAfter)
 	h.returned = h.returned || grown.Redelivered > 0 || h.streak.steps > 1
 

@@ -37,6 +37,15 @@ func (s step) plus(o step) step {
 // to settle, and unsettled deliveries alone include rejects into an error queue.
 func (s step) returned() int64 { return max(0, min(s.redelivered, s.unsettled)) }
 
+// cycled counts the messages that come back by dead-lettering, which are not marked as redelivered: the unsettled
+// ones that no consumer has kept. Where consumers keep most, as for a batch, the rest is only skew.
+func cycled(unsettled, kept int64) int64 {
+	if gone := unsettled - kept; gone > kept {
+		return gone
+	}
+	return 0
+}
+
 func (s step) circling() bool { return Circles(s.returned(), s.settled) }
 
 // Circles reports whether the returns of some time are too many for the messages settled in it.

@@ -77,6 +77,29 @@ func loopVerdicts(at func(second int) traffic, cycle bool, interval int) map[int
 	return verdicts
 }
 
+func TestBatchOnARetryCycleIsNoLoop(t *testing.T) {
+	for _, interval := range []int{1, 3, 15} {
+		c := newCluster()
+		c.settings.LoopAfter = 10 * time.Second
+		q := c.queue("work", consumed, to("lobby"))
+		c.queue("lobby", ttl, to("work"))
+		for second := range 120 {
+			// The depth and the counters are reported at different moments, which drift.
+			if held := int64(10*second - second/5); second%5 == 0 {
+				q.Depth.Messages, q.Depth.Unacked = held, held
+			} else if second%5 == 2 {
+				q.Counters.Delivered = int64(10 * second)
+			}
+			if second%interval != 0 {
+				continue
+			}
+			if c.poll(time.Duration(interval) * time.Second); c.verdict("work").Circling != nil && c.verdict("work").Circling.Loop {
+				t.Fatalf("polls of %d s: a loop at second %d", interval, second)
+			}
+		}
+	}
+}
+
 func TestOwnPeeksAreNotTraffic(t *testing.T) {
 	c := newCluster()
 	q := c.queue("work.dlq")
