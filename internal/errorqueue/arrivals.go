@@ -18,6 +18,9 @@ type arrivals struct {
 	unseen int64
 	// What each witness has missed, as far as the others have shown.
 	missedByHeld, missedByPublished, missedBySent int64
+	// unreported is how much of the backlog at the start no counter had shown. They may still do so, for two skews.
+	start      time.Time
+	unreported int64
 	// tallies is oldest first and never empty. It covers a minute, and two skews.
 	tallies []tally
 }
@@ -33,7 +36,7 @@ type tally struct {
 // newArrivals starts at total. What the queue holds by then is no arrival.
 func newArrivals(at time.Time, depth snapshot.Depth, counters snapshot.Counters, total int64) *arrivals {
 	a := &arrivals{
-		unseen:       -depth.Messages - counters.Settled,
+		start: at, unseen: -depth.Messages - counters.Settled,
 		missedByHeld: total, missedByPublished: total - counters.Published, missedBySent: total - counters.Published,
 		tallies: []tally{{
 			at: at, messages: depth.Messages, settled: counters.Settled,
@@ -53,6 +56,12 @@ func (a *arrivals) observe(at time.Time, messages int64, counters snapshot.Count
 	now := tally{
 		at: at, messages: messages, settled: counters.Settled, published: counters.Published,
 		sent: last.sent + counters.Published - last.published + rejects,
+	}
+	if last.at.Sub(a.start) < 2*skew {
+		late := min(a.unreported, now.sent-last.sent)
+		a.unreported -= late
+		a.missedBySent -= late
+		a.missedByPublished -= min(late, now.published-last.published)
 	}
 	then := a.tallies[a.before(at, skew)]
 	if at.Sub(then.at) >= skew {

@@ -54,6 +54,10 @@ func TestArrivalsUnderSkewedStatistics(t *testing.T) {
 			republished: rapid.Bool().Draw(t, "republished"), depth: rapid.Int64Range(0, 50_000).Draw(t, "backlog"),
 		}
 		q.queue("work.dlq").Depth.Messages = q.depth
+		if q.republished {
+			q.counters.Published = q.depth
+			q.queues[0].Counters.Published = rapid.Int64Range(0, q.depth).Draw(t, "publishes reported by the start")
+		}
 		q.poll(0)
 		purged := false
 		for range rapid.IntRange(1, 6).Draw(t, "stretches") {
@@ -92,6 +96,25 @@ func TestBurstIntoALimitIsCountedOnce(t *testing.T) {
 			}
 			if got := c.verdict("attic").Error.Arrivals; got.Total != 600 || !got.LowerBound {
 				t.Errorf("polls of %s, depth first %v: %d arrivals, lower bound %v", interval, depthFirst, got.Total, got.LowerBound)
+			}
+		}
+	}
+}
+
+func TestRejectsReportedAfterTheStart(t *testing.T) {
+	for _, interval := range []time.Duration{time.Second, 15 * time.Second} {
+		// The feeder's counter shows 600 rejects. They are the backlog's, unless those had been reported before.
+		for before, want := range map[int64]int64{0: 0, 600: 600} {
+			c := newCluster()
+			work := c.queue("work", consumed, to("attic"))
+			c.queue("attic", maxLength(600)).Depth.Messages, work.Counters.Delivered = 600, before
+			c.poll(0)
+			work.Counters.Delivered += 600
+			for range 60 {
+				c.poll(interval)
+			}
+			if got := c.verdict("attic").Error.Arrivals.Total; got != want {
+				t.Errorf("polls of %s, %d reported before: %d arrivals, want %d", interval, before, got, want)
 			}
 		}
 	}

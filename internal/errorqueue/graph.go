@@ -30,7 +30,8 @@ type node struct {
 	// getsRejects is set if a queue that has been consumed is sure to dead-letter into it.
 	getsRejects bool
 	// fed counts this poll's rejects by the queues whose dead letters are sure to come here.
-	fed int64
+	// fedEver is about how many they have had since the broker's counters began.
+	fed, fedEver int64
 }
 
 // wire connects one virtual host's queues by their dead-letter exchanges.

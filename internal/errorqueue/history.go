@@ -140,6 +140,7 @@ func (n *node) observeTraffic(at time.Time, loopAfter time.Duration) {
 		rejected := h.rejects.observe(at, *n.Depth, h.totals)
 		for _, target := range targets {
 			target.fed += rejected
+			target.fedEver += max(0, countUnsettled(*n.Counters)-n.Depth.Unacked)
 		}
 	}
 }
@@ -159,15 +160,19 @@ func (h *history) circling(at time.Time, loopAfter time.Duration) *Circling {
 }
 
 // count follows an error queue's arrivals.
-func (h *history) count(at time.Time, depth snapshot.Depth, fed int64, blind bool) {
+func (n *node) count(at time.Time, blind bool) {
+	h, depth := n.past, *n.Depth
 	switch {
 	case h.arrivals != nil:
 	case h.isYoung(at) && !h.wasError:
 		h.arrivals = newArrivals(h.firstSeen, snapshot.Depth{}, snapshot.Counters{}, 0)
 	default:
 		h.arrivals = newArrivals(at, depth, h.totals, h.arrived)
+		if c := n.Counters; c != nil {
+			h.arrivals.unreported = max(0, depth.Messages+c.Settled-c.Published-n.fedEver)
+		}
 	}
-	h.arrivals.observe(at, depth.Messages, h.totals, fed, blind)
+	h.arrivals.observe(at, depth.Messages, h.totals, n.fed, blind)
 	h.arrived, h.wasError = h.arrivals.latest().total, true
 }
 

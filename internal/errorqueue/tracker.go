@@ -160,7 +160,7 @@ func (n *node) judgeErrorQueue(found Discovery, at time.Time, broker snapshot.Ve
 	e.Full = e.Bound != "" && e.Bound != NotEnforced && n.limits.reached(n.Queue)
 	// A stream drops whole segments, at a size that the API does not show.
 	blind := e.Full || n.limits.expiring() || n.Type == snapshot.Stream && n.limits.capped()
-	h.count(at, *n.Depth, n.fed, blind)
+	n.count(at, blind)
 	lastMinute := h.arrivals.lastMinute()
 	h.depths, h.rates = h.depths.With(at, float64(n.Depth.Messages)), h.rates.With(at, float64(lastMinute))
 	h.course = h.course.with(at, float64(n.Depth.Messages))
