@@ -15,7 +15,8 @@ const skew = 10 * time.Second
 // witnesses stand in for it. Each misses some arrivals and invents none; the one furthest ahead is believed.
 type arrivals struct {
 	// unseen turns depth plus settlements into held. It grows by what purges and expiry remove.
-	unseen int64
+	unseen   int64
+	purgedAt time.Time // when it last grew
 	// What each witness has missed, as far as the others have shown.
 	missedByHeld, missedByPublished, missedBySent int64
 	// unreported is how much of the backlog at the start no counter had shown. They may still do so, for two skews.
@@ -64,9 +65,10 @@ func (a *arrivals) observe(at time.Time, messages int64, counters snapshot.Count
 		a.missedByPublished -= min(late, now.published-last.published)
 	}
 	then := a.tallies[a.before(at, skew)]
-	if at.Sub(then.at) >= skew {
-		a.unseen = max(a.unseen, then.held-then.messages-now.settled)
+	if unseen := then.held - then.messages - now.settled; at.Sub(then.at) >= skew && unseen > a.unseen {
+		a.unseen, a.purgedAt = unseen, at
 	}
+	blind = blind || !then.at.After(a.purgedAt) // a purge hides as many arrivals as it removes
 	now.held = max(last.held, now.messages+then.settled+a.unseen)
 
 	// A witness may itself be a skew late. What it has not reported after two, it has missed.

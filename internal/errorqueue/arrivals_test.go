@@ -120,6 +120,29 @@ func TestRejectsReportedAfterTheStart(t *testing.T) {
 	}
 }
 
+func TestArrivalsThatLeaveUnseen(t *testing.T) {
+	for name, leave := range map[string]func(*snapshot.Queue){
+		"purged and refilled between polls": func(q *snapshot.Queue) { q.Depth.Messages = 1200 },
+		"rejected by its consumer":          func(q *snapshot.Queue) { q.Depth.Consumers, q.Counters.Delivered = 1, 3300 },
+	} {
+		for _, interval := range []time.Duration{time.Second, 15 * time.Second} {
+			c := newCluster()
+			work, dead := c.queue("work", consumed, to("attic")), c.queue("attic")
+			dead.Depth.Messages = 2000
+			for second := time.Duration(0); second < 3*time.Minute; second += interval {
+				if c.poll(interval); second == time.Minute {
+					leave(dead)
+				} else if second > time.Minute {
+					work.Counters.Delivered = 1200
+				}
+			}
+			if got := c.verdict("attic").Error.Arrivals.Total; got != 1200 {
+				t.Errorf("%s, polls of %s: %d arrivals", name, interval, got)
+			}
+		}
+	}
+}
+
 func TestFallingCountersAddNothing(t *testing.T) {
 	c := newCluster()
 	q := c.queue("work.dlq")

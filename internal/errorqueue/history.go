@@ -32,6 +32,8 @@ type history struct {
 	streak   streak
 	returned bool
 	rejects  *rejects
+	// rejectedAt is when its consumers were last seen to reject.
+	rejectedAt time.Time
 
 	arrivals      *arrivals // nil unless it is an error queue now
 	arrived       int64
@@ -129,7 +131,7 @@ func (n *node) observeTraffic(at time.Time, loopAfter time.Duration) {
 
 	targets := n.sureTargets()
 	switch {
-	case len(targets) == 0:
+	case len(targets) == 0 && !h.wasError:
 		h.rejects = nil
 	case h.rejects == nil && h.isYoung(at):
 		h.rejects = newRejects(h.firstSeen, snapshot.Depth{}, snapshot.Counters{})
@@ -138,6 +140,9 @@ func (n *node) observeTraffic(at time.Time, loopAfter time.Duration) {
 	}
 	if h.rejects != nil {
 		rejected := h.rejects.observe(at, *n.Depth, h.totals)
+		if rejected > 0 && n.Depth.Consumers > 0 { // without one, they are somebody's peeks
+			h.rejectedAt = at
+		}
 		for _, target := range targets {
 			target.fed += rejected
 			target.fedEver += max(0, countUnsettled(*n.Counters)-n.Depth.Unacked)

@@ -158,8 +158,8 @@ func (n *node) judgeErrorQueue(found Discovery, at time.Time, broker snapshot.Ve
 		return e
 	}
 	e.Full = e.Bound != "" && e.Bound != NotEnforced && n.limits.reached(n.Queue)
-	// A stream drops whole segments, at a size that the API does not show.
-	blind := e.Full || n.limits.expiring() || n.Type == snapshot.Stream && n.limits.capped()
+	// A stream drops whole segments, at a size that the API does not show. What a consumer rejects leaves no trace either.
+	blind := e.Full || n.limits.expiring() || n.Type == snapshot.Stream && n.limits.capped() || at.Sub(h.rejectedAt) < time.Minute
 	n.count(at, blind)
 	lastMinute := h.arrivals.lastMinute()
 	h.depths, h.rates = h.depths.With(at, float64(n.Depth.Messages)), h.rates.With(at, float64(lastMinute))
