@@ -54,6 +54,14 @@ func TestManagementURLsAsPasted(t *testing.T) {
 	}
 }
 
+func TestTLSSettingsMakeABareHostHTTPS(t *testing.T) {
+	for text, want := range map[string]string{"rabbit": "https://rabbit:15671", "rabbit:8443": "https://rabbit:8443", "http://rabbit": "http://rabbit"} {
+		equal(t, text, mustLoad(t, "--rabbitmq.url="+text, "--rabbitmq.tls.ca-file=ca.pem").RabbitMQ[0].URL.String(), want)
+	}
+	cfg := mustLoad(t, "--kafka.broker=a", "--schema-registry.url=registry:8081", "--schema-registry.tls.ca-file=ca.pem")
+	equal(t, "registry", cfg.SchemaRegistry.URL.String(), "https://registry:8081")
+}
+
 func TestBadManagementURLs(t *testing.T) {
 	for text, want := range map[string]string{
 		"amqp://u:hunter2@rabbit/orders":  "the management port is 15672: try http://rabbit:15672",
@@ -104,7 +112,7 @@ func FuzzPasswordStaysInItsPlace(f *testing.F) {
 		if strings.Contains(password, "/#/") || secondURL.MatchString(password) {
 			t.Skip("reads as a page of the management UI, or as a list")
 		}
-		root, user, err := parseManagementURL("http://u:" + password + "@rabbit:15672/")
+		root, user, err := parseManagementURL("http://u:"+password+"@rabbit:15672/", false)
 		if got, _ := user.Password(); err != nil || root.String() != "http://rabbit:15672" || got != unescape(password) {
 			t.Errorf("got %v with password %q, and error %v", root, got, err)
 		}

@@ -32,6 +32,9 @@ func (e *registryEntry) finish() error {
 	}
 	root, user, err := parseURL(e.Address)
 	if err == nil {
+		if root.Scheme == "" && e.HTTP.TLSConfig != (promconfig.TLSConfig{}) {
+			root.Scheme = "https"
+		}
 		err = finishScheme(root)
 	}
 	if err != nil {

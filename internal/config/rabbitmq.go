@@ -58,7 +58,7 @@ func (e *rabbitMQEntry) name() string { return e.Name }
 func (e *rabbitMQEntry) line() int { return e.startsAt }
 
 func (e *rabbitMQEntry) finish() error {
-	root, user, err := parseManagementURL(e.Address)
+	root, user, err := parseManagementURL(e.Address, e.HTTP.TLSConfig != promconfig.TLSConfig{})
 	if err != nil {
 		return fmt.Errorf("%w; give the management API's address, as in --rabbitmq.url=http://rabbitmq:15672", err)
 	}
@@ -72,7 +72,8 @@ func (e *rabbitMQEntry) finish() error {
 // apiPath is what follows the root in a URL copied from curl or from the browser.
 var apiPath = regexp.MustCompile(`(/api(/(overview|queues|vhosts|exchanges|nodes|whoami)(/.*)?)?)?(/index\.html)?/*$`)
 
-func parseManagementURL(text string) (*url.URL, *url.Userinfo, error) {
+// parseManagementURL takes a bare host for https if there are TLS settings, or the password would go out in plaintext.
+func parseManagementURL(text string, hasTLS bool) (*url.URL, *url.Userinfo, error) {
 	u, user, err := parseURL(text)
 	if err != nil {
 		return nil, nil, err
@@ -82,10 +83,10 @@ func parseManagementURL(text string) (*url.URL, *url.Userinfo, error) {
 		return nil, nil, fmt.Errorf("that is the AMQP listener, and the management port is 15671 with TLS or 15672 without: try https://%s", withPort(u, "15671"))
 	case u.Scheme == "amqp" || u.Port() == "5672":
 		return nil, nil, fmt.Errorf("that is the AMQP listener, and the management port is 15672: try http://%s", withPort(u, "15672"))
+	case u.Scheme == "" && (hasTLS || u.Port() == "15671" || u.Port() == "443"):
+		u.Scheme, u.Host = "https", withPort(u, cmp.Or(u.Port(), "15671"))
 	case u.Scheme == "" && u.Port() == "":
 		u.Host = withPort(u, "15672")
-	case u.Scheme == "" && (u.Port() == "15671" || u.Port() == "443"):
-		u.Scheme = "https"
 	}
 	u.Path = strings.TrimRight(apiPath.ReplaceAllString(u.Path, ""), "/")
 	return u, user, finishScheme(u)
