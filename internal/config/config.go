@@ -15,8 +15,6 @@ type Config struct {
 }
 
 const (
-	// DefaultPollInterval is the time from one poll of a cluster to the next.
-	DefaultPollInterval = 15 * time.Second
-	// DefaultMaxSeries is the series cap of one source.
-	DefaultMaxSeries = 1_000_000
+	defaultPollInterval = pollInterval(15 * time.Second)
+	defaultMaxSeries    = 1_000_000
 )

@@ -37,7 +37,7 @@ func (p *pollInterval) UnmarshalText(text []byte) error {
 }
 
 func newFile() *file {
-	f := &file{PollInterval: pollInterval(DefaultPollInterval)}
+	f := &file{PollInterval: defaultPollInterval}
 	f.SchemaRegistry.HTTP = promconfig.DefaultHTTPClientConfig
 	return f
 }

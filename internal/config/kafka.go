@@ -115,7 +115,7 @@ func (e *kafkaEntry) begin(line int) {
 		StallAfter: 2 * time.Minute,
 		Detail:     DetailPartition,
 		Probe:      true,
-		MaxSeries:  DefaultMaxSeries,
+		MaxSeries:  defaultMaxSeries,
 		Groups:     pattern.Filter{Noise: throwAwayGroups},
 	}
 }

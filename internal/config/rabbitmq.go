@@ -48,7 +48,7 @@ type rabbitMQEntry struct {
 
 func (e *rabbitMQEntry) begin(line int) {
 	e.startsAt = line
-	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, LoopAfter: time.Minute, MaxSeries: DefaultMaxSeries}
+	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, LoopAfter: time.Minute, MaxSeries: defaultMaxSeries}
 }
 
 func (e *rabbitMQEntry) addressed() bool { return e.Address != "" }
