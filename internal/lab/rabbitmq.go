@@ -116,7 +116,7 @@ const erlangArgs = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd fals
 func (r *RabbitMQ) Start(conf ...string) error {
 	_, managementPort, _ := net.SplitHostPort(r.Address)
 	defaults := []string{
-		"listeners.tcp.1 = 127.0.0.1:" + r.amqpPort,
+		"listeners.tcp.1 = " + r.AMQPAddress(),
 		"management.tcp.ip = 127.0.0.1",
 		"management.tcp.port = " + managementPort,
 		"log.console.level = warning",
@@ -175,6 +175,9 @@ func (r *RabbitMQ) Close() {
 
 // URL is the management API's address, with the administrator's credentials.
 func (r *RabbitMQ) URL() string { return "http://guest:guest@" + r.Address }
+
+// AMQPAddress is the AMQP listener's host:port.
+func (r *RabbitMQ) AMQPAddress() string { return "127.0.0.1:" + r.amqpPort }
 
 // Shell runs a command line in which rabbitmqctl and its siblings reach this broker.
 func (r *RabbitMQ) Shell(ctx context.Context, line string) (string, error) {

@@ -131,7 +131,7 @@ func (v *VHost) must(err error) {
 }
 
 func (r *RabbitMQ) dial(vhost string) (*amqp.Connection, error) {
-	return amqp.DialConfig("amqp://guest:guest@127.0.0.1:"+r.amqpPort, amqp.Config{Vhost: vhost})
+	return amqp.DialConfig("amqp://guest:guest@"+r.AMQPAddress(), amqp.Config{Vhost: vhost})
 }
 
 func (v *VHost) channel() *amqp.Channel {

@@ -94,23 +94,6 @@ func (s *secured) watcher(t *testing.T) *watcher {
 	return &watcher{t: t, cfg: cfg}
 }
 
-func (s *secured) amqpAddress(t *testing.T) string {
-	var overview struct {
-		Listeners []struct {
-			Protocol string
-			Port     int
-		}
-	}
-	must(t, s.API(http.MethodGet, "overview", nil, &overview))
-	for _, l := range overview.Listeners {
-		if l.Protocol == "amqp" {
-			return fmt.Sprintf("127.0.0.1:%d", l.Port)
-		}
-	}
-	t.Fatal("no AMQP listener")
-	return ""
-}
-
 func useOAuth(cfg *config.RabbitMQ, tokenURL, secret string) {
 	cfg.HTTP.BasicAuth = nil
 	cfg.HTTP.OAuth2 = &promconfig.OAuth2{ClientID: "poisonwatch", ClientSecret: promconfig.Secret(secret), TokenURL: tokenURL}
@@ -142,7 +125,7 @@ func (s *secured) mistakes(t *testing.T) {
 		"no client certificate": {func(c *config.RabbitMQ) { c.HTTP.TLSConfig.CertFile, c.HTTP.TLSConfig.KeyFile = "", "" }, "client certificate"},
 		"plaintext to TLS":      {func(c *config.RabbitMQ) { c.URL.Scheme = "http" }, "https://"},
 		"TLS to plaintext":      {func(c *config.RabbitMQ) { c.URL.Host = s.Address }, "plaintext port"},
-		"AMQP port":             {func(c *config.RabbitMQ) { c.URL = &url.URL{Scheme: "http", Host: s.amqpAddress(t)} }, "15672"},
+		"AMQP port":             {func(c *config.RabbitMQ) { c.URL = &url.URL{Scheme: "http", Host: s.AMQPAddress()} }, "15672"},
 		"wrong path":            {func(c *config.RabbitMQ) { c.URL.Path = "/rabbit" }, "path_prefix"},
 	} {
 		t.Run(name, func(t *testing.T) {
