@@ -59,4 +59,4 @@ bench:
 	go run ./cmd/bench $(if $(KMINION),-kminion="$(KMINION)")
 
 bench-rabbitmq:
-	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. ./internal/rabbitmq
+	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. -benchtime=10x ./internal/rabbitmq
