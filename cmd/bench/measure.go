@@ -45,12 +45,11 @@ func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
 }
 
 func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (cost, error) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := lab.FreePort()
 	if err != nil {
 		return cost{}, err
 	}
-	listen := free.Addr().String()
-	free.Close()
+	listen := net.JoinHostPort("127.0.0.1", port)
 	ctx, stop := context.WithTimeout(ctx, time.Minute+4*rounds*b.interval)
 	defer stop()
 	cmd := e.command(ctx, setup{b.kafka.Addr(), listen, detail, b.interval})
