@@ -58,10 +58,10 @@ groups:
             {{ else }}Its consumer is down.
             {{ end }}{{ end -}}
             A restart does not get past a bad record; poisonwatch explain shows it, and how to skip it.
-          command: &explain_partition >-
+          command: &explain >-
             poisonwatch explain
             --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
-            --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}'
+            {{- with $labels.consumergroup }} --group='{{ reReplaceAll `'` `'\''` . }}'{{ end }}
             --topic='{{ reReplaceAll `'` `'\''` $labels.topic }}'
             {{- with $labels.partition }} --partition={{ . }}{{ end }}
           runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
@@ -80,7 +80,7 @@ groups:
             of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }}
             {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}.
             If nobody stopped it, poisonwatch explain shows the record that it may have died on.
-          command: *explain_partition
+          command: *explain
           runbook_url: http://localhost:10073/runbooks/KafkaConsumerStopped
 
   - name: poisonwatch-kafka-dead-letters
@@ -138,10 +138,8 @@ groups:
           description: >-
             Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} received {{ printf "%.0f" $value }} records in a minute
             {{- with printf "poisonwatch_kafka_dead_letter_source_info{broker_cluster=%q,topic=%q}" $labels.broker_cluster $labels.topic | query }}, from {{ sortByLabel "source_topic" . | first | label "source_topic" | printf "%q" }}{{ end }}.
-            Look for a new release of the producer; poisonwatch check shows why they fail.
-          command: &check_kafka >-
-            poisonwatch check
-            --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
+            Look for a new release of the producer; poisonwatch explain shows why they fail.
+          command: *explain
           runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
 
       - alert: KafkaDeadLettersArriving
@@ -154,7 +152,7 @@ groups:
           description: >-
             Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} received records in the last 15 minutes,
             up to {{ humanize $value }} a minute.
-          command: *check_kafka
+          command: *explain
           runbook_url: http://localhost:10073/runbooks/KafkaDeadLettersArriving
 
   - name: poisonwatch-kafka-trends
@@ -180,7 +178,7 @@ groups:
           description: >-
             Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} receives {{ humanizePercentage $value }}
             of the traffic of the topics that feed it.
-          command: *check_kafka
+          command: *explain
           runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
 
       - alert: KafkaConsumerFallingBehind
@@ -212,7 +210,9 @@ groups:
           description: >-
             Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }}
             more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.
-          command: *check_kafka
+          command: >-
+            poisonwatch check
+            --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
           runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
 
       - alert: KafkaRecordsLostToRetention
@@ -225,7 +225,7 @@ groups:
           description: >-
             Records of topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} were removed before
             group {{ printf "%q" $labels.consumergroup }} read them, last at {{ (toTime $value).Format "2006-01-02 15:04 MST" }}.
-          command: *explain_partition
+          command: *explain
           runbook_url: http://localhost:10073/runbooks/KafkaRecordsLostToRetention
 
       - alert: KafkaTransactionHanging
@@ -240,5 +240,5 @@ groups:
           description: >-
             A transaction has been open on topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }} of {{ $labels.broker_cluster }}
             for {{ humanizeDuration $value }}. No read_committed consumer can pass it. The producer is at fault.
-          command: *check_kafka
+          command: *explain
           runbook_url: http://localhost:10073/runbooks/KafkaTransactionHanging

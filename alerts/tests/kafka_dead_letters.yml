@@ -17,8 +17,8 @@ tests:
               summary: Records are flooding into a Kafka dead-letter topic.
               description: >-
                 Dead-letter topic "orders.DLT" on kafka:9092 received 1000 records in a minute, from "orders". Look for a new
-                release of the producer; poisonwatch check shows why they fail.
-              command: poisonwatch check --kafka.broker=kafka:9092
+                release of the producer; poisonwatch explain shows why they fail.
+              command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
       - {eval_time: 10m, alertname: KafkaDeadLetterFlood}
 
@@ -60,7 +60,7 @@ tests:
               summary: Records have arrived in a Kafka dead-letter topic.
               description: >-
                 Dead-letter topic "orders.DLT" on kafka:9092 received records in the last 15 minutes, up to 1 a minute.
-              command: poisonwatch check --kafka.broker=kafka:9092
+              command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLettersArriving
       - {eval_time: 5m, alertname: KafkaDeadLetterFlood}
       - {eval_time: 21m, alertname: KafkaDeadLettersArriving}
@@ -82,7 +82,7 @@ tests:
               summary: A large share of a Kafka topic's records become dead letters.
               description: >-
                 Dead-letter topic "orders.DLT" on kafka:9092 receives 10% of the traffic of the topics that feed it.
-              command: poisonwatch check --kafka.broker=kafka:9092
+              command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
 
   - name: dead letters arrive while their source is idle

@@ -114,7 +114,7 @@ tests:
               description: >-
                 A transaction has been open on topic "orders", partition 0 of kafka:9092 for 20m 0s. No read_committed
                 consumer can pass it. The producer is at fault.
-              command: poisonwatch check --kafka.broker=kafka:9092
+              command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders' --partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaTransactionHanging
       - {eval_time: 34m, alertname: KafkaTransactionHanging}
 

@@ -18,8 +18,8 @@ tests:
               summary: Records are flooding into a Kafka dead-letter topic.
               description: >-
                 Dead-letter topic "dlq" on eu received 50 records in a minute.
-                Look for a new release of the producer; poisonwatch check shows why they fail.
-              command: poisonwatch check --kafka.broker=ADDRESS
+                Look for a new release of the producer; poisonwatch explain shows why they fail.
+              command: poisonwatch explain --kafka.broker=ADDRESS --topic='dlq'
               runbook_url: https://wiki.example.com/on-call/KafkaDeadLetterFlood
     promql_expr_test:
       - eval_time: 1m
