@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -38,6 +39,9 @@ func rulesCommand(cli *kingpin.Application) command {
 		}
 		switch strings.ToLower(*format) {
 		case "rules":
+			if len(*resourceLabels) > 0 {
+				return 0, errors.New("--resource-label needs --format=prometheusrule; to label the alerts, use --label")
+			}
 		case "prometheusrule":
 			text = rulepack.PrometheusRule(text, *name, *resourceLabels)
 		default:

@@ -33,7 +33,7 @@ type Options struct {
 
 var (
 	// subjectLabels are on only some of a cluster's series.
-	subjectLabels = strings.Fields("system consumergroup topic partition vhost queue reason")
+	subjectLabels = strings.Fields("system consumergroup topic partition vhost queue reason cause part broker_node")
 	// ownLabels say what an alert is about, so no option may overwrite or drop them.
 	ownLabels = append(strings.Fields("alertname severity job broker_cluster"), subjectLabels...)
 )

@@ -1,11 +1,14 @@
 package rulepack
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/prometheus/common/model"
 )
 
 // jobGuess is how the committed rules recognise an exporter that has never answered.
@@ -33,6 +36,9 @@ func (o Options) addSelector(text string) (string, error) {
 	for _, m := range matchers {
 		if m.label == "instance" || m.label == "pod" || slices.Contains(o.ReplicaLabels, m.label) {
 			return "", fmt.Errorf("--selector: the rules drop the label %s, so select by another, such as job", m.label)
+		}
+		if m.label == model.MetricNameLabel {
+			return "", errors.New("--selector: the rules name their own metrics, so select by a target label, such as job")
 		}
 		if slices.Contains(subjectLabels, m.label) && strings.HasPrefix(m.operator, "=") {
 			return "", fmt.Errorf("--selector: most series have no label %s, so asking for one would silence other alerts: exclude with !~, or use the exporter's filters", m.label)
