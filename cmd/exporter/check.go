@@ -26,7 +26,7 @@ var checkCodes = map[report.Status]int{
 func checkCommand(cli *kingpin.Application) command {
 	clause := cli.Command("check", "Watch the clusters for a while and print the findings. "+
 		"Exits 0 if healthy, 1 on warnings or suspects, 2 if critical, and 3 if it could not tell.")
-	length := clause.Flag("watch", "How long to watch; 1s or more.").Default("30s").Duration()
+	length := clause.Flag("watch", "How long to watch; 1s or more.").Default("30s").String()
 	output := clause.Flag("output", "How to print the findings: table or json.").Default("table").String()
 	return command{
 		clause:    clause,
@@ -38,9 +38,13 @@ func checkCommand(cli *kingpin.Application) command {
 	}
 }
 
-func check(ctx context.Context, env environment, length time.Duration, output string) (int, error) {
+func check(ctx context.Context, env environment, watchFor, output string) (int, error) {
 	if output != "table" && output != "json" {
 		return 0, fmt.Errorf("--output is %q: use table or json", output)
+	}
+	length, err := time.ParseDuration(watchFor)
+	if err != nil {
+		return 0, fmt.Errorf("--watch is %q: give a duration with its unit, such as 30s or 5m", watchFor)
 	}
 	if length < time.Second {
 		return 0, errors.New("--watch must be 1s or more: one poll cannot show whether anything moves")

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/alecthomas/kingpin/v2"
 
@@ -14,8 +16,9 @@ import (
 // question is the flags of explain.
 type question struct {
 	explain.Target
-	showPayload bool
-	save        string
+	partition, offset string // as typed
+	showPayload       bool
+	save              string
 
 	queue, vhost string
 }
@@ -23,11 +26,11 @@ type question struct {
 func explainCommand(cli *kingpin.Application) command {
 	clause := cli.Command("explain", "Say how the record that a Kafka group waits on differs from those before it, "+
 		"or why a RabbitMQ queue is flagged. It changes nothing.")
-	q := &question{Target: explain.Target{Partition: explain.Any, Offset: explain.Any}}
+	q := &question{}
 	clause.Flag("group", "The Kafka consumer group.").StringVar(&q.Group)
 	clause.Flag("topic", "Only this topic of the group. Without --group: the newest records of this topic, such as dead letters.").StringVar(&q.Topic)
-	clause.Flag("partition", "Only this partition.").Int32Var(&q.Partition)
-	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").Int64Var(&q.Offset)
+	clause.Flag("partition", "Only this partition.").StringVar(&q.partition)
+	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").StringVar(&q.offset)
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
 	clause.Flag("save", "Write every record that the reset would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
@@ -42,6 +45,18 @@ func explainCommand(cli *kingpin.Application) command {
 	}
 }
 
+// position reads a partition or an offset, which may be left out.
+func position(flag, text string, bits int) (int64, error) {
+	if text == "" {
+		return explain.Any, nil
+	}
+	n, err := strconv.ParseInt(text, 10, bits)
+	if err != nil || n < 0 {
+		return 0, fmt.Errorf("%s is %q: give one whole number, 0 or more", flag, text)
+	}
+	return n, nil
+}
+
 func (q question) validate() error {
 	aboutRecords := q.Topic != "" || q.Partition != explain.Any || q.Offset != explain.Any || q.showPayload || q.save != ""
 	switch {
@@ -53,8 +68,6 @@ func (q question) validate() error {
 		return errors.New("--vhost goes with --queue, not with --group or --topic")
 	case q.Group == "" && (q.Offset != explain.Any || q.save != ""):
 		return errors.New("--offset and --save need --group")
-	case q.Partition < explain.Any || q.Offset < explain.Any:
-		return errors.New("--partition and --offset cannot be negative")
 	case q.Offset != explain.Any && (q.Topic == "" || q.Partition == explain.Any):
 		return errors.New("--offset needs --topic and --partition")
 	default:
@@ -63,7 +76,10 @@ func (q question) validate() error {
 }
 
 func (q question) answer(ctx context.Context, env environment) error {
-	if err := q.validate(); err != nil {
+	partition, badPartition := position("--partition", q.partition, 32)
+	offset, badOffset := position("--offset", q.offset, 64)
+	q.Partition, q.Offset = int32(partition), offset
+	if err := cmp.Or(badPartition, badOffset, q.validate()); err != nil {
 		return err
 	}
 	cfg, err := env.config()
