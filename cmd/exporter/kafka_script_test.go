@@ -115,6 +115,8 @@ func stageStep(ts *testscript.TestScript, _ bool, words []string) {
 		k.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: args[0], Err: kerr.TopicAuthorizationFailed, Count: -1})
 	case "no-describe": // GROUP
 		k.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Group: args[0], Err: kerr.GroupAuthorizationFailed, Count: -1})
+	case "no-leader": // TOPIC PARTITION
+		k.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Topic: args[0], Partitions: []int32{number(1)}, Err: kerr.LeaderNotAvailable, Count: -1})
 	case "hang":
 		k.Hang(0)
 	case "down":

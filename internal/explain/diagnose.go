@@ -45,16 +45,23 @@ func opensAlike(records []snapshot.Record) bool {
 	return true
 }
 
-// recentChange says how a record departs from the older half of those before it, if that is serious.
-// It finds the second of two poison records after somebody has skipped the first.
-func recentChange(before []snapshot.Record, r snapshot.Record) (sentence string) {
+// partialMisfit says how a record departs from a part of those before it, if that is serious. The last few
+// show an old format that has come back, and the older half a second poison record after the first was skipped.
+func partialMisfit(before []snapshot.Record, r snapshot.Record) (sentence string) {
 	if len(before) <= enoughExamples {
 		return ""
 	}
-	older := before[:max(enoughExamples, len(before)/2)]
-	for _, d := range learn(older, []snapshot.Record{r}).compare(r, "further back") {
-		if !d.mild {
-			return d.sentence
+	for _, part := range []struct {
+		records []snapshot.Record
+		where   string
+	}{
+		{before[max(0, len(before)-firstSpan):], "just before it"},
+		{before[:max(enoughExamples, len(before)/2)], "further back"},
+	} {
+		for _, d := range learn(part.records, []snapshot.Record{r}).compare(r, part.where) {
+			if !d.mild {
+				return d.sentence
+			}
 		}
 	}
 	return ""

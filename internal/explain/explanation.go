@@ -51,7 +51,7 @@ func (e *Explanation) examine(ctx context.Context, w window) error {
 	}
 	e.printRecords(w.rows(bad), usual.values.reading)
 	opening := "No record"
-	if bad != 0 && e.Offset == Any && e.mayFollowASkip(w) {
+	if bad != 0 && e.Offset == Any && e.fitsOnlySome(w) {
 		opening = "Apart from that, no record"
 	}
 
@@ -73,11 +73,11 @@ func (e *Explanation) examine(ctx context.Context, w window) error {
 	return e.planSkip(w, bad, reason)
 }
 
-func (e *Explanation) mayFollowASkip(w window) bool {
-	change := recentChange(w.Before, w.Waiting[0])
+func (e *Explanation) fitsOnlySome(w window) bool {
+	change := partialMisfit(w.Before, w.Waiting[0])
 	if change != "" {
-		e.say("  The record at offset %d is of a kind that began lately: %s.", w.Waiting[0].Offset, change)
-		e.say("  The group has passed one like it. If somebody skipped that one, this one is likely poison too, and this gives the steps:")
+		e.say("  The record at offset %d is like only some of those before it: %s.", w.Waiting[0].Offset, change)
+		e.say("  The group has passed one like it. If somebody skipped that one, or the consumer has changed since, this one is likely poison. For the steps:")
 		e.say("    %s", e.again(w.Topic, w.Partition, w.Waiting[0].Offset))
 		e.say("")
 	}

@@ -115,6 +115,8 @@ func (q queueText) weight() {
 		q.say("  %.0f bytes of body and %.0f of headers each, going by the oldest %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
 		q.tally("Dead-lettered as", sample.Deaths)
 		q.tally("Exceptions", sample.Exceptions)
+	case q.Error.SampleFailure != nil:
+		q.say("  %.0f bytes of body each. The broker does not count headers, and they could not be sampled.", w.BrokerBytes)
 	case q.CanSample():
 		q.say("  %.0f bytes of body each. The broker does not count headers: --rabbitmq.sample-headers weighs them.", w.BrokerBytes)
 	default:

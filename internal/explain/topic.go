@@ -25,6 +25,7 @@ func (e *Explanation) WriteTopic(ctx context.Context, snap *snapshot.Kafka, read
 	e.say("Topic %q has %s.", topic.Name, report.Count(len(topic.Logs), "partition"))
 	var newest []snapshot.Record
 	var newestIn int32
+	var unread []error
 	formats, exceptions, total := map[string]int{}, map[string]int{}, 0
 	for i, log := range topic.Logs {
 		partition := int32(i)
@@ -32,7 +33,8 @@ func (e *Explanation) WriteTopic(ctx context.Context, snap *snapshot.Kafka, read
 			continue
 		}
 		if !log.Read {
-			return unreadOffsets(topic.Name, partition)
+			unread = append(unread, unreadOffsets(topic.Name, partition))
+			continue
 		}
 		if log.Stable < log.End {
 			e.openTransaction(topic.Name, partition, log)
@@ -52,8 +54,8 @@ func (e *Explanation) WriteTopic(ctx context.Context, snap *snapshot.Kafka, read
 		}
 	}
 	if total == 0 {
-		e.say("No committed record is among its last %d offsets.", newestRead)
-		return nil
+		e.say("No committed record is among the last %d offsets of any partition that was read.", newestRead)
+		return errors.Join(unread...)
 	}
 	e.say("")
 	e.say("The newest records are in partition %d.", newestIn)
@@ -69,7 +71,7 @@ func (e *Explanation) WriteTopic(ctx context.Context, snap *snapshot.Kafka, read
 		e.say("Add --show-payload to see keys, values and header values, which may hold private data.")
 	}
 	e.say("Add --group to see what a consumer group waits on.")
-	return nil
+	return errors.Join(unread...)
 }
 
 func (t Target) loneTopic(snap *snapshot.Kafka) (*snapshot.Topic, error) {
