@@ -85,7 +85,7 @@ In another terminal, see which record it is:
 
 Or run the drill on the healthy group:
   echo 'not a number' | kcat -P -b %[5]s -t parcels
-  go run ./cmd/exporter check --kafka.broker=%[5]s
+  go run ./cmd/exporter check --kafka.broker=%[5]s --watch=10s
   go run ./cmd/exporter explain --kafka.broker=%[5]s --group=shipping
 
 Ctrl-C ends the demo. It leaves nothing behind.
