@@ -23,6 +23,10 @@ import (
 const stallAfter = 5 * time.Second
 
 func main() {
+	if len(os.Args) > 1 {
+		fmt.Fprintln(os.Stderr, "demo: takes no arguments. It stages a poison record on an in-process Kafka, and runs until Ctrl-C.")
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Stdout)
 	stop()
