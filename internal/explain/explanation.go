@@ -38,12 +38,14 @@ func (e *Explanation) say(format string, args ...any) {
 func (e *Explanation) examine(ctx context.Context, w window) error {
 	usual, odd := findOdd(w.Before, w.Waiting)
 	bad := -1
+	var passed []oddRecord // odd records that a skip to --offset takes along
 	switch {
 	case e.Offset != Any:
 		if bad = slices.IndexFunc(w.Waiting, func(r snapshot.Record) bool { return r.Offset == e.Offset }); bad < 0 {
 			return fmt.Errorf("no record waits at offset %d among those that were read, which are %s", e.Offset, offsets(w.Waiting))
 		}
-		odd = slices.DeleteFunc(odd, func(o oddRecord) bool { return o.index < bad })
+		n, _ := slices.BinarySearchFunc(odd, bad, func(o oddRecord, index int) int { return o.index - index })
+		passed, odd = odd[:n], odd[n:]
 	case len(odd) > 0:
 		bad = odd[0].index
 	case len(w.Before) == 0 && len(w.Waiting) == 1:
@@ -69,8 +71,9 @@ func (e *Explanation) examine(ctx context.Context, w window) error {
 	default:
 		e.say("  The record at offset %d looks like the others. Skip it only if the consumer's log blames it.", w.Waiting[bad].Offset)
 	}
+	e.earlierDiffer(w, passed)
 	e.othersDiffer(w, odd)
-	return e.planSkip(w, bad, reason)
+	return e.planSkip(w, bad, reason, len(passed))
 }
 
 func (e *Explanation) fitsOnlySome(w window) bool {
@@ -114,6 +117,15 @@ func (e *Explanation) differs(ctx context.Context, w window, odd oddRecord) {
 	}
 }
 
+func (e *Explanation) earlierDiffer(w window, odd []oddRecord) {
+	if len(odd) == 0 {
+		return
+	}
+	e.say("")
+	e.say("  Check the offset: the consumer meets %s before that one.", report.Count(len(odd), "odd record"))
+	e.listOdd(w, odd)
+}
+
 func (e *Explanation) othersDiffer(w window, odd []oddRecord) {
 	if len(odd) == 0 {
 		return
@@ -121,14 +133,18 @@ func (e *Explanation) othersDiffer(w window, odd []oddRecord) {
 	e.say("")
 	e.say("  The consumer may stop again: among the next %s, it would meet %s.",
 		report.Count(len(w.Waiting)-1, "record"), report.Count(len(odd), "more odd one"))
-	// A harmless new field in many must not hide the one that is broken.
+	e.listOdd(w, odd)
+	if len(odd) > othersShown {
+		e.say("  So many suggest that a producer has changed. Fix the consumer or roll the producer back, rather than skip them all.")
+	}
+}
+
+// listOdd puts the serious first: a harmless new field in many must not hide the one that is broken.
+func (e *Explanation) listOdd(w window, odd []oddRecord) {
 	mild := slices.DeleteFunc(slices.Clone(odd), func(o oddRecord) bool { return serious(o.differences) })
 	odd = append(slices.DeleteFunc(odd, func(o oddRecord) bool { return !serious(o.differences) }), mild...)
 	for _, o := range odd[:min(len(odd), othersShown)] {
 		e.say("    - offset %d: %s", w.Waiting[o.index].Offset, o.differences[0].sentence)
-	}
-	if len(odd) > othersShown {
-		e.say("  So many suggest that a producer has changed. Fix the consumer or roll the producer back, rather than skip them all.")
 	}
 }
 

@@ -16,13 +16,14 @@ type skip struct {
 	bad       int64
 	reason    string
 	records   int    // the bad one included
-	good      string // the offsets of the others
+	others    string // the offsets of the others
+	odd       int    // how many of the others differ too
 }
 
-func (e *Explanation) planSkip(w window, bad int, reason string) error {
-	s := skip{topic: w.Topic, partition: w.Partition, bad: w.Waiting[bad].Offset, reason: reason, records: bad + 1}
+func (e *Explanation) planSkip(w window, bad int, reason string, odd int) error {
+	s := skip{topic: w.Topic, partition: w.Partition, bad: w.Waiting[bad].Offset, reason: reason, records: bad + 1, odd: odd}
 	if bad > 0 {
-		s.good = offsets(w.Waiting[:bad])
+		s.others = offsets(w.Waiting[:bad])
 	}
 	if e.Save != nil {
 		if err := e.Save.add(w.Topic, w.Partition, w.Waiting[:bad+1]); err != nil {
@@ -71,7 +72,10 @@ func (e *Explanation) reset(s skip) {
 		e.say("     This skips 1 record, at offset %d.", s.bad)
 		return
 	}
-	e.say("     This skips %s. Warning: that includes %s (%s) between the commit and the bad one.",
-		report.Count(s.records, "record"), report.Count(s.records-1, "good record"), s.good)
-	e.say("     The consumer may not have processed what lies there: check, and replay it from the saved file if not.")
+	between := report.Count(s.records-1-s.odd, "good record")
+	if s.odd > 0 {
+		between += " and " + report.Count(s.odd, "odd one")
+	}
+	e.say("     This skips %s. Warning: that includes %s (%s) between the commit and the bad one.", report.Count(s.records, "record"), between, s.others)
+	e.say("     The consumer may not have processed what lies there: check, and replay what is good from the saved file if not.")
 }
