@@ -186,3 +186,25 @@ func TestFillingDisk(t *testing.T) {
 		}
 	}
 }
+
+func TestDiskAtItsLimitNeedsNoTrend(t *testing.T) {
+	for name, c := range map[string]struct {
+		bytes int64
+		node  snapshot.Node
+		named bool
+	}{
+		"a heavy queue":       {20e6, snapshot.Node{Name: "node", DiskFree: 4e8, DiskFreeLimit: 5e8}, true},
+		"a light queue":       {1e6, snapshot.Node{Name: "node", DiskFree: 4e8, DiskFreeLimit: 5e8}, false},
+		"room left":           {20e6, snapshot.Node{Name: "node", DiskFree: 6e8, DiskFreeLimit: 5e8}, false},
+		"another node's disk": {20e6, snapshot.Node{Name: "other", DiskFree: 4e8, DiskFreeLimit: 5e8}, false},
+	} {
+		cluster := newCluster()
+		q := cluster.queue("work.dlq")
+		q.Depth.Messages, q.BodyBytes = 100, &c.bytes
+		cluster.nodes = []snapshot.Node{c.node}
+		cluster.poll(0)
+		if left := cluster.verdicts[0].Error.DiskFullIn; (left != nil && *left == 0) != c.named {
+			t.Errorf("%s: full in %v", name, left)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package errorqueue
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -12,6 +13,8 @@ const (
 	minCourse  = 10 * time.Minute
 	// minDiskShare is how much of a disk's fall a queue must explain. It is small because unsampled headers can hide most of the weight.
 	minDiskShare = 0.01
+	// minBytesAtLimit is how much a queue must hold to be named once the disk is at its limit.
+	minBytesAtLimit = 10e6
 )
 
 // course is the slow history of a figure.
@@ -42,12 +45,17 @@ func (t *Tracker) observeDisks(nodes []snapshot.Node) {
 	for _, n := range nodes {
 		headroom[n.Name] = t.headroom[n.Name].with(t.now, float64(n.DiskFree-n.DiskFreeLimit))
 	}
-	t.headroom = headroom
+	t.headroom, t.nodes = headroom, nodes
 }
 
-// diskFullIn is when a growing error queue brings its node's disk to the limit, or nil if it does not.
+// diskFullIn is when an error queue brings its node's disk to the limit: 0 if it is there, and nil if it does not.
 func (t *Tracker) diskFullIn(v *Verdict) *time.Duration {
 	weight, _ := v.Weight()
+	// At the limit the broker blocks publishers, so there is no trend to go by.
+	atLimit := func(n snapshot.Node) bool { return n.Name == v.Node && n.DiskFree <= n.DiskFreeLimit }
+	if weight.TotalBytes > minBytesAtLimit && slices.ContainsFunc(t.nodes, atLimit) {
+		return new(time.Duration(0))
+	}
 	disk := t.headroom[v.Node]
 	fall := -disk.perSecond()
 	if weight.TotalBytes == 0 || fall <= 0 || v.Error.Growth*weight.TotalBytes/float64(v.Depth.Messages) < minDiskShare*fall {

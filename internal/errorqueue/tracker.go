@@ -68,6 +68,7 @@ type Tracker struct {
 	settings Settings
 	queues   map[snapshot.QueueID]*history
 	headroom map[string]course // by node
+	nodes    []snapshot.Node
 	now      time.Time
 	seen     snapshot.Topology // at the previous poll
 }

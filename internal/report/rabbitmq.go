@@ -122,8 +122,12 @@ func queueFillingDisk(v *errorqueue.Verdict) Finding {
 	if left == nil || *left >= diskHorizon {
 		return Finding{}
 	}
-	return aboutDepth(v, Critical, "RabbitMQErrorQueueFillingDisk", "Error queue is filling the disk",
-		fmt.Sprintf("It keeps growing, and the disk of %s reaches its limit in about %s. Every publisher is then blocked.", v.Node, span(left.Round(time.Minute))))
+	evidence := fmt.Sprintf("It keeps growing, and the disk of %s reaches its limit in about %s. Every publisher is then blocked.", v.Node, span(left.Round(time.Minute)))
+	if *left == 0 {
+		weight, _ := v.Weight()
+		evidence = fmt.Sprintf("The disk of %s has reached its limit, which blocks every publisher. This queue holds about %s.", v.Node, humanize.Bytes(uint64(weight.TotalBytes)))
+	}
+	return aboutDepth(v, Critical, "RabbitMQErrorQueueFillingDisk", "Error queue is filling the disk", evidence)
 }
 
 func queueUnbounded(v *errorqueue.Verdict) Finding {
