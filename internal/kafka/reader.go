@@ -47,6 +47,7 @@ func (r *Reader) ReadWith(ctx context.Context, more func(*snapshot.Kafka) []stri
 	if p.readLayout(ctx) {
 		p.readGroups(ctx)
 		p.checkVisibility(ctx)
+		p.checkIncludes()
 		p.readLogs(ctx, more(&p.snap))
 		p.reportBrokers()
 	}
