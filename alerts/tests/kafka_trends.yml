@@ -27,7 +27,7 @@ tests:
               description: >-
                 Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
                 in the last 15 minutes.
-              command: poisonwatch check --kafka.broker=kafka:9092
+              command: kafka-consumer-groups --bootstrap-server kafka:9092 --describe --group='billing'
               runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
 
   - name: a burst that drains is not falling behind

@@ -211,8 +211,9 @@ groups:
             Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }}
             more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.
           command: >-
-            poisonwatch check
-            --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
+            kafka-consumer-groups
+            --bootstrap-server {{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
+            --describe --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}'
           runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
 
       - alert: KafkaRecordsLostToRetention
