@@ -22,6 +22,8 @@ func (s *scriptedSource) Poll(ctx context.Context) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(s.takes):
+	}
+	if ctx.Err() == nil { // both cases can be ready at once
 		s.polls++
 	}
 }
