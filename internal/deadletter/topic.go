@@ -3,6 +3,7 @@ package deadletter
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -48,13 +49,7 @@ type deadTopic struct {
 	approximate bool
 	exceptions  map[string]int64
 	totals      snapshot.Trail
-	arrivals    []arrival
-}
-
-// arrival is the dead letters that came between two readings.
-type arrival struct {
-	from, to time.Time
-	count    int64
+	recent      snapshot.Trail // the totals of the last RecentWindow
 }
 
 func (d *deadTopic) take(fetch snapshot.Fetch, answer snapshot.Fetched, snap *snapshot.Kafka) {
@@ -100,24 +95,11 @@ func (d *deadTopic) addSource(name string) {
 }
 
 func (d *deadTopic) verdict(name string, at time.Time) Topic {
-	last := snapshot.Point{At: at}
-	if len(d.totals) > 0 {
-		last = d.totals[len(d.totals)-1]
-	}
-	if count := d.total - int64(last.Value); count > 0 {
-		d.arrivals = append(d.arrivals, arrival{last.At, at, count})
-	}
-	d.arrivals = slices.DeleteFunc(d.arrivals, func(a arrival) bool { return at.Sub(a.to) >= RecentWindow })
+	d.recent = d.recent.Extend(at, float64(d.total), RecentWindow)
 	d.totals = d.totals.With(at, float64(d.total))
 
 	out := Topic{Name: name, Reason: d.reason, Sources: slices.Sorted(slices.Values(d.sources)), Total: d.total, Approximate: d.approximate, Totals: d.totals}
-	for _, a := range d.arrivals {
-		out.Recent += a.count
-		if at.Sub(a.to) < time.Minute {
-			// What piled up during an outage did not all come in its last minute.
-			out.LastMinute += int64(float64(a.count) / max(1, a.to.Sub(a.from).Minutes()))
-		}
-	}
+	out.LastMinute, out.Recent = int64(math.Round(d.recent.Rise(time.Minute))), int64(math.Round(d.recent.Rise(RecentWindow)))
 	for _, class := range slices.Sorted(maps.Keys(d.exceptions)) {
 		out.Exceptions = append(out.Exceptions, Exception{class, d.exceptions[class]})
 	}

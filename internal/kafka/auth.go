@@ -16,9 +16,10 @@ import (
 // connectTimeout is shorter than a request's deadline, so that the error names the step that hung.
 const connectTimeout = 4 * time.Second
 
-// connectOptions says how to get into the cluster. Each new connection reads its
-// certificates and secrets again, so a rotation needs no restart. They are also read once here, to fail early.
-func connectOptions(cfg config.Kafka) ([]kgo.Opt, error) {
+// ClientOptions returns the options, for TLS and SASL, that let a client into the cluster. The caller adds the seed brokers.
+// Each new connection reads its certificates and secrets again, so a rotation needs no restart.
+// They are also read once here, to fail early.
+func ClientOptions(cfg config.Kafka) ([]kgo.Opt, error) {
 	opts := []kgo.Opt{kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
 		return dial(ctx, cfg, address)
 	})}

@@ -30,7 +30,7 @@ type connections struct {
 }
 
 func newConnections(cfg config.Kafka) (*connections, error) {
-	options, err := connectOptions(cfg)
+	options, err := ClientOptions(cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,10 @@ import (
 // maxGroups is the most groups read from one broker.
 const maxGroups = 100_000
 
+// ReplayGroupPrefix starts the names of the groups in which the replay command keeps its progress.
+// They are no consumers, so the reader leaves them out.
+const ReplayGroupPrefix = "poisonwatch-replay."
+
 const (
 	classicGroup  = "classic"
 	consumerGroup = "consumer"
@@ -116,6 +120,9 @@ func (p *poll) readCoordinator(ctx context.Context, b *broker, read map[string]*
 		out.problems = append(out.problems, answerProblem(what, kerr.ErrorForCode(resp.ErrorCode), "grant Describe on the groups"))
 	}
 	for _, listed := range resp.Groups {
+		if strings.HasPrefix(listed.Group, ReplayGroupPrefix) {
+			continue
+		}
 		out.names = append(out.names, listed.Group)
 		kind := cmp.Or(strings.ToLower(listed.GroupType), classicGroup)
 		if done := read[listed.Group]; consumes(kind, listed.ProtocolType) && (done == nil || !done.hasCommits) && p.cfg.Groups.Allows(listed.Group) {
