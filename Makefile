@@ -13,6 +13,7 @@ IMAGE     ?= poisonwatch:$(VERSION)
 
 CACHE    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poisonwatch
 TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc
+TOOLS    += javac mvn kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
 VERDICTS := internal/stall internal/deadletter internal/errorqueue

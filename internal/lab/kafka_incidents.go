@@ -3,13 +3,12 @@ package lab
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -38,7 +37,7 @@ type Consumer struct {
 }
 
 // Consume starts a consumer that reads committed records from the start of the log. The options can change that.
-func (k *Kafka) Consume(group, topic string, options ...kgo.Opt) (*Consumer, error) {
+func (k *Stage) Consume(group, topic string, options ...kgo.Opt) (*Consumer, error) {
 	client, err := k.newClient(append([]kgo.Opt{
 		kgo.ClientID(group + "-1"), kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(200 * time.Millisecond), kgo.HeartbeatInterval(200 * time.Millisecond),
@@ -97,16 +96,16 @@ func (c *Consumer) handle(ctx context.Context, records []*kgo.Record) *kgo.Recor
 }
 
 // StagePoison creates a topic of 5 integers, 1 string and 5 integers, and returns once a consumer is stuck on the string.
-func (k *Kafka) StagePoison(group, topic string, options ...kgo.Opt) (*Consumer, error) {
+func (k *Stage) StagePoison(group, topic string, options ...kgo.Opt) (*Consumer, error) {
 	return k.stage(group, topic, slices.Concat(Integers(PoisonOffset), [][]byte{BadRecord}, Integers(5)), PoisonOffset, options)
 }
 
 // StageHealthy creates a topic of 5 integers, and returns once a consumer has caught up with it.
-func (k *Kafka) StageHealthy(group, topic string, options ...kgo.Opt) (*Consumer, error) {
+func (k *Stage) StageHealthy(group, topic string, options ...kgo.Opt) (*Consumer, error) {
 	return k.stage(group, topic, Integers(5), 5, options)
 }
 
-func (k *Kafka) stage(group, topic string, values [][]byte, commit int64, options []kgo.Opt) (*Consumer, error) {
+func (k *Stage) stage(group, topic string, values [][]byte, commit int64, options []kgo.Opt) (*Consumer, error) {
 	if err := k.CreateTopic(topic, 1, nil); err != nil {
 		return nil, err
 	}
@@ -121,29 +120,26 @@ func (k *Kafka) stage(group, topic string, values [][]byte, commit int64, option
 }
 
 // AwaitCommit returns once the group has committed the offset.
-func (k *Kafka) AwaitCommit(group, topic string, partition int32, offset int64) error {
-	return k.await(group, func(g *kfake.GroupInfo) bool {
-		commit, found := g.Commits[topic][partition]
-		return found && commit.Offset == offset
+func (k *Stage) AwaitCommit(group, topic string, partition int32, offset int64) error {
+	return k.await(fmt.Sprintf("group %q to commit %d", group, offset), func(ctx context.Context, admin *kadm.Client) bool {
+		commits, _ := admin.FetchOffsets(ctx, group) // an error leaves it empty
+		commit, found := commits.Lookup(topic, partition)
+		return found && commit.At == offset
 	})
 }
 
-// AwaitOwner returns once a member of the group holds a partition.
-func (k *Kafka) AwaitOwner(group string) error {
-	return k.await(group, func(g *kfake.GroupInfo) bool { return g.NumAssigned() > 0 })
-}
-
-func (k *Kafka) await(group string, done func(*kfake.GroupInfo) bool) error {
-	ctx, cancel := context.WithTimeout(context.Background(), kafkaPatience)
-	defer cancel()
-	if _, err := k.WaitGroupInfo(ctx, group, func(g *kfake.GroupInfo) bool { return g != nil && done(g) }); err != nil {
-		return errors.Join(fmt.Errorf("group %q did not get there", group), err)
-	}
-	return nil
+// AwaitOwner returns once a member of a classic or KIP-848 group holds a partition.
+func (k *Stage) AwaitOwner(group string) error {
+	return k.await(fmt.Sprintf("a member of group %q to hold a partition", group), func(ctx context.Context, admin *kadm.Client) bool {
+		// The request for the other type of group fails, and leaves its answer empty.
+		classic, _ := admin.DescribeGroups(ctx, group)
+		modern, _ := admin.DescribeConsumerGroups(ctx, group)
+		return len(classic.AssignedPartitions())+len(modern.AssignedPartitions()) > 0
+	})
 }
 
 // DeadLetters writes n records to partition 0 of a topic, with the headers that Spring Kafka gives a dead letter.
-func (k *Kafka) DeadLetters(topic, source, exception string, n int) error {
+func (k *Stage) DeadLetters(topic, source, exception string, n int) error {
 	letters := records(topic, 0, slices.Repeat([][]byte{BadRecord}, n))
 	for _, letter := range letters {
 		letter.Headers = []kgo.RecordHeader{

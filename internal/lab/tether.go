@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// tetherScript runs its arguments, and kills them when its input closes.
-const tetherScript = `trap '' INT; exec 3<&0; "$@" & pid=$!; (read _ <&3; kill -KILL $pid) >/dev/null 2>&1 & wait $pid`
+// tetherScript runs its arguments, sends them each signal that its input names, and kills them when that input closes.
+const tetherScript = `trap '' INT; exec 3<&0; "$@" & pid=$!; (while read name <&3; do kill -$name $pid; done; kill -KILL $pid) >/dev/null 2>&1 & wait $pid`
 
 // tether is a process that cannot outlive us, even if a test panics or times out.
 type tether struct {
-	input  io.Closer
+	input  io.WriteCloser
 	output bytes.Buffer // read it only after done
 	done   chan struct{}
 }
@@ -40,4 +40,9 @@ func (t *tether) stop() {
 		_ = t.input.Close()
 		<-t.done
 	}
+}
+
+// signal sends the process a signal by its name, such as TERM, STOP or CONT.
+func (t *tether) signal(name string) {
+	_, _ = io.WriteString(t.input, name+"\n") // fails only if the process has ended
 }
