@@ -20,6 +20,20 @@ type Kafka struct {
 	// AllTopics and AllGroups say that what is missing does not exist, as far as the user may see.
 	AllTopics bool
 	AllGroups bool
+	// Transactions holds the transactions that pin a log's stable offset, as far as the leaders named their producers.
+	Transactions []Transaction
+}
+
+// Transaction is an open transaction that holds back the read-committed consumers of one partition.
+type Transaction struct {
+	Topic         string
+	Partition     int32
+	Offset        int64 // its first, which is the log's stable offset
+	ProducerID    int64
+	ProducerEpoch int16
+	// Began is given for a transaction that was already open at the first reading, by its records' timestamps.
+	// It is zero for one that opened later: the readings then tell its age, whatever the producer's clock says.
+	Began time.Time
 }
 
 // Topic returns the topic of that name, or nil.
@@ -71,10 +85,18 @@ const (
 	StableState = "Stable" // each member holds what it was assigned
 )
 
+// The types of group, as the broker names them.
+const (
+	ClassicGroup  = "classic"
+	ConsumerGroup = "consumer" // the protocol of KIP-848
+	StreamsGroup  = "streams"
+	ShareGroup    = "share"
+)
+
 // Group is a consumer group.
 type Group struct {
 	Name  string
-	Type  string // classic, consumer or streams
+	Type  string // one of the four above
 	State string // empty if the broker did not say
 	// Described is false if the members could not be read. State then says whether there are any.
 	Described bool
@@ -85,11 +107,27 @@ type Group struct {
 	SubscriptionKnown bool
 	// Topics holds the topics with a commit, a subscriber or an owner, by name.
 	Topics []GroupTopic
+	// Glimpses holds the looks since the last poll that found members, oldest first. Only watched groups have any.
+	Glimpses []Glimpse
+	// CannotCommit is true while too few brokers are in sync for the coordinator to accept a commit.
+	// An unchanged commit then says nothing about the consumer.
+	CannotCommit bool
+	// Mirrored is true if MirrorMaker's checkpoints name the group, and no commit has gone beyond them.
+	Mirrored bool
+}
+
+// Glimpse is one look at a group's members between two polls.
+type Glimpse struct {
+	At      time.Time
+	Members []Member
+	// Topics holds what those members subscribe to, where the broker says so.
+	Topics []string
 }
 
 // Member is one consumer in a group.
 type Member struct {
 	ID         string
+	InstanceID string // set for a static member, and the same after its restart
 	ClientID   string
 	ClientHost string
 }
@@ -100,6 +138,9 @@ type GroupTopic struct {
 	Subscribed bool
 	// Positions are in partition order. A subscribed topic has one for each partition.
 	Positions []Position
+	// ShareLags holds a share group's unfinished records by partition, as the broker counts them from Kafka 4.2 on.
+	// They can be fewer than the offsets after the commit, which for a share group is its first unfinished record.
+	ShareLags map[int32]int64
 }
 
 // Position is a group's place in one partition.
