@@ -45,6 +45,7 @@ linters:
           list-mode: strict
           files:
             - "**/internal/stall/**"
+            - "**/internal/patience/**"
             - "**/internal/deadletter/**"
             - "**/internal/errorqueue/**"
             - "!$test"
@@ -64,7 +65,9 @@ linters:
             - time
             - unicode
             - github.com/poisonwatch/poisonwatch/internal/config
+            - github.com/poisonwatch/poisonwatch/internal/culprit
             - github.com/poisonwatch/poisonwatch/internal/deadletter
+            - github.com/poisonwatch/poisonwatch/internal/patience
             - github.com/poisonwatch/poisonwatch/internal/pattern
             - github.com/poisonwatch/poisonwatch/internal/snapshot
         broker-clients-stay-in-readers:
@@ -113,6 +116,6 @@ linters:
     presets: [comments, std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(stall|deadletter|errorqueue)/
+        path-except: internal/(stall|patience|deadletter|errorqueue)/
       - linters: [forbidigo, unparam]
         path: _test\.go$
