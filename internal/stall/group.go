@@ -14,7 +14,7 @@ type group struct {
 	membership
 	rule    Rule
 	seen    *snapshot.Group
-	readAt  moment
+	readAt  poll
 	misses  int
 	whole   bool // the last reading had all its commits, so one that turns up is new
 	working bool // it has had a member or a new commit
@@ -51,7 +51,7 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 	g.whole = snap.AllTopics
 	g.seen, g.readAt, g.misses = seen, h.now, 0
 	g.observe(seen, h.now.number)
-	g.working = g.working || g.live || g.passers > 0
+	g.working = g.working || g.live || g.unseenMembers > 0
 
 	topics := h.withRemembered(g, snap)
 	next := make([]*topic, len(topics))
@@ -65,7 +65,7 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 			g.whole = false
 			continue
 		}
-		t.observeSubscription(in.Subscribed, seen.SubscriptionKnown, h.now.at)
+		t.observeSubscription(in.Subscribed, seen.SubscriptionKnown, h.now.ended)
 		t.align(in.Positions, !in.Subscribed && !seen.SubscriptionKnown)
 		for j := range t.positions {
 			t.positions[j].observeCommit(g, t.seen[j], wasWhole)

@@ -17,18 +17,18 @@ type History struct {
 	groups   map[string]*group
 	logs     map[string]*topicLog
 
-	now, before moment
+	now, before poll
 	firstPoll   int32 // the first that reached the cluster
 	listedAll   bool  // an earlier poll saw every group, so one that turns up is new
 	current     []*group
 	probes      []*probe
 }
 
-// moment is one poll.
-type moment struct {
-	number      int32
-	started, at time.Time
-	whole       bool
+// poll is one reading of the cluster.
+type poll struct {
+	number         int32
+	started, ended time.Time
+	whole          bool
 }
 
 // NewHistory returns an empty history.
@@ -52,7 +52,7 @@ func (h *History) Topics() []string {
 
 // Observe takes in the next snapshot.
 func (h *History) Observe(snap *snapshot.Kafka) {
-	h.before, h.now = h.now, moment{number: h.now.number + 1, started: snap.Started, at: snap.At, whole: isWhole(snap)}
+	h.before, h.now = h.now, poll{number: h.now.number + 1, started: snap.Started, ended: snap.At, whole: isWhole(snap)}
 	if h.firstPoll == 0 && snap.Up {
 		h.firstPoll = h.now.number
 	}
@@ -75,7 +75,7 @@ func (h *History) Observe(snap *snapshot.Kafka) {
 		if snap.AllGroups && g.readAt.number != h.now.number && !snap.HasGroup(name) {
 			g.misses++
 		}
-		return g.misses > 1 || h.now.at.Sub(g.readAt.at) > forgetAfter
+		return g.misses > 1 || h.now.ended.Sub(g.readAt.ended) > forgetAfter
 	})
 }
 

@@ -59,7 +59,7 @@ func (h *History) judgePartition(p place, seen snapshot.Position) Partition {
 
 // hidden is true for a topic that the group has left, unless its only subscriber keeps coming and going.
 func (p place) hidden() bool {
-	return p.abandoned() && (p.wait() == nil || p.wait().visitors < 2)
+	return p.abandoned() && (p.wait() == nil || p.wait().attendance.newcomersLeft < crashesInALoop)
 }
 
 func (h *History) judgeWait(p place, owner *snapshot.Member) *Stall {
@@ -67,14 +67,14 @@ func (h *History) judgeWait(p place, owner *snapshot.Member) *Stall {
 	if w == nil {
 		return nil
 	}
-	w.judge(p.group, h.now.number)
-	suspect := h.settings.Audit && w.firstPoll == h.firstPoll && !w.skimming && w.waited(0) > 0
-	if w.cause == "" && !suspect {
+	w.enter(nextState(p), h.now)
+	suspect := h.settings.Audit && w.clock.firstPoll == h.firstPoll && w.probe.state != passingMarkers && w.waited() > 0
+	if w.state == Watching && !suspect {
 		return nil
 	}
-	stall := &Stall{Cause: w.cause, Verified: w.confirmed, Since: w.since, Waited: w.waited(0), Owner: owner, Crashes: w.crashes(), Lags: w.lags}
-	if w.record != nil {
-		stall.RecordTime = w.record.time
+	stall := &Stall{Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), Owner: owner, Crashes: w.attendance.crashes(), Lags: w.lags}
+	if w.probe.state == recordFound {
+		stall.RecordTime = w.probe.recordTime
 	}
 	return stall
 }

@@ -87,7 +87,7 @@ func (h *History) transactions() []Transaction {
 			if p := &log.partitions[i]; p.pinned() {
 				open = append(open, Transaction{
 					Topic: name, Partition: int32(i), Offset: p.now.Stable, Held: p.now.End - p.now.Stable,
-					Since: p.openSince, Open: h.now.at.Sub(p.openSince),
+					Since: p.openSince, Open: h.now.ended.Sub(p.openSince),
 				})
 			}
 		}

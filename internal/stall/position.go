@@ -48,22 +48,22 @@ func (h *History) observePosition(p place, seen snapshot.Position) {
 	if p.topic.unreadable || seen.Unread || !p.log.now.Read {
 		return
 	}
-	followsLast := p.readIn == h.before.number
+	consecutive := p.readIn == h.before.number
 	p.unchanged, p.readIn = p.readIn != 0, h.now.number
 	if !p.committed && (!p.unchanged || p.group.idle() || p.newOwnerAfterStop() || p.awaitsAssignment(seen)) {
 		p.mark, p.still = p.log.now.End, nil
 	}
 	if w := p.wait(); w != nil && p.group.seen.SubscriptionKnown {
-		w.evicted = p.topic.abandoned && w.ownerEvicted(p.group)
+		w.attendance.ownerEvicted = p.topic.abandoned && (w.state == Blocked || w.state == CrashLoop) && w.attendance.ownerGone(&p.group.membership)
 	}
-	longAbandoned := p.abandoned() && h.now.at.Sub(p.topic.subscribedAt) > p.group.rule.StallAfter
+	longAbandoned := p.abandoned() && h.now.ended.Sub(p.topic.subscribedAt) > p.group.rule.StallAfter
 	if !p.unchanged || p.group.idle() || longAbandoned {
 		p.still = nil
 		return
 	}
 	// A single lost offset may have been a marker.
 	if p.log.trimmed && !p.topic.abandoned && p.lost() > 1 {
-		p.topic.lossAt = h.now.at
+		p.topic.lossAt = h.now.ended
 	}
 	if p.log.now.Stable <= p.floor() {
 		p.endWait()
@@ -73,12 +73,12 @@ func (h *History) observePosition(p place, seen snapshot.Position) {
 		p.still = &standstill{}
 	}
 	if p.still.wait == nil {
-		p.still.wait = h.beginWait(p, followsLast)
+		p.still.wait = h.beginWait(p, consecutive)
 	}
 	if seen.Owner != nil {
-		p.still.wait.owner = seen.Owner.ID
+		p.still.wait.attendance.lastOwner = seen.Owner.ID
 	}
-	h.advance(p, followsLast)
+	h.advance(p, consecutive)
 }
 
 func (p *position) wait() *wait {
@@ -102,7 +102,7 @@ func (p *position) clear() int64 {
 }
 
 func (p place) newOwnerAfterStop() bool {
-	return p.group.gained && p.wait() != nil && p.wait().cause == NoConsumer
+	return p.group.revived && p.wait() != nil && p.wait().state == NoConsumer
 }
 
 // awaitsAssignment is true of a new partition: consumers take up to five minutes to notice one.
@@ -112,7 +112,7 @@ func (p place) awaitsAssignment(seen snapshot.Position) bool {
 
 // abandoned is true for a topic that the group has left, and not just lost its stuck consumer of.
 func (p place) abandoned() bool {
-	return p.topic.abandoned && (p.wait() == nil || !p.wait().evicted)
+	return p.topic.abandoned && (p.wait() == nil || !p.wait().attendance.ownerEvicted)
 }
 
 // offset is where the group would read next.
@@ -145,4 +145,32 @@ func (p place) lost() int64 {
 		return 0
 	}
 	return start - p.mark
+}
+
+// beginWait starts the clock now, or at the poll before if records waited then.
+func (h *History) beginWait(p place, consecutive bool) *wait {
+	start := h.now
+	if consecutive && p.log.before.Stable > p.floor() {
+		start = h.before
+	}
+	return &wait{clock: startClock(start), attendance: attendance{fromPoll: start.number}}
+}
+
+// advance takes one more reading into a wait.
+func (h *History) advance(p place, consecutive bool) {
+	w, log := p.wait(), p.log
+	w.clock.tick(h.now, consecutive)
+	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.number > w.clock.firstPoll {
+		w.clock.noteGrowth(log.before.Stable)
+	}
+	if min(log.before.Stable, log.now.Stable) <= max(p.offset()+p.group.rule.ToleratedLag, p.clear())+1 {
+		w.clock.lagAboveOne = w.clock.elapsed
+	}
+	if w.probe.state == recordFound && w.probe.offset < log.now.Start {
+		w.probe.state = notProbed
+	}
+	w.attendance.observe(p, h.now, w.clock.elapsed)
+	if h.worthProbing(p) {
+		w.lags = w.lags.With(h.now.ended, float64(log.now.End-p.offset()))
+	}
 }

@@ -26,14 +26,19 @@ type Settings struct {
 	Brief bool
 }
 
-// Cause says why nothing moves.
+// Cause is the state of a partition in which records wait. It says why nothing moves.
 type Cause string
 
-// The causes. All but NoConsumer need a person now.
 const (
-	Blocked    Cause = "blocked"
-	CrashLoop  Cause = "crash_loop"
-	Down       Cause = "down"
+	// Watching means that records have not waited long enough to be judged.
+	Watching Cause = ""
+	// Blocked means that a live consumer does not move.
+	Blocked Cause = "blocked"
+	// CrashLoop means that members keep joining and leaving at one offset.
+	CrashLoop Cause = "crash_loop"
+	// Down means that a group that must always run has no member.
+	Down Cause = "down"
+	// NoConsumer means that a group that was working has no member.
 	NoConsumer Cause = "no_consumer"
 )
 

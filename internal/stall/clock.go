@@ -1,0 +1,73 @@
+package stall
+
+import (
+	"slices"
+	"time"
+)
+
+// clock measures how long records have waited at one commit.
+//
+// It runs only from one reading to the very next poll's, so it pauses while the commit or the log cannot be read.
+// Every moment within a wait is therefore kept as a reading of this clock, and not as a time of day.
+type clock struct {
+	since     time.Time
+	firstPoll int32
+
+	elapsed      time.Duration
+	countedUntil time.Time
+	// recordArrived is above 0 if the wait began on transaction markers, and the first record came later.
+	recordArrived time.Duration
+	// lagAboveOne is when more than one offset began to wait. Until a probe has seen a record, only the time
+	// since then counts: a single offset may be the marker that ends a transaction.
+	lagAboveOne time.Duration
+	// growths lets the first record that a probe finds be dated.
+	growths []growth
+}
+
+// growth is a reading at which the log had grown.
+type growth struct {
+	at          time.Duration
+	previousEnd int64
+}
+
+// maxGrowths bounds a wait that no probe ever reaches. Later growth shares the last entry.
+const maxGrowths = 32
+
+func startClock(at poll) clock {
+	return clock{since: at.ended, countedUntil: at.ended, firstPoll: at.number}
+}
+
+// tick counts the time since the last reading, if that was taken in the poll before.
+func (c *clock) tick(now poll, consecutive bool) {
+	if !consecutive {
+		c.countedUntil = now.ended
+		return
+	}
+	// The commit was read after the poll started, so it is known to have stood until then.
+	if now.started.After(c.countedUntil) {
+		c.elapsed += now.started.Sub(c.countedUntil)
+		c.countedUntil = now.started
+	}
+}
+
+func (c *clock) noteGrowth(previousEnd int64) {
+	if len(c.growths) == maxGrowths {
+		c.growths[maxGrowths-1].at = c.elapsed
+		return
+	}
+	c.growths = append(c.growths, growth{c.elapsed, previousEnd})
+}
+
+// dateRecord takes the offset of the first record that a probe found. If that record arrived
+// after the wait began, the clock restarts from its arrival, and dateRecord returns true.
+func (c *clock) dateRecord(offset int64, now poll) (restarted bool) {
+	growths := c.growths
+	c.growths = nil
+	for _, g := range slices.Backward(growths) {
+		if offset >= g.previousEnd {
+			c.recordArrived, c.since, c.firstPoll = g.at, now.ended.Add(g.at-c.elapsed), now.number
+			return true
+		}
+	}
+	return false
+}
