@@ -12,8 +12,9 @@ ENGINE    ?= docker
 IMAGE     ?= poisonwatch:$(VERSION)
 
 CACHE    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poisonwatch
+CLIENTS  := javac mvn python3-venv clients
 TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc
-TOOLS    += javac mvn kafka
+TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
 VERDICTS := internal/stall internal/deadletter internal/errorqueue
@@ -51,6 +52,8 @@ lint:
 	go vet ./...
 	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run
 	scripts/with-tools actionlint -- actionlint
+	@# Building the clients runs javac -Xlint:all -Werror.
+	scripts/with-tools $(CLIENTS) -- sh -c 'ruff check --no-cache e2e && ruff format --no-cache --check e2e'
 	@! grep -rnE --include='*.go' --exclude='*_test.go' '^[[:space:]]+go ' $(VERDICTS) || { echo 'A verdict starts no goroutine.'; exit 1; }
 
 generate:

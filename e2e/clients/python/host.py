@@ -1,0 +1,90 @@
+"""Runs the Python applications. It speaks the protocol of host/Host.java, and ends when its input closes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import quote
+
+from confluent_kafka import Consumer
+from handler import Handler
+
+Stop = Callable[[], None]
+
+
+def start_confluent_kafka(app: dict, handler: Handler) -> Stop:
+    """librdkafka stores an offset when it hands the record over, so its commit is one past a record that hangs."""
+    settings = {"bootstrap.servers": app["broker"], "group.id": app["group"], "auto.offset.reset": "earliest"}
+    consumer = Consumer(settings | app["properties"])
+    stopping = threading.Event()
+
+    def consume() -> None:
+        try:
+            consumer.subscribe([app["topic"]])
+            while not stopping.is_set():
+                message = consumer.poll(0.5)
+                if message is not None and message.error() is None:
+                    handler.handle(json.loads(message.value()))
+        except Exception:  # noqa: BLE001 - any exception ends the application
+            traceback.print_exc()
+            handler.report("died")
+        finally:
+            consumer.close()
+
+    thread = threading.Thread(target=consume)
+    thread.start()
+
+    def stop() -> None:
+        stopping.set()
+        thread.join()
+
+    return stop
+
+
+def start_celery(app: dict, handler: Handler) -> Stop:
+    """One worker with one child process. Stopping it is a warm shutdown, as in a deploy."""
+    broker = f"amqp://guest:guest@{app['broker']}/{quote(app['vhost'], safe='')}"
+    command = [sys.executable, "-m", "celery", "--app=celery_app", f"--broker={broker}", "worker"]
+    command += ["--concurrency=1", f"--queues={app['queue']}", f"--hostname=worker-{handler.id}"]
+    worker = subprocess.Popen(
+        command, cwd=Path(__file__).parent, env=os.environ | {"LAB_APP_ID": str(handler.id)}, stdin=subprocess.DEVNULL
+    )
+
+    def stop() -> None:
+        worker.terminate()
+        worker.wait()
+
+    return stop
+
+
+FRAMEWORKS = {"confluent-kafka": start_confluent_kafka, "celery": start_celery}
+
+
+def obey(command: dict, running: dict[int, Stop]) -> None:
+    handler = Handler(command["id"])
+    try:
+        handler.behave(command["behaviour"])
+        if command["action"] == "start":
+            running[handler.id] = FRAMEWORKS[command["app"]["framework"]](command["app"], handler)
+        elif command["action"] == "stop":
+            running.pop(handler.id)()
+        handler.report("done")
+    except Exception as error:  # noqa: BLE001 - the test is told, and fails
+        handler.report("failed", repr(error))
+
+
+def main() -> None:
+    os.setpgid(0, 0)  # a process group of our own, so that one signal ends the workers and their children too
+    running: dict[int, Stop] = {}
+    for line in sys.stdin:
+        threading.Thread(target=obey, args=(json.loads(line), running)).start()
+    os.killpg(os.getpid(), signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()
