@@ -23,7 +23,10 @@ import (
 type RabbitMQ struct {
 	// Address is the management API's host:port.
 	Address string
+	// Name is the node's name, as the API gives it.
+	Name string
 
+	clusterConf                  []string // the lines of rabbitmq.conf that all nodes of its cluster keep
 	dir, sbin                    string
 	amqpPort, epmdPort, distPort string
 	epmd, server                 *tether
@@ -45,8 +48,24 @@ func NewRabbitMQ(t testing.TB, conf ...string) *RabbitMQ {
 }
 
 // StartRabbitMQ starts the rabbitmq-server on the PATH, for tests that share it. The caller closes it.
-func StartRabbitMQ(conf ...string) (_ *RabbitMQ, err error) {
-	r := &RabbitMQ{}
+func StartRabbitMQ(conf ...string) (*RabbitMQ, error) {
+	r, err := prepareRabbitMQ("rabbit@localhost")
+	if err != nil {
+		return nil, err
+	}
+	if err = r.startEPMD(); err == nil {
+		err = r.Start(conf...)
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// prepareRabbitMQ gives a node its ports and its folder, and starts nothing.
+func prepareRabbitMQ(name string) (_ *RabbitMQ, err error) {
+	r := &RabbitMQ{Name: name}
 	if r.sbin, err = rabbitScripts(); err != nil {
 		return nil, err
 	}
@@ -57,18 +76,14 @@ func StartRabbitMQ(conf ...string) (_ *RabbitMQ, err error) {
 		}
 	}
 	r.Address = "127.0.0.1:" + managementPort
-	if r.dir, err = os.MkdirTemp("", "poisonwatch-rabbitmq-"); err != nil {
-		return nil, err
-	}
-	// Our own epmd, because one that Erlang starts outlives the broker.
-	if r.epmd, err = startTethered(r.env(), "epmd", "-address", "127.0.0.1", "-port", r.epmdPort); err == nil {
-		err = r.Start(conf...)
-	}
-	if err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
+	r.dir, err = os.MkdirTemp("", "poisonwatch-rabbitmq-")
+	return r, err
+}
+
+// startEPMD starts Erlang's name server. We run our own, because one that Erlang starts outlives the broker.
+func (r *RabbitMQ) startEPMD() (err error) {
+	r.epmd, err = startTethered(r.env(), "epmd", "-address", "127.0.0.1", "-port", r.epmdPort)
+	return err
 }
 
 // rabbitScripts finds the real scripts. Debian's wrapper changes user, and conda's changes directory.
@@ -93,7 +108,7 @@ func (r *RabbitMQ) env() []string {
 		"ERL_EPMD_ADDRESS=127.0.0.1",
 		"ERL_EPMD_PORT="+r.epmdPort,
 		"ERL_CRASH_DUMP_SECONDS=0",
-		"RABBITMQ_NODENAME=rabbit@localhost",
+		"RABBITMQ_NODENAME="+r.Name,
 		"RABBITMQ_DIST_PORT="+r.distPort,
 		"RABBITMQ_CONF_ENV_FILE="+filepath.Join(r.dir, "rabbitmq-env.conf"),
 		"RABBITMQ_CONFIG_FILE="+filepath.Join(r.dir, "rabbitmq.conf"),
@@ -121,6 +136,7 @@ func (r *RabbitMQ) Start(conf ...string) error {
 		"management.tcp.port = " + managementPort,
 		"log.console.level = warning",
 	}
+	conf = slices.Concat(r.clusterConf, conf)
 	if !slices.Contains(conf, DefaultStatistics) {
 		defaults = append(defaults,
 			"collect_statistics_interval = 1000",
@@ -165,6 +181,19 @@ func (r *RabbitMQ) awaitReady() error {
 
 // Stop kills the broker and keeps its data.
 func (r *RabbitMQ) Stop() { r.server.stop() }
+
+// Shutdown stops the broker gracefully, as a rolling restart does, and keeps its data.
+func (r *RabbitMQ) Shutdown() {
+	r.server.signal("TERM")
+	<-r.server.done
+	r.server.stop()
+}
+
+// Pause freezes the broker's process, as a long pause of its virtual machine would. Its connections stay open.
+func (r *RabbitMQ) Pause() { r.server.signal("STOP") }
+
+// Resume thaws a paused broker.
+func (r *RabbitMQ) Resume() { r.server.signal("CONT") }
 
 // Close ends the broker and removes its data.
 func (r *RabbitMQ) Close() {

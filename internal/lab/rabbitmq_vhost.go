@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -27,13 +28,17 @@ func (r *RabbitMQ) VHost(t testing.TB, name string) *VHost {
 	v.call(http.MethodPut, v.path("vhosts"), struct{}{})
 	v.call(http.MethodPut, v.path("permissions", "guest"), permissions{".*", ".*", ".*"})
 	t.Cleanup(func() {
-		// Both fail if the test has stopped the broker.
-		if v.conn != nil {
-			_ = v.conn.Close()
-		}
-		_ = r.API(http.MethodDelete, v.path("vhosts"), nil, nil)
+		v.disconnect()
+		_ = r.API(http.MethodDelete, v.path("vhosts"), nil, nil) // it fails if the test has stopped the broker
 	})
 	return v
+}
+
+// disconnect does not wait for long, because the test may have stopped or paused the broker.
+func (v *VHost) disconnect() {
+	if v.conn != nil {
+		_ = v.conn.CloseDeadline(time.Now().Add(5 * time.Second))
+	}
 }
 
 type permissions struct {
