@@ -6,10 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/alecthomas/kingpin/v2"
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+
 	"github.com/poisonwatch/poisonwatch/internal/explain"
 )
 
@@ -19,6 +23,9 @@ type question struct {
 	partition, offset string // as typed
 	showPayload       bool
 	save              string
+	output            string        // "text" or "json"
+	sinceText         string        // as typed
+	since             time.Duration // 0 for all that the topic or the queue holds
 
 	queue, vhost string
 }
@@ -33,6 +40,8 @@ func explainCommand(cli *kingpin.Application) command {
 	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").StringVar(&q.offset)
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
 	clause.Flag("save", "Write every record that the reset would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
+	clause.Flag("output", "How to print the answer: text or json.").Default("text").StringVar(&q.output)
+	clause.Flag("since", "With --topic alone or --queue: only the dead letters of this last stretch of time, such as 1h.").PlaceHolder("DURATION").StringVar(&q.sinceText)
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
 	clause.Flag("vhost", "The queue's virtual host.").StringVar(&q.vhost)
 	return command{
@@ -57,11 +66,27 @@ func position(flag, text string, bits int) (int64, error) {
 	return n, nil
 }
 
+// sinceFlag reads --since, which may be left out.
+func sinceFlag(text string) (time.Duration, error) {
+	if text == "" {
+		return 0, nil
+	}
+	since, err := str2duration.ParseDuration(text)
+	if err != nil || since <= 0 {
+		return 0, fmt.Errorf("--since is %q: give a length of time above 0, such as 30m, 1h or 2d", text)
+	}
+	return since, nil
+}
+
 func (q question) validate() error {
 	aboutRecords := q.Topic != "" || q.Partition != explain.Any || q.Offset != explain.Any || q.showPayload || q.save != ""
 	switch {
 	case q.Group != "" && q.queue != "", q.Group+q.queue+q.Topic == "":
 		return errors.New("give either --group or --queue, or a dead-letter topic with --topic\nFor example: poisonwatch explain --kafka.broker=localhost:9092 --group=billing")
+	case q.output != "text" && q.output != "json":
+		return fmt.Errorf("--output is %q: use text or json", q.output)
+	case q.Group != "" && q.sinceText != "":
+		return errors.New("--since goes with --queue or with --topic alone, not with --group")
 	case q.queue != "" && aboutRecords:
 		return errors.New("--topic, --partition, --offset, --show-payload and --save go with --group, not with --queue")
 	case q.queue == "" && q.vhost != "":
@@ -78,8 +103,12 @@ func (q question) validate() error {
 func (q question) answer(ctx context.Context, env environment) error {
 	partition, badPartition := position("--partition", q.partition, 32)
 	offset, badOffset := position("--offset", q.offset, 64)
-	q.Partition, q.Offset = int32(partition), offset
-	if err := cmp.Or(badPartition, badOffset, q.validate()); err != nil {
+	since, badSince := sinceFlag(q.sinceText)
+	q.Partition, q.Offset, q.since = int32(partition), offset, since
+	if q.output = strings.ToLower(q.output); q.output == "table" { // as check calls its text
+		q.output = "text"
+	}
+	if err := cmp.Or(badPartition, badOffset, badSince, q.validate()); err != nil {
 		return err
 	}
 	cfg, err := env.config()

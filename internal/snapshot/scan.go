@@ -1,0 +1,34 @@
+package snapshot
+
+// Damage says why a scan could not read some records.
+type Damage int
+
+const (
+	// Intact is a record that was read.
+	Intact Damage = iota
+	// FailedChecksum is a batch whose bytes have changed since its producer wrote them.
+	FailedChecksum
+	// Undecodable is a batch that passes its checksum, but cannot be decompressed or split into records.
+	Undecodable
+	// OverLimit is a batch that is too large once decompressed, or a record with too many headers. It may be valid.
+	OverLimit
+)
+
+// Scanned is one record that a scan met, with the facts of its batch. If it has Damage, it stands for
+// all offsets from Offset to LastOffset, and has no key, value or headers.
+type Scanned struct {
+	Record
+	LastOffset int64
+	Codec      string // such as "snappy"; empty for an uncompressed batch
+	Aborted    bool   // only a read_uncommitted consumer gets it
+	Damage     Damage
+}
+
+// ScanEnd says where a scan stopped.
+type ScanEnd struct {
+	// Next is where to go on. It is below the Fetch's Until if the scan ended early.
+	Next int64
+	// Bytes is the size of the batches that were read, once decompressed.
+	Bytes   int
+	Problem *Problem
+}
