@@ -1,4 +1,5 @@
-// Package alerts holds the alert pack: the rule files and a runbook for each alert.
+// Package alerts holds the alert pack: the catalogue of alerts, and a rule template and a runbook for each.
+// The rule files and the manual's table are generated from the catalogue and the templates.
 package alerts
 
 import (
@@ -6,18 +7,28 @@ import (
 	"io/fs"
 )
 
+//go:generate go run ../internal/rulepack/generate
+
 var (
 	//go:embed *.rules.yml
 	rules embed.FS
 	//go:embed runbooks/*.md
 	runbooks embed.FS
+	//go:embed templates
+	templates embed.FS
 )
 
-// Rules returns the Prometheus rule files, each as <name>.rules.yml in the root.
+// Rules returns the Prometheus rule files at their default thresholds, each as <name>.rules.yml in the root.
 func Rules() fs.FS { return rules }
 
 // Runbooks returns the runbooks, each as <AlertName>.md in the root.
 func Runbooks() fs.FS {
 	root, _ := fs.Sub(runbooks, "runbooks") // fails only on a malformed path
+	return root
+}
+
+// Templates returns the rule templates, each as <AlertName>.yml in the root, and the parts that they share as *.tmpl.
+func Templates() fs.FS {
+	root, _ := fs.Sub(templates, "templates") // fails only on a malformed path
 	return root
 }

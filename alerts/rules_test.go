@@ -40,6 +40,16 @@ func allAlerts(t *testing.T) []rule {
 	return slices.DeleteFunc(allRules(t), func(r rule) bool { return r.Alert == "" })
 }
 
+func entry(t *testing.T, name string) *alerts.Alert {
+	t.Helper()
+	all := alerts.All()
+	i := slices.IndexFunc(all, func(a *alerts.Alert) bool { return a.Name == name })
+	if i < 0 {
+		t.Fatalf("the catalogue has no %s", name)
+	}
+	return all[i]
+}
+
 func glob(t *testing.T, pattern string) []string {
 	t.Helper()
 	names, _ := filepath.Glob(pattern)
@@ -72,20 +82,18 @@ func TestTimelines(t *testing.T) {
 }
 
 func TestRulesUseOnlyWhatIsExported(t *testing.T) {
-	partition := []string{"consumergroup", "topic", "partition"}
-	schema := lab.Schema{
-		"up":                                  nil,
-		"poisonwatch:kafka_stall_offset:held": partition, "poisonwatch:kafka_stall_offset:paged": partition,
-		"poisonwatch:kafka_stall_since_timestamp_seconds:held":     partition,
-		"poisonwatch:kafka_dead_letters:unread":                    {"topic"},
-		"poisonwatch:rabbitmq_dead_letters:unread":                 {"vhost", "queue"},
-		"poisonwatch:kafka_dead_letters:per_minute":                {"topic"},
-		"poisonwatch:rabbitmq_dead_letters:per_minute":             {"vhost", "queue"},
-		"poisonwatch:kafka_dead_letter_flood:held":                 {"topic"},
-		"poisonwatch:rabbitmq_dead_letter_flood:held":              {"vhost", "queue"},
-		"poisonwatch:rabbitmq_redelivery_loop:held":                {"vhost", "queue"},
-		"poisonwatch:rabbitmq_node_disk_headroom_bytes:min":        {"broker_node"},
-		"poisonwatch:rabbitmq_error_queue_estimated_bytes:on_node": {"vhost", "queue", "broker_node"},
+	schema := lab.Schema{"up": nil}
+	// A recorded series has the labels of the alert whose template records it.
+	var recorded []string
+	for _, r := range allRules(t) {
+		if r.Record != "" {
+			recorded = append(recorded, r.Record)
+			continue
+		}
+		for _, name := range recorded {
+			schema[name] = append(slices.Clone(entry(t, r.Alert).Subject), "broker_node")
+		}
+		recorded = nil
 	}
 	for _, m := range collectors.Metrics() {
 		schema[m.Name] = m.Labels
@@ -95,7 +103,10 @@ func TestRulesUseOnlyWhatIsExported(t *testing.T) {
 		templateQuery = regexp.MustCompile(`printf? "([^"]*poisonwatch[_:][^"]*)"`)
 	)
 	for _, r := range allRules(t) {
-		labels := slices.Clone(schema[r.Record])
+		var labels []string
+		if r.Alert != "" {
+			labels = slices.Clone(entry(t, r.Alert).Subject)
+		}
 		for _, m := range shownLabel.FindAllStringSubmatch(r.Annotations["description"], -1) {
 			labels = append(labels, m[1])
 		}
@@ -148,15 +159,9 @@ func TestRunbookLinksLeadToFiles(t *testing.T) {
 func TestRouting(t *testing.T) {
 	t.Parallel()
 	run(t, "amtool", "check-config", "alertmanager.yml")
-	pages := strings.Fields(`KafkaPartitionStalled KafkaDeadLetterFlood RabbitMQDeadLetterFlood RabbitMQRedeliveryLoop
-		RabbitMQErrorQueueFillingDisk PoisonwatchDown PoisonwatchSourceDown`)
+	receivers := map[alerts.Severity]string{alerts.Critical: "pagerduty", alerts.Warning: "slack", alerts.Info: "nobody"}
 	for _, a := range allAlerts(t) {
-		receiver := "slack"
-		if slices.Contains(pages, a.Alert) {
-			receiver = "pagerduty"
-		} else if a.Labels["severity"] == "info" {
-			receiver = "nobody"
-		}
+		receiver := receivers[entry(t, a.Alert).Severity]
 		run(t, "amtool", "config", "routes", "test", "--config.file=alertmanager.yml", "--verify.receivers="+receiver,
 			"alertname="+a.Alert, "severity="+a.Labels["severity"])
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
@@ -111,6 +111,6 @@ type kafkaResult struct {
 
 func (r *kafkaResult) health() snapshot.Health { return r.polled }
 
-func (r *kafkaResult) describe(into *report.Source) {
-	report.Kafka(into, r.flags, r.stalls, r.letters.Topics)
+func (r *kafkaResult) describe(into *findings.Source) {
+	into.AddKafka(r.flags, r.stalls, r.letters.Topics)
 }

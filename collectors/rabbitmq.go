@@ -6,8 +6,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
-	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -24,7 +24,7 @@ func NewRabbitMQ(cfg config.RabbitMQ, opts Options) (*Source, error) {
 		return nil, err
 	}
 	tracker := errorqueue.NewTracker(errorqueue.Settings{LoopAfter: cfg.LoopAfter, VHosts: cfg.VHosts, Queues: cfg.Queues, ErrorQueues: cfg.ErrorQueues})
-	p := &rabbitPoller{reader: reader, tracker: tracker, cfg: cfg, audit: opts.Audit}
+	p := &rabbitPoller{reader: reader, tracker: tracker, cfg: cfg}
 	return newSource("rabbitmq", cfg.Name, cfg.MaxSeries, p, opts), nil
 }
 
@@ -32,7 +32,6 @@ type rabbitPoller struct {
 	reader  *rabbitmq.Reader
 	tracker *errorqueue.Tracker
 	cfg     config.RabbitMQ
-	audit   bool
 }
 
 func (p *rabbitPoller) poll(ctx context.Context) result {
@@ -42,7 +41,7 @@ func (p *rabbitPoller) poll(ctx context.Context) result {
 		p.sampleHeaders(ctx, verdicts)
 	}
 	snap.Problems = append(snap.Problems, p.tracker.Unread(verdicts)...)
-	return &rabbitResult{status: snap.Health, nodes: snap.Nodes, verdicts: verdicts, flags: p.cfg.Flags, audit: p.audit}
+	return &rabbitResult{status: snap.Health, nodes: snap.Nodes, verdicts: verdicts, flags: p.cfg.Flags}
 }
 
 func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []errorqueue.Verdict) {
@@ -63,13 +62,12 @@ type rabbitResult struct {
 	nodes    []snapshot.Node
 	verdicts []errorqueue.Verdict
 	flags    []string
-	audit    bool
 }
 
 func (r *rabbitResult) health() snapshot.Health { return r.status }
 
-func (r *rabbitResult) describe(into *report.Source) {
+func (r *rabbitResult) describe(into *findings.Source) {
 	if r.status.Up {
-		report.RabbitMQ(into, r.flags, r.verdicts, r.audit)
+		into.AddRabbitMQ(r.flags, r.verdicts)
 	}
 }

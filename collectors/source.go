@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -29,7 +30,7 @@ type poller interface {
 type result interface {
 	health() snapshot.Health
 	collect(out *series)
-	describe(into *report.Source)
+	describe(into *findings.Source)
 }
 
 // Source watches one cluster.
@@ -40,6 +41,7 @@ type Source struct {
 	poller    poller
 	log       *problemLog
 	latest    atomic.Pointer[published]
+	settings  atomic.Pointer[findings.Settings]
 }
 
 type published struct {
@@ -54,7 +56,19 @@ func newSource(system, name string, maxSeries int, p poller, opts Options) *Sour
 	s := &Source{system: system, name: name, maxSeries: maxSeries, poller: p}
 	s.log = newProblemLog(opts.Logger.With("system", system, "broker_cluster", name))
 	s.latest.Store(&published{errors: map[snapshot.ProblemKind]int{}})
+	s.settings.Store(&findings.Settings{Suspects: opts.Audit})
 	return s
+}
+
+// Tune makes later reports use the thresholds and overrides of a configuration. The source keeps its history.
+func (s *Source) Tune(cfg config.Config) {
+	settings := findings.Settings{Suspects: s.settings.Load().Suspects, Thresholds: cfg.Thresholds}
+	for _, cluster := range cfg.Alerting() {
+		if cluster.System == s.system && cluster.Cluster == s.name {
+			settings.Overrides = cluster.Overrides
+		}
+	}
+	s.settings.Store(&settings)
 }
 
 // Run polls at once and then at each interval, until ctx ends. A poll that outlasts the interval
@@ -97,9 +111,9 @@ func (s *Source) Poll(ctx context.Context) {
 }
 
 // Report returns the findings of the last poll.
-func (s *Source) Report() report.Source {
+func (s *Source) Report() findings.Source {
 	last := s.latest.Load()
-	out := report.Source{System: s.system, Name: s.name, Took: last.took}
+	out := findings.Source{System: s.system, Name: s.name, Took: last.took, Settings: *s.settings.Load()}
 	if last.result != nil {
 		out.Health = last.result.health()
 		last.result.describe(&out)

@@ -19,6 +19,7 @@ tests:
                 Dead-letter topic "orders.DLT" on kafka:9092 received 1000 records in a minute, from "orders". Look for a new
                 release of the producer; poisonwatch explain shows why they fail.
               command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
+              finding_url: http://localhost:10073/findings/KafkaDeadLetterFlood?broker_cluster=kafka%3A9092&topic=orders.DLT
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
       - {eval_time: 10m, alertname: KafkaDeadLetterFlood}
 
@@ -61,6 +62,7 @@ tests:
               description: >-
                 Dead-letter topic "orders.DLT" on kafka:9092 received records in the last 15 minutes, up to 1 a minute.
               command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
+              finding_url: http://localhost:10073/findings/KafkaDeadLettersArriving?broker_cluster=kafka%3A9092&topic=orders.DLT
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLettersArriving
       - {eval_time: 5m, alertname: KafkaDeadLetterFlood}
       - {eval_time: 21m, alertname: KafkaDeadLettersArriving}
@@ -83,6 +85,7 @@ tests:
               description: >-
                 Dead-letter topic "orders.DLT" on kafka:9092 receives 10% of the traffic of the topics that feed it.
               command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
+              finding_url: http://localhost:10073/findings/KafkaDeadLetterShareHigh?broker_cluster=kafka%3A9092&topic=orders.DLT
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
 
   - name: dead letters arrive while their source is idle

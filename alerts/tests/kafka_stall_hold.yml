@@ -46,6 +46,7 @@ tests:
                 Its consumer is down. A restart does not get past a bad record; poisonwatch explain shows it, and how to skip
                 it.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
 
   - name: after a restart the group looks idle

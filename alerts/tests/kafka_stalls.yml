@@ -22,6 +22,7 @@ tests:
                 00:01 UTC. Its consumer is alive but blocked. A restart does not get past a bad record; poisonwatch explain
                 shows it, and how to skip it.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
       - {eval_time: 10m, alertname: KafkaPartitionStalled}
 
@@ -43,6 +44,7 @@ tests:
                 Its consumers keep crashing there. A restart does not get past a bad record; poisonwatch explain shows it, and
                 how to skip it.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
 
   - name: an always_on group with no consumer pages, at offset 0 too
@@ -63,6 +65,7 @@ tests:
                 Its consumer is down. A restart does not get past a bad record; poisonwatch explain shows it, and how to skip
                 it.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
 
   - name: a stopped consumer is a ticket after two hours, although the exporter restarted and now calls it idle
@@ -87,6 +90,7 @@ tests:
                 Group "billing" on kafka:9092 has no consumer. Records wait at offset 5 of topic "orders", partition 0, since
                 1970-01-01 00:00 UTC. If nobody stopped it, poisonwatch explain shows the record that it may have died on.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaConsumerStopped?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaConsumerStopped
       - {eval_time: 2h5m, alertname: KafkaConsumerStopped}
 

@@ -28,6 +28,7 @@ tests:
                 Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
                 in the last 15 minutes.
               command: kafka-consumer-groups --bootstrap-server kafka:9092 --describe --group='billing'
+              finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders
               runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
 
   - name: a burst that drains is not falling behind
@@ -88,6 +89,7 @@ tests:
                 Records of topic "orders" on kafka:9092 were removed before group "billing" read them, last at 1970-01-01
                 00:05 UTC.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders'
+              finding_url: http://localhost:10073/findings/KafkaRecordsLostToRetention?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders
               runbook_url: http://localhost:10073/runbooks/KafkaRecordsLostToRetention
       - {eval_time: 1h5m, alertname: KafkaRecordsLostToRetention}
 
@@ -115,6 +117,7 @@ tests:
                 A transaction has been open on topic "orders", partition 0 of kafka:9092 for 20m 0s. No read_committed
                 consumer can pass it. The producer is at fault.
               command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaTransactionHanging?broker_cluster=kafka%3A9092&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaTransactionHanging
       - {eval_time: 34m, alertname: KafkaTransactionHanging}
 

@@ -18,6 +18,7 @@ tests:
                 Prometheus gets no metrics from a poisonwatch exporter of job "mon/Poisonwatch". Read the exporter's log.
                 Meanwhile, poisonwatch check needs neither it nor Prometheus.
               command: poisonwatch check --config.file=FILE
+              finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
   - name: a target of any job stops answering, beside targets of other kinds
@@ -38,6 +39,7 @@ tests:
                 Prometheus gets no metrics from a poisonwatch exporter of job "pods". Nothing watches kafka:9092. Read the
                 exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
               command: poisonwatch check --kafka.broker=kafka:9092
+              finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
       - {eval_time: 25m, alertname: PoisonwatchDown}
 
@@ -60,6 +62,7 @@ tests:
                 Prometheus gets no metrics from a poisonwatch exporter of job "x". Nothing watches kafka:9092. Read the
                 exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
               command: poisonwatch check --kafka.broker=kafka:9092
+              finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
   - name: the target vanishes
@@ -79,6 +82,7 @@ tests:
                 Prometheus gets no metrics from a poisonwatch exporter of job "x". Nothing watches rabbit:15672. Read the
                 exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
               command: poisonwatch check --rabbitmq.url=http://rabbit:15672
+              finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
 
   - name: a pod is replaced, and the cluster renamed
@@ -132,6 +136,7 @@ tests:
                 No exporter can read the kafka cluster kafka:9092, last reached at 1970-01-01 00:04 UTC. Either it is down, or
                 nothing in it is being watched. poisonwatch check names the cause.
               command: poisonwatch check --kafka.broker=kafka:9092
+              finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchSourceDown
       - {eval_time: 29m, alertname: PoisonwatchSourceIncomplete}
       - {eval_time: 30m, alertname: PoisonwatchSourceDown}
@@ -186,4 +191,5 @@ tests:
                 Part of the rabbitmq cluster mq.example.com:443 cannot be read, and an incident there would not alert.
                 poisonwatch check names the part, and the permission or repair that it needs.
               command: poisonwatch check --rabbitmq.url=https://mq.example.com:443
+              finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchSourceIncomplete

@@ -20,6 +20,7 @@ tests:
                 Error queue "orders.dlq" in vhost "/" on rabbit:15672 has a depth of 3, and nothing stops it from filling the
                 disk. poisonwatch explain prints the policy that bounds it.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQErrorQueueUnbounded?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueUnbounded
       - {eval_time: 38m, alertname: RabbitMQErrorQueueUnbounded}
 
@@ -48,6 +49,7 @@ tests:
               description: >-
                 Error queue "orders.dlq" in vhost "/" on rabbit:15672 keeps growing, by 10 messages in the last 10 minutes.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQErrorQueueGrowing?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueGrowing
 
   - name: one burst is not growth
@@ -75,6 +77,7 @@ tests:
                 Messages in error queue "orders.dlq" in vhost "/" on rabbit:15672 weigh at least 1.648kiB each. The broker's
                 byte figures and byte limits may leave headers out.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQErrorQueueHeavyMessages?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueHeavyMessages
 
   - name: so is a trace that the broker counts, or one inside the body, but not an ordinary body
@@ -106,6 +109,7 @@ tests:
                 Error queue "orders.dlq" in vhost "/" on rabbit:15672 is at its limit, with a depth of 500. Each new failure
                 now loses a message.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQErrorQueueFull?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueFull
       - {eval_time: 16m, alertname: RabbitMQErrorQueueFull}
 
@@ -129,6 +133,7 @@ tests:
                 about 2h 0m 0s. At the limit the cluster blocks every publisher. poisonwatch explain prints the policy that
                 bounds the queue.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQErrorQueueFillingDisk?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueFillingDisk
 
   - name: the page goes on when the limit has stopped the publishers
@@ -153,6 +158,7 @@ tests:
                 Error queue "orders.dlq" in vhost "/" on rabbit:15672 is filling its node's disk, which has reached its limit.
                 At the limit the cluster blocks every publisher. poisonwatch explain prints the policy that bounds the queue.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQErrorQueueFillingDisk?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueFillingDisk
 
   - name: a disk that will last for days does not page

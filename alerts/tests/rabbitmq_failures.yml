@@ -17,6 +17,7 @@ tests:
                 Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute. Look for a new
                 release or a failed dependency; poisonwatch explain shows which queues feed it.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQDeadLetterFlood?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood
       - {eval_time: 10m, alertname: RabbitMQDeadLetterFlood}
 
@@ -48,6 +49,7 @@ tests:
                 Queue "orders" in vhost "/" on rabbit:15672 has a likely loop, or many messages failing. Read its consumer's
                 log; poisonwatch explain shows where a rejected message would go.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQRedeliveryLoop?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveryLoop
       - {eval_time: 11m, alertname: RabbitMQRedeliveryLoop}
 
@@ -72,6 +74,7 @@ tests:
                 Queue "orders" in vhost "/" on rabbit:15672 has a likely loop, or many messages failing, since 1970-01-01
                 00:07 UTC. Read its consumer's log; poisonwatch explain shows where a rejected message would go.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQRedeliveryLoop?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveryLoop
 
   - name: a loop pages once through an outage, and ends afterwards if it stopped meanwhile
@@ -104,6 +107,7 @@ tests:
                 Queue "orders" in vhost "/" on rabbit:15672 loses the messages that fail: its dead-letter exchange does not
                 exist.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQDeadLetterLossRisk?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterLossRisk
 
   - name: so is an exchange with no route
@@ -122,6 +126,7 @@ tests:
                 Queue "orders" in vhost "/" on rabbit:15672 loses the messages that fail: its dead-letter exchange routes them
                 to no queue.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQDeadLetterLossRisk?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterLossRisk
 
   - name: a delivery limit is a ticket only after redeliveries on that queue
@@ -142,6 +147,7 @@ tests:
                 Queue "orders" in vhost "/" on rabbit:15672 loses the messages that fail: it has had redeliveries, and has a
                 delivery limit but no dead-letter exchange.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQDeadLetterLossRisk?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterLossRisk
 
   - name: a loop counts as redeliveries
@@ -161,4 +167,5 @@ tests:
                 Queue "orders" in vhost "/" on rabbit:15672 loses the messages that fail: it has had redeliveries, and has a
                 delivery limit but no dead-letter exchange.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQDeadLetterLossRisk?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterLossRisk

@@ -12,6 +12,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/app"
+	"github.com/poisonwatch/poisonwatch/internal/duration"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 )
 
@@ -42,7 +43,7 @@ func check(ctx context.Context, env environment, watchFor, output string) (int, 
 	if output != "table" && output != "json" {
 		return 0, fmt.Errorf("--output is %q: use table or json", output)
 	}
-	length, err := time.ParseDuration(watchFor)
+	length, err := duration.ParseOrZero(watchFor)
 	if err != nil {
 		return 0, fmt.Errorf("--watch is %q: give a duration with its unit, such as 30s or 5m", watchFor)
 	}
@@ -66,9 +67,6 @@ func check(ctx context.Context, env environment, watchFor, output string) (int, 
 	stopProgress := showProgress(env.stderr, length)
 	reports := watchAll(ctx, watch{length: length, interval: min(max(length/10, time.Second), cfg.PollInterval)}, sources)
 	stopProgress()
-	for _, seen := range reports {
-		seen.SuspectFloods()
-	}
 
 	summary := report.Summarize(time.Now(), reports)
 	if output == "json" {

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -19,14 +19,14 @@ type watch struct{ length, interval time.Duration }
 // pollable is the part of a collectors.Source that a watch uses.
 type pollable interface {
 	Poll(context.Context)
-	Report() report.Source
+	Report() findings.Source
 }
 
 // watchAll watches the sources side by side, and returns what each showed last.
-func watchAll[S pollable](ctx context.Context, w watch, sources []S) []report.Source {
+func watchAll[S pollable](ctx context.Context, w watch, sources []S) []findings.Source {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
-	reports := make([]report.Source, len(sources))
+	reports := make([]findings.Source, len(sources))
 	var group sync.WaitGroup
 	for i, source := range sources {
 		group.Go(func() { reports[i] = w.one(ctx, source, cut) })
@@ -36,7 +36,7 @@ func watchAll[S pollable](ctx context.Context, w watch, sources []S) []report.So
 }
 
 // one polls a source until the watch is over or the source is down, which also calls cut a little later.
-func (w watch) one(ctx context.Context, source pollable, cut func()) report.Source {
+func (w watch) one(ctx context.Context, source pollable, cut func()) findings.Source {
 	var next, end time.Time
 	var gaps []snapshot.Problem
 	for {
@@ -86,7 +86,7 @@ func blindSpots(health snapshot.Health) []snapshot.Problem {
 }
 
 // withGaps keeps a source from passing as fully read when a part of the watch was not.
-func withGaps(seen report.Source, gaps []snapshot.Problem) report.Source {
+func withGaps(seen findings.Source, gaps []snapshot.Problem) findings.Source {
 	if seen.Health.Complete() {
 		seen.Health.Problems = slices.Concat(seen.Health.Problems, gaps)
 	}

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -28,12 +29,12 @@ func (s *scriptedSource) Poll(ctx context.Context) {
 	}
 }
 
-func (s *scriptedSource) Report() report.Source {
+func (s *scriptedSource) Report() findings.Source {
 	health := snapshot.Health{At: time.Now(), Up: true}
 	if s.polls == s.failing {
 		health.Up, health.Problems = s.kind != snapshot.Unreachable, []snapshot.Problem{{Kind: s.kind}}
 	}
-	return report.Source{Health: health}
+	return findings.Source{Health: health}
 }
 
 func TestWatch(t *testing.T) {

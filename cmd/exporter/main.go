@@ -45,6 +45,8 @@ type environment struct {
 	logger         *slog.Logger
 	// config reads the source flags and the file.
 	config func() (config.Config, error)
+	// optionalConfig is config for a command that can do without a cluster.
+	optionalConfig func() (config.Config, error)
 }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -85,7 +87,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, logger: promslog.New(logging), config: sources.Load})
+	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, logger: promslog.New(logging), config: sources.Load, optionalConfig: sources.LoadOptional})
 	if err != nil {
 		return fail(err)
 	}

@@ -68,6 +68,9 @@ func (a *app) apply(cfg config.Config) error {
 		}
 		next, sources = append(next, w), append(sources, w.source)
 	}
+	for _, source := range sources {
+		source.Tune(cfg)
+	}
 	a.sources.Store(&sources)
 	retire(a.watches, next)
 	a.watches = next

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 )
 
@@ -18,8 +19,8 @@ func (a *app) routes() http.Handler {
 	return mux
 }
 
-func (a *app) reports() []report.Source {
-	var reports []report.Source
+func (a *app) reports() []findings.Source {
+	var reports []findings.Source
 	for _, source := range *a.sources.Load() {
 		reports = append(reports, source.Report())
 	}

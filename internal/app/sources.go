@@ -18,6 +18,7 @@ func OpenSources(cfg config.Config, opts collectors.Options) ([]*collectors.Sour
 			}
 			return nil, err
 		}
+		source.Tune(cfg)
 		sources = append(sources, source)
 	}
 	return sources, nil

@@ -3,6 +3,8 @@ package config
 
 import (
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
 // Config is everything that the exporter watches.
@@ -12,6 +14,8 @@ type Config struct {
 	RabbitMQ     []RabbitMQ
 	// SchemaRegistry has a nil URL if there is none.
 	SchemaRegistry Endpoint
+	// Thresholds are shared by the alert rules and the findings.
+	Thresholds alerts.Thresholds
 }
 
 const (

@@ -12,6 +12,8 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
 // decoder stores YAML nodes in structs by their yaml tags. The library's own decoder will not do:
@@ -130,6 +132,12 @@ func withMerged(node *yaml.Node) ([]*yaml.Node, error) {
 }
 
 func (d *decoder) entry(key, value *yaml.Node, into reflect.Value, path string) error {
+	if thresholds, ok := into.Addr().Interface().(*alerts.Thresholds); ok {
+		if err := setThreshold(thresholds, key, value); err != nil {
+			return &keyError{key.Line, path + "." + key.Value, err}
+		}
+		return nil
+	}
 	if headers, ok := into.Addr().Interface().(*promconfig.Headers); ok {
 		into = reflect.ValueOf(&headers.Headers).Elem()
 	}

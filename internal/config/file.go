@@ -13,22 +13,26 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/duration"
 )
 
 const maxFileSize = 1 << 20
 
 // file is the configuration as the user writes it.
 type file struct {
-	PollInterval   pollInterval    `yaml:"poll_interval"`
-	Kafka          []kafkaEntry    `yaml:"kafka"`
-	RabbitMQ       []rabbitMQEntry `yaml:"rabbitmq"`
-	SchemaRegistry registryEntry   `yaml:"schema_registry"`
+	PollInterval   pollInterval      `yaml:"poll_interval"`
+	Kafka          []kafkaEntry      `yaml:"kafka"`
+	RabbitMQ       []rabbitMQEntry   `yaml:"rabbitmq"`
+	SchemaRegistry registryEntry     `yaml:"schema_registry"`
+	Thresholds     alerts.Thresholds `yaml:"thresholds"`
 }
 
 type pollInterval time.Duration
 
 func (p *pollInterval) UnmarshalText(text []byte) error {
-	interval, err := parseDuration(string(text))
+	interval, err := duration.Parse(string(text))
 	if err == nil && interval < time.Second {
 		return fmt.Errorf("%s is too short: the shortest is 1s", interval)
 	}

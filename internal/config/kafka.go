@@ -68,22 +68,31 @@ func (s *DeadLetterSource) check() error {
 	return nil
 }
 
-// Override changes how some groups are judged. A nil field leaves the setting to later overrides.
+// Override changes how some groups are judged, or the alerts about some groups or topics.
+// A nil field leaves the setting to later overrides.
 type Override struct {
-	Group        pattern.Pattern `yaml:"group"`
-	StallAfter   *time.Duration  `yaml:"stall_after"`
-	ToleratedLag *int64          `yaml:"tolerated_lag"`
-	AlwaysOn     *bool           `yaml:"always_on"`
+	Group         pattern.Pattern `yaml:"group"`
+	Topic         pattern.Pattern `yaml:"topic"`
+	StallAfter    *time.Duration  `yaml:"stall_after"`
+	ToleratedLag  *int64          `yaml:"tolerated_lag"`
+	AlwaysOn      *bool           `yaml:"always_on"`
+	AlertSettings `yaml:",inline"`
 }
 
 func (o *Override) check() error {
-	if o.Group.String() == "" {
-		return errors.New("needs a group pattern")
+	byGroup, byTopic := o.Group.String() != "", o.Topic.String() != ""
+	changesVerdicts := o.StallAfter != nil || o.ToleratedLag != nil || o.AlwaysOn != nil
+	switch {
+	case byGroup == byTopic:
+		return errors.New("needs a group pattern or a topic pattern, and not both")
+	case byTopic && changesVerdicts:
+		return errors.New("needs a group pattern for stall_after, tolerated_lag and always_on")
+	case byGroup && o.FloodPerMinute != nil:
+		return errors.New("needs a topic pattern for flood_per_minute, which counts what reaches a dead-letter topic")
+	case !changesVerdicts && o.isEmpty():
+		return errors.New("changes nothing: add stall_after, tolerated_lag, always_on, labels or flood_per_minute")
 	}
-	if o.StallAfter == nil && o.ToleratedLag == nil && o.AlwaysOn == nil {
-		return errors.New("changes nothing: add stall_after, tolerated_lag or always_on")
-	}
-	return nil
+	return o.validate()
 }
 
 var (

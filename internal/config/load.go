@@ -18,6 +18,18 @@ var errNoSource = errors.New(`nothing to watch: name a Kafka cluster, a RabbitMQ
 
 // Load reads the file, if there is one, and lays the flags over it. It opens no other file and no connection.
 func (f *Flags) Load() (Config, error) {
+	cfg, err := f.LoadOptional()
+	switch {
+	case err != nil || len(cfg.Kafka)+len(cfg.RabbitMQ) > 0:
+		return cfg, err
+	case f.file != "":
+		return Config{}, fmt.Errorf("nothing to watch: %s names no cluster. For example:\n  kafka:\n    - brokers: [localhost:9092]", f.file)
+	}
+	return Config{}, errNoSource
+}
+
+// LoadOptional is Load for a command that can do without a cluster.
+func (f *Flags) LoadOptional() (Config, error) {
 	in := newFile()
 	if f.file != "" {
 		if err := in.read(f.file); err != nil {
@@ -30,7 +42,7 @@ func (f *Flags) Load() (Config, error) {
 	if err := in.SchemaRegistry.finish(); err != nil {
 		return Config{}, fmt.Errorf("the Schema Registry: %w", err)
 	}
-	cfg := Config{PollInterval: time.Duration(in.PollInterval), SchemaRegistry: in.SchemaRegistry.Endpoint}
+	cfg := Config{PollInterval: time.Duration(in.PollInterval), SchemaRegistry: in.SchemaRegistry.Endpoint, Thresholds: in.Thresholds}
 
 	kafkas, err := clusters(f, f.kafka, in.Kafka)
 	if err != nil {
@@ -60,12 +72,7 @@ func (f *Flags) narrow(cfg Config) (Config, error) {
 	}
 	cfg.Kafka = slices.DeleteFunc(cfg.Kafka, func(k Kafka) bool { return unwanted(k.Name) })
 	cfg.RabbitMQ = slices.DeleteFunc(cfg.RabbitMQ, func(r RabbitMQ) bool { return unwanted(r.Name) })
-	switch {
-	case len(names) == 0 && f.file != "":
-		return Config{}, fmt.Errorf("nothing to watch: %s names no cluster. For example:\n  kafka:\n    - brokers: [localhost:9092]", f.file)
-	case len(names) == 0:
-		return Config{}, errNoSource
-	case len(cfg.Kafka)+len(cfg.RabbitMQ) == 0:
+	if len(names) > 0 && len(cfg.Kafka)+len(cfg.RabbitMQ) == 0 {
 		return Config{}, fmt.Errorf("no cluster is named %q; the names are %s", f.cluster, strings.Join(names, ", "))
 	}
 	return cfg, nil

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -29,6 +30,24 @@ type RabbitMQ struct {
 	VHosts        pattern.Filter    `yaml:"vhosts"`
 	Queues        pattern.Filter    `yaml:"queues"`
 	ErrorQueues   pattern.Amendment `yaml:"error_queues"`
+	// Overrides are searched in order, for each setting on its own.
+	Overrides []QueueOverride `yaml:"overrides"`
+}
+
+// QueueOverride changes the settings of some queues, in any virtual host.
+type QueueOverride struct {
+	Queue         pattern.Pattern `yaml:"queue"`
+	AlertSettings `yaml:",inline"`
+}
+
+func (o *QueueOverride) check() error {
+	switch {
+	case o.Queue.String() == "":
+		return errors.New("needs a queue pattern")
+	case o.isEmpty():
+		return errors.New("changes nothing: add labels or flood_per_minute")
+	}
+	return o.validate()
 }
 
 // DefaultRabbitMQ returns the settings for a cluster of which only the address is known.

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
-	"github.com/xhit/go-str2duration/v2"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/poisonwatch/poisonwatch/internal/duration"
 )
 
 // scalar reads a value by the type of its setting, so "5" from a variable is a number, and 007 in a password is text.
@@ -31,8 +32,8 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 		}
 		*target = text
 	case *time.Duration:
-		duration, err := parseDuration(text)
-		*target = duration
+		parsed, err := duration.Parse(text)
+		*target = parsed
 		return err
 	case *int, *int64:
 		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
@@ -52,14 +53,6 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 		return node.Decode(target)
 	}
 	return nil
-}
-
-func parseDuration(text string) (time.Duration, error) {
-	duration, err := str2duration.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if err != nil || duration <= 0 {
-		return 0, fmt.Errorf("bad duration %q: write a positive number with a unit, such as 30s, 5m or 1h30m", text)
-	}
-	return duration, nil
 }
 
 // ParseSwitch reads true or false, in the spellings of YAML and of shell scripts.

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -84,8 +85,8 @@ func quotedList(names []string) string {
 
 func (q queueText) findings() {
 	q.heading("Findings")
-	findings := report.QueueFindings(q.Verdict)
-	for _, f := range findings {
+	found := findings.OfQueue(q.Verdict, findings.Settings{Suspects: true})
+	for _, f := range found {
 		q.say("  %s. %s", f.Title, f.Evidence)
 	}
 	switch d := q.Detail; {
@@ -93,7 +94,7 @@ func (q queueText) findings() {
 		q.say("  Cannot tell: the broker has no statistics for it.")
 	case errorqueue.Circles(min(d.RedeliverRate, d.DeliverRate-d.AckRate), d.AckRate):
 		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
-	case len(findings) == 0:
+	case len(found) == 0:
 		q.say("  None in one reading. A loop or a flood takes time to see: poisonwatch check watches for them.")
 	}
 }

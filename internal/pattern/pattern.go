@@ -69,6 +69,9 @@ func (p Pattern) Match(name string) bool { return p.re != nil && p.re.MatchStrin
 
 func (p Pattern) String() string { return p.text }
 
+// Regexp returns a regular expression that matches the same whole names, for use in an alert rule.
+func (p Pattern) Regexp() string { return p.re.String() }
+
 // List is a set of alternatives.
 type List []Pattern
 

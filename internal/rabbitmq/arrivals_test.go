@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/report"
 )
 
 // settling outlasts every delay in the count of arrivals.
@@ -31,8 +31,8 @@ func (w *watcher) arrivalsStay(queue string, want float64) {
 	w.during(settling, "the count stays", func() bool { return w.get("dead_letters_total", queue) == want })
 }
 
-func (w *watcher) hasFinding(alert, queue string, severity report.Severity) bool {
-	return slices.ContainsFunc(w.source.Report().Findings, func(f report.Finding) bool {
+func (w *watcher) hasFinding(alert, queue string, severity findings.Severity) bool {
+	return slices.ContainsFunc(w.source.Report().Findings, func(f findings.Finding) bool {
 		return f.Alert == alert && f.Queue == queue && f.Severity == severity
 	})
 }
@@ -48,7 +48,7 @@ func TestArrivalsThroughPurgeAndRedeclare(t *testing.T) {
 
 	s.Flood("work", 1000)
 	s.awaitArrivals("dead", 1000)
-	if !s.hasFinding("RabbitMQDeadLetterFlood", "dead", report.Critical) || !s.hasFinding("RabbitMQErrorQueueUnbounded", "dead", report.Warning) {
+	if !s.hasFinding("RabbitMQDeadLetterFlood", "dead", findings.Critical) || !s.hasFinding("RabbitMQErrorQueueUnbounded", "dead", findings.Warning) {
 		s.fail("findings: %+v", s.source.Report().Findings)
 	}
 	s.Publish("dead", 50, lab.Poison, lab.StackTrace())

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/report"
 )
 
 func TestLoops(t *testing.T) {
@@ -57,7 +57,7 @@ func TestLoops(t *testing.T) {
 	for _, queue := range []string{"alone", "quorum", "busy", "crashing", "cycled"} {
 		s.await("a loop in "+queue, func() bool { return healthyAreQuiet() && s.get("redelivery_loop", queue) == 1 })
 	}
-	if !s.hasFinding("RabbitMQRedeliveryLoop", "alone", report.Critical) || !(s.get("redeliveries_total", "alone") > 10) || s.get("settled_total", "alone") != 0 {
+	if !s.hasFinding("RabbitMQRedeliveryLoop", "alone", findings.Critical) || !(s.get("redeliveries_total", "alone") > 10) || s.get("settled_total", "alone") != 0 {
 		s.fail("the loop lacks its finding or its counters")
 	}
 	stop()
@@ -71,6 +71,6 @@ func TestAuditSuspectsAShortLoop(t *testing.T) {
 	s.RequeueLoop("work")
 	s.awaitRead()
 	s.source = nil
-	s.await("a suspect", func() bool { return s.hasFinding("RabbitMQRedeliveryLoop", "work", report.Suspect) })
+	s.await("a suspect", func() bool { return s.hasFinding("RabbitMQRedeliveryLoop", "work", findings.Suspect) })
 	s.expect(0, "redelivery_loop", "work")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -78,11 +79,11 @@ func (b browser) prefer(scheme string) {
 }
 
 // awkwardCluster puts each awkward name everywhere that a broker's text can go.
-func awkwardCluster() report.Source {
+func awkwardCluster() findings.Source {
 	source := cluster()
 	for _, name := range append([]string{strings.Repeat("long", 60), `<img src=x onerror="window.broken = true">`}, awkwardNames[1:]...) {
-		source.Findings = append(source.Findings, stalled(report.Critical, name, 0))
-		source.Discovered = append(source.Discovered, report.Discovered{Subject: report.Subject{Topic: name}, Reason: name, Sources: []string{name}})
+		source.Findings = append(source.Findings, stalled(findings.Critical, name, 0))
+		source.Discovered = append(source.Discovered, findings.Discovered{Subject: findings.Subject{Topic: name}, Reason: name, Sources: []string{name}})
 		source.Health.Problems = append(source.Health.Problems, snapshot.Problem{What: name, Cause: name, Fix: name})
 	}
 	return source
@@ -92,9 +93,9 @@ func TestPageInChromium(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t)
 	source := awkwardCluster()
-	var shown atomic.Pointer[report.Source]
+	var shown atomic.Pointer[findings.Source]
 	shown.Store(&source)
-	handler := report.Handler(func() []report.Source { return []report.Source{*shown.Load()} }, runbooks)
+	handler := report.Handler(func() []findings.Source { return []findings.Source{*shown.Load()} }, runbooks)
 	proxy := httptest.NewServer(http.StripPrefix("/behind/proxy", handler))
 	defer proxy.Close()
 	root := strings.Replace(proxy.URL, "127.0.0.1", plainHost, 1) + "/behind/proxy/"
@@ -138,4 +139,9 @@ func TestPageInChromium(t *testing.T) {
 	b.want(`document.body.innerText.includes("Cannot see")`, "false")
 	proxy.Close()
 	b.await(`document.body.innerText.includes("Cannot see: the exporter does not answer")`)
+}
+
+var awkwardNames = []string{
+	"", "two  words", `<script>window.broken = true</script>`, `"; rm -rf nothing-here`, `'; echo ran; '`,
+	"$(echo ran)", "`echo ran`", "$HOME", "*", "~", "a!b", `back\slash\`, "{a,b}", "größe",
 }

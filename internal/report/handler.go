@@ -6,21 +6,25 @@ import (
 	"io/fs"
 	"net/http"
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 //go:embed web
 var web embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"printable":   Printable,
-	"shell":       ShellCommand,
-	"coordinates": Subject.coordinates,
+	"printable":   phrase.Printable,
+	"shell":       phrase.ShellCommand,
+	"coordinates": findings.Subject.Coordinates,
+	"state":       state,
 	"plot":        newPlot,
 }).ParseFS(web, "web/*.html"))
 
 // Handler serves the status page at /, its JSON at /api/v1/findings, and the Markdown files
 // of runbooks at /runbooks/. Every link is relative, so a proxy may add a path prefix.
-func Handler(sources func() []Source, runbooks fs.FS) http.Handler {
+func Handler(sources func() []findings.Source, runbooks fs.FS) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
 		render(w, "status.html", newPage(Summarize(time.Now(), sources()), r.URL.Query()))

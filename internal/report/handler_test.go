@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -22,27 +23,27 @@ var (
 	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script>\n")}}
 )
 
-func stalled(severity report.Severity, group string, partition int32) report.Finding {
-	return report.Finding{
+func stalled(severity findings.Severity, group string, partition int32) findings.Finding {
+	return findings.Finding{
 		Severity: severity, Alert: "KafkaPartitionStalled", Title: "Partition stalled",
-		Subject:  report.Subject{Group: group, Topic: "orders", Partition: &partition, Offset: new(int64(5))},
+		Subject:  findings.Subject{Group: group, Topic: "orders", Partition: &partition, Offset: new(int64(5))},
 		Evidence: group + " does not move.", Since: noon,
 		Command: []string{"poisonwatch", "explain", "--group=" + group},
-		History: report.History{Label: "lag", Points: []snapshot.Point{{At: noon, Value: 0}, {At: noon.Add(time.Minute), Value: 6}}},
+		History: findings.History{Label: "lag", Points: []snapshot.Point{{At: noon, Value: 0}, {At: noon.Add(time.Minute), Value: 6}}},
 	}
 }
 
-func cluster(findings ...report.Finding) report.Source {
-	return report.Source{System: "kafka", Name: "main", Health: snapshot.Health{At: noon, Up: true}, Findings: findings}
+func cluster(found ...findings.Finding) findings.Source {
+	return findings.Source{System: "kafka", Name: "main", Health: snapshot.Health{At: noon, Up: true}, Findings: found}
 }
 
-func troubled(up bool, problem snapshot.Problem) report.Source {
-	return report.Source{System: "kafka", Name: "other", Health: snapshot.Health{At: noon, Up: up, Problems: []snapshot.Problem{problem}}}
+func troubled(up bool, problem snapshot.Problem) findings.Source {
+	return findings.Source{System: "kafka", Name: "other", Health: snapshot.Health{At: noon, Up: up, Problems: []snapshot.Problem{problem}}}
 }
 
-func get(path string, sources ...report.Source) *httptest.ResponseRecorder {
+func get(path string, sources ...findings.Source) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
-	report.Handler(func() []report.Source { return sources }, runbooks).ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
+	report.Handler(func() []findings.Source { return sources }, runbooks).ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
 	return response
 }
 
@@ -56,23 +57,23 @@ func wantIn(t *testing.T, text string, wants ...string) {
 }
 
 func TestEveryViewGivesTheSameVerdict(t *testing.T) {
-	with := func(severity report.Severity) report.Source { return cluster(stalled(severity, "billing", 0)) }
+	with := func(severity findings.Severity) findings.Source { return cluster(stalled(severity, "billing", 0)) }
 	optional := refusal
 	optional.Optional = true
 	for _, c := range []struct {
-		sources  []report.Source
+		sources  []findings.Source
 		status   report.Status
 		headline string
 	}{
-		{[]report.Source{cluster()}, report.StatusHealthy, "Nothing wrong"},
-		{[]report.Source{with(report.Info), troubled(true, optional)}, report.StatusHealthy, "Nothing wrong"},
-		{[]report.Source{with(report.Suspect)}, report.StatusWarning, "1 suspect"},
-		{[]report.Source{with(report.Warning), with(report.Critical), with(report.Warning)}, report.StatusCritical, "1 critical, 2 warnings"},
-		{[]report.Source{{System: "kafka", Name: "unpolled"}}, report.StatusUnknown, "Cannot see"},
-		{[]report.Source{troubled(false, refusal)}, report.StatusUnknown, "Cannot see"},
-		{[]report.Source{troubled(true, refusal)}, report.StatusUnknown, "Cannot see everything"},
-		{[]report.Source{with(report.Warning), troubled(false, refusal)}, report.StatusUnknown, "1 warning, and cannot see everything"},
-		{[]report.Source{with(report.Critical), troubled(false, refusal)}, report.StatusCritical, "1 critical, and cannot see everything"},
+		{[]findings.Source{cluster()}, report.StatusHealthy, "Nothing wrong"},
+		{[]findings.Source{with(findings.Info), troubled(true, optional)}, report.StatusHealthy, "Nothing wrong"},
+		{[]findings.Source{with(findings.Suspect)}, report.StatusWarning, "1 suspect"},
+		{[]findings.Source{with(findings.Warning), with(findings.Critical), with(findings.Warning)}, report.StatusCritical, "1 critical, 2 warnings"},
+		{[]findings.Source{{System: "kafka", Name: "unpolled"}}, report.StatusUnknown, "Cannot see"},
+		{[]findings.Source{troubled(false, refusal)}, report.StatusUnknown, "Cannot see"},
+		{[]findings.Source{troubled(true, refusal)}, report.StatusUnknown, "Cannot see everything"},
+		{[]findings.Source{with(findings.Warning), troubled(false, refusal)}, report.StatusUnknown, "1 warning, and cannot see everything"},
+		{[]findings.Source{with(findings.Critical), troubled(false, refusal)}, report.StatusCritical, "1 critical, and cannot see everything"},
 	} {
 		wantIn(t, get("/", c.sources...).Body.String(), `class="banner `+string(c.status), "<h1>"+c.headline+"</h1>")
 		wantIn(t, get("/api/v1/findings", c.sources...).Body.String(), `"status":"`+string(c.status))
@@ -85,11 +86,11 @@ func TestEveryViewGivesTheSameVerdict(t *testing.T) {
 }
 
 func TestJSONFields(t *testing.T) {
-	source := cluster(stalled(report.Critical, "a b", 0))
+	source := cluster(stalled(findings.Critical, "a b", 0))
 	source.Took, source.Watching, source.Health.Problems = time.Second/2, "1 group", []snapshot.Problem{refusal}
-	source.Discovered = []report.Discovered{{Subject: report.Subject{Topic: "orders.DLT"}, Reason: "by name", Sources: []string{"orders"}}}
+	source.Discovered = []findings.Discovered{{Subject: findings.Subject{Topic: "orders.DLT"}, Reason: "by name", Sources: []string{"orders"}}}
 	var got strings.Builder
-	if err := report.Summarize(noon, []report.Source{source, {System: "rabbitmq", Name: "new"}}).WriteJSON(&got); err != nil {
+	if err := report.Summarize(noon, []findings.Source{source, {System: "rabbitmq", Name: "new"}}).WriteJSON(&got); err != nil {
 		t.Fatal(err)
 	}
 	want := regexp.MustCompile(`\n\t+`).ReplaceAllString(`{"status":"critical","time":"2026-03-01T12:00:00Z","findings":[
@@ -110,16 +111,16 @@ func TestJSONFields(t *testing.T) {
 func TestPageNamesWhatItCouldNotReadAndWhatItDiscovered(t *testing.T) {
 	rabbit := troubled(true, refusal)
 	rabbit.System = "rabbitmq"
-	rabbit.Discovered = []report.Discovered{{Subject: report.Subject{VHost: "shop", Queue: "graveyard"}, Reason: "a dead-letter target", Sources: []string{"work"}}}
+	rabbit.Discovered = []findings.Discovered{{Subject: findings.Subject{VHost: "shop", Queue: "graveyard"}, Reason: "a dead-letter target", Sources: []string{"work"}}}
 	wantIn(t, get("/", rabbit).Body.String(), "partly read", "grant Describe on the topic", "Error queue", "graveyard", "vhost shop", "a dead-letter target", "<code>work")
 }
 
-func manyFindings() report.Source {
+func manyFindings() findings.Source {
 	source := cluster()
 	for i := range int32(9_999) {
-		source.Findings = append(source.Findings, stalled(report.Warning, fmt.Sprintf("group-%03d", i/100), i%100))
+		source.Findings = append(source.Findings, stalled(findings.Warning, fmt.Sprintf("group-%03d", i/100), i%100))
 	}
-	source.Findings = append(source.Findings, stalled(report.Critical, "Zebra", 0))
+	source.Findings = append(source.Findings, stalled(findings.Critical, "Zebra", 0))
 	return source
 }
 
@@ -146,11 +147,11 @@ func TestPageStaysSmallAndLosesNoFinding(t *testing.T) {
 	}
 	wantIn(t, get("/?q=nobody", source).Body.String(), "No finding matches")
 
-	var all struct{ Findings []report.Finding }
+	var all struct{ Findings []findings.Finding }
 	if err := json.NewDecoder(get("/api/v1/findings", source).Body).Decode(&all); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.EqualFunc(all.Findings[1:], source.Findings[:9_999], func(a, b report.Finding) bool { return a.Group == b.Group && *a.Partition == *b.Partition }) {
+	if !slices.EqualFunc(all.Findings[1:], source.Findings[:9_999], func(a, b findings.Finding) bool { return a.Group == b.Group && *a.Partition == *b.Partition }) {
 		t.Error("the JSON does not list every finding in order")
 	}
 }

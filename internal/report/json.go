@@ -5,6 +5,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -18,21 +20,21 @@ type summaryJSON struct {
 type findingJSON struct {
 	System  string `json:"system"`
 	Cluster string `json:"broker_cluster"`
-	*Finding
+	*findings.Finding
 	Runbook string `json:"runbook,omitempty"`
 	Command string `json:"command,omitempty"`
 }
 
 type sourceJSON struct {
-	System      string        `json:"system"`
-	Cluster     string        `json:"broker_cluster"`
-	Up          bool          `json:"up"`
-	Complete    bool          `json:"complete"`
-	LastPoll    time.Time     `json:"last_poll,omitzero"`
-	PollSeconds float64       `json:"poll_duration_seconds,omitzero"`
-	Watching    string        `json:"watching,omitempty"`
-	Problems    []problemJSON `json:"problems"`
-	Discovered  []Discovered  `json:"discovered"`
+	System      string                `json:"system"`
+	Cluster     string                `json:"broker_cluster"`
+	Up          bool                  `json:"up"`
+	Complete    bool                  `json:"complete"`
+	LastPoll    time.Time             `json:"last_poll,omitzero"`
+	PollSeconds float64               `json:"poll_duration_seconds,omitzero"`
+	Watching    string                `json:"watching,omitempty"`
+	Problems    []problemJSON         `json:"problems"`
+	Discovered  []findings.Discovered `json:"discovered"`
 }
 
 type problemJSON struct {
@@ -47,7 +49,7 @@ type problemJSON struct {
 func (s Summary) WriteJSON(w io.Writer) error {
 	out := summaryJSON{s.Status(), s.at, make([]findingJSON, len(s.findings)), make([]sourceJSON, len(s.sources))}
 	for i, f := range s.findings {
-		out.Findings[i] = findingJSON{f.Source.System, f.Source.Name, f.Finding, f.Runbook(), ShellCommand(f.Command)}
+		out.Findings[i] = findingJSON{f.Source.System, f.Source.Name, f.Finding, f.Runbook(), phrase.ShellCommand(f.Command)}
 	}
 	for i, src := range s.sources {
 		problems := make([]problemJSON, len(src.Health.Problems))
@@ -57,7 +59,7 @@ func (s Summary) WriteJSON(w io.Writer) error {
 		out.Sources[i] = sourceJSON{
 			System: src.System, Cluster: src.Name, Up: src.Health.Up, Complete: src.Health.Complete(),
 			LastPoll: src.Health.At, PollSeconds: src.Took.Seconds(), Watching: src.Watching,
-			Problems: problems, Discovered: append([]Discovered{}, src.Discovered...),
+			Problems: problems, Discovered: append([]findings.Discovered{}, src.Discovered...),
 		}
 	}
 	return json.NewEncoder(w).Encode(out)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -18,7 +20,7 @@ type page struct {
 	Now      time.Time
 	Status   Status
 	Headline string
-	Unread   []Source
+	Unread   []findings.Source
 
 	Filter     string
 	Filterable bool
@@ -33,22 +35,22 @@ type page struct {
 
 type alertCount struct {
 	Alert    string
-	Severity Severity
+	Severity findings.Severity
 	Count    int
 }
 
 type sourceCard struct {
-	Source
+	findings.Source
 	Problems   clipped[snapshot.Problem]
-	Discovered clipped[Discovered]
+	Discovered clipped[findings.Discovered]
 }
 
-type clipped[T snapshot.Problem | Discovered] struct {
+type clipped[T snapshot.Problem | findings.Discovered] struct {
 	Shown []T
 	More  int
 }
 
-func clip[T snapshot.Problem | Discovered](all []T) clipped[T] {
+func clip[T snapshot.Problem | findings.Discovered](all []T) clipped[T] {
 	n := min(len(all), pageSize)
 	return clipped[T]{all[:n], len(all) - n}
 }
@@ -65,7 +67,7 @@ func newPage(s Summary, query url.Values) page {
 		return !matches(words, f.Subject, f.Alert, f.Source.Name, string(f.Severity))
 	}))
 	for _, src := range s.sources {
-		discovered := slices.DeleteFunc(slices.Clone(src.Discovered), func(d Discovered) bool { return !matches(words, d.Subject, src.Name) })
+		discovered := slices.DeleteFunc(slices.Clone(src.Discovered), func(d findings.Discovered) bool { return !matches(words, d.Subject, src.Name) })
 		p.Filterable = p.Filterable || len(discovered) > pageSize
 		p.Sources = append(p.Sources, sourceCard{src, clip(src.Health.Problems), clip(discovered)})
 	}
@@ -73,31 +75,31 @@ func newPage(s Summary, query url.Values) page {
 }
 
 // turnTo shows the nearest page that exists: findings come and go while a page stays open.
-func (p *page) turnTo(number int, findings []sourced) {
-	pages := (len(findings) + pageSize - 1) / pageSize
+func (p *page) turnTo(number int, found []sourced) {
+	pages := (len(found) + pageSize - 1) / pageSize
 	number = max(1, min(number, pages))
-	p.Matches, p.Previous = len(findings), number-1
-	p.First, p.Last = (number-1)*pageSize+1, min(number*pageSize, len(findings))
-	p.Findings = findings[p.First-1 : p.Last]
+	p.Matches, p.Previous = len(found), number-1
+	p.First, p.Last = (number-1)*pageSize+1, min(number*pageSize, len(found))
+	p.Findings = found[p.First-1 : p.Last]
 	if number < pages {
 		p.Next = number + 1
 	}
 }
 
 // matches reports whether each lower-case word occurs in the subject or in one of the names.
-func matches(words []string, subject Subject, names ...string) bool {
+func matches(words []string, subject findings.Subject, names ...string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	text := strings.ToLower(subject.where() + " " + strings.Join(names, " "))
+	text := strings.ToLower(subject.Where() + " " + strings.Join(names, " "))
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
 // countAlerts relies on the findings' order, which keeps those of one alert together.
-func countAlerts(findings []sourced) []alertCount {
+func countAlerts(found []sourced) []alertCount {
 	var counts []alertCount
-	for i, f := range findings {
-		if i == 0 || f.Alert != findings[i-1].Alert || f.Severity != findings[i-1].Severity {
+	for i, f := range found {
+		if i == 0 || f.Alert != found[i-1].Alert || f.Severity != found[i-1].Severity {
 			counts = append(counts, alertCount{Alert: f.Alert, Severity: f.Severity})
 		}
 		counts[len(counts)-1].Count++
@@ -106,4 +108,4 @@ func countAlerts(findings []sourced) []alertCount {
 }
 
 // Age says how long before the page was made something happened.
-func (p page) Age(t time.Time) string { return span(p.Now.Sub(t)) }
+func (p page) Age(t time.Time) string { return phrase.Span(p.Now.Sub(t)) }

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 // The plot's viewBox in status.html, and a margin that keeps the line's stroke inside it.
@@ -22,7 +25,7 @@ type plot struct {
 }
 
 // newPlot returns nil for a history without readings.
-func newPlot(h History) *plot {
+func newPlot(h findings.History) *plot {
 	if len(h.Points) == 0 {
 		return nil
 	}
@@ -43,7 +46,7 @@ func newPlot(h History) *plot {
 		fmt.Fprintf(&line, "%.1f,%.1f ", plotWidth*float64(p.At.Sub(first.At))/float64(max(length, 1)), height(p.Value))
 	}
 	fmt.Fprintf(&line, "%d,%.1f", plotWidth, height(last.Value))
-	return &plot{Label: h.Label, Latest: figure(last.Value), Peak: figure(peak), Span: span(length), Points: line.String()}
+	return &plot{Label: h.Label, Latest: figure(last.Value), Peak: figure(peak), Span: phrase.Span(length), Points: line.String()}
 }
 
 func figure(value float64) string { return humanize.Commaf(math.Round(value*10) / 10) }

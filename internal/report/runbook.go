@@ -14,7 +14,7 @@ import (
 var markdown = goldmark.New(goldmark.WithExtensions(extension.Table))
 
 // Runbook returns the path of the finding's runbook, relative to the status page.
-func (f *Finding) Runbook() string {
+func (f sourced) Runbook() string {
 	if f.Alert == "" {
 		return ""
 	}

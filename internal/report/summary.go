@@ -1,3 +1,4 @@
+// Package report shows findings: as a web page, as terminal text and as JSON.
 package report
 
 import (
@@ -7,6 +8,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 // Status is the verdict on all sources together.
@@ -21,24 +25,24 @@ const (
 	StatusCritical Status = "critical"
 )
 
-var severities = []Severity{Critical, Warning, Suspect, Info}
+var severities = []findings.Severity{findings.Critical, findings.Warning, findings.Suspect, findings.Info}
 
 // Summary is what every view shows: all findings, worst first, and the sources that they came from.
 type Summary struct {
 	at       time.Time
-	sources  []Source
+	sources  []findings.Source
 	findings []sourced
-	counts   map[Severity]int
+	counts   map[findings.Severity]int
 }
 
 type sourced struct {
-	*Finding
-	Source *Source
+	*findings.Finding
+	Source *findings.Source
 }
 
 // Summarize gathers the sources' findings as they stand at the given time.
-func Summarize(at time.Time, sources []Source) Summary {
-	s := Summary{at: at, sources: sources, counts: map[Severity]int{}}
+func Summarize(at time.Time, sources []findings.Source) Summary {
+	s := Summary{at: at, sources: sources, counts: map[findings.Severity]int{}}
 	for i := range sources {
 		for j := range sources[i].Findings {
 			f := &sources[i].Findings[j]
@@ -56,10 +60,11 @@ func worstFirst(a, b sourced) int {
 		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
 	}
 	return cmp.Or(
-		-strings.Compare(a.Alert, b.Alert), // puts a stall before a flood, which lets consumers go on
+		cmp.Compare(a.Rank, b.Rank),
+		strings.Compare(a.Alert, b.Alert),
 		a.Since.Compare(b.Since),
 		strings.Compare(a.Source.Name, b.Source.Name),
-		a.compare(b.Subject),
+		a.Compare(b.Subject),
 		strings.Compare(a.Title, b.Title),
 	)
 }
@@ -67,11 +72,11 @@ func worstFirst(a, b sourced) int {
 // Status judges the sources together.
 func (s Summary) Status() Status {
 	switch {
-	case s.counts[Critical] > 0:
+	case s.counts[findings.Critical] > 0:
 		return StatusCritical
 	case len(s.unread()) > 0:
 		return StatusUnknown
-	case s.counts[Warning]+s.counts[Suspect] > 0:
+	case s.counts[findings.Warning]+s.counts[findings.Suspect] > 0:
 		return StatusWarning
 	default:
 		return StatusHealthy
@@ -79,19 +84,19 @@ func (s Summary) Status() Status {
 }
 
 // unread returns the sources that were not read in full.
-func (s Summary) unread() []Source {
-	return slices.DeleteFunc(slices.Clone(s.sources), func(src Source) bool { return src.Health.Complete() })
+func (s Summary) unread() []findings.Source {
+	return slices.DeleteFunc(slices.Clone(s.sources), func(src findings.Source) bool { return src.Health.Complete() })
 }
 
 // headline counts what needs a person. It says "Nothing wrong" only if everything was read.
 func (s Summary) headline() string {
 	var parts []string
-	if n := s.counts[Critical]; n > 0 {
+	if n := s.counts[findings.Critical]; n > 0 {
 		parts = append(parts, humanize.Comma(int64(n))+" critical")
 	}
-	for _, severity := range []Severity{Warning, Suspect} {
+	for _, severity := range []findings.Severity{findings.Warning, findings.Suspect} {
 		if n := s.counts[severity]; n > 0 {
-			parts = append(parts, Count(n, string(severity)))
+			parts = append(parts, phrase.Count(n, string(severity)))
 		}
 	}
 	found := strings.Join(parts, ", ")
@@ -100,15 +105,15 @@ func (s Summary) headline() string {
 		return cmp.Or(found, "Nothing wrong")
 	case found != "":
 		return found + ", and cannot see everything"
-	case slices.ContainsFunc(s.sources, func(src Source) bool { return src.Health.Up }):
+	case slices.ContainsFunc(s.sources, func(src findings.Source) bool { return src.Health.Up }):
 		return "Cannot see everything"
 	default:
 		return "Cannot see"
 	}
 }
 
-// State says in a few words how the last poll went.
-func (s Source) State() string {
+// state says in a few words how the last poll went.
+func state(s findings.Source) string {
 	switch {
 	case s.Health.At.IsZero():
 		return "not read yet"

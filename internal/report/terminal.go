@@ -7,13 +7,16 @@ import (
 	"io"
 	"time"
 	"unicode/utf8"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 // WriteTable writes the summary of a watch for a terminal: a row for each finding with its
 // evidence and command below it, then the sources, then the verdict.
 func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 	out := bufio.NewWriter(w)
-	say := func(format string, args ...any) { fmt.Fprintln(out, Printable(fmt.Sprintf(format, args...))) }
+	say := func(format string, args ...any) { fmt.Fprintln(out, phrase.Printable(fmt.Sprintf(format, args...))) }
 
 	// A tabwriter would lose its columns at each line of evidence.
 	titleWidth, clusterWidth := len("FINDING"), len("CLUSTER")
@@ -21,32 +24,32 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 		titleWidth = max(titleWidth, utf8.RuneCountInString(f.Title))
 		clusterWidth = max(clusterWidth, utf8.RuneCountInString(f.Source.Name))
 	}
-	row := func(severity Severity, title, cluster, where string) {
+	row := func(severity findings.Severity, title, cluster, where string) {
 		say("%-8s  %-*s  %-*s  %s", severity, titleWidth, title, clusterWidth, cluster, where)
 	}
 	if len(s.findings) > 0 {
 		row("SEVERITY", "FINDING", "CLUSTER", "WHERE")
 	}
 	for _, f := range s.findings {
-		row(f.Severity, f.Title, f.Source.Name, cmp.Or(f.where(), "-"))
+		row(f.Severity, f.Title, f.Source.Name, cmp.Or(f.Where(), "-"))
 		say("%10s%s", "", f.Evidence)
 		if len(f.Command) > 0 {
-			say("%10sNext: %s", "", ShellCommand(f.Command))
+			say("%10sNext: %s", "", phrase.ShellCommand(f.Command))
 		}
 		say("")
 	}
 
 	for _, src := range s.sources {
-		state := src.State()
+		read := state(src)
 		if src.Watching != "" {
-			state += " (" + src.Watching + ")"
+			read += " (" + src.Watching + ")"
 		}
-		say("%s %s: %s", src.System, src.Name, state)
+		say("%s %s: %s", src.System, src.Name, read)
 		for _, p := range src.Health.Problems {
-			say("  %s", Describe(p))
+			say("  %s", phrase.Describe(p))
 		}
 	}
 	say("")
-	say("%s. Watched for %s.", s.headline(), span(watched))
+	say("%s. Watched for %s.", s.headline(), phrase.Span(watched))
 	return out.Flush()
 }

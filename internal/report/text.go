@@ -1,67 +1,14 @@
 package report
 
-import (
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
+import "github.com/poisonwatch/poisonwatch/internal/phrase"
 
-	"al.essio.dev/pkg/shellescape"
-	"github.com/dustin/go-humanize"
-	"github.com/prometheus/common/model"
-
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+// These are the phrase package's functions, under their earlier names.
+var (
+	Printable      = phrase.Printable
+	ShellCommand   = phrase.ShellCommand
+	ExplainCommand = phrase.ExplainCommand
+	Describe       = phrase.Describe
 )
 
-var keepQuotes = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
-
-// Printable spells out control characters and bad UTF-8, so that text from a broker cannot drive a terminal.
-func Printable(text string) string { return keepQuotes.Replace(escape(text)) }
-
-func escape(text string) string {
-	quoted := strconv.QuoteToGraphic(text)
-	return quoted[1 : len(quoted)-1]
-}
-
-// ShellCommand joins arguments into one printable line that is safe to paste into a POSIX shell.
-func ShellCommand(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		if Printable(arg) == arg {
-			words[i] = shellescape.Quote(arg)
-			continue
-		}
-		// With no quote inside it, $'...' is still one inert word in a shell too old to decode it.
-		words[i] = "$'" + strings.ReplaceAll(escape(arg), "'", `\x27`) + "'"
-	}
-	return strings.Join(words, " ")
-}
-
-// ExplainCommand is the explain command for a target in the cluster that the flags reach.
-func ExplainCommand(flags []string, target ...string) []string {
-	return slices.Concat([]string{"poisonwatch", "explain"}, flags, target)
-}
-
-// Describe words a problem on one printable line: what could not be read, why, and the fix.
-func Describe(p snapshot.Problem) string {
-	line := fmt.Sprintf("could not read %s: %s", p.What, p.Cause)
-	if p.Optional {
-		line = "optional: " + line
-	}
-	if p.Fix != "" {
-		line += ". Fix: " + p.Fix
-	}
-	return Printable(line)
-}
-
-// Count puts a number before a noun with a regular plural: "1 record", "2,000 records".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
-// span writes a duration to the second, with days where they apply.
-func span(d time.Duration) string { return model.Duration(max(d, 0).Round(time.Second)).String() }
+// Count is phrase.Count.
+func Count[N int | int64](n N, noun string) string { return phrase.Count(n, noun) }

@@ -1,133 +1,157 @@
-// Package rulepack prints the committed rule files with a user's settings.
-// It edits their text, so that the comments and layout survive.
+// Package rulepack renders the alert rules from the catalogue and its templates, with a user's settings.
 package rulepack
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 )
 
-// Options are the changes to the committed rules. The zero value changes nothing.
+// DefaultExternalURL is where links lead if the user names no address for the status page.
+const DefaultExternalURL = "http://localhost:10073"
+
+// Options are a user's changes to the rules. The zero value gives the committed rule files.
 type Options struct {
-	// Thresholds are values as the user typed them, by Threshold.Flag.
-	Thresholds map[string]string
+	Thresholds alerts.Thresholds
+	// Clusters are those of the configuration, for their overrides and the flags that reach them.
+	Clusters []config.Alerting
 	// Labels are added to every alert.
 	Labels map[string]string
 	// Selector is label matchers to add to every series that the rules read.
 	Selector string
 	// ReplicaLabels differ between copies of one exporter, as instance and pod do.
 	ReplicaLabels []string
-	// RunbookURL is followed by a slash and the alert's name.
+	// ExternalURL is the status page's address, or nil for DefaultExternalURL.
+	ExternalURL *url.URL
+	// RunbookURL is followed by a slash and the alert's name. By default the runbooks are under ExternalURL.
 	RunbookURL string
 }
 
-var (
-	// subjectLabels are on only some of a cluster's series.
-	subjectLabels = strings.Fields("system consumergroup topic partition vhost queue reason cause part broker_node")
-	// ownLabels say what an alert is about, so no option may overwrite or drop them.
-	ownLabels = append(strings.Fields("alertname severity job broker_cluster"), subjectLabels...)
-)
-
-var (
-	severityLine = regexp.MustCompile(`(?m)^ +severity: .*\n`)
-	runbookLine  = regexp.MustCompile(`(?m)^ +runbook_url: .*`)
-)
-
-// RuleFile returns the whole pack as one Prometheus rule file.
-func RuleFile(o Options) (string, error) {
-	text := committed()
-	for _, edit := range []func(string) (string, error){o.setThresholds, o.addSelector, o.addReplicaLabels, o.addLabels, o.setRunbookURL} {
-		var err error
-		if text, err = edit(text); err != nil {
-			return "", err
-		}
-	}
-	return text, nil
+// Pack is a Prometheus rule file.
+type Pack struct {
+	Groups []Group `yaml:"groups"`
 }
 
-// PrometheusRule wraps a rule file in the Prometheus Operator's resource.
-func PrometheusRule(ruleFile, name string, labels map[string]string) string {
-	head := "apiVersion: monitoring.coreos.com/v1\nkind: PrometheusRule\nmetadata:\n  name: " + strconv.Quote(name) + "\n"
-	if len(labels) > 0 {
-		head += "  labels:\n"
-	}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		head += fmt.Sprintf("    %q: %q\n", key, labels[key])
-	}
-	return head + "spec:\n" + regexp.MustCompile(`(?m)^.`).ReplaceAllString(ruleFile, "  $0")
+// Group is a Prometheus rule group.
+type Group struct {
+	Name     string `yaml:"name"`
+	Interval string `yaml:"interval"`
+	Rules    []Rule `yaml:"rules"`
 }
 
-// committed joins the rule files under one "groups" key.
-func committed() string {
-	const head = "groups:\n"
-	var groups []string
-	names, _ := fs.Glob(alerts.Rules(), "*") // embedded files cannot fail
-	for _, name := range names {
-		text, _ := fs.ReadFile(alerts.Rules(), name)
-		groups = append(groups, strings.TrimPrefix(string(text), head))
-	}
-	return head + strings.Join(groups, "\n")
+// Rule is a recording rule or an alerting rule.
+type Rule struct {
+	Record        string            `yaml:"record,omitempty"`
+	Alert         string            `yaml:"alert,omitempty"`
+	Expr          string            `yaml:"expr"`
+	For           string            `yaml:"for,omitempty"`
+	KeepFiringFor string            `yaml:"keep_firing_for,omitempty"`
+	Labels        map[string]string `yaml:"labels,omitempty"`
+	Annotations   Annotations       `yaml:"annotations,omitempty"`
 }
 
-func (o Options) addReplicaLabels(text string) (string, error) {
-	const replica = "instance, pod"
-	all := replica
+// Annotations are the text of an alert. A rule template gives the description, and may give the command.
+type Annotations struct {
+	Summary     string `yaml:"summary"`
+	Description string `yaml:"description"`
+	Command     string `yaml:"command"`
+	FindingURL  string `yaml:"finding_url,omitempty"`
+	RunbookURL  string `yaml:"runbook_url"`
+}
+
+// settings are Options that have been checked, with their defaults filled in.
+type settings struct {
+	Options
+	replicaLabels []string
+	selector      selector
+	pageURL       string
+	runbooksURL   string
+}
+
+func (o Options) check() (*settings, error) {
+	s := &settings{Options: o, replicaLabels: append([]string{"instance", "pod"}, o.ReplicaLabels...), pageURL: DefaultExternalURL}
 	for _, name := range o.ReplicaLabels {
-		if err := checkLabelName(name); err != nil {
-			return "", fmt.Errorf("--replica-label: %w", err)
+		if err := alerts.CheckLabelName(name); err != nil {
+			return nil, fmt.Errorf("--replica-label: %w", err)
 		}
-		all += ", " + name
 	}
-	return strings.ReplaceAll(text, replica, all), nil
-}
-
-func (o Options) addLabels(text string) (string, error) {
-	var lines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
-		if err := checkLabelName(name); err != nil {
-			return "", fmt.Errorf("--label: %w", err)
+		if err := alerts.CheckLabelName(name); err != nil {
+			return nil, fmt.Errorf("--label: %w", err)
 		}
-		fmt.Fprintf(&lines, "          %q: %s\n", name, literal(o.Labels[name]))
 	}
-	return severityLine.ReplaceAllStringFunc(text, func(line string) string { return line + lines.String() }), nil
+	var err error
+	if s.selector, err = newSelector(o.Selector, s.replicaLabels); err != nil {
+		return nil, fmt.Errorf("--selector: %w", err)
+	}
+	if o.ExternalURL != nil {
+		s.pageURL = o.ExternalURL.String()
+	}
+	s.runbooksURL = cmp.Or(o.RunbookURL, s.pageURL+"/runbooks")
+	if u, err := url.Parse(s.runbooksURL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil, fmt.Errorf("--runbook-url: %q is not a URL such as https://poisonwatch.example.com/runbooks", o.RunbookURL)
+	}
+	return s, nil
 }
 
-func (o Options) setRunbookURL(text string) (string, error) {
-	if o.RunbookURL == "" {
-		return text, nil
+// Render returns the rules of some groups of the catalogue.
+func Render(groups []alerts.Group, o Options) (Pack, error) {
+	s, err := o.check()
+	if err != nil {
+		return Pack{}, err
 	}
-	base, err := url.Parse(o.RunbookURL)
-	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
-		return "", fmt.Errorf("--runbook-url: %q is not a URL such as https://poisonwatch.example.com/runbooks", o.RunbookURL)
+	var pack Pack
+	for _, group := range groups {
+		rendered := Group{Name: group.Name, Interval: model.Duration(group.Interval).String()}
+		for _, alert := range group.Alerts {
+			rules, err := renderer{s, group.System, alert}.rules()
+			if err != nil {
+				return Pack{}, fmt.Errorf("the rule template of %s: %w", alert.Name, err)
+			}
+			rendered.Rules = append(rendered.Rules, rules...)
+		}
+		pack.Groups = append(pack.Groups, rendered)
 	}
-	return runbookLine.ReplaceAllStringFunc(text, func(line string) string {
-		key, _, _ := strings.Cut(line, ": ")
-		alert := line[strings.LastIndex(line, "/")+1:]
-		return key + ": " + literal(base.JoinPath(alert).String())
-	}), nil
+	return pack, nil
 }
 
-func checkLabelName(name string) error {
-	if !model.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, model.ReservedLabelPrefix) {
-		return fmt.Errorf("%q is not a label name: use letters, digits and underscores, and start with a letter", name)
-	}
-	if slices.Contains(ownLabels, name) {
-		return fmt.Errorf("the rules and the routing rely on the label %s: choose another", name)
-	}
-	return nil
+// RuleFile returns the pack as a file for Prometheus.
+func (p Pack) RuleFile() string { return encode(p) }
+
+type resource struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Metadata   struct {
+		Name   string            `yaml:"name"`
+		Labels map[string]string `yaml:"labels,omitempty"`
+	} `yaml:"metadata"`
+	Spec Pack `yaml:"spec"`
 }
 
-// literal quotes a label or annotation value, so that neither YAML nor Prometheus's templates change it.
-func literal(value string) string {
-	return strconv.Quote(strings.ReplaceAll(value, "{{", `{{ "{{" }}`))
+// PrometheusRule returns the pack as the Prometheus Operator's resource.
+func (p Pack) PrometheusRule(name string, labels map[string]string) string {
+	r := resource{APIVersion: "monitoring.coreos.com/v1", Kind: "PrometheusRule", Spec: p}
+	r.Metadata.Name, r.Metadata.Labels = name, labels
+	return encode(r)
 }
+
+func encode[T Pack | resource](document T) string {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(document) // structs of strings always encode
+	return out.String()
+}
+
+// literal keeps Prometheus from reading a user's text as a template.
+func literal(text string) string { return strings.ReplaceAll(text, "{{", `{{ "{{" }}`) }

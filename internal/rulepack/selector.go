@@ -9,57 +9,63 @@ import (
 	"strings"
 
 	"github.com/prometheus/common/model"
-)
 
-// jobGuess is how the committed rules recognise an exporter that has never answered.
-const jobGuess = `up{job=~"(?i).*poisonwatch.*"}`
+	"github.com/poisonwatch/poisonwatch/alerts"
+)
 
 var (
 	// A value may come bare or in single quotes, as a shell leaves it.
 	nextMatcher = regexp.MustCompile(`^\s*([a-zA-Z_]\w*)\s*(=~|!~|!=|=)\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|([^\s,"'={}]+))\s*(?:,|$)`)
-	exprBlock   = regexp.MustCompile(`(?m)^ {8}expr: \|\n( {10}.*\n)+`)
-	// Comments and strings are matched only so that they are stepped over.
-	seriesName = regexp.MustCompile(`#.*|"[^"]*"|\b(poisonwatch[_:][\w:]+|up\b)\{?`)
+	// seriesName finds the metric names in PromQL. Comments and strings are matched only so that they are stepped over.
+	seriesName = regexp.MustCompile(`#.*|"(?:[^"\\]|\\.)*"|\b(poisonwatch[_:][\w:]+|up\b)\{?`)
 )
 
 type matcher struct{ label, operator, value string }
 
-func (o Options) addSelector(text string) (string, error) {
-	matchers, err := parseSelector(o.Selector)
-	if err != nil {
-		return "", fmt.Errorf("--selector: %w", err)
+// selector is the user's label matchers, which every series in the rules must meet.
+type selector []matcher
+
+func newSelector(text string, replicaLabels []string) (selector, error) {
+	matchers, err := parseSelector(text)
+	for _, m := range matchers {
+		switch {
+		case slices.Contains(replicaLabels, m.label):
+			return nil, fmt.Errorf("the rules drop the label %s, so select by another, such as job", m.label)
+		case m.label == model.MetricNameLabel:
+			return nil, errors.New("the rules name their own metrics, so select by a target label, such as job")
+		case alerts.IsSubjectLabel(m.label) && m.demands():
+			return nil, fmt.Errorf("most series have no label %s, so asking for one would silence other alerts: exclude with !~, or use the exporter's filters", m.label)
+		}
 	}
-	if len(matchers) == 0 {
-		return text, nil
+	return matchers, err
+}
+
+// demands reports whether the matcher asks for a value, and does not only exclude one.
+func (m matcher) demands() bool { return strings.HasPrefix(m.operator, "=") }
+
+func (s selector) choosesJob() bool {
+	return slices.ContainsFunc(s, func(m matcher) bool { return m.label == "job" && m.demands() })
+}
+
+// addTo adds the matchers to each series of a PromQL expression.
+func (s selector) addTo(expr string) string {
+	if len(s) == 0 {
+		return expr
 	}
 	var parts []string
-	for _, m := range matchers {
-		if m.label == "instance" || m.label == "pod" || slices.Contains(o.ReplicaLabels, m.label) {
-			return "", fmt.Errorf("--selector: the rules drop the label %s, so select by another, such as job", m.label)
-		}
-		if m.label == model.MetricNameLabel {
-			return "", errors.New("--selector: the rules name their own metrics, so select by a target label, such as job")
-		}
-		if slices.Contains(subjectLabels, m.label) && strings.HasPrefix(m.operator, "=") {
-			return "", fmt.Errorf("--selector: most series have no label %s, so asking for one would silence other alerts: exclude with !~, or use the exporter's filters", m.label)
-		}
-		if m.label == "job" && strings.HasPrefix(m.operator, "=") {
-			text = strings.ReplaceAll(text, jobGuess, "up")
-		}
+	for _, m := range s {
 		parts = append(parts, m.label+m.operator+strconv.Quote(m.value))
 	}
-	selector := strings.Join(parts, ", ")
-	return exprBlock.ReplaceAllStringFunc(text, func(expr string) string {
-		return seriesName.ReplaceAllStringFunc(expr, func(token string) string {
-			switch {
-			case token[0] == '#' || token[0] == '"':
-				return token
-			case strings.HasSuffix(token, "{"):
-				return token + selector + ", "
-			}
-			return token + "{" + selector + "}"
-		})
-	}), nil
+	matchers := strings.Join(parts, ", ")
+	return seriesName.ReplaceAllStringFunc(expr, func(token string) string {
+		switch {
+		case token[0] == '#' || token[0] == '"':
+			return token
+		case strings.HasSuffix(token, "{"):
+			return token + matchers + ", "
+		}
+		return token + "{" + matchers + "}"
+	})
 }
 
 func parseSelector(selector string) ([]matcher, error) {

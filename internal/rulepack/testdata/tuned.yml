@@ -20,6 +20,7 @@ tests:
                 Dead-letter topic "dlq" on eu received 50 records in a minute.
                 Look for a new release of the producer; poisonwatch explain shows why they fail.
               command: poisonwatch explain --kafka.broker=ADDRESS --topic='dlq'
+              finding_url: http://localhost:10073/findings/KafkaDeadLetterFlood?broker_cluster=eu&topic=dlq
               runbook_url: https://wiki.example.com/on-call/KafkaDeadLetterFlood
     promql_expr_test:
       - eval_time: 1m

@@ -1,4 +1,4 @@
-package report_test
+package phrase_test
 
 import (
 	"os/exec"
@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 var (
@@ -22,7 +22,7 @@ var (
 // wordsIn returns the arguments that a shell makes of a pasted command.
 func wordsIn(t *testing.T, shell string, args []string) []string {
 	t.Helper()
-	line := report.ShellCommand(append([]string{"printf", `%s\0`}, args...))
+	line := phrase.ShellCommand(append([]string{"printf", `%s\0`}, args...))
 	if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		t.Errorf("%q is not printable", line)
 	}
@@ -50,7 +50,7 @@ func TestUnprintableNamesStayOneWordInAnOldShell(t *testing.T) {
 }
 
 func TestPrintable(t *testing.T) {
-	if got, want := report.Printable("a \"b\" \\n größe\n\x1b\xff\u202e"), `a "b" \n größe\n\x1b\xff\u202e`; got != want {
+	if got, want := phrase.Printable("a \"b\" \\n größe\n\x1b\xff\u202e"), `a "b" \n größe\n\x1b\xff\u202e`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -1,0 +1,82 @@
+# A new exporter needs stall-after to find a stall again, and a blind one cannot find it at all.
+# So Prometheus remembers the stalled offset until there is evidence that the stall is over.
+#
+# The evidence is recorded first. A ruler may add a label to all that it records, and then a recorded
+# series can be compared only with other recorded series.
+- record: poisonwatch:kafka_stall_offset:max
+  expr: |
+    max without (<< replica >>) (poisonwatch_kafka_stall_offset)
+
+- record: poisonwatch:kafka_stall_needs_page:max
+  expr: |
+    max without (cause, verified, << replica >>) (poisonwatch_kafka_stall_info{cause=~"<< causes >>"})
+
+- record: poisonwatch:kafka_stall_since_timestamp_seconds:min
+  expr: |
+    min without (<< replica >>) (poisonwatch_kafka_stall_since_timestamp_seconds)
+
+- record: poisonwatch:kafka_stall_waiting_offset:max
+  expr: |
+    max without (<< replica >>) (poisonwatch_kafka_waiting_offset and on (<< same >>) poisonwatch:kafka_stall_offset:held)
+
+- record: poisonwatch:kafka_stall_committed_offset:max
+  expr: |
+    max without (<< replica >>) (poisonwatch_kafka_committed_offset and on (<< same >>) poisonwatch:kafka_stall_offset:held)
+
+# 1 if an exporter sees every group. 0 if none does, but one has watched the cluster in the last two hours.
+- record: poisonwatch:kafka_groups_complete:max
+  expr: |
+    max without (<< replica >>) (poisonwatch_kafka_groups_complete or 0 * last_over_time(poisonwatch_kafka_groups_complete[2h]))
+
+- record: poisonwatch:kafka_stall_offset:held
+  expr: |
+    poisonwatch:kafka_stall_offset:max
+    or
+    # Records still wait at that offset.
+    poisonwatch:kafka_stall_offset:held == poisonwatch:kafka_stall_waiting_offset:max
+    or
+    # No exporter can tell whether they do.
+    (
+      poisonwatch:kafka_stall_offset:held
+      unless poisonwatch:kafka_stall_waiting_offset:max
+      unless poisonwatch:kafka_stall_offset:held < poisonwatch:kafka_stall_committed_offset:max
+    )
+    and ignoring (consumergroup, topic, partition) poisonwatch:kafka_groups_complete:max == 0
+
+# A page stays a page while its offset stands, whatever cause a new exporter gives it.
+- record: poisonwatch:kafka_stall_offset:paged
+  expr: |
+    poisonwatch:kafka_stall_offset:held and poisonwatch:kafka_stall_needs_page:max
+    or
+    poisonwatch:kafka_stall_offset:paged == poisonwatch:kafka_stall_offset:held
+
+# For the alerts' text. A new exporter's clock starts afresh, so the first time stands while the offset does.
+- record: poisonwatch:kafka_stall_since_timestamp_seconds:held
+  expr: |
+    (
+      poisonwatch:kafka_stall_since_timestamp_seconds:held unless changes(poisonwatch:kafka_stall_offset:held[2m]) > 0
+      or poisonwatch:kafka_stall_since_timestamp_seconds:min
+      or poisonwatch:kafka_stall_offset:held * 0 + time()
+    )
+    and poisonwatch:kafka_stall_offset:held
+
+- alert: KafkaPartitionStalled
+  expr: |
+    poisonwatch:kafka_stall_offset:paged
+    # The exporter's own series page too, in case nothing is recorded.
+    or on (<< same >>) max without (<< replica >>) (
+      poisonwatch_kafka_stall_offset and ignoring (cause, verified) poisonwatch_kafka_stall_info{cause=~"<< causes >>"}
+    )
+  for: << threshold "stall-for" >>
+  annotations:
+    description: >-
+      {{ $at := printf "{broker_cluster=%q,consumergroup=%q,topic=%q,partition=%q}" $labels.broker_cluster $labels.consumergroup $labels.topic $labels.partition -}}
+      Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} is stuck at offset {{ printf "%.0f" $value }}
+      of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }}
+      {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}.
+      {{ with print "poisonwatch_kafka_stall_info" $at | query }}{{ $cause := first . | label "cause" }}
+      {{- if eq $cause "blocked" }}Its consumer is alive but blocked.
+      {{ else if eq $cause "crash_loop" }}Its consumers keep crashing there.
+      {{ else }}Its consumer is down.
+      {{ end }}{{ end -}}
+      A restart does not get past a bad record; poisonwatch explain shows it, and how to skip it.

@@ -1,0 +1,13 @@
+package findings
+
+import (
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+)
+
+var kafkaDeadLettersArriving = check[deadLetterTopic]{alerts.KafkaDeadLettersArriving, func(c *cluster, t deadLetterTopic) *Finding {
+	if t.Recent == 0 || findKafkaFlood(c, t) != nil { // a flood's finding says all that this one would
+		return nil
+	}
+	return t.arrivals("Dead letters arriving", t.Recent, deadletter.RecentWindow)
+}}

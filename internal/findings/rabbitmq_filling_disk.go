@@ -1,0 +1,26 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+var fillingDisk = check[queue]{alerts.RabbitMQErrorQueueFillingDisk, func(c *cluster, q queue) *Finding {
+	left := q.Error.DiskFullIn
+	if left == nil || *left >= c.Thresholds.Duration(alerts.DiskHorizon) {
+		return nil
+	}
+	evidence := fmt.Sprintf("It keeps growing, and the disk of %s reaches its limit in about %s. Every publisher is then blocked.",
+		q.Node, phrase.Span(left.Round(time.Minute)))
+	if *left == 0 {
+		weight, _ := q.Weight()
+		evidence = fmt.Sprintf("The disk of %s has reached its limit, which blocks every publisher. This queue holds about %s.",
+			q.Node, humanize.Bytes(uint64(weight.TotalBytes)))
+	}
+	return q.aboutDepth("Error queue is filling the disk", evidence)
+}}

@@ -1,0 +1,31 @@
+package findings
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+var redeliveryLoop = check[queue]{alerts.RabbitMQRedeliveryLoop, func(c *cluster, q queue) *Finding {
+	circling := q.Circling
+	if circling == nil {
+		return nil
+	}
+	if suspect := c.Suspects && circling.Throughout; !circling.Loop && !suspect {
+		return nil
+	}
+	f := &Finding{
+		Title: "A likely loop, or many messages failing", Since: circling.Since,
+		Evidence: fmt.Sprintf("Messages came back to the queue %s while %s were settled. It holds %s.",
+			phrase.Count(circling.Returned, "time"), humanize.Comma(circling.Settled), phrase.Count(q.Depth.Messages, "message")),
+		History: History{Label: "returns a second", Points: circling.Rate},
+	}
+	if !circling.Loop {
+		f.Severity, f.Title = Suspect, "Messages circled for the whole watch"
+		f.Evidence += " It was watched for " + phrase.Span(circling.Watched) + ", which is too short to call it a loop."
+	}
+	return f
+}}
