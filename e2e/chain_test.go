@@ -86,7 +86,7 @@ func (c *chain) stallPage(t *testing.T) lab.Page {
 
 func (c *chain) poisonRecord(t *testing.T) {
 	page := c.stallPage(t)
-	if page.RoutingKey != routingKey || !containsAll(page.Payload.Summary, `offset 5 of topic "orders", partition 0, since 2`, "blocked") {
+	if page.RoutingKey != lab.RoutingKey || !containsAll(page.Payload.Summary, `offset 5 of topic "orders", partition 0, since 2`, "blocked") {
 		t.Errorf("page: %+v", page)
 	}
 	if out := c.paste(t, page.Payload.Details.Firing); !strings.Contains(out, "--to-offset 6") {

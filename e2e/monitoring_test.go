@@ -13,8 +13,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
-const routingKey = "key-from-a-file"
-
 // monitoring is everything between the brokers and the person on call.
 type monitoring struct {
 	dir          string // holds the binary
@@ -28,20 +26,14 @@ type monitoring struct {
 
 // startMonitoring uses the shipped rules and routing, with only their durations and addresses changed.
 func startMonitoring(t *testing.T, flags ...string) *monitoring {
-	m := &monitoring{dir: t.TempDir(), flags: flags, pagerDuty: lab.NewInbox[lab.Page](t), slack: lab.NewInbox[lab.SlackMessage](t)}
-	if out, err := exec.Command("go", "build", "-o", filepath.Join(m.dir, "poisonwatch"), "../cmd/exporter").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	m := &monitoring{dir: filepath.Dir(lab.BuildExporter(t)), flags: flags}
 	// The exporter restarts on this port. An outgoing connection could take one that the kernel chose.
 	port, err := lab.FreePort()
 	must(t, err)
 	m.startExporter(t, "127.0.0.1:"+port)
 
-	m.write(t, "pagerduty-routing-key", routingKey)
-	m.write(t, "slack-webhook-url", m.slack.URL)
-	routing := strings.ReplaceAll(read(t, "../alerts/alertmanager.yml"), "/etc/alertmanager/secrets", m.dir)
-	routing = setDurations(setDurations(routing, "group_wait", "5s"), "group_interval", "1s")
-	m.alertmanager = lab.StartAlertmanager(t, m.write(t, "alertmanager.yml", routing+"global: {pagerduty_url: '"+m.pagerDuty.URL+"'}\n"))
+	onCall := lab.StartOnCall(t, setDurations(setDurations(read(t, "../alerts/alertmanager.yml"), "group_wait", "5s"), "group_interval", "1s"))
+	m.alertmanager, m.pagerDuty, m.slack = onCall.Alertmanager, onCall.PagerDuty, onCall.Slack
 
 	setup := lab.PrometheusSetup{Targets: []string{m.exporter.Addr}, Alertmanagers: []string{m.alertmanager.Addr}}
 	files, _ := filepath.Glob("../alerts/*.rules.yml")

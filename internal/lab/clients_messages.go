@@ -34,31 +34,59 @@ func CeleryTasks(eta time.Time, orders ...[]byte) []Message {
 	return messages
 }
 
-// Send puts messages in a queue, and waits until the broker has answered for each. Unlike the other methods of
-// VHost it returns its error, so that steady traffic can go on through a broker's restart.
+// Send puts messages in a queue, and waits until the broker has answered for each.
 func (v *VHost) Send(queue string, messages ...Message) error {
-	conn, err := v.broker.dial(v.Name)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	ch, err := conn.Channel()
-	if err != nil {
-		return err
-	}
-	if err := ch.Confirm(false); err != nil {
-		return err
+	sender := v.Sender(queue)
+	defer sender.Close()
+	return sender.Send(messages...)
+}
+
+// Sender publishes to one queue over a connection of its own, and connects again after the broker's restart.
+type Sender struct {
+	vhost   *VHost
+	queue   string
+	conn    *amqp.Connection
+	channel *amqp.Channel
+}
+
+// Sender connects at its first Send. The caller closes it.
+func (v *VHost) Sender(queue string) *Sender { return &Sender{vhost: v, queue: queue} }
+
+// Send waits until the broker has answered for each message.
+func (s *Sender) Send(messages ...Message) (err error) {
+	if s.channel == nil || s.channel.IsClosed() {
+		if err := s.connect(); err != nil {
+			return err
+		}
 	}
 	confirms := make([]*amqp.DeferredConfirmation, len(messages))
 	for i, message := range messages {
-		if confirms[i], err = ch.PublishWithDeferredConfirm("", queue, false, false, message); err != nil {
+		if confirms[i], err = s.channel.PublishWithDeferredConfirm("", s.queue, false, false, message); err != nil {
 			return err
 		}
 	}
 	for _, confirm := range confirms {
 		if !confirm.Wait() {
-			return fmt.Errorf("queue %q refused a message", queue)
+			return fmt.Errorf("queue %q refused a message", s.queue)
 		}
 	}
 	return nil
+}
+
+func (s *Sender) connect() (err error) {
+	s.Close()
+	if s.conn, err = s.vhost.broker.dial(s.vhost.Name); err != nil {
+		return err
+	}
+	if s.channel, err = s.conn.Channel(); err != nil {
+		return err
+	}
+	return s.channel.Confirm(false)
+}
+
+// Close ends the connection.
+func (s *Sender) Close() {
+	if s.conn != nil {
+		_ = s.conn.Close() // it fails if the broker closed it first
+	}
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -8,15 +9,20 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/prometheus/common/model"
 )
 
 // PrometheusSetup says what a Prometheus scrapes, evaluates and notifies. Addresses are host:port.
 type PrometheusSetup struct {
-	Targets       []string // scraped every second, as job="poisonwatch"
+	Targets       []string // scraped as job="poisonwatch"
 	RuleFiles     []string
 	Alertmanagers []string
+	// Interval is between two scrapes, and is a second if left out.
+	Interval time.Duration
+	// Flags go to Prometheus.
+	Flags []string
 }
 
 // Prometheus is a real Prometheus on loopback.
@@ -31,17 +37,17 @@ func StartPrometheus(t testing.TB, setup PrometheusSetup) Prometheus {
 		return out
 	}
 	config := fmt.Appendf(nil, `
-global: {scrape_interval: 1s, evaluation_interval: 1s}
+global: {scrape_interval: %[1]s, evaluation_interval: %[1]s}
 rule_files: %s
 alerting: {alertmanagers: [{static_configs: [{targets: %s}]}]}
 scrape_configs: [{job_name: poisonwatch, static_configs: [{targets: %s}]}]
-`, list(setup.RuleFiles), list(setup.Alertmanagers), list(setup.Targets))
+`, model.Duration(cmp.Or(setup.Interval, time.Second)), list(setup.RuleFiles), list(setup.Alertmanagers), list(setup.Targets))
 	file := filepath.Join(dir, "prometheus.yml")
 	if err := os.WriteFile(file, config, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Prometheus{StartProgram(t, program, "--config.file="+file, "--storage.tsdb.path="+filepath.Join(dir, "data"),
-		"--web.listen-address=127.0.0.1:0")}
+	flags := []string{"--config.file=" + file, "--storage.tsdb.path=" + filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:0"}
+	return Prometheus{StartProgram(t, program, append(flags, setup.Flags...)...)}
 }
 
 // Query runs an instant query whose result is a vector. A query that Prometheus refuses fails the test.

@@ -3,6 +3,7 @@
 import os
 
 from celery import Celery
+
 from handler import Handler
 
 app = Celery("shop")

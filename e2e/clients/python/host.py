@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from confluent_kafka import Consumer
+
 from handler import Handler
 
 Stop = Callable[[], None]
