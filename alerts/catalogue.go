@@ -28,6 +28,8 @@ type Alert struct {
 	Causes []string
 	// Thresholds are the settings that the rule and the finding read.
 	Thresholds []*Threshold
+	// NeedsHistory marks an alert that only Prometheus can judge, so that it may fire without a finding.
+	NeedsHistory bool
 	// Summary is one sentence on what the alert means, for the notification and the index of runbooks.
 	Summary string
 	// When and Why fill the manual's table. In When, {flood-per-minute} stands for that threshold's default.

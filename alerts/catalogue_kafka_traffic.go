@@ -38,17 +38,17 @@ var (
 
 	KafkaDeadLetterShareHigh = &Alert{
 		Name: "KafkaDeadLetterShareHigh", Severity: Warning, Rank: 220, Subject: aboutTopic,
-		Thresholds: []*Threshold{DeadLetterShare},
-		Summary:    "A large share of a Kafka topic's records become dead letters.",
-		When:       "For 15m, dead letters are {dead-letter-share} of their source topics' traffic, and at least one a minute",
-		Why:        "A quiet topic can fail entirely without a flood",
+		Thresholds: []*Threshold{DeadLetterShare}, NeedsHistory: true,
+		Summary: "A large share of a Kafka topic's records become dead letters.",
+		When:    "For 15m, dead letters are {dead-letter-share} of their source topics' traffic, and at least one a minute",
+		Why:     "A quiet topic can fail entirely without a flood",
 	}
 
 	KafkaConsumerFallingBehind = &Alert{
 		Name: "KafkaConsumerFallingBehind", Severity: Warning, Rank: 150, Subject: aboutGroupTopic,
-		Thresholds: []*Threshold{LagGrowth},
-		Summary:    "A Kafka consumer group falls further and further behind.",
-		When:       "For 30m, a moving group's lowest lag rises by {lag-growth} in each 15m",
-		Why:        "The size of a lag says little, but a lowest lag that keeps rising means missing capacity. Idle, stopped and stalled groups, abandoned topics and hanging transactions do not count. Nor does a group that waits within `tolerated_lag`, except with `--kafka.detail=topic`",
+		Thresholds: []*Threshold{LagGrowth}, NeedsHistory: true,
+		Summary: "A Kafka consumer group falls further and further behind.",
+		When:    "For 30m, a moving group's lowest lag rises by {lag-growth} in each 15m",
+		Why:     "The size of a lag says little, but a lowest lag that keeps rising means missing capacity. Idle, stopped and stalled groups, abandoned topics and hanging transactions do not count. Nor does a group that waits within `tolerated_lag`, except with `--kafka.detail=topic`",
 	}
 )

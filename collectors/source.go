@@ -50,22 +50,23 @@ type published struct {
 	polls       int
 	lastSuccess time.Time
 	errors      map[snapshot.ProblemKind]int
+	report      *findings.Source
 }
 
 func newSource(system, name string, maxSeries int, p poller, opts Options) *Source {
 	s := &Source{system: system, name: name, maxSeries: maxSeries, poller: p}
 	s.log = newProblemLog(opts.Logger.With("system", system, "broker_cluster", name))
-	s.latest.Store(&published{errors: map[snapshot.ProblemKind]int{}})
+	s.latest.Store(&published{errors: map[snapshot.ProblemKind]int{}, report: &findings.Source{System: system, Name: name}})
 	s.settings.Store(&findings.Settings{Suspects: opts.Audit})
 	return s
 }
 
-// Tune makes later reports use the thresholds and overrides of a configuration. The source keeps its history.
+// Tune makes the findings of later polls use the thresholds and overrides of a configuration. The source keeps its history.
 func (s *Source) Tune(cfg config.Config) {
 	settings := findings.Settings{Suspects: s.settings.Load().Suspects, Thresholds: cfg.Thresholds}
 	for _, cluster := range cfg.Alerting() {
 		if cluster.System == s.system && cluster.Cluster == s.name {
-			settings.Overrides = cluster.Overrides
+			settings.Alerting = cluster
 		}
 	}
 	s.settings.Store(&settings)
@@ -107,19 +108,15 @@ func (s *Source) Poll(ctx context.Context) {
 			next.errors[p.Kind]++
 		}
 	}
+	report := &findings.Source{System: s.system, Name: s.name, Settings: *s.settings.Load(), Health: health, Took: next.took}
+	res.describe(report)
+	report.Remember(next.report)
+	next.report = report
 	s.latest.Store(&next)
 }
 
-// Report returns the findings of the last poll.
-func (s *Source) Report() findings.Source {
-	last := s.latest.Load()
-	out := findings.Source{System: s.system, Name: s.name, Took: last.took, Settings: *s.settings.Load()}
-	if last.result != nil {
-		out.Health = last.result.health()
-		last.result.describe(&out)
-	}
-	return out
-}
+// Report returns the findings of the last poll. Callers share its lists, and must not change them.
+func (s *Source) Report() findings.Source { return *s.latest.Load().report }
 
 // Close releases the connections. Call it after Run has returned.
 func (s *Source) Close() { s.poller.close() }

@@ -36,7 +36,7 @@ func rulesCommand(cli *kingpin.Application) command {
 		if err != nil {
 			return 0, err
 		}
-		opts.Thresholds, opts.Clusters = cfg.Thresholds, cfg.Alerting()
+		opts.Thresholds, opts.Clusters, opts.Links = cfg.Thresholds, cfg.Alerting(), cfg.Links
 		for t, typed := range thresholds {
 			if *typed == "" {
 				continue
@@ -63,5 +63,5 @@ func rulesCommand(cli *kingpin.Application) command {
 		_, err = io.WriteString(env.stdout, text)
 		return 0, err
 	}
-	return command{clause: clause, run: run, hides: []string{"kafka.", "rabbitmq.", "poll.", "config.check", "log.", "web.", "schema-registry.", "cluster"}}
+	return command{clause: clause, run: run, hides: []string{"kafka.", "rabbitmq.", "poll.", "config.check", "log.", "web.listen", "web.config", "web.systemd", "schema-registry.", "cluster"}}
 }

@@ -16,6 +16,7 @@ type Config struct {
 	SchemaRegistry Endpoint
 	// Thresholds are shared by the alert rules and the findings.
 	Thresholds alerts.Thresholds
+	Links      Links
 }
 
 const (

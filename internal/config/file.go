@@ -27,6 +27,7 @@ type file struct {
 	RabbitMQ       []rabbitMQEntry   `yaml:"rabbitmq"`
 	SchemaRegistry registryEntry     `yaml:"schema_registry"`
 	Thresholds     alerts.Thresholds `yaml:"thresholds"`
+	Links          Links             `yaml:"web"`
 }
 
 type pollInterval time.Duration

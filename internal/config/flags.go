@@ -33,7 +33,7 @@ func AddFlags(app *kingpin.Application) *Flags {
 	f := &Flags{}
 	app.Flag("config.file", "YAML file with any number of clusters, and their filters and overrides.").PlaceHolder(filename).StringVar(&f.file)
 	app.Flag("cluster", "Use only the cluster of this name.").PlaceHolder("NAME").StringVar(&f.cluster)
-	f.general = addGroup(app, generalFlags)
+	f.general = addGroup(app, slices.Concat(generalFlags, linkFlags))
 	f.kafka = systemFlags{"Kafka", addGroup(app, kafkaConnectionFlags), addGroup(app, kafkaTuningFlags)}
 	f.rabbitMQ = systemFlags{"RabbitMQ", addGroup(app, rabbitMQConnectionFlags), addGroup(app, rabbitMQTuningFlags)}
 	f.registry = addGroup(app, registryFlags)

@@ -26,6 +26,11 @@ var generalFlags = []flagSpec{
 	{"poll.interval", "15s", "poll_interval", "Time from one poll of a cluster to the next; 1s or more."},
 }
 
+var linkFlags = []flagSpec{
+	{"web.external-url", address, "web.external_url", "Where people open the status page. Notifications link to it."},
+	{"web.command-prefix", "TEXT", "web.command_prefix", "What stands for the word poisonwatch in commands to copy, such as 'docker exec watcher poisonwatch'."},
+}
+
 var kafkaConnectionFlags = []flagSpec{
 	{"kafka.broker", brokers, "brokers", "Bootstrap address of a Kafka cluster. Repeat it, or separate with commas."},
 	{"kafka.name", "NAME", "name", "The broker_cluster label. Default: the first address."},

@@ -42,7 +42,7 @@ func (f *Flags) LoadOptional() (Config, error) {
 	if err := in.SchemaRegistry.finish(); err != nil {
 		return Config{}, fmt.Errorf("the Schema Registry: %w", err)
 	}
-	cfg := Config{PollInterval: time.Duration(in.PollInterval), SchemaRegistry: in.SchemaRegistry.Endpoint, Thresholds: in.Thresholds}
+	cfg := Config{PollInterval: time.Duration(in.PollInterval), SchemaRegistry: in.SchemaRegistry.Endpoint, Thresholds: in.Thresholds, Links: in.Links}
 
 	kafkas, err := clusters(f, f.kafka, in.Kafka)
 	if err != nil {

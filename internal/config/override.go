@@ -47,6 +47,8 @@ type AlertOverride struct {
 // Alerting is what the rules and the findings need to know about one cluster.
 type Alerting struct {
 	System, Cluster string
+	// Address is the bootstrap address, or the URL of the management API.
+	Address string
 	// Flags are the arguments that make a poisonwatch command reach the cluster.
 	Flags []string
 	// Overrides are searched in order, for each setting and each label on its own.
@@ -57,7 +59,7 @@ type Alerting struct {
 func (c Config) Alerting() []Alerting {
 	var all []Alerting
 	for _, k := range c.Kafka {
-		cluster := Alerting{System: "kafka", Cluster: k.Name, Flags: k.Flags}
+		cluster := Alerting{System: "kafka", Cluster: k.Name, Address: strings.Join(k.Brokers, ","), Flags: k.Flags}
 		for _, o := range k.Overrides {
 			override := AlertOverride{"consumergroup", o.Group, o.AlertSettings}
 			if o.Topic.String() != "" {
@@ -68,7 +70,7 @@ func (c Config) Alerting() []Alerting {
 		all = append(all, cluster)
 	}
 	for _, r := range c.RabbitMQ {
-		cluster := Alerting{System: "rabbitmq", Cluster: r.Name, Flags: r.Flags}
+		cluster := Alerting{System: "rabbitmq", Cluster: r.Name, Address: r.URL.String(), Flags: r.Flags}
 		for _, o := range r.Overrides {
 			cluster.Overrides = append(cluster.Overrides, AlertOverride{"queue", o.Queue, o.AlertSettings})
 		}

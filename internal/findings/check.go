@@ -12,7 +12,7 @@ import (
 // Settings are the inputs of the checks that do not come from the broker.
 type Settings struct {
 	Thresholds alerts.Thresholds
-	Overrides  []config.AlertOverride
+	config.Alerting
 	// Suspects is set in a short watch. The checks then also report what would become an alert if it went on.
 	Suspects bool
 }

@@ -45,6 +45,8 @@ type Finding struct {
 	// Command is the next command to run, as an argument list. By default it explains the subject.
 	Command []string `json:"-"`
 	History History  `json:"history,omitzero"`
+	// SeenAt is set only on a finding that can no longer be seen: it is the time of the last poll that had it.
+	SeenAt time.Time `json:"last_seen,omitzero"`
 }
 
 // Step is one piece of advice. Its command, if it has one, runs as it stands.
@@ -77,4 +79,11 @@ type Source struct {
 	Watching   string // such as "12 groups, 340 partitions"
 	Findings   []Finding
 	Discovered []Discovered
+	// LastSeen holds earlier findings whose subjects could not be read this time.
+	LastSeen []Finding
+	// FirstRead is when the exporter first reached the cluster.
+	FirstRead time.Time
+
+	read      map[Subject]bool // filled only if the poll was not complete
+	undecided []undecided
 }

@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"slices"
+
 	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
@@ -11,7 +13,30 @@ func (s *Source) AddKafka(flags []string, stalls stall.Verdicts, letters []deadl
 	c := s.cluster(flags)
 	partitions := s.addStalls(c, stalls)
 	s.addDeadLetters(c, letters)
+	s.noteKafkaCoverage(stalls, letters)
 	if s.Health.Up {
 		s.Watching = phrase.Count(len(stalls.Groups), "group") + ", " + phrase.Count(partitions, "partition") + ", " + phrase.Count(len(letters), "dead-letter topic")
+	}
+}
+
+// noteKafkaCoverage records what the poll read, and where records wait without a verdict yet.
+func (s *Source) noteKafkaCoverage(stalls stall.Verdicts, letters []deadletter.Topic) {
+	for _, topic := range letters {
+		s.markRead(Subject{Topic: topic.Name})
+	}
+	for i := range stalls.Groups {
+		group := &stalls.Groups[i]
+		for _, topic := range group.Topics {
+			subject := Subject{Group: group.Name, Topic: topic.Name}
+			if topic.HasLag {
+				s.markRead(subject)
+			}
+			// One reading cannot show whether a lag moves.
+			waits := topic.Lag > 0 && !stalls.Complete && s.Health.Complete() ||
+				slices.ContainsFunc(topic.Partitions, func(p stall.Partition) bool { return p.Waiting && !p.Stalled() })
+			if waits && !group.Idle {
+				s.undecided = append(s.undecided, undecided{subject, 2 * group.Rule.StallAfter})
+			}
+		}
 	}
 }

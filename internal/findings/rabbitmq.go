@@ -20,6 +20,9 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []errorqueue.Verdict) {
 	c := s.cluster(flags)
 	for i := range verdicts {
 		q := queue{&verdicts[i]}
+		if q.IsRead() {
+			s.markRead(q.subject())
+		}
 		if q.Error != nil {
 			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Error.Reason, Sources: q.Error.Feeders})
 		}

@@ -14,8 +14,6 @@ import (
 
 // This file writes the labels and annotations that every alert has. Most are templates for Prometheus to fill in.
 
-const program = "poisonwatch"
-
 // aboutExporter is the system of the alerts that are about a whole cluster or the exporter.
 const aboutExporter = "poisonwatch"
 
@@ -70,12 +68,14 @@ func (r renderer) findingURL() string {
 	return address
 }
 
+func (r renderer) program() string { return literal(cmp.Or(r.Links.CommandPrefix, "poisonwatch")) }
+
 // command is the next command to run, quoted for a POSIX shell.
 func (r renderer) command() string {
 	if r.system == aboutExporter {
-		return program + " check " + r.clusterFlags()
+		return r.program() + " check " + r.clusterFlags()
 	}
-	command := program + " explain " + r.clusterFlags()
+	command := r.program() + " explain " + r.clusterFlags()
 	for _, label := range r.alert.Subject {
 		value := "'{{ reReplaceAll `'` `'\\''` $labels." + label + " }}'"
 		if label == "partition" {

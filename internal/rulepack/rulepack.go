@@ -17,8 +17,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 )
 
-// DefaultExternalURL is where links lead if the user names no address for the status page.
-const DefaultExternalURL = "http://localhost:10073"
+// defaultExternalURL is where links lead if the user names no address for the status page.
+const defaultExternalURL = "http://localhost:10073"
 
 // Options are a user's changes to the rules. The zero value gives the committed rule files.
 type Options struct {
@@ -31,9 +31,8 @@ type Options struct {
 	Selector string
 	// ReplicaLabels differ between copies of one exporter, as instance and pod do.
 	ReplicaLabels []string
-	// ExternalURL is the status page's address, or nil for DefaultExternalURL.
-	ExternalURL *url.URL
-	// RunbookURL is followed by a slash and the alert's name. By default the runbooks are under ExternalURL.
+	Links         config.Links
+	// RunbookURL is followed by a slash and the alert's name. By default the runbooks are on the status page.
 	RunbookURL string
 }
 
@@ -79,7 +78,7 @@ type settings struct {
 }
 
 func (o Options) check() (*settings, error) {
-	s := &settings{Options: o, replicaLabels: append([]string{"instance", "pod"}, o.ReplicaLabels...), pageURL: DefaultExternalURL}
+	s := &settings{Options: o, replicaLabels: append([]string{"instance", "pod"}, o.ReplicaLabels...)}
 	for _, name := range o.ReplicaLabels {
 		if err := alerts.CheckLabelName(name); err != nil {
 			return nil, fmt.Errorf("--replica-label: %w", err)
@@ -94,9 +93,7 @@ func (o Options) check() (*settings, error) {
 	if s.selector, err = newSelector(o.Selector, s.replicaLabels); err != nil {
 		return nil, fmt.Errorf("--selector: %w", err)
 	}
-	if o.ExternalURL != nil {
-		s.pageURL = o.ExternalURL.String()
-	}
+	s.pageURL = cmp.Or(string(o.Links.ExternalURL), defaultExternalURL)
 	s.runbooksURL = cmp.Or(o.RunbookURL, s.pageURL+"/runbooks")
 	if u, err := url.Parse(s.runbooksURL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return nil, fmt.Errorf("--runbook-url: %q is not a URL such as https://poisonwatch.example.com/runbooks", o.RunbookURL)

@@ -41,7 +41,7 @@ func (r renderer) functions() template.FuncMap {
 		"exporterTargets":   r.exporterTargets,
 
 		"series":       r.series,
-		"program":      func() string { return program },
+		"program":      r.program,
 		"clusterFlags": r.clusterFlags,
 	}
 }
