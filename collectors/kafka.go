@@ -65,6 +65,7 @@ type kafkaPoller struct {
 	reader  *kafka.Reader
 	history *stall.History
 	tally   *deadletter.Tally
+	watched []string // the groups whose members are looked at until the next poll
 }
 
 func (k *kafkaPoller) close() { k.reader.Close() }
@@ -73,6 +74,9 @@ func (k *kafkaPoller) poll(ctx context.Context) result {
 	snap := k.reader.ReadWith(ctx, func(snap *snapshot.Kafka) []string {
 		return append(k.tally.Discover(snap), k.history.Topics()...)
 	})
+	if ctx.Err() != nil {
+		return nil
+	}
 	k.history.Observe(&snap)
 	probes, letters := k.fetch(ctx, k.history.Probes(), k.tally.Fetches(&snap))
 
@@ -96,8 +100,8 @@ func (k *kafkaPoller) fetch(ctx context.Context, probes, letters []snapshot.Fetc
 		budget.Requests, budget.Bytes = maxFetches/2, maxFetched/2
 	}
 	var both sync.WaitGroup
-	both.Go(func() { probed = k.reader.Fetch(ctx, probes, budget) })
-	both.Go(func() { read = k.reader.Fetch(ctx, letters, budget) })
+	both.Go(func() { probed = k.reader.Fetch(ctx, probes, budget, kafka.KeepForProbe) })
+	both.Go(func() { read = k.reader.Fetch(ctx, letters, budget, nil) })
 	both.Wait()
 	return probed, read
 }

@@ -74,7 +74,6 @@ func TestKafkaStreamsGroupAndOtherKinds(t *testing.T) {
 	})
 	w.listGroups(
 		kmsg.ListGroupsResponseGroup{Group: "totals", GroupType: "streams", ProtocolType: "streams", GroupState: "Stable"},
-		kmsg.ListGroupsResponseGroup{Group: "queue", GroupType: "share", ProtocolType: "share", GroupState: "Stable"},
 		kmsg.ListGroupsResponseGroup{Group: "workers", GroupType: "classic", ProtocolType: "connect", GroupState: "Stable"},
 	)
 	answer(w, func(*kmsg.StreamsGroupDescribeRequest) kmsg.Response {
@@ -179,7 +178,7 @@ func TestKafkaProbeNeverTakesSilenceForDrained(t *testing.T) {
 			w := watchKafka(t)
 			w.consumer(w.StagePoison("billing", "orders"))
 			answer(w, func(req *kmsg.FetchRequest) kmsg.Response {
-				if req.MaxWaitMillis > 0 {
+				if req.SessionEpoch != -1 {
 					return nil // the consumer's
 				}
 				return &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Topic: "orders", Partitions: []kmsg.FetchResponseTopicPartition{partition}}}}

@@ -44,7 +44,7 @@ func TestKafkaDeadLettersAreExact(t *testing.T) {
 	w.want(0, "kafka_dead_letters_approximate", "topic", "later-dlq")
 }
 
-func TestKafkaDeadLettersPastTheBudgetAreApproximate(t *testing.T) {
+func TestKafkaDeadLettersInMorePartitionsThanFetches(t *testing.T) {
 	t.Parallel()
 	w := watchKafka(t)
 	const partitions = maxFetches + 50
@@ -57,7 +57,7 @@ func TestKafkaDeadLettersPastTheBudgetAreApproximate(t *testing.T) {
 	w.must(w.ProduceRecords(records...))
 	w.poll()
 	w.want(partitions, "kafka_dead_letters_total")
-	w.want(1, "kafka_dead_letters_approximate")
+	w.want(0, "kafka_dead_letters_approximate")
 }
 
 // compressed writes n zero-filled values, which take next to no room on the wire, in batches of up to batchBytes.

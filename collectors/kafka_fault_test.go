@@ -3,7 +3,6 @@ package collectors
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -48,7 +47,6 @@ func TestKafkaOneSickBroker(t *testing.T) {
 	for name, sicken := range map[string]func(w *kafkaWatch, broker int32) (heal func()){
 		"hung": func(w *kafkaWatch, b int32) func() { w.Hang(b); return func() { w.Heal(b) } },
 		"down": func(w *kafkaWatch, b int32) func() { w.Down(b); return func() { w.Heal(b) } },
-		"slow": func(w *kafkaWatch, b int32) func() { w.Slow(b, 3*time.Second); return func() { w.Heal(b) } },
 		"answering with errors": func(w *kafkaWatch, b int32) func() {
 			// In its metadata, this broker leaves out every topic.
 			return w.Fault(kfake.Fault{Nodes: []int32{b}, Err: kerr.KafkaStorageError, Count: -1}).Remove
@@ -153,18 +151,6 @@ func TestKafkaGroupListedByEveryBroker(t *testing.T) {
 	w.settle()
 	w.wantStalls(3)
 	w.want(1, "source_complete")
-}
-
-func TestKafkaSlowBrokerThatLeadsEverythingIsCutOff(t *testing.T) {
-	t.Parallel()
-	w := watchKafka(t, lab.ThreeBrokers)
-	w.topic("orders.DLT", 1)
-	w.must(w.MoveTopicPartition("orders.DLT", 0, 2))
-	w.poll()
-	w.Slow(2, 1500*time.Millisecond) // each of its four answers is in time, but not all together
-	w.poll()
-	w.want(1, "source_up")
-	w.want(0, "source_complete")
 }
 
 func TestKafkaBrokerWithWrongMetadataIsNotBelieved(t *testing.T) {

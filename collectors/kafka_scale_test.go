@@ -26,8 +26,8 @@ func TestKafkaTenThousandStallsAtOnce(t *testing.T) {
 	if got := len(w.series("kafka_partition_stalled")); got != 10_000 {
 		t.Errorf("%d stalls", got)
 	}
-	if len(w.series("kafka_stall_info", "verified", "false")) == 0 || len(w.series("kafka_stall_info", "verified", "true")) == 0 {
-		t.Error("want some stalls verified, and some beyond the budget")
+	if got := len(w.series("kafka_stall_info", "verified", "true")); got != 10_000 {
+		t.Errorf("%d stalls were probed", got)
 	}
 
 	requests := w.CountRequests()

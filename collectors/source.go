@@ -5,6 +5,8 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,8 +24,14 @@ type Options struct {
 
 // poller reads and judges one cluster. It keeps the history, so only one poll runs at a time.
 type poller interface {
+	// poll's result is ignored if ctx has ended. What was read by then must not enter the history either.
 	poll(ctx context.Context) result
 	close()
+}
+
+// betweenPoller is a poller that also has work to do until the next poll is due.
+type betweenPoller interface {
+	betweenPolls(ctx context.Context, next time.Time, interval time.Duration)
 }
 
 // result is what one poll found. It never changes, so scrapes read it without a lock.
@@ -42,12 +50,14 @@ type Source struct {
 	log       *problemLog
 	latest    atomic.Pointer[published]
 	settings  atomic.Pointer[findings.Settings]
+	pauses    pauseWatch
 }
 
 type published struct {
 	result      result // nil before the first poll
 	took        time.Duration
 	polls       int
+	pauses      int // of the process, before the poll began
 	lastSuccess time.Time
 	errors      map[snapshot.ProblemKind]int
 	report      *findings.Source
@@ -77,8 +87,19 @@ func (s *Source) Tune(cfg config.Config) {
 func (s *Source) Run(ctx context.Context, interval time.Duration) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { s.pauses.run(ctx, interval) })
 	for ctx.Err() == nil {
+		next := time.Now().Add(interval)
 		s.Poll(ctx)
+		if p, ok := s.poller.(betweenPoller); ok {
+			p.betweenPolls(ctx, next, interval)
+		}
+		if s.isStale(s.latest.Load()) {
+			ticker.Reset(interval)
+			continue
+		}
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
@@ -89,15 +110,17 @@ func (s *Source) Run(ctx context.Context, interval time.Duration) {
 // Poll reads and judges the cluster once. It must not run beside Run or another Poll.
 func (s *Source) Poll(ctx context.Context) {
 	start := time.Now()
+	ctx, cancel, pauses := s.pauses.guard(ctx)
+	defer cancel(nil)
 	res := s.poller.poll(ctx)
 	if ctx.Err() != nil {
-		return // our own shutdown says nothing about the broker
+		return // our own shutdown or pause says nothing about the broker
 	}
 	health := res.health()
 	s.log.update(health)
 
 	next := *s.latest.Load()
-	next.result, next.took = res, time.Since(start)
+	next.result, next.took, next.pauses = res, time.Since(start), pauses
 	next.polls++
 	if health.Up {
 		next.lastSuccess = health.At
@@ -115,8 +138,22 @@ func (s *Source) Poll(ctx context.Context) {
 	s.latest.Store(&next)
 }
 
+// isStale reports whether the process has been paused since a poll began.
+func (s *Source) isStale(p *published) bool { return s.pauses.count() != p.pauses }
+
+var staleProblem = snapshot.Problem{
+	Kind: snapshot.Unavailable, What: "the present state", Cause: "poisonwatch was paused, and has not finished a poll since",
+}
+
 // Report returns the findings of the last poll. Callers share its lists, and must not change them.
-func (s *Source) Report() findings.Source { return *s.latest.Load().report }
+func (s *Source) Report() findings.Source {
+	last := s.latest.Load()
+	out := *last.report
+	if last.result != nil && s.isStale(last) {
+		out.Health.Problems = append(slices.Clip(out.Health.Problems), staleProblem)
+	}
+	return out
+}
 
 // Close releases the connections. Call it after Run has returned.
 func (s *Source) Close() { s.poller.close() }
@@ -130,12 +167,15 @@ func (s *Source) collect(out *series) {
 	if last.result == nil {
 		return
 	}
-	health := last.result.health()
+	health, stale := last.result.health(), s.isStale(last)
 	out.add(sourceUp, truth(health.Up), s.system)
-	out.add(sourceComplete, truth(health.Complete()), s.system)
+	out.add(sourceComplete, truth(health.Complete() && !stale), s.system)
 	out.add(sourcePollDuration, last.took.Seconds(), s.system)
 	if !last.lastSuccess.IsZero() {
 		out.add(sourceLastSuccess, timestamp(last.lastSuccess), s.system)
+	}
+	if stale {
+		return // as in an outage: the rules hold their alerts while the series are missing
 	}
 	out.room-- // for the series that follows
 	last.result.collect(out)

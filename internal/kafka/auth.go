@@ -5,16 +5,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"time"
 
 	promconfig "github.com/prometheus/common/config"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 )
-
-// connectTimeout is shorter than a request's deadline, so that the error names the step that hung.
-const connectTimeout = 4 * time.Second
 
 // ClientOptions returns the options, for TLS and SASL, that let a client into the cluster. The caller adds the seed brokers.
 // Each new connection reads its certificates and secrets again, so a rotation needs no restart.
@@ -39,9 +35,7 @@ func ClientOptions(cfg config.Kafka) ([]kgo.Opt, error) {
 }
 
 func dial(ctx context.Context, cfg config.Kafka, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	conn, err := (&net.Dialer{Timeout: answerTimeout}).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, &stepError{connecting, err}
 	}
@@ -66,6 +60,8 @@ func startTLS(ctx context.Context, conn net.Conn, settings *promconfig.TLSConfig
 			return nil, err
 		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*answerTimeout) // TLS 1.2 takes two answers
+	defer cancel()
 	secured := tls.Client(conn, cfg)
 	return secured, secured.HandshakeContext(ctx)
 }

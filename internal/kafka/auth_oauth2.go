@@ -44,7 +44,7 @@ type tokenServer struct {
 }
 
 func (s tokenServer) Token() (*oauth2.Token, error) {
-	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, s.client), connectTimeout)
+	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, s.client), answerTimeout)
 	defer cancel()
 	clientSecret, err := secret(s.ClientSecret, s.ClientSecretFile)(ctx)
 	if err != nil {

@@ -54,7 +54,7 @@ func saslMechanism(s config.SASL) (sasl.Mechanism, error) {
 type boundedMechanism struct{ sasl.Mechanism }
 
 func (m boundedMechanism) Authenticate(ctx context.Context, host string) (sasl.Session, []byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	session, first, err := m.Mechanism.Authenticate(ctx, host)
 	if err != nil {

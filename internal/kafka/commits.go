@@ -20,9 +20,24 @@ const (
 
 var errUnanswered = errors.New("the broker left the group out of its answer")
 
-// readCommits reads every commit of the groups. It does not ask for stable offsets:
-// a pending transactional commit would then hide the last good one.
+// readCommits reads every commit of the groups.
 func (p *poll) readCommits(ctx context.Context, b *broker, groups []*group) error {
+	var shared, others []*group
+	for _, g := range groups {
+		if g.Type == snapshot.ShareGroup {
+			shared = append(shared, g)
+		} else {
+			others = append(others, g)
+		}
+	}
+	if err := p.readCommittedOffsets(ctx, b, others); err != nil {
+		return err
+	}
+	return p.readShareOffsets(ctx, b, shared)
+}
+
+// readCommittedOffsets does not ask for stable offsets: a pending transactional commit would then hide the last good one.
+func (p *poll) readCommittedOffsets(ctx context.Context, b *broker, groups []*group) error {
 	if len(groups) == 0 {
 		return nil
 	}
@@ -85,15 +100,21 @@ func (p *poll) readCommitsOneByOne(ctx context.Context, b *broker, groups []*gro
 	return requests.Wait()
 }
 
-func (p *poll) takeCommits(g *group, answer kmsg.OffsetFetchResponseGroup) {
-	g.commitsErr = kerr.ErrorForCode(answer.ErrorCode)
-	if errors.Is(g.commitsErr, kerr.GroupIDNotFound) {
-		g.commitsErr = nil // some brokers say so of a group that has no commits
+// acceptCommits notes how a broker answered for the group's commits, and reports whether it gave them.
+func (g *group) acceptCommits(err error) bool {
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		err = nil // some brokers say so of a group that has no commits
 	}
-	if g.hasCommits = g.commitsErr == nil; !g.hasCommits {
+	g.commitsErr, g.commitsRead = err, err == nil
+	return g.commitsRead
+}
+
+func (p *poll) takeCommits(g *group, answer kmsg.OffsetFetchResponseGroup) {
+	if !g.acceptCommits(kerr.ErrorForCode(answer.ErrorCode)) {
 		return
 	}
 	for _, committed := range answer.Topics {
+		g.anyCommit = g.anyCommit || len(committed.Partitions) > 0
 		t := p.groupTopic(g, committed.Topic)
 		if t == nil {
 			continue
@@ -102,19 +123,19 @@ func (p *poll) takeCommits(g *group, answer kmsg.OffsetFetchResponseGroup) {
 			t.Positions = slices.Grow(t.Positions, len(committed.Partitions))
 		}
 		for _, part := range committed.Partitions {
-			takeCommit(g, t, part)
+			takeCommit(g, t, part.Partition, part.Offset, part.ErrorCode)
 		}
 		sortPositions(t)
 	}
 }
 
-func takeCommit(g *group, t *snapshot.GroupTopic, part kmsg.OffsetFetchResponseGroupTopicPartition) {
+func takeCommit(g *group, t *snapshot.GroupTopic, partition int32, offset int64, code int16) {
 	switch {
-	case !exists(t, part.Partition):
-	case part.ErrorCode != 0:
-		position(t, part.Partition).Unread, g.commitsErr = true, kerr.ErrorForCode(part.ErrorCode)
-	case part.Offset >= 0:
-		at := position(t, part.Partition)
-		at.Commit, at.Committed = part.Offset, true
+	case !exists(t, partition):
+	case code != 0:
+		position(t, partition).Unread, g.commitsErr = true, kerr.ErrorForCode(code)
+	case offset >= 0:
+		at := position(t, partition)
+		at.Commit, at.Committed = offset, true
 	}
 }

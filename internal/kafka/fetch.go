@@ -1,183 +1,248 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 const (
-	// One record is enough for a probe, so it starts small. It grows while it finds only markers.
-	firstProbeBytes = 16 << 10
-	maxFetchBytes   = 4 << 20
-	// maxFetchesEach keeps one partition from using up the budget of all.
-	maxFetchesEach = 32
-	// recordOverhead is about what a decoded record costs beyond its bytes.
-	recordOverhead   = 256
-	fetchersByLeader = 4
+	// A partition's share of a request starts small, and grows by growthFactor each time that it needs another.
+	smallFetchBytes = 8 << 10
+	growthFactor    = 4
+	// requestBytes bounds the sum of the shares in one request.
+	requestBytes = 8 << 20
+	// maxEmptyAnswers is how often a partition may lead a request and still get no batch.
+	maxEmptyAnswers = 3
+	// recordOverhead is about what a kept record costs beyond its bytes.
+	recordOverhead = 256
 )
 
-// Budget bounds a set of fetches. Bytes is soft: a broker always sends one whole batch.
+// Budget bounds a set of fetches. Bytes is soft, since a broker always sends one whole batch.
+// Time bounds only when the last request starts, so that a slow broker still gets to answer.
 type Budget struct {
 	Requests int
 	Bytes    int
 	Time     time.Duration
 }
 
-type allowance struct{ requests, bytes atomic.Int64 }
+// Keep returns what the caller needs of a record. It must copy the bytes that it keeps,
+// or they would hold the record's whole batch in memory.
+type Keep func(snapshot.Record) snapshot.Record
 
-// Records reads one partition of a topic that the last Read saw, for a person who is waiting.
+// Records reads whole records from one partition of a topic that the last Read saw, for a person who is waiting.
+// It ends with a Problem at a batch that cannot be read.
 func (r *Reader) Records(ctx context.Context, f snapshot.Fetch) snapshot.Fetched {
-	return r.Fetch(ctx, []snapshot.Fetch{f}, Budget{Requests: maxFetchesEach, Bytes: 64 << 20, Time: 2 * requestTimeout})[0]
+	return r.Fetch(ctx, []snapshot.Fetch{f}, Budget{Requests: 32, Bytes: 64 << 20, Time: 3 * answerTimeout}, nil)[0]
 }
 
-// Fetch answers the fetches in order, as far as the budget goes. Each leader has its own
-// queue, so a hung one delays only its own partitions.
-func (r *Reader) Fetch(ctx context.Context, fetches []snapshot.Fetch, budget Budget) []snapshot.Fetched {
-	ctx, cancel := context.WithTimeout(ctx, budget.Time)
-	defer cancel()
-	var left allowance
-	left.requests.Store(int64(budget.Requests))
-	left.bytes.Store(int64(budget.Bytes))
+// Fetch answers the fetches as far as the budget goes. Each leader is asked for many partitions at once, in the order
+// given; one that needs another request goes to the back of the queue. A fetch that never had its turn has no Problem.
+//
+// With a nil keep it returns whole records. Otherwise a batch that cannot be read, such as one that fails its
+// checksum, also yields a bare record for each of its offsets: a consumer has to get past them too.
+func (r *Reader) Fetch(ctx context.Context, fetches []snapshot.Fetch, budget Budget, keep Keep) []snapshot.Fetched {
+	run := &fetchRun{Reader: r, keep: keep, deadline: time.Now().Add(budget.Time)}
+	run.requestsLeft.Store(int64(budget.Requests))
+	run.bytesLeft.Store(int64(budget.Bytes))
 
 	out := make([]snapshot.Fetched, len(fetches))
-	queues := map[string][]int{}
+	queues := map[string][]*fetchJob{}
 	for i, f := range fetches {
-		address := r.layout.leader(f.Topic, f.Partition)
-		queues[address] = append(queues[address], i)
-	}
-	var fetchers sync.WaitGroup
-	for address, queue := range queues {
-		var taken atomic.Int64
-		for range min(fetchersByLeader, len(queue)) {
-			fetchers.Go(func() {
-				for n := taken.Add(1); n <= int64(len(queue)); n = taken.Add(1) {
-					i := queue[n-1]
-					out[i] = r.fetchRange(ctx, address, fetches[i], &left)
-				}
-			})
+		out[i] = snapshot.Fetched{Next: f.From, Problem: r.denied.problem(f.Topic)}
+		job, leader := &fetchJob{Fetch: f, out: &out[i], share: firstShare(f)}, r.currentLayout().leader(f.Topic, f.Partition)
+		switch {
+		case job.done():
+		case leader == "":
+			job.out.Problem = recordsProblem(f.Topic, kerr.LeaderNotAvailable)
+		default:
+			queues[leader] = append(queues[leader], job)
 		}
 	}
-	fetchers.Wait()
+	var leaders sync.WaitGroup
+	for leader, queue := range queues {
+		leaders.Go(func() { run.serve(ctx, leader, queue) })
+	}
+	leaders.Wait()
 	return out
 }
 
-// fetchRange loops, because one answer may hold only a marker, or stop at the end of a log segment.
-func (r *Reader) fetchRange(ctx context.Context, address string, f snapshot.Fetch, left *allowance) snapshot.Fetched {
-	out := snapshot.Fetched{Next: f.From, Problem: r.denied.problem(f.Topic)}
-	size := int32(maxFetchBytes / 4)
-	if f.MaxRecords == 1 {
-		size = firstProbeBytes
+// firstShare guesses at a kilobyte a record.
+func firstShare(f snapshot.Fetch) int32 {
+	records := f.Until - f.From
+	if f.MaxRecords > 0 {
+		records = min(records, int64(f.MaxRecords))
 	}
-	for range maxFetchesEach {
-		done := out.Problem != nil || out.Next >= f.Until || f.MaxRecords > 0 && len(out.Records) >= f.MaxRecords
-		if done || ctx.Err() != nil || left.bytes.Load() <= 0 || left.requests.Add(-1) < 0 {
-			break
-		}
-		var part *kmsg.FetchResponseTopicPartition
-		if part, out.Problem = r.fetchOnce(ctx, address, f, out.Next, size); part != nil {
-			unpack := &unpacker{Decompressor: r.conns.decompressor}
-			held := takeRecords(&out, f, part, unpack)
-			left.bytes.Add(-int64(max(len(part.RecordBatches), unpack.bytes, held)))
-		}
-		size = min(size*4, maxFetchBytes)
-	}
-	return out
+	return max(smallFetchBytes, int32(min(records, 1024))<<10)
 }
 
-// fetchOnce asks for one partition alone: only the first in a request is sure to get a batch.
-func (r *Reader) fetchOnce(ctx context.Context, address string, f snapshot.Fetch, offset int64, size int32) (*kmsg.FetchResponseTopicPartition, *snapshot.Problem) {
-	if address == "" {
-		return nil, recordsProblem(f.Topic, kerr.LeaderNotAvailable)
-	}
-	part := kmsg.NewFetchRequestTopicPartition()
-	part.Partition, part.FetchOffset, part.PartitionMaxBytes = f.Partition, offset, size
-	req := kmsg.NewPtrFetchRequest()
-	req.ReplicaID, req.SessionEpoch, req.IsolationLevel, req.MaxBytes = -1, -1, readCommitted, maxResponseBytes
-	req.Topics = []kmsg.FetchRequestTopic{{Topic: f.Topic, Partitions: []kmsg.FetchRequestTopicPartition{part}}}
-
-	resp, err := req.RequestWith(ctx, endpoint{r.conns, address})
-	switch {
-	case err != nil:
-		problem := r.brokerProblem(address, err)
-		problem.What, problem.Optional = "records on "+problem.What, true
-		return nil, &problem
-	case resp.ErrorCode != 0:
-		return nil, recordsProblem(f.Topic, kerr.ErrorForCode(resp.ErrorCode))
-	case len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1:
-		return nil, recordsProblem(f.Topic, errors.New("the broker answered with no partition, as it does when a quota is exceeded"))
-	}
-	answer := &resp.Topics[0].Partitions[0]
-	if answer.ErrorCode == kerr.TopicAuthorizationFailed.Code {
-		r.denied.note(f.Topic)
-	}
-	if answer.ErrorCode != 0 {
-		return nil, recordsProblem(f.Topic, kerr.ErrorForCode(answer.ErrorCode))
-	}
-	return answer, nil
+// fetchJob is one fetch while it is being answered.
+type fetchJob struct {
+	snapshot.Fetch
+	out          *snapshot.Fetched
+	share        int32 // the bytes to ask for in the next request
+	emptyAnswers int
 }
 
-// takeRecords adds what a read-committed consumer would get, and returns the memory that this holds.
-func takeRecords(out *snapshot.Fetched, f snapshot.Fetch, part *kmsg.FetchResponseTopicPartition, unpack *unpacker) (held int) {
-	decoded, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-		Offset: out.Next, IsolationLevel: kgo.ReadCommitted(), Topic: f.Topic, Partition: f.Partition,
-	}, part, unpack, nil)
-	switch {
-	case errors.Is(decoded.Err, kgo.ErrMaxDecompress):
-		out.Problem = recordsProblem(f.Topic, fmt.Errorf("the batch at offset %d is over %d MiB once decompressed", next, maxBatchBytes>>20))
-	case decoded.Err != nil && !errors.Is(decoded.Err, errUnpackedEnough):
-		out.Problem = recordsProblem(f.Topic, decoded.Err)
-	case next <= out.Next:
-		out.Problem = recordsProblem(f.Topic, errors.New("the broker sent no batch, though the log goes on"))
-	}
-	for _, record := range decoded.Records {
-		held += recordOverhead + len(record.Key) + len(record.Value)
-		for _, h := range record.Headers {
-			held += len(h.Key) + len(h.Value)
+func (j *fetchJob) key() partitionKey { return partitionKey{j.Topic, j.Partition} }
+
+func (j *fetchJob) full() bool { return j.MaxRecords > 0 && len(j.out.Records) >= j.MaxRecords }
+
+func (j *fetchJob) done() bool { return j.out.Problem != nil || j.out.Next >= j.Until || j.full() }
+
+// fetchRun is the state of one Fetch.
+type fetchRun struct {
+	*Reader
+	keep                    Keep
+	deadline                time.Time
+	requestsLeft, bytesLeft atomic.Int64
+	// decoding lets one batch be decompressed at a time, however many leaders there are.
+	decoding sync.Mutex
+}
+
+// serve works through one leader's queue.
+func (run *fetchRun) serve(ctx context.Context, leader string, queue []*fetchJob) {
+	limit := int32(requestBytes)
+	for len(queue) > 0 && time.Now().Before(run.deadline) && run.bytesLeft.Load() > 0 && run.requestsLeft.Add(-1) >= 0 {
+		asked, waiting := nextRequest(queue, limit)
+		ranges := make([]partitionRange, len(asked))
+		for i, job := range asked {
+			ranges[i] = partitionRange{job.key(), job.out.Next, min(job.share, limit)}
 		}
-		if record.Offset >= f.Until || f.MaxRecords > 0 && len(out.Records) == f.MaxRecords {
-			next = min(next, record.Offset)
+		answer := run.fetchFrom(ctx, leader, ranges, readCommitted)
+		if answer.problem != nil {
+			failAll(queue, answer.problem)
+			return
+		}
+		if answer.throttle > 0 && len(answer.partitions) == 0 {
+			// The client library holds the next request back for as long as the broker asks. A smaller one may then pass.
+			if limit = max(smallFetchBytes, limit/growthFactor); time.Until(run.deadline) < answer.throttle {
+				failAll(asked[:1], recordsProblem(asked[0].Topic, errNoBatch))
+				return
+			}
 			continue
 		}
-		headers := make([]snapshot.Header, len(record.Headers))
-		for i, h := range record.Headers {
-			headers[i] = snapshot.Header{Name: h.Key, Value: h.Value}
+		for i, job := range asked {
+			run.take(job, answer, i == 0)
 		}
-		out.Records = append(out.Records, snapshot.Record{Offset: record.Offset, Time: record.Timestamp, Key: record.Key, Value: record.Value, Headers: headers})
+		queue = append(waiting, slices.DeleteFunc(asked, (*fetchJob).done)...)
 	}
-	out.Next = max(out.Next, min(next, f.Until))
-	return held
-}
-
-var errUnpackedEnough = errors.New("the rest is left for the next fetch")
-
-// unpacker decompresses the batches of one answer, up to maxFetchBytes. Dead letters that all
-// carry the same stack trace shrink a hundredfold, so the size of an answer says little.
-type unpacker struct {
-	kgo.Decompressor
-	bytes int
-}
-
-func (u *unpacker) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if u.bytes >= maxFetchBytes {
-		return nil, errUnpackedEnough
+	// A partition that had its turn and got nothing must not pass for one that is only queued.
+	for _, job := range queue {
+		if job.emptyAnswers > 0 {
+			job.out.Problem = recordsProblem(job.Topic, errNoBatch)
+		}
 	}
-	out, err := u.Decompressor.Decompress(src, codec)
-	u.bytes += len(out)
-	return out, err
 }
 
-func recordsProblem(topic string, err error) *snapshot.Problem {
-	problem := answerProblem(fmt.Sprintf("records of topic %q", topic), err, "grant Read on the topic")
-	problem.Optional = true
-	return &problem
+// nextRequest takes jobs from the head of the queue while their shares fit the limit, and one at most for each partition.
+func nextRequest(queue []*fetchJob, limit int32) (asked, waiting []*fetchJob) {
+	taken := map[partitionKey]bool{}
+	for i, job := range queue {
+		switch {
+		case taken[job.key()]:
+			waiting = append(waiting, job)
+		case i > 0 && job.share > limit:
+			return asked, append(waiting, queue[i:]...)
+		default:
+			asked, taken[job.key()], limit = append(asked, job), true, limit-job.share
+		}
+	}
+	return asked, waiting
+}
+
+func failAll(jobs []*fetchJob, problem *snapshot.Problem) {
+	for _, job := range jobs {
+		job.out.Problem = problem
+	}
+}
+
+// take gives a job its part of an answer. No batch is never taken for the end of the log: the
+// next batch may be larger than the job's share, or the broker may have to load it from tiered storage.
+func (run *fetchRun) take(job *fetchJob, answer fetchAnswer, ledRequest bool) {
+	part, problem := answer.of(job.key())
+	if problem != nil {
+		job.out.Problem = problem
+		return
+	}
+	run.decoding.Lock()
+	defer run.decoding.Unlock()
+	if run.bytesLeft.Load() <= 0 {
+		return
+	}
+	from := job.out.Next
+	run.decode(job, part)
+	job.share = min(job.share*growthFactor, requestBytes)
+	switch {
+	case job.out.Next > from || job.out.Problem != nil:
+		job.emptyAnswers = 0
+	case ledRequest:
+		if job.emptyAnswers++; job.emptyAnswers == maxEmptyAnswers {
+			job.out.Problem = recordsProblem(job.Topic, errNoBatch)
+		}
+	}
+}
+
+// decode adds the records that a read-committed consumer would get, and charges the budget.
+func (run *fetchRun) decode(job *fetchJob, part *kmsg.FetchResponseTopicPartition) {
+	wanted, before := job.Fetch, len(job.out.Records)
+	wanted.From = job.out.Next
+	stoppedAt := int64(-1)
+	end := scanAnswer(part, wanted, run.conns.decompressor, func(record snapshot.Scanned) bool {
+		switch {
+		case record.Aborted:
+		case record.Damage != snapshot.Intact:
+			stoppedAt = run.takeDamaged(job, record)
+			return false
+		case run.keep != nil:
+			job.out.Records = append(job.out.Records, run.keep(record.Record))
+		default:
+			job.out.Records = append(job.out.Records, record.Record)
+		}
+		return !job.full() && int64(len(job.out.Records)-before)*recordOverhead < run.bytesLeft.Load()
+	})
+	if job.out.Next = end.Next; stoppedAt >= 0 {
+		job.out.Next = stoppedAt
+	}
+	run.bytesLeft.Add(-int64(max(len(part.RecordBatches), end.Bytes, (len(job.out.Records)-before)*recordOverhead)))
+}
+
+// takeDamaged ends a job at records that cannot be read, and returns the offset at which a later fetch should go on.
+func (run *fetchRun) takeDamaged(job *fetchJob, damaged snapshot.Scanned) (next int64) {
+	why := "cannot be decoded"
+	switch damaged.Damage {
+	case snapshot.FailedChecksum:
+		why = "fails its checksum"
+	case snapshot.OverLimit:
+		why = fmt.Sprintf("is over %d MiB once decompressed, or has a record with over %d headers", maxBatchBytes>>20, maxScannedHeaders)
+	}
+	job.out.Problem = recordsProblem(job.Topic, fmt.Errorf("the batch at offset %d %s", damaged.Offset, why))
+	next = damaged.Offset
+	until := min(damaged.LastOffset+1, job.Until, next+1+run.bytesLeft.Load()/recordOverhead)
+	for ; run.keep != nil && next < until && !job.full(); next++ {
+		job.out.Records = append(job.out.Records, snapshot.Record{Offset: next})
+	}
+	return next
+}
+
+// KeepForProbe keeps a record's offset and time, and its last few short headers, such as a retry's due time.
+func KeepForProbe(record snapshot.Record) snapshot.Record {
+	const maxHeaders, maxHeaderBytes = 64, 128
+	kept := snapshot.Record{Offset: record.Offset, Time: record.Time}
+	for _, h := range record.Headers {
+		if len(h.Name)+len(h.Value) <= maxHeaderBytes {
+			kept.Headers = append(kept.Headers, snapshot.Header{Name: h.Name, Value: bytes.Clone(h.Value)})
+		}
+	}
+	kept.Headers = slices.Clone(kept.Headers[max(0, len(kept.Headers)-maxHeaders):])
+	return kept
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -23,24 +22,23 @@ const maxGroups = 100_000
 // They are no consumers, so the reader leaves them out.
 const ReplayGroupPrefix = "poisonwatch-replay."
 
-const (
-	classicGroup  = "classic"
-	consumerGroup = "consumer"
-	streamsGroup  = "streams"
-)
-
-// group is a group while it is being read.
+// group is one broker's answers about one group, while the group is being read.
 type group struct {
 	snapshot.Group
-	unseen      []string
-	describeErr error
-	commitsErr  error
-	hasCommits  bool // the coordinator answered, perhaps with none
+	broker        *broker
+	askedByName   bool // no broker listed the group
+	missingTopics []string
+	describeErr   error
+	commitsErr    error
+	commitsRead   bool // the broker answered as the coordinator, perhaps with no commit
+	anyCommit     bool // in any topic, also one that is filtered out
+	// rivals holds the answers of other brokers that also claim to coordinate the group.
+	rivals []*group
 }
 
-// coordinated is what one broker said about the groups it coordinates.
-type coordinated struct {
-	names    []string
+// brokerGroups is what one broker said about the groups that it coordinates.
+type brokerGroups struct {
+	listed   []string
 	groups   []*group
 	problems []snapshot.Problem
 }
@@ -48,17 +46,19 @@ type coordinated struct {
 // readGroups asks every broker for its groups, their members and their commits.
 func (p *poll) readGroups(ctx context.Context) {
 	groups := map[string]*group{}
-	problems := p.readCoordinators(ctx, groups)
-	// A group that moves between two brokers during the round may be listed by neither, or by the wrong one.
-	if len(problems) == 0 && p.anyGroupAstray(groups) {
-		problems = p.readCoordinators(ctx, groups)
+	problems := p.askCoordinators(ctx, groups, nil)
+	// A group that moves between two brokers during the first round may be listed by neither, or by the wrong one.
+	if unlisted := p.unlistedGroups(); len(unlisted) > 0 || anyAtWrongBroker(groups) {
+		problems = p.askCoordinators(ctx, groups, unlisted)
 	}
+	p.keepCurrentCoordinators(ctx, groups)
 	if problem, found := p.offlineCoordinators(); found {
 		problems = append(problems, problem)
 	}
 	p.snap.Problems = append(p.snap.Problems, problems...)
 	p.snap.AllGroups = len(problems) == 0 && len(p.healthyBrokers()) == len(p.brokers)
-	p.listed = p.snap.GroupNames
+	p.settleUnlisted(groups)
+	p.remember(groups)
 
 	p.snap.Groups = make([]snapshot.Group, 0, len(groups))
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
@@ -74,32 +74,36 @@ func (p *poll) addGroup(g *group) {
 	} else if g.describeErr != nil {
 		p.report(answerProblem(fmt.Sprintf("members of group %q", g.Name), g.describeErr, "grant Describe on the group and on all its topics"))
 	}
-	if g.hasCommits {
+	if g.commitsRead {
+		g.Glimpses = p.glimpses[g.Name]
 		p.snap.Groups = append(p.snap.Groups, g.Group)
-		p.unseen = append(p.unseen, g.unseen...)
+		p.missingTopics = append(p.missingTopics, g.missingTopics...)
 	}
 }
 
-// readCoordinators adds the groups that are not yet in read. If two brokers list a group,
-// the one that gives its commits is its coordinator.
-func (p *poll) readCoordinators(ctx context.Context, read map[string]*group) []snapshot.Problem {
-	var mu sync.Mutex
-	answers := map[int32]coordinated{}
-	onEach(ctx, p.brokers, func(ctx context.Context, b *broker) error {
-		answer, err := p.readCoordinator(ctx, b, read)
-		mu.Lock()
-		defer mu.Unlock()
-		answers[b.id] = answer
-		return err
+// askCoordinators is one round over all brokers. It adds to read the groups whose commits are not yet in it.
+// unlisted holds the types of the groups, by name, that every broker is asked for even if it does not list them.
+func (p *poll) askCoordinators(ctx context.Context, read map[string]*group, unlisted map[string]string) []snapshot.Problem {
+	answers := askEach(ctx, p, func(ctx context.Context, b *broker) (brokerGroups, error) {
+		answer, err := p.listGroups(ctx, b, read)
+		if err != nil {
+			return answer, err
+		}
+		answer.groups = append(answer.groups, groupsByName(b, unlisted, answer.listed)...)
+		if err := p.describe(ctx, b, answer.groups); err != nil {
+			return answer, err
+		}
+		return answer, p.readCommits(ctx, b, answer.groups)
 	})
 	var problems []snapshot.Problem
-	for _, b := range p.brokers {
-		answer := answers[b.id]
+	for _, answer := range answers {
 		problems = append(problems, answer.problems...)
-		p.snap.GroupNames = append(p.snap.GroupNames, answer.names...)
+		p.snap.GroupNames = append(p.snap.GroupNames, answer.listed...)
 		for _, g := range answer.groups {
-			if other := read[g.Name]; other == nil || !other.hasCommits {
+			if other := read[g.Name]; other == nil || !other.commitsRead && (g.commitsRead || other.atWrongBroker()) {
 				read[g.Name] = g
+			} else if g.commitsRead {
+				other.rivals = append(other.rivals, g)
 			}
 		}
 	}
@@ -108,8 +112,9 @@ func (p *poll) readCoordinators(ctx context.Context, read map[string]*group) []s
 	return problems
 }
 
-func (p *poll) readCoordinator(ctx context.Context, b *broker, read map[string]*group) (coordinated, error) {
-	var out coordinated
+// listGroups returns a broker's groups that pass the filter and are still to be read.
+func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group) (brokerGroups, error) {
+	var out brokerGroups
 	resp, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, b)
 	if err != nil {
 		return out, err
@@ -123,12 +128,13 @@ func (p *poll) readCoordinator(ctx context.Context, b *broker, read map[string]*
 		if strings.HasPrefix(listed.Group, ReplayGroupPrefix) {
 			continue
 		}
-		out.names = append(out.names, listed.Group)
-		kind := cmp.Or(strings.ToLower(listed.GroupType), classicGroup)
-		if done := read[listed.Group]; consumes(kind, listed.ProtocolType) && (done == nil || !done.hasCommits) && p.cfg.Groups.Allows(listed.Group) {
-			out.groups = append(out.groups, &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: listed.GroupState}})
+		out.listed = append(out.listed, listed.Group)
+		kind := cmp.Or(strings.ToLower(listed.GroupType), snapshot.ClassicGroup)
+		if done := read[listed.Group]; consumes(kind, listed.ProtocolType) && (done == nil || !done.commitsRead) && p.cfg.Groups.Allows(listed.Group) {
+			out.groups = append(out.groups, &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: listed.GroupState}, broker: b})
 		}
 	}
+	slices.Sort(out.listed)
 	if len(out.groups) > maxGroups {
 		out.problems = append(out.problems, snapshot.Problem{
 			Kind: snapshot.Limit, What: what, Cause: fmt.Sprintf("%d groups, of which only %d are read", len(out.groups), maxGroups),
@@ -137,15 +143,15 @@ func (p *poll) readCoordinator(ctx context.Context, b *broker, read map[string]*
 		slices.SortFunc(out.groups, liveFirst)
 		out.groups = out.groups[:maxGroups]
 	}
-	if err := p.describe(ctx, b, out.groups); err != nil {
-		return out, err
-	}
-	return out, p.readCommits(ctx, b, out.groups)
+	return out, nil
 }
 
-// consumes leaves out share groups, and classic groups that only elect a leader, such as Connect's workers.
+// consumes leaves out the classic groups that only elect a leader, such as Connect's workers.
 func consumes(kind, protocol string) bool {
-	return kind == consumerGroup || kind == streamsGroup || kind == classicGroup && (protocol == "" || protocol == "consumer")
+	if kind == snapshot.ClassicGroup {
+		return protocol == "" || protocol == "consumer"
+	}
+	return kind == snapshot.ConsumerGroup || kind == snapshot.StreamsGroup || kind == snapshot.ShareGroup
 }
 
 func liveFirst(a, b *group) int {
@@ -159,24 +165,15 @@ func liveFirst(a, b *group) int {
 	}
 }
 
-func (p *poll) anyGroupAstray(read map[string]*group) bool {
+func (g *group) atWrongBroker() bool { return errors.Is(g.commitsErr, kerr.NotCoordinator) }
+
+func anyAtWrongBroker(read map[string]*group) bool {
 	for _, g := range read {
-		if errors.Is(g.commitsErr, kerr.NotCoordinator) {
+		if g.atWrongBroker() {
 			return true
 		}
 	}
-	return slices.ContainsFunc(p.listed, func(name string) bool { return !p.snap.HasGroup(name) })
-}
-
-// offlineCoordinators notices groups that no broker lists, because their share of the offsets topic has no leader.
-func (p *poll) offlineCoordinators() (snapshot.Problem, bool) {
-	const topic = "__consumer_offsets"
-	for partition := range int32(len(p.layout.leaders[topic])) {
-		if p.layout.leader(topic, partition) == "" {
-			return snapshot.Problem{Kind: snapshot.Unavailable, What: "some groups", Cause: "a partition of " + topic + " has no leader"}, true
-		}
-	}
-	return snapshot.Problem{}, false
+	return false
 }
 
 func byName(groups []*group) map[string]*group {

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,36 +20,44 @@ const (
 )
 
 // readLogs reads the offsets of the groups' topics, and of the others named.
-func (p *poll) readLogs(ctx context.Context, others []string) {
-	wanted := map[*snapshot.Topic]bool{}
+func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
+	needed := map[*snapshot.Topic]bool{} // false for an optional topic
+	for _, name := range more.Optional {
+		needed[p.snap.Topic(name)] = false
+	}
+	for _, name := range more.Needed {
+		needed[p.snap.Topic(name)] = true
+	}
 	for _, g := range p.snap.Groups {
 		for _, t := range g.Topics {
-			wanted[t.Topic] = true
+			needed[t.Topic] = true
 		}
-	}
-	for _, name := range others {
-		wanted[p.snap.Topic(name)] = true
+		for _, glimpse := range g.Glimpses {
+			for _, name := range glimpse.Topics {
+				needed[p.snap.Topic(name)] = true
+			}
+		}
 	}
 	var topics []*snapshot.Topic
 	for i := range p.snap.Topics {
-		if wanted[&p.snap.Topics[i]] {
+		if _, wanted := needed[&p.snap.Topics[i]]; wanted {
 			topics = append(topics, &p.snap.Topics[i])
 		}
 	}
 
 	failed := p.askLeaders(ctx, topics)
 	if len(failed) > 0 {
-		p.changeInformant()
+		p.askAnotherBrokerNext()
 	}
 	if leaderMoved(failed) {
 		if answer, _ := p.askForMetadata(ctx); answer.resp != nil {
-			p.layout = answer.layout
+			p.latestLayout.Store(answer.layout)
 			failed = p.askLeaders(ctx, topics)
 		}
 	}
 	for _, t := range topics {
-		_, stillExists := p.layout.leaders[t.Name]
-		if code := failed[t.Name]; code != 0 && stillExists {
+		_, stillExists := p.currentLayout().leaders[t.Name]
+		if code := failed[t.Name]; code != 0 && stillExists && needed[t] {
 			p.report(topicProblem(t.Name, code))
 		}
 	}
@@ -68,37 +75,32 @@ func leaderMoved(failed map[string]int16) bool {
 // askLeaders fills in the logs that are not yet read, and returns an error code for each topic with a gap.
 func (p *poll) askLeaders(ctx context.Context, topics []*snapshot.Topic) map[string]int16 {
 	failed := map[string]int16{}
-	shares := map[string][]share{}
+	led := map[string][]ledPartitions{}
 	for _, t := range topics {
 		for i, log := range t.Logs {
 			if log.Read {
 				continue
 			}
-			address := p.layout.leader(t.Name, int32(i))
+			address := p.currentLayout().leader(t.Name, int32(i))
 			if !slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.address == address }) {
 				failed[t.Name] = kerr.LeaderNotAvailable.Code
 				continue
 			}
-			own := shares[address]
+			own := led[address]
 			if len(own) == 0 || own[len(own)-1].topic != t {
-				own = append(own, share{topic: t})
-				shares[address] = own
+				own = append(own, ledPartitions{topic: t})
+				led[address] = own
 			}
 			own[len(own)-1].partitions = append(own[len(own)-1].partitions, int32(i))
 		}
 	}
-	var mu sync.Mutex
-	// Brokers that lead nothing take part too, or a slow one that leads everything would lag behind none.
-	onEach(ctx, p.brokers, func(ctx context.Context, b *broker) error {
-		if len(shares[b.address]) == 0 {
-			return nil
+	answers := askEach(ctx, p, func(ctx context.Context, b *broker) (map[partitionKey]*logAnswer, error) {
+		if len(led[b.address]) == 0 {
+			return nil, nil
 		}
-		found, err := listLogs(ctx, b, shares[b.address])
-		if err != nil {
-			return err
-		}
-		mu.Lock()
-		defer mu.Unlock()
+		return listLogs(ctx, b, led[b.address])
+	})
+	for _, found := range answers {
 		for key, answer := range found {
 			if answer.code != 0 {
 				failed[key.topic] = answer.code
@@ -106,13 +108,12 @@ func (p *poll) askLeaders(ctx context.Context, topics []*snapshot.Topic) map[str
 				p.snap.Topic(key.topic).Logs[key.partition] = answer.log()
 			}
 		}
-		return nil
-	})
+	}
 	return failed
 }
 
-// share is the partitions of one topic that one broker leads.
-type share struct {
+// ledPartitions is the partitions of one topic that one broker leads.
+type ledPartitions struct {
 	topic      *snapshot.Topic
 	partitions []int32
 }
@@ -135,15 +136,15 @@ func (a *logAnswer) log() snapshot.Log {
 }
 
 // listLogs asks for the start, the stable offset and the end, in the order in which they can only grow.
-func listLogs(ctx context.Context, b *broker, shares []share) (map[partitionKey]*logAnswer, error) {
+func listLogs(ctx context.Context, b *broker, led []ledPartitions) (map[partitionKey]*logAnswer, error) {
 	found := map[partitionKey]*logAnswer{}
-	for _, s := range shares {
+	for _, s := range led {
 		for _, partition := range s.partitions {
 			found[partitionKey{s.topic.Name, partition}] = &logAnswer{offsets: [3]int64{-1, -1, -1}}
 		}
 	}
 	for i, req := range []*kmsg.ListOffsetsRequest{
-		listOffsets(shares, earliest, readUncommitted), listOffsets(shares, latest, readCommitted), listOffsets(shares, latest, readUncommitted),
+		listOffsets(led, earliest, readUncommitted), listOffsets(led, latest, readCommitted), listOffsets(led, latest, readUncommitted),
 	} {
 		resp, err := req.RequestWith(ctx, b)
 		if err != nil {
@@ -165,11 +166,11 @@ func listLogs(ctx context.Context, b *broker, shares []share) (map[partitionKey]
 	return found, nil
 }
 
-func listOffsets(shares []share, timestamp int64, isolation int8) *kmsg.ListOffsetsRequest {
+func listOffsets(led []ledPartitions, timestamp int64, isolation int8) *kmsg.ListOffsetsRequest {
 	req := kmsg.NewPtrListOffsetsRequest()
-	req.ReplicaID, req.IsolationLevel = -1, isolation
-	req.Topics = make([]kmsg.ListOffsetsRequestTopic, len(shares))
-	for i, s := range shares {
+	req.ReplicaID, req.IsolationLevel, req.TimeoutMillis = -1, isolation, int32(fetchWait.Milliseconds())
+	req.Topics = make([]kmsg.ListOffsetsRequestTopic, len(led))
+	for i, s := range led {
 		partitions := make([]kmsg.ListOffsetsRequestTopicPartition, len(s.partitions))
 		for j, partition := range s.partitions {
 			partitions[j].Default()

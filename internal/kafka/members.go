@@ -12,25 +12,29 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
+// leftStaticMemberEpoch marks a static member that has shut down. The broker keeps its place until its session ends.
+const leftStaticMemberEpoch = -2
+
 // describe reads members and assignments. Each type of group has a request of its own:
 // the classic one calls a live group of another type Dead.
 func (p *poll) describe(ctx context.Context, b *broker, groups []*group) error {
 	names := map[string][]string{}
 	for _, g := range groups {
 		// An empty classic group has nothing more to say. The others still have an epoch.
-		if g.Described = g.Type == classicGroup && g.State == snapshot.EmptyState; !g.Described {
+		if g.Described = g.Type == snapshot.ClassicGroup && g.State == snapshot.EmptyState; !g.Described {
 			names[g.Type] = append(names[g.Type], g.Name)
 		}
 	}
 	index := byName(groups)
 	for kind, describe := range map[string]func(context.Context, *broker, []string, map[string]*group) error{
-		classicGroup: p.describeClassic, consumerGroup: p.describeConsumer, streamsGroup: p.describeStreams,
+		snapshot.ClassicGroup: p.describeClassic, snapshot.ConsumerGroup: p.describeConsumer,
+		snapshot.StreamsGroup: p.describeStreams, snapshot.ShareGroup: p.describeShare,
 	} {
 		if len(names[kind]) == 0 {
 			continue
 		}
 		err := describe(ctx, b, names[kind], index)
-		if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		if timedOut(err) || errors.Is(err, context.Canceled) {
 			return err
 		}
 		// The commits are worth reading even if the broker will not describe this type of group.
@@ -70,7 +74,7 @@ func (p *poll) describeClassic(ctx context.Context, b *broker, names []string, i
 			continue
 		}
 		for i, m := range described.Members {
-			g.Members[i] = snapshot.Member{ID: m.MemberID, ClientID: m.ClientID, ClientHost: m.ClientHost}
+			g.Members[i] = snapshot.Member{ID: m.MemberID, InstanceID: instanceID(m.InstanceID), ClientID: m.ClientID, ClientHost: m.ClientHost}
 			// Both are blank while the group rebalances. Clients append fields of their own, which do not matter here.
 			var subscription kmsg.ConsumerMemberMetadata
 			var assignment kmsg.ConsumerMemberAssignment
@@ -98,12 +102,15 @@ func (p *poll) describeConsumer(ctx context.Context, b *broker, names []string, 
 	}
 	for _, described := range resp.Groups {
 		g := index[described.Group]
+		described.Members = slices.DeleteFunc(described.Members, func(m kmsg.ConsumerGroupDescribeResponseGroupMember) bool {
+			return m.MemberEpoch == leftStaticMemberEpoch
+		})
 		if !g.accept(described.ErrorCode, described.State, len(described.Members)) {
 			continue
 		}
 		g.Epoch = described.Epoch
 		for i, m := range described.Members {
-			g.Members[i] = snapshot.Member{ID: m.MemberID, ClientID: m.ClientID, ClientHost: m.ClientHost}
+			g.Members[i] = snapshot.Member{ID: m.MemberID, InstanceID: instanceID(m.InstanceID), ClientID: m.ClientID, ClientHost: m.ClientHost}
 			// What a pattern matches shows only in the assignment, once that has settled.
 			if m.SubscribedTopicRegex != nil && *m.SubscribedTopicRegex != "" && g.State != snapshot.StableState {
 				g.SubscriptionKnown = false
@@ -112,7 +119,7 @@ func (p *poll) describeConsumer(ctx context.Context, b *broker, names []string, 
 				p.subscribe(g, topic)
 			}
 			for _, t := range m.Assignment.TopicPartitions {
-				p.assign(g, &g.Members[i], cmp.Or(t.Topic, p.layout.names[t.TopicID]), t.Partitions)
+				p.assign(g, &g.Members[i], cmp.Or(t.Topic, p.currentLayout().names[t.TopicID]), t.Partitions)
 			}
 		}
 	}
@@ -140,7 +147,7 @@ func (p *poll) describeStreams(ctx context.Context, b *broker, names []string, i
 			}
 		}
 		for i, m := range described.Members {
-			g.Members[i] = snapshot.Member{ID: m.MemberID, ClientID: m.ClientID, ClientHost: m.ClientHost}
+			g.Members[i] = snapshot.Member{ID: m.MemberID, InstanceID: instanceID(m.InstanceID), ClientID: m.ClientID, ClientHost: m.ClientHost}
 			for _, task := range m.Assignment.ActiveTasks {
 				for _, topic := range inputs[task.SubtopologyID] {
 					p.assign(g, &g.Members[i], topic, task.Partitions)
@@ -149,6 +156,13 @@ func (p *poll) describeStreams(ctx context.Context, b *broker, names []string, i
 		}
 	}
 	return nil
+}
+
+func instanceID(id *string) string {
+	if id == nil {
+		return ""
+	}
+	return *id
 }
 
 // topologyInputs returns the topics that each subtopology reads.

@@ -16,39 +16,42 @@ const hedgeAfter = time.Second
 type metadataAnswer struct {
 	address string
 	resp    *kmsg.MetadataResponse
-	layout  layout
+	layout  *layout
 	err     error
 }
 
-// askForMetadata starts with the address that answered last. If topics are missing, it asks one more
-// broker: a sick one, or one that has just started, must not make them look deleted.
+// askForMetadata returns one answer, or else the failures. It starts with the address that answered last. If that answer
+// is in doubt, it asks one more broker: one that is sick or has just started must not make topics look deleted.
 func (r *Reader) askForMetadata(ctx context.Context) (metadataAnswer, []metadataAnswer) {
-	queue := shuffled(slices.AppendSeq(slices.Clone(r.cfg.Brokers), maps.Values(r.layout.addresses)), r.layout.informant)
-	if r.layout.informant != "" {
-		queue = slices.Insert(queue, 0, r.layout.informant)
+	earlier := r.currentLayout()
+	queue := shuffled(slices.AppendSeq(slices.Clone(r.cfg.Brokers), maps.Values(earlier.addresses)), earlier.askFirst)
+	if earlier.askFirst != "" {
+		queue = slices.Insert(queue, 0, earlier.askFirst)
 	}
-	first, failures := r.askAny(ctx, queue, requestTimeout)
-	gaps := first.layout.gaps(r.layout)
-	if first.resp == nil || gaps == 0 {
+	first, failures := r.askAny(ctx, queue)
+	if first.resp == nil {
 		return first, failures
+	}
+	doubts := first.layout.doubts(earlier)
+	if doubts == 0 {
+		return first, nil
 	}
 	if len(first.layout.addresses) > 0 {
 		queue = slices.Collect(maps.Values(first.layout.addresses))
 	}
-	if second, _ := r.askAny(ctx, shuffled(queue, first.address), 2*hedgeAfter); second.resp != nil && second.layout.gaps(r.layout) < gaps {
+	if second, _ := r.askAny(ctx, shuffled(queue, first.address)); second.resp != nil && second.layout.doubts(earlier) < doubts {
 		return second, nil
 	}
 	return first, nil
 }
 
-// askAny turns to the next address when one fails, and to two more at each hedgeAfter of silence.
-func (r *Reader) askAny(ctx context.Context, queue []string, timeout time.Duration) (metadataAnswer, []metadataAnswer) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
+// askAny returns the first answer. It turns to the next address when one fails, and to two more at each hedgeAfter
+// of silence, but to none after answerTimeout. Requests that lose the race run on, which keeps their connections.
+func (r *Reader) askAny(ctx context.Context, queue []string) (metadataAnswer, []metadataAnswer) {
 	answers := make(chan metadataAnswer, len(queue))
-	pending := 0
+	started, pending := time.Now(), 0
 	askNext := func() {
-		if len(queue) == 0 {
+		if len(queue) == 0 || time.Since(started) >= answerTimeout {
 			return
 		}
 		address := queue[0]
@@ -60,7 +63,6 @@ func (r *Reader) askAny(ctx context.Context, queue []string, timeout time.Durati
 	}
 	hedge := time.NewTicker(hedgeAfter)
 	defer hedge.Stop()
-	var winner metadataAnswer
 	var failures []metadataAnswer
 	for askNext(); pending > 0; {
 		select {
@@ -68,20 +70,15 @@ func (r *Reader) askAny(ctx context.Context, queue []string, timeout time.Durati
 			askNext()
 			askNext()
 		case answer := <-answers:
-			pending--
-			if answer.err != nil {
-				failures = append(failures, answer)
-				if ctx.Err() == nil {
-					askNext()
-				}
-			} else if winner.resp == nil {
-				winner, queue = answer, nil
-				winner.layout = newLayout(answer.address, answer.resp)
-				cancel()
+			if answer.err == nil {
+				answer.layout = newLayout(answer.address, answer.resp)
+				return answer, nil
 			}
+			failures, pending = append(failures, answer), pending-1
+			askNext()
 		}
 	}
-	return winner, failures
+	return metadataAnswer{}, failures
 }
 
 // shuffled keeps a few hung addresses from hiding a live one for ever.
@@ -92,14 +89,16 @@ func shuffled(addresses []string, except string) []string {
 	return addresses
 }
 
-// changeInformant turns to another broker that has answered in this poll. One that is cut off
-// from the controller would otherwise name the old leaders for ever.
-func (p *poll) changeInformant() {
+// askAnotherBrokerNext takes the next layout from another broker that has answered in this poll.
+// A broker that is cut off from the controller would otherwise name the old leaders for ever.
+func (p *poll) askAnotherBrokerNext() {
 	var healthy []string
 	for _, b := range p.healthyBrokers() {
 		healthy = append(healthy, b.address)
 	}
-	if others := shuffled(healthy, p.layout.informant); len(others) > 0 {
-		p.layout.informant = others[0]
+	changed := *p.currentLayout()
+	if others := shuffled(healthy, changed.askFirst); len(others) > 0 {
+		changed.askFirst = others[0]
+		p.latestLayout.Store(&changed)
 	}
 }

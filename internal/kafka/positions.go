@@ -18,7 +18,7 @@ func (p *poll) groupTopic(g *group, name string) *snapshot.GroupTopic {
 		}
 		topic := p.snap.Topic(name)
 		if topic == nil {
-			g.unseen = append(g.unseen, name)
+			g.missingTopics = append(g.missingTopics, name)
 			return nil
 		}
 		g.Topics = slices.Insert(g.Topics, i, snapshot.GroupTopic{Topic: topic})

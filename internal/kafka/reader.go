@@ -1,25 +1,32 @@
 // Package kafka reads a Kafka cluster into snapshots. It never joins a group, commits or produces.
 //
-// It sends batched requests to each broker itself. The client library's own routing is
-// all-or-nothing, and lets one hung broker blank out the healthy ones.
+// The bulk reads of a poll are batched requests that the package sends to each broker itself, because the client
+// library's own routing is all-or-nothing and lets one hung broker blank out the healthy ones. Other calls use kadm.
 package kafka
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Reader reads one cluster. Read must not run beside another call; fetches may run side by side.
+// Reader reads one cluster. Reads and glimpses must run one at a time. Fetches, scans and
+// look-ups by time may run beside them and beside each other.
 type Reader struct {
-	cfg    config.Kafka
-	conns  *connections
-	layout layout
-	// listed holds the groups of the last poll, to notice one that vanishes.
-	listed []string
-	denied denials
+	cfg          config.Kafka
+	conns        *connections
+	latestLayout atomic.Pointer[layout]
+	denied       denials
+
+	// What earlier polls have shown.
+	knownGroups  map[string]*knownGroup
+	lastTopics   []snapshot.Topic
+	glimpses     map[string][]snapshot.Glimpse // by group, since the last poll
+	transactions map[partitionKey]*openTransaction
+	minInSync    minInSyncSetting
 }
 
 // NewReader checks the settings. It connects at the first Read.
@@ -28,29 +35,52 @@ func NewReader(cfg config.Kafka) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{cfg: cfg, conns: conns}, nil
+	r := &Reader{
+		cfg: cfg, conns: conns,
+		knownGroups: map[string]*knownGroup{}, glimpses: map[string][]snapshot.Glimpse{}, transactions: map[partitionKey]*openTransaction{},
+	}
+	r.latestLayout.Store(&layout{})
+	return r, nil
 }
 
 // Close drops every connection.
 func (r *Reader) Close() { r.conns.keepOnly(nil) }
 
+// currentLayout is safe to call while a Read runs. A layout never changes once it is stored.
+func (r *Reader) currentLayout() *layout { return r.latestLayout.Load() }
+
+// MoreTopics names the topics, besides those that groups use, whose offsets a poll should read.
+type MoreTopics struct {
+	Needed []string
+	// Optional topics leave the poll complete if their offsets cannot be read.
+	Optional []string
+}
+
 // Read takes a snapshot with the offsets of the topics that groups use. What it cannot read
 // is left out, and named in the snapshot's problems.
 func (r *Reader) Read(ctx context.Context) snapshot.Kafka {
-	return r.ReadWith(ctx, func(*snapshot.Kafka) []string { return nil })
+	return r.Poll(ctx, func(*snapshot.Kafka) MoreTopics { return MoreTopics{} })
 }
 
-// ReadWith is Read for more topics: once groups and topics are known, more names the
-// others whose offsets are wanted.
+// ReadWith is Poll for a caller that needs all the further topics that it names.
 func (r *Reader) ReadWith(ctx context.Context, more func(*snapshot.Kafka) []string) snapshot.Kafka {
+	return r.Poll(ctx, func(snap *snapshot.Kafka) MoreTopics { return MoreTopics{Needed: more(snap)} })
+}
+
+// Poll is Read for more topics. It calls more once groups and topics are known, and before any offsets are.
+func (r *Reader) Poll(ctx context.Context, more func(*snapshot.Kafka) MoreTopics) snapshot.Kafka {
 	p := &poll{Reader: r, snap: snapshot.Kafka{Started: time.Now()}}
 	if p.readLayout(ctx) {
 		p.readGroups(ctx)
 		p.checkVisibility(ctx)
-		p.checkIncludes()
+		p.checkPatterns()
 		p.readLogs(ctx, more(&p.snap))
+		p.checkReplicasOfCommits(ctx)
+		p.readTransactions(ctx)
 		p.reportBrokers()
+		r.lastTopics = p.snap.Topics
 	}
+	clear(r.glimpses)
 	p.snap.At = time.Now()
 	return p.snap
 }
@@ -60,8 +90,8 @@ type poll struct {
 	*Reader
 	snap    snapshot.Kafka
 	brokers []*broker
-	// unseen holds the topics that groups name but the metadata lacks: deleted, or hidden from us.
-	unseen []string
+	// missingTopics holds the topics that groups name but the metadata lacks: deleted, or hidden from us.
+	missingTopics []string
 }
 
 func (p *poll) report(problem snapshot.Problem) { p.snap.Problems = append(p.snap.Problems, problem) }

@@ -22,13 +22,13 @@ func (p *poll) checkVisibility(ctx context.Context) {
 	if len(healthy) == 0 {
 		return
 	}
-	// The informant is the one that left the topics out, and it has just answered promptly.
-	b := healthy[max(0, slices.IndexFunc(healthy, func(b *broker) bool { return b.address == p.layout.informant }))]
+	// The broker that gave the metadata is the one that left the topics out, and it has just answered promptly.
+	b := healthy[max(0, slices.IndexFunc(healthy, func(b *broker) bool { return b.address == p.currentLayout().askFirst }))]
 	noTopics, noGroups := len(p.snap.Topics) == 0, len(p.snap.GroupNames) == 0 && p.snap.AllGroups
 	if noTopics {
-		p.unseen = append(p.unseen, canary)
+		p.missingTopics = append(p.missingTopics, canary)
 	}
-	if len(p.unseen) > 0 {
+	if len(p.missingTopics) > 0 {
 		b.err = p.checkTopics(ctx, b)
 	}
 	if noGroups && b.err == nil {
@@ -43,10 +43,10 @@ func (p *poll) checkVisibility(ctx context.Context) {
 }
 
 func (p *poll) checkTopics(ctx context.Context, b *broker) error {
-	slices.Sort(p.unseen)
+	slices.Sort(p.missingTopics)
 	req := kmsg.NewPtrMetadataRequest()
 	req.AllowAutoTopicCreation = false
-	for _, name := range slices.Compact(p.unseen) {
+	for _, name := range slices.Compact(p.missingTopics) {
 		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	resp, err := req.RequestWith(ctx, b)

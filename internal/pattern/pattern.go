@@ -67,6 +67,11 @@ func (p *Pattern) UnmarshalText(text []byte) (err error) {
 // Match reports whether the whole name matches. The zero Pattern matches nothing.
 func (p Pattern) Match(name string) bool { return p.re != nil && p.re.MatchString(name) }
 
+// Literal returns the one name that the pattern matches, if it is a plain name with no wildcard.
+func (p Pattern) Literal() (name string, isName bool) {
+	return p.text, !strings.ContainsAny(p.text, "*?") && !strings.HasPrefix(p.text, "/") && p.Match(p.text)
+}
+
 func (p Pattern) String() string { return p.text }
 
 // Regexp returns a regular expression that matches the same whole names, for use in an alert rule.

@@ -11,6 +11,14 @@ type Record struct {
 	Headers []Header
 }
 
+// EarliestTimestamp is older than Kafka's timestamps. A record from before it has none, or one in the wrong unit.
+var EarliestTimestamp = time.Date(2015, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// PlausibleTimestamp reports whether a producer's timestamp can be the time at which a record was written.
+func PlausibleTimestamp(written, now time.Time) bool {
+	return written.After(EarliestTimestamp) && !written.After(now)
+}
+
 // Fetch asks for the read-committed records of one partition, from From up to but not including Until.
 type Fetch struct {
 	Topic      string
@@ -27,4 +35,18 @@ type Fetched struct {
 	// It is below Until if the fetch ended early, on a limit or with a Problem.
 	Next    int64
 	Problem *Problem
+}
+
+// TimeLookup asks for the first record of a partition whose timestamp is at or after Time.
+type TimeLookup struct {
+	Topic     string
+	Partition int32
+	Time      time.Time
+}
+
+// TimeAnswer answers a TimeLookup. A transaction marker counts as a record here.
+type TimeAnswer struct {
+	Answered bool
+	Offset   int64 // -1 if every record is older
+	Time     time.Time
 }
