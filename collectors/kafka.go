@@ -101,7 +101,7 @@ func (k *kafkaPoller) fetch(ctx context.Context, probes, letters []snapshot.Fetc
 	}
 	var both sync.WaitGroup
 	both.Go(func() { probed = k.reader.Fetch(ctx, probes, budget, kafka.KeepForProbe) })
-	both.Go(func() { read = k.reader.Fetch(ctx, letters, budget, nil) })
+	both.Go(func() { read = k.reader.Fetch(ctx, letters, budget, deadletter.Condense) })
 	both.Wait()
 	return probed, read
 }

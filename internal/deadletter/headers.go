@@ -22,62 +22,97 @@ var classHeaders = []string{
 	"NServiceBus.ExceptionInfo.ExceptionType",
 }
 
-// traceHeaders hold a stack trace. They serve the frameworks that have no header for the class.
-var traceHeaders = []string{"x-exception-stacktrace", "rbs2-error-details"}
+// traceHeaders hold a stack trace. They serve when no header has the class, or when that class is only a wrapper.
+var traceHeaders = []string{"x-exception-stacktrace", "kafka_dlt-exception-stacktrace", "kafka_exception-stacktrace", "rbs2-error-details"}
 
-var (
-	topicHeaders = []string{
-		"kafka_dlt-original-topic", "kafka_original-topic", "x-original-topic",
-		"__connect.errors.topic", "__streams.errors.topic", "dead-letter-topic",
-		"source_topic", "original_topic", // Karafka
-	}
-	queueHeaders = []string{"NServiceBus.FailedQ", "rbs2-source-queue", "x-first-death-queue"}
+var queueHeaders = []string{"NServiceBus.FailedQ", "rbs2-source-queue", "x-first-death-queue"}
+
+// wrappers are the exceptions in which a framework wraps whatever the application threw.
+var wrappers = []string{
+	"ListenerExecutionFailedException", "TimestampedException",
+	"MessageHandlingException", "MessageDeliveryException", "MessagingException", "MessageTransformationException",
+	"InvocationTargetException", "UndeclaredThrowableException",
+}
+
+const (
+	maxClassLength = 200
+	// Of a trace, only so many unindented lines are read, and only so far: they name the exception and its causes.
+	maxTraceLines      = 16
+	maxTraceLineLength = 2 * maxClassLength
 )
-
-const maxClassLength = 200
 
 var (
 	className = regexp.MustCompile("^[A-Za-z_][\\w$+`]*(\\.[A-Za-z_][\\w$+`]*)*$")
-	// In free text, only a qualified name that is spelled like an exception is safe to take for one.
-	classInTrace = regexp.MustCompile(`(?m)(?:^|^Caused by: |\d: )((?:[A-Za-z_]\w*\.)+[\w$]*(?:Exception|Error))(?::|\r?$)`)
+	// In free text, a qualified name is safe to take for a class only if it is spelled like an exception, or follows "Caused by".
+	classInTrace = regexp.MustCompile(`(?:^Caused by: ((?:[a-z_]\w*\.)+[A-Z][\w$]*)|(?:^|\d: )((?:[A-Za-z_]\w*\.)+[\w$]*(?:Exception|Error)))(?::|$)`)
+
+	dependencyClass = regexp.MustCompile(`(?i)time[d]?out|connect(ion)?(refused|reset|closed|failure|error)|(^java\.net\.|net\.sockets\.)|unavailable|unreachable|` +
+		`circuit|callnotpermitted|transient|retriable|toomanyrequests|throttl|httpservererror|resourceaccess|dataaccessresourcefailure|` +
+		`connectionexception|cannotcreatetransaction|webclientrequest|httprequestexception`)
+	recordClass = regexp.MustCompile(`(?i)seriali[sz]|pars(e|ing)|json|jackson|avro|protobuf|protocolbuffer|schema|conversion|unmarshal|decod|` +
+		`format(exception|error)|validat|notvalid|classcast|dataexception|unicode`)
 )
 
 // ExceptionClass returns the class that a framework's headers blame, or "" if they name none.
 // Anything not shaped like a class is refused, so that no part of a message gets out.
 func ExceptionClass(headers []snapshot.Header) string {
-	for _, name := range classHeaders {
-		// A record that died twice may carry both failures. The last one put it here.
-		for _, h := range slices.Backward(headers) {
-			if !strings.EqualFold(h.Name, name) {
+	class := classOfHeaders(headers)
+	if class != "" && !isWrapper(class) {
+		return class
+	}
+	for _, name := range traceHeaders {
+		for _, line := range unindentedLines(lastValue(headers, name)) {
+			found := classInTrace.FindSubmatch(line)
+			if found == nil || len(found[1])+len(found[2]) > maxClassLength {
 				continue
 			}
-			class, _, _ := bytes.Cut(h.Value, []byte(":"))
-			if class = bytes.TrimSpace(class); len(class) <= maxClassLength && className.Match(class) {
-				return string(class)
+			if class = string(found[1]) + string(found[2]); !isWrapper(class) {
+				return class
 			}
 		}
 	}
-	return classOfTrace(firstValue(headers, traceHeaders))
+	return class
 }
 
-func classOfTrace(trace string) string {
-	var class string
-	for _, match := range classInTrace.FindAllStringSubmatch(trace, 2) {
-		if class = match[1]; !strings.HasSuffix(class, ".ListenerExecutionFailedException") {
-			break
+func classOfHeaders(headers []snapshot.Header) string {
+	for _, name := range classHeaders {
+		// A record that died twice may carry both failures. The last one put it here.
+		class, _, _ := bytes.Cut(lastValue(headers, name), []byte(":"))
+		if class = bytes.TrimSpace(class); len(class) <= maxClassLength && className.Match(class) {
+			return string(class)
 		}
 	}
-	if len(class) > maxClassLength {
-		return ""
+	return ""
+}
+
+func isWrapper(class string) bool {
+	return slices.Contains(wrappers, class[strings.LastIndexByte(class, '.')+1:])
+}
+
+func unindentedLines(trace []byte) [][]byte {
+	var lines [][]byte
+	for line := range bytes.Lines(trace) {
+		if line[0] > ' ' {
+			if lines = append(lines, bytes.TrimSpace(line[:min(len(line), maxTraceLineLength)])); len(lines) == maxTraceLines {
+				break
+			}
+		}
 	}
-	return strings.Clone(class)
+	return lines
+}
+
+// BlamesDependency reports whether an exception's class says that something the consumer calls has failed,
+// as SocketTimeoutException does. Such dead letters are usually good records, and a replay gets them through.
+func BlamesDependency(class string) bool { return dependencyClass.MatchString(class) }
+
+// BlamesRecord reports whether an exception's class says that the record could not be read or was invalid,
+// as DeserializationException does. A replay fails again until the producer or the consumer is mended.
+func BlamesRecord(class string) bool {
+	return !BlamesDependency(class) && recordClass.MatchString(class)
 }
 
 // SourceQueue returns the queue that a message's headers say it failed in. It may not exist.
 func SourceQueue(headers []snapshot.Header) string { return firstValue(headers, queueHeaders) }
-
-// sourceTopic takes the first header, because Spring adds one for each hop.
-func sourceTopic(headers []snapshot.Header) string { return firstValue(headers, topicHeaders) }
 
 func firstValue(headers []snapshot.Header, names []string) string {
 	for _, name := range names {
@@ -88,4 +123,13 @@ func firstValue(headers []snapshot.Header, names []string) string {
 		}
 	}
 	return ""
+}
+
+func lastValue(headers []snapshot.Header, name string) []byte {
+	for _, h := range slices.Backward(headers) {
+		if strings.EqualFold(h.Name, name) {
+			return h.Value
+		}
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -30,13 +31,15 @@ func TestExceptionClass(t *testing.T) {
 		"MassTransit":              {headers("mt-fault-exceptiontype", "System.TimeoutException"), "System.TimeoutException"},
 		"a trace":                  {headers("x-exception-stacktrace", "a.BadException: card 4111\n\tat a.B.c(B.java:1)"), "a.BadException"},
 		"a wrapped trace":          {headers("x-exception-stacktrace", wrapper+": threw\n\tat a.B.c(B.java:1)\nCaused by: a.BadException: card"), "a.BadException"},
-		"only the wrapper":         {headers("x-exception-stacktrace", wrapper+": threw"), wrapper},
-		"Rebus":                    {headers("rbs2-error-details", "1 unhandled exceptions: 10:15:00 +01:00: System.FormatException: card"), "System.FormatException"},
-		"a message in its place":   {headers("exception-type", "card 4111 declined"), ""},
-		"a message alone":          {headers("x-exception-message", "a.BadException: card"), ""},
-		"bad bytes":                {headers("exception-type", "a.\xffBad"), ""},
-		"too long":                 {headers("exception-type", strings.Repeat("a", 201)), ""},
-		"no headers":               {},
+		"Spring Cloud Stream": {headers("x-exception-fqcn", "a.MessageHandlingException", "x-exception-stacktrace",
+			wrapper+": threw\r\nCaused by: a.MessageHandlingException: x\r\n\tat a.B.c\r\nCaused by: a.BadDate\r\nCaused by: a.RootException"), "a.BadDate"},
+		"only the wrapper":       {headers("x-exception-stacktrace", wrapper+": threw"), wrapper},
+		"Rebus":                  {headers("rbs2-error-details", "1 unhandled exceptions: 10:15:00 +01:00: System.FormatException: card"), "System.FormatException"},
+		"a message in its place": {headers("exception-type", "card 4111 declined"), ""},
+		"a message alone":        {headers("x-exception-message", "a.BadException: card"), ""},
+		"bad bytes":              {headers("exception-type", "a.\xffBad"), ""},
+		"too long":               {headers("exception-type", strings.Repeat("a", 201)), ""},
+		"no headers":             {},
 	} {
 		if got := ExceptionClass(c.headers); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -44,10 +47,70 @@ func TestExceptionClass(t *testing.T) {
 	}
 }
 
-func TestSourceIsTheFirstHop(t *testing.T) {
-	got := sourceTopic(headers("kafka_dlt-original-topic", "invoices", "kafka_dlt-original-topic", "invoices-retry-0"))
-	if got != "invoices" {
-		t.Errorf("got %q", got)
+func TestBlame(t *testing.T) {
+	for class, want := range map[string][2]bool{
+		"java.net.SocketTimeoutException":                                       {true, false},
+		"java.net.ConnectException":                                             {true, false},
+		"org.springframework.jdbc.CannotGetJdbcConnectionException":             {true, false},
+		"org.springframework.kafka.support.serializer.DeserializationException": {false, true},
+		"com.fasterxml.jackson.databind.exc.MismatchedInputException":           {false, true},
+		"org.apache.kafka.connect.errors.DataException":                         {false, true},
+		"org.apache.kafka.connect.errors.ConnectException":                      {false, false},
+		"java.lang.NullPointerException":                                        {false, false},
+		"java.lang.RuntimeException":                                            {false, false},
+	} {
+		if got := [2]bool{BlamesDependency(class), BlamesRecord(class)}; got != want {
+			t.Errorf("%s blames a dependency and the record: %v, want %v", class, got, want)
+		}
+	}
+}
+
+func TestOriginOf(t *testing.T) {
+	const partition3, offset70 = "\x00\x00\x00\x03", "\x00\x00\x00\x00\x00\x00\x00\x46"
+	for name, c := range map[string]struct {
+		headers []snapshot.Header
+		want    Origin
+	}{
+		"Spring, after two hops": {headers(
+			"kafka_dlt-original-topic", "invoices", "kafka_dlt-original-partition", partition3, "kafka_dlt-original-offset", offset70, "kafka_dlt-original-consumer-group", "billing",
+			"kafka_dlt-original-topic", "invoices-retry-0", "kafka_dlt-original-partition", "\x00\x00\x00\x00", "kafka_dlt-original-offset", offset70,
+		), Origin{"invoices", "billing", 3, 70, true}},
+		"Connect": {headers(
+			"__connect.errors.topic", "invoices", "__connect.errors.partition", "3", "__connect.errors.offset", "70", "__connect.errors.connector.name", "s3",
+		), Origin{"invoices", "connect-s3", 3, 70, true}},
+		"Wolverine":    {headers("original-destination", "kafka://topic/invoices", "original-partition", "3", "original-offset", "70"), Origin{"invoices", "", 3, 70, true}},
+		"a bad number": {headers("x-original-topic", "invoices", "x-original-partition", "3", "x-original-offset", offset70), Origin{Topic: "invoices"}},
+		"no headers":   {},
+	} {
+		if got, kept := OriginOf(c.headers), OriginOf(Condense(snapshot.Record{Headers: c.headers}).Headers); got != c.want || kept != c.want {
+			t.Errorf("%s: got %+v, and %+v once condensed, want %+v", name, got, kept, c.want)
+		}
+	}
+}
+
+func TestFailedAt(t *testing.T) {
+	want := time.Date(2026, time.March, 1, 10, 15, 0, 123456000, time.UTC)
+	for _, h := range [][]snapshot.Header{
+		headers("MT-Fault-Timestamp", "2026-03-01T10:15:00.123456Z"), headers("NServiceBus.TimeOfFailure", "2026-03-01 10:15:00:123456 Z"),
+	} {
+		if got, ok := FailedAt(h); !ok || !got.Equal(want) {
+			t.Errorf("%s: got %v", h[0].Name, got)
+		}
+	}
+}
+
+func TestCondenseKeepsLittleOfALargeRecord(t *testing.T) {
+	trace := "a.MessageHandlingException: " + strings.Repeat("x", 1<<20) + strings.Repeat("\n\tat a.B.c(B.java:1)", 5000) + "\nCaused by: a.BadDate: card"
+	kept := Condense(snapshot.Record{
+		Key: make([]byte, 1<<20), Value: make([]byte, 1<<20),
+		Headers: append(headers("x-exception-fqcn", "a.MessageHandlingException", "x-exception-stacktrace", trace), make([]snapshot.Header, 10_000)...),
+	})
+	size := len(kept.Key) + len(kept.Value)
+	for _, h := range kept.Headers {
+		size += 40 + len(h.Name) + cap(h.Value)
+	}
+	if class := ExceptionClass(kept.Headers); size > 1000 || class != "a.BadDate" {
+		t.Errorf("%d bytes are kept, and the class is %q", size, class)
 	}
 }
 
@@ -67,8 +130,8 @@ func FuzzSourceHeaders(f *testing.F) {
 	f.Add("X-Original-Topic", "invoices")
 	f.Add("rbs2-source-queue", "\xff")
 	f.Fuzz(func(t *testing.T, name, value string) {
-		topic, queue := sourceTopic(headers(name, value)), SourceQueue(headers(name, value))
-		if got := topic + queue; got != "" && got != value {
+		topic, queue := OriginOf(headers(name, value)).Topic, SourceQueue(headers(name, value))
+		if got := topic + queue; !strings.HasSuffix(value, got) {
 			t.Errorf("header %q=%q gave topic %q and queue %q", name, value, topic, queue)
 		}
 	})

@@ -60,7 +60,7 @@ func (d *deadTopic) take(fetch snapshot.Fetch, answer snapshot.Fetched, snap *sn
 		}
 		d.exceptions[class]++
 		// Anyone can write a header, so it counts only if it names a topic.
-		if source := snap.Topic(sourceTopic(record.Headers)); source != nil && source.Name != fetch.Topic {
+		if source := snap.Topic(OriginOf(record.Headers).Topic); source != nil && source.Name != fetch.Topic {
 			d.addSource(source.Name)
 		}
 	}

@@ -1,0 +1,203 @@
+package deadletter
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Origin is the record that a Kafka dead letter is a copy of, as its headers say.
+type Origin struct {
+	Topic     string // empty if the headers name none
+	Group     string // the group that gave up on it; empty if the headers name none
+	Partition int32
+	Offset    int64
+	HasOffset bool // Partition and Offset are known
+}
+
+// framework holds the headers with which one framework marks a Kafka dead letter.
+type framework struct {
+	topic, partition, offset, group string
+	groupPrefix                     string
+	bigEndian                       bool // the numbers are binary and not text
+	// failure starts the name of a header that only a failed record has. Ordinary forwarding may set the others too.
+	failure string
+}
+
+const springGroupHeader = "kafka_dlt-original-consumer-group"
+
+var frameworks = []framework{
+	{ // Spring's DeadLetterPublishingRecoverer
+		topic: "kafka_dlt-original-topic", partition: "kafka_dlt-original-partition", offset: "kafka_dlt-original-offset",
+		group: springGroupHeader, bigEndian: true, failure: "kafka_dlt-",
+	},
+	{ // Spring's retry topics
+		topic: "kafka_original-topic", partition: "kafka_original-partition", offset: "kafka_original-offset",
+		group: springGroupHeader, bigEndian: true, failure: "kafka_exception-",
+	},
+	{ // Spring Cloud Stream
+		topic: "x-original-topic", partition: "x-original-partition", offset: "x-original-offset", bigEndian: true, failure: "x-exception-",
+	},
+	{ // Kafka Connect
+		topic: "__connect.errors.topic", partition: "__connect.errors.partition", offset: "__connect.errors.offset",
+		group: "__connect.errors.connector.name", groupPrefix: "connect-", failure: "__connect.errors.",
+	},
+	{ // Kafka Streams
+		topic: "__streams.errors.topic", partition: "__streams.errors.partition", offset: "__streams.errors.offset", failure: "__streams.errors.",
+	},
+	{ // the broker, for a share group
+		topic: "__dlq.errors.topic", partition: "__dlq.errors.partition", offset: "__dlq.errors.offset", group: "__dlq.errors.group", failure: "__dlq.errors.",
+	},
+	{ // Quarkus and SmallRye
+		topic: "dead-letter-topic", partition: "dead-letter-partition", offset: "dead-letter-offset", failure: "dead-letter-",
+	},
+	{ // Karafka
+		topic: "source_topic", partition: "source_partition", offset: "source_offset", group: "source_consumer_group", failure: "source_attempts",
+	},
+	{ // Karafka before 2.5
+		topic: "original_topic", partition: "original_partition", offset: "original_offset", group: "original_consumer_group", failure: "original_attempts",
+	},
+	{ // Wolverine
+		topic: "original-destination", partition: "original-partition", offset: "original-offset", failure: "exception-stack",
+	},
+}
+
+// OriginOf returns where a dead letter first failed. Spring adds a set of headers at each hop, and the first is the true source.
+func OriginOf(headers []snapshot.Header) Origin {
+	if hops := hopsOf(headers); len(hops) > 0 {
+		return hops[0]
+	}
+	return Origin{}
+}
+
+// hopsOf returns each place in which the record has failed, oldest first.
+func hopsOf(headers []snapshot.Header) []Origin {
+	for _, f := range frameworks {
+		topics := valuesOf(headers, f.topic)
+		if len(topics) == 0 {
+			continue
+		}
+		partitions, offsets, groups := valuesOf(headers, f.partition), valuesOf(headers, f.offset), valuesOf(headers, f.group)
+		hops := make([]Origin, len(topics))
+		for i, topic := range topics {
+			hops[i].Topic = strings.TrimPrefix(string(topic), "kafka://topic/") // Wolverine writes a URI
+			if i < len(groups) && len(groups[i]) > 0 {
+				hops[i].Group = f.groupPrefix + string(groups[i])
+			}
+			if i < len(partitions) && i < len(offsets) {
+				partition, partitionOK := f.number(partitions[i], 32)
+				offset, offsetOK := f.number(offsets[i], 64)
+				if partitionOK && offsetOK {
+					hops[i].Partition, hops[i].Offset, hops[i].HasOffset = int32(partition), offset, true
+				}
+			}
+		}
+		return hops
+	}
+	return nil
+}
+
+func valuesOf(headers []snapshot.Header, name string) [][]byte {
+	var values [][]byte
+	for _, h := range headers {
+		if name != "" && strings.EqualFold(h.Name, name) {
+			values = append(values, h.Value)
+		}
+	}
+	return values
+}
+
+func (f framework) number(value []byte, bits int) (n int64, ok bool) {
+	switch {
+	case !f.bigEndian:
+		n, err := strconv.ParseInt(string(value), 10, bits)
+		return n, err == nil && n >= 0
+	case 8*len(value) != bits:
+		return 0, false
+	case bits == 32:
+		n = int64(int32(binary.BigEndian.Uint32(value)))
+	default:
+		n = int64(binary.BigEndian.Uint64(value))
+	}
+	return n, n >= 0
+}
+
+// hasFailureHeaders reports whether a framework has marked the record as one that failed.
+func hasFailureHeaders(headers []snapshot.Header) bool {
+	return slices.ContainsFunc(headers, func(h snapshot.Header) bool { return isFailureMark(strings.ToLower(h.Name)) })
+}
+
+func isFailureMark(lowerName string) bool {
+	return slices.ContainsFunc(frameworks, func(f framework) bool { return strings.HasPrefix(lowerName, f.failure) })
+}
+
+const retryDueHeader = "retry_topic-backoff-timestamp"
+
+// awaitsRetry reports whether Spring has written the record to be tried again later. Its dead letters
+// carry a due time too, but theirs is the moment of the failure, and so no later than the record's own time.
+func awaitsRetry(record snapshot.Record) bool {
+	due := lastValue(record.Headers, retryDueHeader)
+	if len(due) == 0 || len(due) > 8 {
+		return false
+	}
+	millis := binary.BigEndian.Uint64(append(make([]byte, 8-len(due), 8), due...))
+	return int64(millis) > record.Time.UnixMilli()
+}
+
+// FailedAt returns the time of the failure, for the frameworks that write it in a header.
+func FailedAt(headers []snapshot.Header) (time.Time, bool) {
+	text := firstValue(headers, []string{"failed-at", "MT-Fault-Timestamp", "NServiceBus.TimeOfFailure"})
+	if at, err := time.Parse(time.RFC3339Nano, text); err == nil {
+		return at, true
+	}
+	// NServiceBus and Wolverine put a colon before the microseconds: 2026-03-01 10:15:00:123456 Z.
+	const seconds = len(time.DateTime)
+	if len(text) > seconds && text[seconds] == ':' {
+		at, err := time.Parse("2006-01-02 15:04:05.999999 Z07:00", text[:seconds]+"."+text[seconds+1:])
+		return at, err == nil
+	}
+	return time.Time{}, false
+}
+
+// neededHeaders holds, in lower case, the headers whose values the tally reads.
+var neededHeaders = func() map[string]bool {
+	names := append(slices.Clone(classHeaders), retryDueHeader)
+	for _, f := range frameworks {
+		names = append(names, f.topic, f.partition, f.offset, f.group)
+	}
+	needed := map[string]bool{}
+	for _, name := range names {
+		needed[strings.ToLower(name)] = name != ""
+	}
+	return needed
+}()
+
+// Condense returns a copy of just what the tally reads of a record. Of a 1 MB dead letter
+// with its stack trace, that is a few hundred bytes: no key, no value and no line of the stack.
+func Condense(record snapshot.Record) snapshot.Record {
+	const maxHeaders, maxValueLength = 64, 300
+	kept := snapshot.Record{Offset: record.Offset, Time: record.Time}
+	class := classOfHeaders(record.Headers)
+	wantsTrace, marked := class == "" || isWrapper(class), false
+	for _, h := range record.Headers {
+		var value []byte
+		name := strings.ToLower(h.Name)
+		switch {
+		case len(kept.Headers) == maxHeaders:
+			return kept
+		case neededHeaders[name]:
+			value = bytes.Clone(h.Value[:min(len(h.Value), maxValueLength)])
+		case wantsTrace && slices.Contains(traceHeaders, name):
+			value = bytes.Join(unindentedLines(h.Value), []byte("\n"))
+		case marked || len(name) > maxValueLength || !isFailureMark(name):
+			continue
+		}
+		kept.Headers, marked = append(kept.Headers, snapshot.Header{Name: h.Name, Value: value}), marked || isFailureMark(name)
+	}
+	return kept
+}
