@@ -25,6 +25,8 @@
       Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }}
       more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.
     command: >-
-      kafka-consumer-groups
+      {{ $tool := "consumer" }}{{ with << series "poisonwatch_kafka_group_info" "consumergroup" >> }}
+      {{- $type := first . | label "type" }}{{ if eq $type "streams" "share" }}{{ $tool = $type }}{{ end }}{{ end -}}
+      kafka-{{ $tool }}-groups.sh
       --bootstrap-server {{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
       --describe --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}'

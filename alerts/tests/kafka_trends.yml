@@ -27,8 +27,27 @@ tests:
               description: >-
                 Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
                 in the last 15 minutes.
-              command: kafka-consumer-groups --bootstrap-server kafka:9092 --describe --group='billing'
+              command: kafka-consumer-groups.sh --bootstrap-server kafka:9092 --describe --group='billing'
               finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders
+              runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
+
+  - name: a group on the Streams protocol gets the tool that can describe it
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="shop-streams", topic="orders"}', values: 0+200x70}
+      - {series: 'poisonwatch_kafka_group_info{broker_cluster="kafka:9092", instance="a", consumergroup="shop-streams", type="streams"}', values: 1x70}
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: KafkaConsumerFallingBehind
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", consumergroup: shop-streams, topic: orders, severity: warning}
+            exp_annotations:
+              summary: A Kafka consumer group falls further and further behind.
+              description: >-
+                Group "shop-streams" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
+                in the last 15 minutes.
+              command: kafka-streams-groups.sh --bootstrap-server kafka:9092 --describe --group='shop-streams'
+              finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster=kafka%3A9092&consumergroup=shop-streams&topic=orders
               runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
 
   - name: a burst that drains is not falling behind
