@@ -64,7 +64,7 @@ type Evidence struct {
 	Confidence Confidence `json:"confidence"`
 	Reason     Reason     `json:"reason"`
 	// Detail is one sentence without a full stop, such as
-	// `field "amount" is a string, but is a number in all 1,000 earlier records`.
+	// `field "amount" is a string and not a number, unlike all 1,000 earlier records`.
 	Detail string `json:"detail"`
 
 	// Behind counts the waiting records ahead of this one: 0 for the very record that the group waits on.
@@ -72,6 +72,8 @@ type Evidence struct {
 	Behind int `json:"-"`
 	// LastOffset is above Offset if the evidence is about a whole batch, such as one that fails its checksum.
 	LastOffset int64 `json:"-"`
+	// Alike counts the other waiting records that differ in the same way. Many mean that a producer has changed.
+	Alike int `json:"-"`
 }
 
 // IsStrong reports whether there is evidence, and it is strong.

@@ -11,19 +11,10 @@ type Position struct {
 	Offset int64
 }
 
-// Waiting is a Position with its partition's offsets as of the latest poll.
-type Waiting struct {
-	Position
-	Log snapshot.Log
-}
-
 // Request asks for the culprit of one partition that is about to stall.
 type Request struct {
-	Waiting
-	// Siblings are the group's other partitions in which records wait at a commit that stands still.
-	// A consumer that fails on a record in one of them stops committing in all. Requests may share one
-	// slice, and it may hold the request's own position.
-	Siblings []Waiting
+	Position
+	Log snapshot.Log // as of the latest poll
 }
 
 // State says how far the search for one Position has come.
@@ -52,24 +43,19 @@ type Progress struct {
 // Result answers a Request.
 type Result struct {
 	State State
-	// Culprits is the evidence in the request's own partition, best first: strong before weak, then by offset.
+	// Culprits is the evidence, best first: strong before weak, then by offset.
 	Culprits []Evidence
-	// Sibling is the best strong culprit among the request's siblings, or nil.
-	Sibling *Evidence
 	Progress
 	// Problem says why the State is NotPermitted or Failed.
 	Problem *snapshot.Problem
 }
 
-// Best returns the evidence to show for the partition, or nil: its own strong culprit,
-// or else a sibling's strong culprit, or else its own weak one.
+// Best returns the first of the culprits, or nil.
 func (r Result) Best() *Evidence {
-	switch {
-	case len(r.Culprits) > 0 && (r.Culprits[0].IsStrong() || r.Sibling == nil):
-		return &r.Culprits[0]
-	default:
-		return r.Sibling
+	if len(r.Culprits) == 0 {
+		return nil
 	}
+	return &r.Culprits[0]
 }
 
 // Searcher looks for culprits in the background. Package search implements it.
