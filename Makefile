@@ -19,7 +19,7 @@ TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
 VERDICTS := internal/stall internal/deadletter internal/errorqueue
 
-.PHONY: build dist image test test-compat lint generate bench bench-rabbitmq
+.PHONY: build dist image test scorecard test-compat lint generate bench bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
@@ -39,6 +39,12 @@ image:
 
 test:
 	@scripts/with-tools $(TOOLS) -- $(TEST) ./...
+	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
+
+# SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
+SPEED ?= 1
+scorecard:
+	@cd e2e/scorecard && ../../scripts/with-tools $(TOOLS) -- $(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -rows='$(value ROWS)' -except='$(value EXCEPT)'
 
 # The other supported versions of RabbitMQ and Prometheus.
 test-compat:

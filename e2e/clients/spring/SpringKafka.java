@@ -1,4 +1,5 @@
 import java.util.List;
+import java.util.Optional;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.kafka.autoconfigure.KafkaAutoConfiguration;
@@ -64,8 +65,11 @@ class SpringKafka {
     /** After app.retries retries, nine as by default, a failed record goes to TOPIC-dlt. */
     static class DeadLetters {
         @Bean
-        DefaultErrorHandler errorHandler(KafkaTemplate<?, ?> template, @Value("${app.retries:9}") long retries) {
-            return new DefaultErrorHandler(new DeadLetterPublishingRecoverer(template), new FixedBackOff(0, retries));
+        DefaultErrorHandler errorHandler(KafkaTemplate<?, ?> template, @Value("${app.retries:9}") long retries,
+                Optional<ManualAckListener> manualAck) {
+            var handler = new DefaultErrorHandler(new DeadLetterPublishingRecoverer(template), new FixedBackOff(0, retries));
+            handler.setAckAfterHandle(manualAck.isEmpty());
+            return handler;
         }
     }
 }

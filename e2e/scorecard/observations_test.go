@@ -1,0 +1,120 @@
+package scorecard
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+// arrival is a notification about a row.
+type arrival struct {
+	level level
+	alert string
+	text  string
+	at    time.Time
+	// pending marks a ticket that Prometheus still holds back, because its `for` outlasts the row.
+	pending bool
+}
+
+// observations is all that a row has caused so far.
+type observations struct {
+	arrivals []arrival
+	resolved bool // a page about the row has been resolved
+	// baselines holds the names of the baseline rules that have fired.
+	baselines []string
+}
+
+var alertName = regexp.MustCompile(`(Kafka|RabbitMQ|Poisonwatch)\w+`)
+
+// update adds the notifications about a row that have come since the last call.
+func (o *observations) update(w *world, id string, now time.Time) {
+	add := func(l level, text string) {
+		if strings.Contains(text, id) && !slices.ContainsFunc(o.arrivals, func(a arrival) bool { return a.text == text }) {
+			o.arrivals = append(o.arrivals, arrival{level: l, alert: alertName.FindString(text), text: text, at: now})
+		}
+	}
+	for _, p := range w.onCall.PagerDuty.Matching(func(p lab.Page) bool { return strings.Contains(p.Payload.Summary+p.Payload.Details.Firing, id) }) {
+		if p.Action == "resolve" {
+			o.resolved = true
+		} else {
+			add(pageLevel, p.Payload.Summary+"\n"+p.Payload.Details.Firing)
+		}
+	}
+	for _, m := range w.onCall.Slack.Matching(func(m lab.SlackMessage) bool { return strings.Contains(m.Attachments[0].Text, id) }) {
+		add(ticketLevel, m.Attachments[0].Title+"\n"+m.Attachments[0].Text)
+	}
+}
+
+// alertingRule is a rule as Prometheus's API gives it.
+type alertingRule struct {
+	Name     string
+	Duration float64 // its `for`, in seconds
+	Labels   struct{ Severity string }
+	Alerts   []struct {
+		Labels   struct{ Consumergroup, Topic, Vhost string }
+		State    string
+		ActiveAt time.Time
+	}
+}
+
+// addPendingTickets counts a ticket that is pending at the end of the watch, if its `for` is longer than the watch.
+func (o *observations) addPendingTickets(w *world, id string, watch time.Duration) {
+	var answer struct {
+		Data struct {
+			Groups []struct{ Rules []alertingRule }
+		}
+	}
+	if err := json.Unmarshal(w.get(w.prometheus.Addr, "/api/v1/rules?type=alert"), &answer); err != nil {
+		w.t.Error(err)
+	}
+	for _, group := range answer.Data.Groups {
+		for _, rule := range group.Rules {
+			for _, alert := range rule.Alerts {
+				about := alert.Labels.Consumergroup + alert.Labels.Topic + alert.Labels.Vhost
+				if rule.Labels.Severity == "warning" && alert.State == "pending" && rule.Duration > scaled(watch).Seconds() && strings.Contains(about, id) {
+					o.arrivals = append(o.arrivals, arrival{level: ticketLevel, alert: rule.Name, text: rule.Name, at: alert.ActiveAt, pending: true})
+				}
+			}
+		}
+	}
+}
+
+// addBaselines notes the baseline rules that have fired for the row.
+func (o *observations) addBaselines(w *world, id string) {
+	query := fmt.Sprintf(`count by (alertname) (count_over_time(ALERTS{alertname=~"Baseline.*", alertstate="firing", topic=~".*%s.*"}[2h]))`, id)
+	for _, sample := range w.prometheus.Query(w.t, query) {
+		o.baselines = append(o.baselines, string(sample.Metric["alertname"]))
+	}
+}
+
+// evidence is the exporter's series about a row, for the reader of a failed test.
+func (w *world) evidence(kind siteKind, id string) string {
+	var about strings.Builder
+	for line := range strings.Lines(string(w.get(w.sites[kind].exporter.Addr, "/metrics"))) {
+		if strings.Contains(line, id) {
+			about.WriteString(line)
+		}
+	}
+	return about.String()
+}
+
+func (w *world) get(addr, path string) []byte {
+	resp, err := http.Get("http://" + addr + path)
+	if err != nil {
+		w.t.Error(err)
+		return nil
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		w.t.Error(err)
+	}
+	return body
+}

@@ -1,0 +1,154 @@
+package scorecard
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+// scrapeInterval is that of the README's scrape job.
+const scrapeInterval = 15 * time.Second
+
+// siteKind says which brokers a row plays on. Each site has an exporter of its own, so that one site's restart does not touch the others.
+type siteKind int
+
+const (
+	// kafkaSite is one Kafka node.
+	kafkaSite siteKind = iota
+	// restartSite is one Kafka node whose exporter is restarted at exporterRestartAt.
+	restartSite
+	// rabbitMQSite is one RabbitMQ node.
+	rabbitMQSite
+	// clusterSite is three RabbitMQ nodes. The first leads the queues and is the exporter's first choice, and is
+	// restarted at nodeRestartAt. Clients connect to the second.
+	clusterSite
+)
+
+// Counted from the start of the run.
+const (
+	exporterRestartAt = 12 * time.Minute
+	nodeRestartAt     = 8 * time.Minute
+)
+
+// site is some brokers and the exporter that watches them.
+type site struct {
+	kafka       *lab.ApacheKafka
+	rabbit      *lab.RabbitMQ // the node that queues are declared through
+	clientsNode *lab.RabbitMQ
+
+	flags    []string
+	exporter *lab.Program
+}
+
+// world is the sites, and everything between them and the person on call.
+type world struct {
+	t          *testing.T
+	binary     string
+	sites      map[siteKind]*site
+	clients    *lab.Clients
+	prometheus lab.Prometheus
+	onCall     lab.OnCall
+	started    time.Time
+}
+
+// startWorld starts the sites that the rows need, and the monitoring with the committed rules and routing.
+func startWorld(t *testing.T, rows []row) *world {
+	w := &world{t: t, binary: lab.BuildExporter(t), sites: map[siteKind]*site{}}
+	w.onCall = lab.StartOnCall(t, divideDurations(read(t, "../../alerts/alertmanager.yml"), *speed))
+	setup := lab.PrometheusSetup{
+		Alertmanagers: []string{w.onCall.Alertmanager.Addr},
+		Interval:      scaled(scrapeInterval),
+		Flags:         []string{"--query.lookback-delta=" + millis(5*time.Minute) + "ms"},
+	}
+	for _, r := range rows {
+		if w.sites[r.site] == nil {
+			w.sites[r.site] = w.startSite(r.site)
+			setup.Targets = append(setup.Targets, w.sites[r.site].exporter.Addr)
+		}
+	}
+	files, _ := filepath.Glob("../../alerts/*.rules.yml")
+	for _, file := range append(files, "baselines.rules.yml") {
+		copied := filepath.Join(t.TempDir(), filepath.Base(file))
+		must(t, os.WriteFile(copied, []byte(divideDurations(read(t, file), *speed)), 0o600))
+		setup.RuleFiles = append(setup.RuleFiles, copied)
+	}
+	w.prometheus = lab.StartPrometheus(t, setup)
+	w.prometheus.Await(t, fmt.Sprint("count(poisonwatch_source_up == 1) == ", len(w.sites)))
+	w.clients, w.started = lab.NewClients(t), time.Now()
+	w.scheduleRestarts()
+	return w
+}
+
+func (w *world) startSite(kind siteKind) *site {
+	// An exporter may restart on its port. An outgoing connection could take one that the kernel chose.
+	port, err := lab.FreePort()
+	must(w.t, err)
+	s := &site{flags: append(w.scaledFlags(), "--web.listen-address=127.0.0.1:"+port)}
+	var statistics []string // the lab's own are five times as frequent
+	if *speed == 1 {
+		statistics = []string{lab.DefaultStatistics}
+	}
+	switch kind {
+	case kafkaSite, restartSite:
+		s.kafka = lab.NewApacheKafka(w.t, lab.ApacheSetup{Properties: brokerDefaults.lines()})
+		s.flags = append(s.flags, "--kafka.broker="+s.kafka.Addr())
+	case rabbitMQSite:
+		s.rabbit = lab.NewRabbitMQ(w.t, statistics...)
+		s.clientsNode, s.flags = s.rabbit, append(s.flags, "--rabbitmq.url="+s.rabbit.URL())
+	case clusterSite:
+		cluster := lab.NewRabbitMQCluster(w.t, statistics...)
+		s.rabbit, s.clientsNode, s.flags = cluster.Nodes[0], cluster.Nodes[1], append(s.flags, "--rabbitmq.url="+cluster.URLs())
+	}
+	s.exporter = lab.StartProgram(w.t, w.binary, s.flags...)
+	return s
+}
+
+var durationFlag = regexp.MustCompile(`(--(?:poll\.interval|[\w.]+-after))=(\w+)`)
+
+// scaledFlags divides the defaults that the exporter's help gives for its intervals. At a speed of 1 there are none.
+func (w *world) scaledFlags() (flags []string) {
+	if *speed == 1 {
+		return nil
+	}
+	help, err := exec.Command(w.binary, "--help").Output()
+	must(w.t, err)
+	for _, match := range durationFlag.FindAllStringSubmatch(string(help), -1) {
+		d, err := time.ParseDuration(match[2])
+		must(w.t, err)
+		flags = append(flags, match[1]+"="+scaled(d).String())
+	}
+	return flags
+}
+
+func (w *world) scheduleRestarts() {
+	var restarts sync.WaitGroup
+	w.t.Cleanup(restarts.Wait)
+	at := func(when time.Duration, kind siteKind, restart func(*site)) {
+		restarts.Go(func() {
+			select {
+			case <-w.t.Context().Done():
+			case <-time.After(scaled(when)):
+				if s := w.sites[kind]; s != nil {
+					restart(s)
+				}
+			}
+		})
+	}
+	at(exporterRestartAt, restartSite, func(s *site) {
+		s.exporter.Stop()
+		lab.StartProgram(w.t, w.binary, s.flags...)
+	})
+	at(nodeRestartAt, clusterSite, func(s *site) {
+		s.rabbit.Shutdown()
+		if err := s.rabbit.Start(); err != nil {
+			w.t.Error(err)
+		}
+	})
+}
