@@ -69,6 +69,7 @@ func check(ctx context.Context, env environment, watchFor, output string) (int, 
 	stopProgress()
 
 	summary := report.Summarize(time.Now(), reports)
+	summary.Links = cfg.Links
 	if output == "json" {
 		return checkCodes[summary.Status()], summary.WriteJSON(env.stdout)
 	}

@@ -43,6 +43,8 @@ type command struct {
 type environment struct {
 	stdout, stderr io.Writer
 	logger         *slog.Logger
+	// hangups has each SIGHUP, for the command that reloads on it.
+	hangups <-chan os.Signal
 	// config reads the source flags and the file.
 	config func() (config.Config, error)
 	// optionalConfig is config for a command that can do without a cluster.
@@ -52,6 +54,11 @@ type environment struct {
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
 func run(args []string, stdout, stderr io.Writer) int {
+	// First of all, because a SIGHUP that nothing catches ends the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
 	if build, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
 		version.Version = build.Main.Version // go install passes no linker flags
 	}
@@ -75,6 +82,9 @@ func run(args []string, stdout, stderr io.Writer) int {
 	if name == "" && !slices.ContainsFunc(line, isHelp) {
 		name, line = "serve", append([]string{"serve"}, line...)
 	}
+	if name != "serve" {
+		signal.Stop(hangups) // other commands end with their terminal
+	}
 	chosen := byName[name]
 	hideFlags(cli, chosen.hides)
 	fail := func(err error) int {
@@ -87,7 +97,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, logger: promslog.New(logging), config: sources.Load, optionalConfig: sources.LoadOptional})
+	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, hangups: hangups, logger: promslog.New(logging), config: sources.Load, optionalConfig: sources.LoadOptional})
 	if err != nil {
 		return fail(err)
 	}

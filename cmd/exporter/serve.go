@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
@@ -49,10 +46,6 @@ func checkConfig(env environment, listener *web.FlagConfig) error {
 }
 
 func serve(ctx context.Context, env environment, listener *web.FlagConfig) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
-
 	cfg, err := serveConfig(env, listener)
 	if err != nil {
 		return err
@@ -62,7 +55,7 @@ func serve(ctx context.Context, env environment, listener *web.FlagConfig) error
 		Config:  cfg,
 		Logger:  env.logger,
 		Listen:  func(server *http.Server) error { return web.ListenAndServe(server, listener, env.logger) },
-		Reloads: hangups,
+		Reloads: env.hangups,
 		Load:    env.config,
 	}.Run(ctx)
 }

@@ -20,6 +20,7 @@ type app struct {
 	own     *ownMetrics
 	watches []*watch
 	sources atomic.Pointer[[]*collectors.Source] // of the watches, for requests to read without a lock
+	links   atomic.Pointer[config.Links]
 }
 
 // watch is a source and its poll loop.
@@ -72,6 +73,7 @@ func (a *app) apply(cfg config.Config) error {
 		source.Tune(cfg)
 	}
 	a.sources.Store(&sources)
+	a.links.Store(&cfg.Links)
 	retire(a.watches, next)
 	a.watches = next
 	for _, w := range next {

@@ -53,7 +53,7 @@ func (e Exporter) Run(ctx context.Context) error {
 		}
 	}()
 
-	server := &http.Server{Handler: a.routes(), ReadHeaderTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 5 * time.Minute}
+	server := &http.Server{Handler: a.routes(), ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 5 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- e.Listen(server) }()
 	select {

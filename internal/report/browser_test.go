@@ -1,82 +1,20 @@
 package report_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/lab/browser"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-// Chromium maps this name to loopback. Unlike localhost it is no secure context, as most real addresses are not.
-const plainHost = "exporter.test"
-
-type browser struct {
-	*testing.T
-	ctx context.Context
-}
-
-func openBrowser(t *testing.T) browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(lab.Need(t, "chromium")),
-		chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP "+plainHost+" 127.0.0.1, MAP * ~NOTFOUND"))
-	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	return browser{t, ctx}
-}
-
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.Fatal(err)
-	}
-}
-
-func (b browser) eval(expression string) string {
-	b.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil {
-		b.Fatalf("%s: %v", expression, err)
-	}
-	return value
-}
-
-func (b browser) want(expression, want string) {
-	b.Helper()
-	if got := b.eval(expression); got != want {
-		b.Errorf("%s is %q, want %q", expression, got, want)
-	}
-}
-
-func (b browser) await(condition string) {
-	b.Helper()
-	lab.Await(b, condition, func() bool { return b.eval(condition) == "true" })
-}
-
-func (b browser) prefer(scheme string) {
-	b.Helper()
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
-		b.Fatal(err)
-	}
-}
 
 // awkwardCluster puts each awkward name everywhere that a broker's text can go.
 func awkwardCluster() findings.Source {
@@ -91,54 +29,81 @@ func awkwardCluster() findings.Source {
 
 func TestPageInChromium(t *testing.T) {
 	t.Parallel()
-	b := openBrowser(t)
+	b := browser.Open(t)
 	source := awkwardCluster()
 	var shown atomic.Pointer[findings.Source]
 	shown.Store(&source)
-	handler := report.Handler(func() []findings.Source { return []findings.Source{*shown.Load()} }, runbooks)
+	handler := site(func() []findings.Source { return []findings.Source{*shown.Load()} })
 	proxy := httptest.NewServer(http.StripPrefix("/behind/proxy", handler))
 	defer proxy.Close()
-	root := strings.Replace(proxy.URL, "127.0.0.1", plainHost, 1) + "/behind/proxy/"
-	b.do(chromedp.EmulateViewport(360, 700), chromedp.Navigate(root))
+	root := strings.Replace(proxy.URL, "127.0.0.1", browser.PlainHost, 1) + "/behind/proxy/"
+	b.Do(chromedp.EmulateViewport(360, 700), chromedp.Navigate(root))
 
 	t.Log("names stay text")
-	b.want(`document.querySelectorAll("main script, main img").length + " " + window.broken`, "0 undefined")
+	b.Want(`document.querySelectorAll("main script, main img").length + " " + window.broken`, "0 undefined")
 	for _, f := range source.Findings {
-		b.want(fmt.Sprintf(`[...document.querySelectorAll("dd")].some(e => e.textContent === %q)`, f.Group), "true")
-		b.want(fmt.Sprintf(`[...document.querySelectorAll(".command code")].some(e => e.innerText === %q)`, report.ShellCommand(f.Command)), "true")
+		b.Want(fmt.Sprintf(`[...document.querySelectorAll("dd")].some(e => e.textContent === %q)`, f.Group), "true")
+		b.Want(fmt.Sprintf(`[...document.querySelectorAll(".command code")].some(e => e.innerText === %q)`, phrase.ShellCommand(f.Command)), "true")
 	}
 
 	t.Log("it fits a phone, draws its plots, and needs nothing from elsewhere")
-	b.want(`document.documentElement.scrollWidth <= innerWidth`, "true")
-	b.want(`document.querySelector("polyline").getBBox().height > 20`, "true")
-	b.want(fmt.Sprintf(`[...document.querySelectorAll("[href], [src]")].filter(e => !(e.href || e.src).startsWith(%q)).length`, root), "0")
+	b.Want(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	b.Want(`document.querySelector("polyline").getBBox().height > 20`, "true")
+	b.Want(fmt.Sprintf(`[...document.querySelectorAll("[href], [src]")].filter(e => !(e.href || e.src).startsWith(%q)).length`, root), "0")
 	for scheme, dark := range map[string]string{"dark": "true", "light": "false"} {
-		b.prefer(scheme)
-		b.want(`getComputedStyle(document.body).backgroundColor.match(/\d+/g).every(n => n < 60)`, dark)
+		b.Prefer(scheme)
+		b.Want(`getComputedStyle(document.body).backgroundColor.match(/\d+/g).every(n => n < 60)`, dark)
 	}
 
 	t.Log("the copy button works on plain http")
-	b.want(`isSecureContext`, "false")
-	b.eval(`document.addEventListener("copy", () => window.copied = String(getSelection()))`)
-	lab.Await(t, "a click between two refreshes", func() bool {
-		b.eval(`document.querySelector("button.copy").scrollIntoView()`)
-		click, cancel := context.WithTimeout(b.ctx, 10*time.Second)
-		defer cancel()
-		return chromedp.Do(click, chromedp.Click(chromedp.CSS("button.copy"))) == nil && b.eval(`"copied" in window`) == "true"
-	})
-	b.want(`window.copied`, `poisonwatch explain '--group="; rm -rf nothing-here'`)
+	b.Want(`isSecureContext`, "false")
+	if got, want := b.Copy("button.copy"), `poisonwatch explain '--group="; rm -rf nothing-here'`; got != want {
+		t.Errorf("copied %s, want %s", got, want)
+	}
 
-	t.Log("the runbook opens")
-	b.do(chromedp.Navigate(b.eval(`document.querySelector("a.runbook").href`)))
-	b.want(`document.querySelector("h1").textContent`, "Stalled")
-	b.do(chromedp.Navigate(b.eval(`document.querySelector("a.brand").href`)))
+	t.Log("the runbook opens with the finding's names, and leads back to the finding")
+	b.Follow("a.runbook")
+	b.Want(`document.querySelector("h1").textContent`, "Stalled")
+	b.AwaitText(`--group='"; rm -rf nothing-here'`)
+	b.Follow(".back a")
+	b.AwaitText("This incident is going on")
+	b.Want(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	b.Follow(`nav a[href$="runbooks/"]`)
+	b.Want(`document.documentElement.scrollWidth <= innerWidth`, "true")
+	b.Follow("a.brand")
 
-	t.Log("it refreshes itself, and says when it no longer can")
+	t.Log("a refresh keeps the selection, the focus and the scroll position, and freezes nothing")
+	b.Eval(`(window.card = [...document.querySelectorAll(".finding")].find(c => c.innerText.includes("größe")), card.querySelector("a.runbook").focus())`)
+	b.Eval(`(window.words = card.querySelector("p").firstChild, getSelection().setBaseAndExtent(words, 6, words, 10))`)
+	b.Eval(`window.before = card.getBoundingClientRect().top`)
+	changed := awkwardCluster()
+	for i := range changed.Findings {
+		changed.Findings[i].Evidence = changed.Findings[i].Group + " does not move yet."
+	}
+	changed.Findings = append(changed.Findings, stalled(findings.Critical, "!first", 0))
+	shown.Store(&changed)
+	b.AwaitText("!first does not move")
+	b.Want(`card.querySelector("p").textContent`, "größe does not move yet.")
+	b.Want(`getSelection()`, "does")
+	b.Want(`document.activeElement === card.querySelector("a.runbook")`, "true")
+	b.Want(`Math.abs(card.getBoundingClientRect().top - before) < 2`, "true")
+
+	t.Log("the filter works by keyboard, and a refresh keeps what was typed")
+	b.Eval(`document.querySelector("input").focus()`)
+	b.Do(chromedp.KeyEvent("first move\t"))
+	b.Await(`document.querySelectorAll(".finding").length == 1`)
 	shown.Store(new(cluster()))
-	b.await(`document.body.innerText.includes("Nothing wrong") && !document.querySelector(".finding")`)
-	b.want(`document.body.innerText.includes("Cannot see")`, "false")
+	b.Await(`document.body.innerText.includes("Nothing wrong") && !document.querySelector(".finding")`)
+	b.Want(`document.querySelector("input").value + " " + document.activeElement.textContent`, "first move Filter")
+	b.Want(`document.body.innerText.includes("Cannot see")`, "false")
+
+	t.Log("when the exporter stops answering, the notice is in view however far the reader has scrolled")
+	shown.Store(&source)
+	b.Follow("a.brand")
+	b.Eval(`scrollTo(0, 2000)`)
 	proxy.Close()
-	b.await(`document.body.innerText.includes("Cannot see: the exporter does not answer")`)
+	b.AwaitText("Cannot see: the exporter does not answer")
+	b.Want(`scrollY > 1000 && document.getElementById("stale").getBoundingClientRect().top`, "0")
 }
 
 var awkwardNames = []string{

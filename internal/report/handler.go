@@ -1,12 +1,16 @@
 package report
 
 import (
+	"cmp"
 	"embed"
 	"html/template"
 	"io/fs"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
@@ -15,23 +19,33 @@ import (
 var web embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"printable":   phrase.Printable,
-	"shell":       phrase.ShellCommand,
-	"coordinates": findings.Subject.Coordinates,
-	"state":       state,
-	"plot":        newPlot,
+	"printable":     phrase.Printable,
+	"state":         state,
+	"sourceRunbook": sourceRunbook,
+	"plot":          newPlot,
+	"breakable":     breakable,
+	"clock":         func(t time.Time) string { return t.UTC().Format("15:04:05 MST, 2 Jan") },
 }).ParseFS(web, "web/*.html"))
 
-// Handler serves the status page at /, its JSON at /api/v1/findings, and the Markdown files
-// of runbooks at /runbooks/. Every link is relative, so a proxy may add a path prefix.
-func Handler(sources func() []findings.Source, runbooks fs.FS) http.Handler {
+// Site is the status page with its JSON, its page for each finding, and the runbooks.
+type Site struct {
+	// Now returns the latest findings, and the settings in effect.
+	Now func() ([]findings.Source, config.Links)
+	// Runbooks holds <AlertName>.md for each alert of the catalogue.
+	Runbooks fs.FS
+	// Program is how to run this binary from a shell. The pages use it if the settings have no command prefix.
+	Program string
+}
+
+// Handler serves the site. Every link is relative, so a proxy may add a path prefix.
+func (s Site) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
-		render(w, "status.html", newPage(Summarize(time.Now(), sources()), r.URL.Query()))
+		render(w, http.StatusOK, "status.html", newPage(s.pageSummary(), r.URL.Query()))
 	})
 	mux.HandleFunc("GET /api/v1/findings", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_ = Summarize(time.Now(), sources()).WriteJSON(w) // fails only when the client has left
+		_ = s.summary().WriteJSON(w) // fails only when the client has left
 	})
 	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, web, "web/static/"+r.PathValue("file"))
@@ -40,9 +54,8 @@ func Handler(sources func() []findings.Source, runbooks fs.FS) http.Handler {
 		w.Header().Set("Location", "runbooks/") // http.Redirect would make it absolute
 		w.WriteHeader(http.StatusMovedPermanently)
 	})
-	mux.HandleFunc("GET /runbooks/{name...}", func(w http.ResponseWriter, r *http.Request) {
-		serveRunbook(w, runbooks, r.PathValue("name"))
-	})
+	mux.HandleFunc("GET /runbooks/{name...}", s.serveRunbook)
+	mux.HandleFunc("GET /findings/{name...}", s.serveFinding)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -51,7 +64,56 @@ func Handler(sources func() []findings.Source, runbooks fs.FS) http.Handler {
 	})
 }
 
-func render[T page | runbookPage](w http.ResponseWriter, name string, data T) {
+func (s Site) summary() Summary {
+	sources, links := s.Now()
+	summary := Summarize(time.Now(), sources)
+	summary.Links = links
+	return summary
+}
+
+func (s Site) pageSummary() Summary {
+	summary := s.summary()
+	summary.Links.CommandPrefix = cmp.Or(summary.Links.CommandPrefix, s.Program)
+	return summary
+}
+
+// alertIn returns the alert that a request's path names, or nil, and the way up from that path to the status page.
+func alertIn(r *http.Request) (alert *alerts.Alert, root string) {
+	path := r.PathValue("name")
+	return findAlert(strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".md")), strings.Repeat("../", 1+strings.Count(path, "/"))
+}
+
+func (s Site) serveFinding(w http.ResponseWriter, r *http.Request) {
+	alert, root := alertIn(r)
+	if alert == nil {
+		render(w, http.StatusNotFound, "runbook.html", runbookPage{frame: frame{Root: root, Title: "No such alert"}, Index: alerts.All()})
+		return
+	}
+	in := newIncident(s.pageSummary(), alert, r.URL.Query())
+	in.Root = root
+	render(w, http.StatusOK, "finding.html", in)
+}
+
+func (s Site) serveRunbook(w http.ResponseWriter, r *http.Request) {
+	alert, root := alertIn(r)
+	switch {
+	case r.PathValue("name") == "":
+		render(w, http.StatusOK, "runbook.html", runbookPage{frame: frame{Root: root, Title: "Runbooks"}, Index: alerts.All()})
+	case alert == nil:
+		render(w, http.StatusNotFound, "runbook.html", runbookPage{frame: frame{Root: root, Title: "No such runbook"}, Index: alerts.All()})
+	default:
+		p, err := newRunbookPage(s.pageSummary(), s.Runbooks, alert, r.URL.Query())
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		p.Root = root
+		render(w, http.StatusOK, "runbook.html", p)
+	}
+}
+
+func render[T page | incident | runbookPage](w http.ResponseWriter, status int, name string, data T) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
 	_ = templates.ExecuteTemplate(w, name, data) // fails only when the client has left
 }

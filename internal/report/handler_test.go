@@ -12,6 +12,8 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -20,7 +22,8 @@ import (
 var (
 	noon     = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	refusal  = snapshot.Problem{Kind: snapshot.Permission, What: `topic "orders"`, Cause: "refused", Fix: "grant Describe on the topic"}
-	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script>\n")}}
+	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script>\n\n" +
+		"Run `poisonwatch explain --kafka.broker=ADDRESS --group=GROUP`.\n\n```sh\nreset TOPIC:PARTITION NEXT\n```\n")}}
 )
 
 func stalled(severity findings.Severity, group string, partition int32) findings.Finding {
@@ -41,9 +44,13 @@ func troubled(up bool, problem snapshot.Problem) findings.Source {
 	return findings.Source{System: "kafka", Name: "other", Health: snapshot.Health{At: noon, Up: up, Problems: []snapshot.Problem{problem}}}
 }
 
+func site(sources func() []findings.Source) http.Handler {
+	return report.Site{Runbooks: runbooks, Now: func() ([]findings.Source, config.Links) { return sources(), config.Links{} }}.Handler()
+}
+
 func get(path string, sources ...findings.Source) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
-	report.Handler(func() []findings.Source { return sources }, runbooks).ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
+	site(func() []findings.Source { return sources }).ServeHTTP(response, httptest.NewRequest(http.MethodGet, path, nil))
 	return response
 }
 
@@ -97,7 +104,8 @@ func TestJSONFields(t *testing.T) {
 		{"system":"kafka","broker_cluster":"main","severity":"critical","alert":"KafkaPartitionStalled","title":"Partition stalled",
 		"consumergroup":"a b","topic":"orders","partition":0,"offset":5,"evidence":"a b does not move.","since":"2026-03-01T12:00:00Z",
 		"history":{"label":"lag","points":[{"at":"2026-03-01T12:00:00Z","value":0},{"at":"2026-03-01T12:01:00Z","value":6}]},
-		"runbook":"runbooks/KafkaPartitionStalled","command":"poisonwatch explain '--group=a b'"}],"sources":[
+		"runbook":"runbooks/KafkaPartitionStalled","command":"poisonwatch explain '--group=a b'",
+		"url":"findings/KafkaPartitionStalled?broker_cluster=main\u0026consumergroup=a+b\u0026topic=orders\u0026partition=0"}],"sources":[
 		{"system":"kafka","broker_cluster":"main","up":true,"complete":false,"last_poll":"2026-03-01T12:00:00Z","poll_duration_seconds":0.5,"watching":"1 group",
 		"problems":[{"kind":"permission","what":"topic \"orders\"","cause":"refused","fix":"grant Describe on the topic","optional":false}],
 		"discovered":[{"topic":"orders.DLT","reason":"by name","sources":["orders"]}]},
@@ -118,7 +126,7 @@ func TestPageNamesWhatItCouldNotReadAndWhatItDiscovered(t *testing.T) {
 func manyFindings() findings.Source {
 	source := cluster()
 	for i := range int32(9_999) {
-		source.Findings = append(source.Findings, stalled(findings.Warning, fmt.Sprintf("group-%03d", i/100), i%100))
+		source.Findings = append(source.Findings, stalled(findings.Warning, fmt.Sprintf("group-%04d", i), 0))
 	}
 	source.Findings = append(source.Findings, stalled(findings.Critical, "Zebra", 0))
 	return source
@@ -131,12 +139,12 @@ func TestPageStaysSmallAndLosesNoFinding(t *testing.T) {
 		count int
 		first string
 	}{
-		"/":                      {100, "Zebra"},
-		"/?page=nonsense":        {100, "Zebra"},
-		"/?page=3":               {100, "group-001"},
-		"/?page=99999":           {100, "group-098"},
-		"/?q=+zebra+ORDERS":      {1, "Zebra"},
-		"/?q=group-099&page=100": {99, "group-099"},
+		"/":                     {100, "Zebra"},
+		"/?page=nonsense":       {100, "Zebra"},
+		"/?page=3":              {100, "group-0199"},
+		"/?page=99999":          {100, "group-9899"},
+		"/?q=+zebra+ORDERS":     {1, "Zebra"},
+		"/?q=group-99&page=100": {99, "group-9900"},
 	} {
 		page := get(path, source).Body.String()
 		shown := evidence.FindAllStringSubmatch(page, -1)
@@ -167,13 +175,13 @@ func TestRunbooks(t *testing.T) {
 	for _, name := range []string{"KafkaPartitionStalled", "KafkaPartitionStalled.md", "kafkapartitionstalled/"} {
 		page := get("/runbooks/" + name).Body.String()
 		wantIn(t, page, "<h1>Stalled</h1>", "<strong>does not</strong>")
-		if strings.Contains(page, "<script") {
+		if strings.Contains(page, "<script>") {
 			t.Errorf("%s passes raw HTML", name)
 		}
 	}
 	for path, code := range map[string]int{"/runbooks/": http.StatusOK, "/runbooks/Nothing": http.StatusNotFound} {
 		response := get(path)
-		wantIn(t, response.Body.String(), `href="../runbooks/KafkaPartitionStalled"`)
+		wantIn(t, response.Body.String(), `href="../runbooks/KafkaPartitionStalled"`, alerts.KafkaPartitionStalled.Summary)
 		if response.Code != code {
 			t.Errorf("%s: HTTP %d, want %d", path, response.Code, code)
 		}

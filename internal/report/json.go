@@ -1,21 +1,16 @@
 package report
 
 import (
+	"bufio"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-type summaryJSON struct {
-	Status   Status        `json:"status"`
-	Time     time.Time     `json:"time"`
-	Findings []findingJSON `json:"findings"`
-	Sources  []sourceJSON  `json:"sources"`
-}
 
 type findingJSON struct {
 	System  string `json:"system"`
@@ -23,6 +18,7 @@ type findingJSON struct {
 	*findings.Finding
 	Runbook string `json:"runbook,omitempty"`
 	Command string `json:"command,omitempty"`
+	URL     string `json:"url"`
 }
 
 type sourceJSON struct {
@@ -46,21 +42,58 @@ type problemJSON struct {
 }
 
 // WriteJSON writes the summary as one JSON object. An empty list is [], never null.
+// It encodes one finding at a time, so that many requests for a long list do not each hold all of it.
 func (s Summary) WriteJSON(w io.Writer) error {
-	out := summaryJSON{s.Status(), s.at, make([]findingJSON, len(s.findings)), make([]sourceJSON, len(s.sources))}
-	for i, f := range s.findings {
-		out.Findings[i] = findingJSON{f.Source.System, f.Source.Name, f.Finding, f.Runbook(), phrase.ShellCommand(f.Command)}
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, `{"status":%q,"time":%q,"findings":`, s.Status(), s.at.Format(time.RFC3339Nano))
+	err := writeList(out, s.findings, s.findingJSON)
+	if len(s.lastSeen) > 0 {
+		fmt.Fprint(out, `,"last_seen":`)
+		err = errors.Join(err, writeList(out, s.lastSeen, s.findingJSON))
 	}
-	for i, src := range s.sources {
-		problems := make([]problemJSON, len(src.Health.Problems))
-		for j, p := range src.Health.Problems {
-			problems[j] = problemJSON{p.Kind, p.What, p.Cause, p.Fix, p.Optional}
+	fmt.Fprint(out, `,"sources":`)
+	err = errors.Join(err, writeList(out, s.sources, newSourceJSON))
+	fmt.Fprintln(out, "}")
+	return errors.Join(err, out.Flush())
+}
+
+func writeList[Item sourced | findings.Source, JSON findingJSON | sourceJSON](w io.Writer, items []Item, convert func(Item) JSON) error {
+	fmt.Fprint(w, "[")
+	for i, item := range items {
+		if i > 0 {
+			fmt.Fprint(w, ",")
 		}
-		out.Sources[i] = sourceJSON{
-			System: src.System, Cluster: src.Name, Up: src.Health.Up, Complete: src.Health.Complete(),
-			LastPoll: src.Health.At, PollSeconds: src.Took.Seconds(), Watching: src.Watching,
-			Problems: problems, Discovered: append([]findings.Discovered{}, src.Discovered...),
+		encoded, err := json.Marshal(convert(item))
+		if err == nil {
+			_, err = w.Write(encoded)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return json.NewEncoder(w).Encode(out)
+	fmt.Fprint(w, "]")
+	return nil
+}
+
+func (s Summary) findingJSON(f sourced) findingJSON {
+	out := findingJSON{
+		System: f.Source.System, Cluster: f.Source.Name, Finding: f.Finding,
+		Runbook: "runbooks/" + f.Alert, Command: s.Links.Shell(f.Command), URL: f.Address(),
+	}
+	if s.Links.ExternalURL != "" {
+		out.URL = string(s.Links.ExternalURL) + "/" + out.URL
+	}
+	return out
+}
+
+func newSourceJSON(src findings.Source) sourceJSON {
+	problems := make([]problemJSON, len(src.Health.Problems))
+	for i, p := range src.Health.Problems {
+		problems[i] = problemJSON{p.Kind, p.What, p.Cause, p.Fix, p.Optional}
+	}
+	return sourceJSON{
+		System: src.System, Cluster: src.Name, Up: src.Health.Up, Complete: src.Health.Complete(),
+		LastPoll: src.Health.At, PollSeconds: src.Took.Seconds(), Watching: src.Watching,
+		Problems: problems, Discovered: append([]findings.Discovered{}, src.Discovered...),
+	}
 }

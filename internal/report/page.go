@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -15,22 +17,61 @@ import (
 // pageSize bounds every list on the page, which keeps it quick on a phone however much is wrong.
 const pageSize = 100
 
+// frame is what every HTML page has.
+type frame struct {
+	// Root is the way up to the status page, such as "../".
+	Root  string
+	Title string
+	Now   time.Time
+	Links config.Links
+}
+
+// Age says how long before the page was made something happened.
+func (f frame) Age(t time.Time) string { return phrase.Span(f.Now.Sub(t)) }
+
+// framedCard is the data of the "card" template.
+type framedCard struct {
+	frame
+	Card card
+	// Whole is set on a finding's own page, which has room for the way out.
+	Whole bool
+}
+
+// Show puts a card into the frame.
+func (f frame) Show(c card, whole bool) framedCard { return framedCard{f, c, whole} }
+
 // page is the data of status.html.
 type page struct {
-	Now      time.Time
-	Status   Status
-	Headline string
-	Unread   []findings.Source
+	frame
+	Status    Status
+	Unread    []findings.Source
+	Undecided int
 
-	Filter     string
-	Filterable bool
-	Alerts     []alertCount
-	Findings   []sourced
-	Matches    int
-	// First and Last number the findings shown, from 1. Previous and Next are page numbers, or 0.
-	First, Last, Previous, Next int
+	Filter string
+	Alerts []alertCount
+	Cards  []card
+	Paging
 
 	Sources []sourceCard
+}
+
+// Paging says which part of a long list a page shows.
+type Paging struct {
+	Total int
+	// First and Last number the items shown, from 1. Previous and Next are page numbers, or 0.
+	First, Last, Previous, Next int
+}
+
+// turnTo returns the nearest page that exists: findings come and go while a page stays open.
+func turnTo[T card | sourced](items []T, query url.Values) ([]T, Paging) {
+	number, _ := strconv.Atoi(query.Get("page")) // anything else is the first page
+	pages := (len(items) + pageSize - 1) / pageSize
+	number = max(1, min(number, pages))
+	p := Paging{Total: len(items), First: (number-1)*pageSize + 1, Last: min(number*pageSize, len(items)), Previous: number - 1}
+	if number < pages {
+		p.Next = number + 1
+	}
+	return items[p.First-1 : p.Last], p
 }
 
 type alertCount struct {
@@ -56,50 +97,28 @@ func clip[T snapshot.Problem | findings.Discovered](all []T) clipped[T] {
 }
 
 func newPage(s Summary, query url.Values) page {
+	all := s.everything()
 	p := page{
-		Now: s.at, Status: s.Status(), Headline: s.headline(), Unread: s.unread(),
-		Filter: strings.TrimSpace(query.Get("q")), Alerts: countAlerts(s.findings),
+		frame:  frame{Root: "./", Title: s.headline(), Now: s.at, Links: s.Links},
+		Status: s.Status(), Unread: s.unread(), Undecided: s.undecided,
+		Filter: strings.TrimSpace(query.Get("q")), Alerts: countAlerts(all),
 	}
-	p.Filterable = p.Filter != "" || len(s.findings) > 10
-	words := strings.Fields(strings.ToLower(p.Filter))
-	number, _ := strconv.Atoi(query.Get("page")) // anything else is the first page
-	p.turnTo(number, slices.DeleteFunc(s.findings, func(f sourced) bool {
-		return !matches(words, f.Subject, f.Alert, f.Source.Name, string(f.Severity))
-	}))
+	terms := parseFilter(p.Filter)
+	p.Cards, p.Paging = turnTo(fold(slices.DeleteFunc(all, func(f sourced) bool { return !terms.matchesFinding(f) })), query)
 	for _, src := range s.sources {
-		discovered := slices.DeleteFunc(slices.Clone(src.Discovered), func(d findings.Discovered) bool { return !matches(words, d.Subject, src.Name) })
-		p.Filterable = p.Filterable || len(discovered) > pageSize
+		discovered := slices.DeleteFunc(slices.Clone(src.Discovered), func(d findings.Discovered) bool {
+			return !terms.matches(d.Where(), src.System, src.Name, d.Reason, strings.Join(d.Sources, " "))
+		})
 		p.Sources = append(p.Sources, sourceCard{src, clip(src.Health.Problems), clip(discovered)})
 	}
 	return p
 }
 
-// turnTo shows the nearest page that exists: findings come and go while a page stays open.
-func (p *page) turnTo(number int, found []sourced) {
-	pages := (len(found) + pageSize - 1) / pageSize
-	number = max(1, min(number, pages))
-	p.Matches, p.Previous = len(found), number-1
-	p.First, p.Last = (number-1)*pageSize+1, min(number*pageSize, len(found))
-	p.Findings = found[p.First-1 : p.Last]
-	if number < pages {
-		p.Next = number + 1
-	}
-}
-
-// matches reports whether each lower-case word occurs in the subject or in one of the names.
-func matches(words []string, subject findings.Subject, names ...string) bool {
-	if len(words) == 0 {
-		return true
-	}
-	text := strings.ToLower(subject.Where() + " " + strings.Join(names, " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
-}
-
 // countAlerts relies on the findings' order, which keeps those of one alert together.
-func countAlerts(found []sourced) []alertCount {
+func countAlerts(all []sourced) []alertCount {
 	var counts []alertCount
-	for i, f := range found {
-		if i == 0 || f.Alert != found[i-1].Alert || f.Severity != found[i-1].Severity {
+	for i, f := range all {
+		if i == 0 || f.Alert != all[i-1].Alert || f.Severity != all[i-1].Severity {
 			counts = append(counts, alertCount{Alert: f.Alert, Severity: f.Severity})
 		}
 		counts[len(counts)-1].Count++
@@ -107,5 +126,11 @@ func countAlerts(found []sourced) []alertCount {
 	return counts
 }
 
-// Age says how long before the page was made something happened.
-func (p page) Age(t time.Time) string { return phrase.Span(p.Now.Sub(t)) }
+// sourceRunbook is the path of the runbook for a source that was not read in full.
+func sourceRunbook(s findings.Source) string {
+	alert := alerts.PoisonwatchSourceDown
+	if s.Health.Up {
+		alert = alerts.PoisonwatchSourceIncomplete
+	}
+	return "runbooks/" + alert.Name + "?" + s.Query(findings.Subject{})
+}

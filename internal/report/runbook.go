@@ -3,61 +3,88 @@ package report
 import (
 	"html/template"
 	"io/fs"
-	"net/http"
-	"slices"
+	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/util"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
-var markdown = goldmark.New(goldmark.WithExtensions(extension.Table))
-
-// Runbook returns the path of the finding's runbook, relative to the status page.
-func (f sourced) Runbook() string {
-	if f.Alert == "" {
-		return ""
-	}
-	return "runbooks/" + f.Alert
-}
-
+// runbookPage is the data of runbook.html.
 type runbookPage struct {
-	Root   string // the way up to the status page
-	Title  string
-	Body   template.HTML // empty on the index
-	Alerts []string
+	frame
+	Body template.HTML // empty on the index
+	// Incident is nil unless the runbook was opened from a finding.
+	Incident *incident
+	Index    []*alerts.Alert
 }
 
-// serveRunbook answers with the runbook at path, or with the index.
-func serveRunbook(w http.ResponseWriter, runbooks fs.FS, path string) {
-	p := runbookPage{Root: strings.Repeat("../", 1+strings.Count(path, "/")), Title: "Runbooks"}
-	files, _ := fs.Glob(runbooks, "*.md") // fails only on a bad pattern
-	for _, file := range files {
-		p.Alerts = append(p.Alerts, strings.TrimSuffix(file, ".md"))
+// newRunbookPage returns the runbook of an alert, filled in for the finding that the query names, if any.
+func newRunbookPage(s Summary, runbooks fs.FS, alert *alerts.Alert, query url.Values) (runbookPage, error) {
+	p := runbookPage{frame: frame{Title: alert.Name}}
+	code := codeRenderer{placeholders{links: s.Links}}
+	if query.Has("broker_cluster") {
+		p.Incident = new(newIncident(s, alert, query))
+		code.placeholders = placeholdersOf(*p.Incident)
 	}
-	name := strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".md")
-	switch i := slices.IndexFunc(p.Alerts, func(alert string) bool { return strings.EqualFold(alert, name) }); {
-	case i >= 0:
-		body, err := renderMarkdown(runbooks, files[i])
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		p.Title, p.Body = p.Alerts[i], body
-	case name != "":
-		p.Title = "No such runbook"
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(http.StatusNotFound)
-	}
-	render(w, "runbook.html", p)
-}
-
-func renderMarkdown(files fs.FS, name string) (template.HTML, error) {
-	source, err := fs.ReadFile(files, name)
+	source, err := fs.ReadFile(runbooks, alert.Name+".md")
 	if err != nil {
-		return "", err
+		return p, err
 	}
-	var out strings.Builder
-	err = markdown.Convert(source, &out)
-	return template.HTML(out.String()), err //nolint:gosec // goldmark leaves raw HTML out
+	var body strings.Builder
+	markdown := goldmark.New(goldmark.WithExtensions(extension.Table),
+		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(code, 0))))
+	err = markdown.Convert(source, &body)
+	p.Body = template.HTML(body.String()) //nolint:gosec // goldmark leaves raw HTML out, and codeRenderer escapes the names
+	return p, err
+}
+
+// codeRenderer fills in a runbook's code, and gives a Copy button to each command that then runs as it stands.
+type codeRenderer struct{ placeholders }
+
+// codeView is the data of the "code block" and "code span" templates.
+type codeView struct {
+	Text     string
+	Copyable bool
+}
+
+// wholeCommand tells a command in running text from the mere name of one.
+var wholeCommand = regexp.MustCompile(`^poisonwatch \w+ .*--(kafka\.broker|rabbitmq\.url)=`)
+
+func (c codeRenderer) RegisterFuncs(register renderer.NodeRendererFuncRegisterer) {
+	register.Register(ast.KindFencedCodeBlock, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		text, complete := c.fill(strings.TrimRight(string(node.Lines().Value(source)), "\n"))
+		return ast.WalkContinue, templates.ExecuteTemplate(w, "code block", codeView{text, complete})
+	})
+	register.Register(ast.KindCodeSpan, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		var written string
+		for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+			written += strings.ReplaceAll(string(child.(*ast.Text).Value(source)), "\n", " ")
+		}
+		view := codeView{Text: written}
+		if strings.Contains(written, " ") { // a placeholder by itself is being explained, not used
+			view.Text, view.Copyable = c.fill(written)
+			view.Copyable = view.Copyable && wholeCommand.MatchString(written)
+		}
+		return ast.WalkSkipChildren, templates.ExecuteTemplate(w, "code span", view)
+	})
+}
+
+var wordStart = regexp.MustCompile(`([a-z]|MQ)([A-Z][a-z])`)
+
+// breakable lets a narrow screen break an alert's name between its words.
+func breakable(name string) template.HTML {
+	return template.HTML(wordStart.ReplaceAllString(template.HTMLEscapeString(name), "$1<wbr>$2")) //nolint:gosec // it is escaped first
 }

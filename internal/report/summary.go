@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
@@ -29,29 +30,56 @@ var severities = []findings.Severity{findings.Critical, findings.Warning, findin
 
 // Summary is what every view shows: all findings, worst first, and the sources that they came from.
 type Summary struct {
+	// Links shape the addresses and commands that the views print.
+	Links config.Links
+
 	at       time.Time
 	sources  []findings.Source
 	findings []sourced
-	counts   map[findings.Severity]int
+	// lastSeen are the findings whose subjects cannot be read now. They count in no status.
+	lastSeen  []sourced
+	counts    map[findings.Severity]int
+	undecided int
 }
 
+// sourced is a finding and the cluster that it is in.
 type sourced struct {
 	*findings.Finding
 	Source *findings.Source
 }
 
+// Address is the path of the finding's own page, from the status page's root.
+func (f sourced) Address() string { return f.Source.Address(f.Finding) }
+
+// Runbook is the path of the runbook, with the finding's names filled in.
+func (f sourced) Runbook() string { return "runbooks/" + f.Alert + "?" + f.Source.Query(f.Subject) }
+
 // Summarize gathers the sources' findings as they stand at the given time.
 func Summarize(at time.Time, sources []findings.Source) Summary {
 	s := Summary{at: at, sources: sources, counts: map[findings.Severity]int{}}
 	for i := range sources {
-		for j := range sources[i].Findings {
-			f := &sources[i].Findings[j]
-			s.findings = append(s.findings, sourced{f, &sources[i]})
-			s.counts[f.Severity]++
+		source := &sources[i]
+		for j := range source.Findings {
+			s.findings = append(s.findings, sourced{&source.Findings[j], source})
+			s.counts[source.Findings[j].Severity]++
 		}
+		for j := range source.LastSeen {
+			s.lastSeen = append(s.lastSeen, sourced{&source.LastSeen[j], source})
+		}
+		s.undecided += len(source.Undecided())
 	}
 	slices.SortFunc(s.findings, worstFirst)
+	slices.SortFunc(s.lastSeen, worstFirst)
 	return s
+}
+
+// everything returns the findings and those last seen in one new list, worst first.
+func (s Summary) everything() []sourced {
+	all := slices.Concat(s.findings, s.lastSeen)
+	if len(s.lastSeen) > 0 {
+		slices.SortFunc(all, worstFirst)
+	}
+	return all
 }
 
 // worstFirst is a total order, so that nothing changes place between two refreshes of the page.
@@ -78,6 +106,8 @@ func (s Summary) Status() Status {
 		return StatusUnknown
 	case s.counts[findings.Warning]+s.counts[findings.Suspect] > 0:
 		return StatusWarning
+	case s.undecided > 0:
+		return StatusUnknown
 	default:
 		return StatusHealthy
 	}
@@ -88,7 +118,7 @@ func (s Summary) unread() []findings.Source {
 	return slices.DeleteFunc(slices.Clone(s.sources), func(src findings.Source) bool { return src.Health.Complete() })
 }
 
-// headline counts what needs a person. It says "Nothing wrong" only if everything was read.
+// headline counts what needs a person. It says "Nothing wrong" only if everything was read and judged.
 func (s Summary) headline() string {
 	var parts []string
 	if n := s.counts[findings.Critical]; n > 0 {
@@ -101,6 +131,8 @@ func (s Summary) headline() string {
 	}
 	found := strings.Join(parts, ", ")
 	switch {
+	case len(s.unread()) == 0 && s.undecided > 0:
+		return cmp.Or(found, "Cannot tell yet")
 	case len(s.unread()) == 0:
 		return cmp.Or(found, "Nothing wrong")
 	case found != "":

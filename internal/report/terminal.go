@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -30,11 +31,17 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 	if len(s.findings) > 0 {
 		row("SEVERITY", "FINDING", "CLUSTER", "WHERE")
 	}
-	for _, f := range s.findings {
+	for _, f := range fold(s.findings) {
 		row(f.Severity, f.Title, f.Source.Name, cmp.Or(f.Where(), "-"))
 		say("%10s%s", "", f.Evidence)
+		if f.Culprit != nil {
+			say("%10s%s", "", f.Blamed())
+		}
+		if len(f.Others) > 0 {
+			say("%10sThe same for %s of this group: %s", "", f.More(), f.listOthers())
+		}
 		if len(f.Command) > 0 {
-			say("%10sNext: %s", "", phrase.ShellCommand(f.Command))
+			say("%10sNext: %s", "", s.Links.Shell(f.Command))
 		}
 		say("")
 	}
@@ -52,4 +59,16 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 	say("")
 	say("%s. Watched for %s.", s.headline(), phrase.Span(watched))
 	return out.Flush()
+}
+
+// listOthers reads as "orders:1, orders:2, and the rest in --output=json".
+func (c card) listOthers() string {
+	var names []string
+	for _, f := range c.Named() {
+		names = append(names, fmt.Sprintf("%s:%d", f.Topic, *f.Partition))
+	}
+	if len(c.Others) > len(names) {
+		names = append(names, "and the rest in --output=json")
+	}
+	return strings.Join(names, ", ")
 }

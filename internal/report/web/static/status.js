@@ -1,28 +1,49 @@
-"use strict";
+import { morph } from "./morph.js";
 
 const refreshMillis = 5000;
 const patienceMillis = 10000;
+const typingMillis = 250;
+const copiedMillis = 2000;
 
-// Swapping the content would take away a selection, or a filter that is being typed.
-const inUse = () => !getSelection().isCollapsed || document.activeElement.matches("input");
+const main = document.querySelector("main[data-live]");
+let timer;
+let latest = 0;
+
+function refreshIn(millis) {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, millis);
+}
 
 async function refresh() {
+  const turn = ++latest;
+  const fresh = await load();
+  if (turn !== latest) return; // the filter has changed since, and a later refresh is on its way
+  const freshMain = fresh?.querySelector("main[data-live]"); // a proxy's error or login page has none
+  if (freshMain) morph(main, freshMain);
+  document.title = freshMain ? fresh.title : "Cannot see · poisonwatch";
+  document.getElementById("stale").hidden = Boolean(freshMain);
+  refreshIn(refreshMillis);
+}
+
+async function load() {
   try {
     const response = await fetch(location.pathname + location.search, { signal: AbortSignal.timeout(patienceMillis) });
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    const status = fresh.getElementById("status");
-    if (!status) throw new Error("not the status page"); // a proxy's error or login page
-    if (inUse()) document.getElementById("status").replaceWith(status);
-    else document.querySelector("main").replaceWith(fresh.querySelector("main"));
-    document.title = fresh.title;
-    document.getElementById("stale").hidden = true;
+    return new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
-    document.title = "Cannot see · poisonwatch";
-    document.getElementById("stale").hidden = false;
+    return null;
   }
-  setTimeout(refresh, refreshMillis);
 }
-setTimeout(refresh, refreshMillis);
+
+if (main) {
+  refreshIn(refreshMillis);
+  // A phone stops timers while its screen is off.
+  document.addEventListener("visibilitychange", () => document.hidden || refreshIn(0));
+  main.addEventListener("input", ({ target }) => {
+    history.replaceState(null, "", target.value ? "?" + new URLSearchParams({ q: target.value }) : location.pathname);
+    latest++;
+    refreshIn(typingMillis);
+  });
+}
 
 // navigator.clipboard exists only on https and localhost; copying a selection works on plain http too.
 document.addEventListener("click", ({ target }) => {
@@ -31,4 +52,5 @@ document.addEventListener("click", ({ target }) => {
   if (!document.execCommand("copy")) return; // the command stays selected, for Ctrl-C
   getSelection().removeAllRanges();
   target.textContent = "Copied";
+  setTimeout(() => (target.textContent = "Copy"), copiedMillis);
 });

@@ -1,0 +1,98 @@
+package report
+
+import (
+	"fmt"
+	"hash/fnv"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+// partitionsNamed is how many of a group's other partitions a card names. The group's own page has the rest.
+const partitionsNamed = 8
+
+// card is one finding, or all of one group's partitions that have the same alert.
+type card struct {
+	// sourced is the partition that best explains the rest: the one with the culprit, else the one that stalled first.
+	sourced
+	Others []sourced
+	// key is the same at every refresh, whichever partition leads.
+	key string
+}
+
+// fold makes cards of findings, and keeps their order.
+func fold(all []sourced) []card {
+	var cards []card
+	index := map[string]int{}
+	for _, f := range all {
+		subject := f.Subject
+		if subject.Group != "" && subject.Partition != nil {
+			subject = findings.Subject{Group: f.Group}
+		}
+		key := fmt.Sprint(f.Alert, "/", f.Severity, "/", f.SeenAt.IsZero(), "/", f.Source.Query(subject))
+		if i, exists := index[key]; exists && f.Partition != nil {
+			cards[i].add(f)
+			continue
+		}
+		index[key] = len(cards)
+		cards = append(cards, card{sourced: f, key: key})
+	}
+	return cards
+}
+
+func (c *card) add(f sourced) {
+	if f.blame() > c.blame() {
+		f, c.sourced = c.sourced, f
+	}
+	c.Others = append(c.Others, f)
+}
+
+// blame is higher the more directly a finding points at a record.
+func (f sourced) blame() (score int) {
+	if f.Culprit == nil {
+		return 0
+	}
+	if f.Culprit.IsStrong() {
+		score += 2
+	}
+	if f.holdsCulprit() {
+		score++
+	}
+	return score + 1
+}
+
+// holdsCulprit reports whether the culprit is in the finding's own partition, and not in one that holds it up.
+func (f sourced) holdsCulprit() bool {
+	return f.Culprit != nil && f.Partition != nil && f.Culprit.Topic == f.Topic && f.Culprit.Partition == *f.Partition
+}
+
+// ID is the card's element ID, by which a refresh knows it.
+func (c card) ID() string {
+	hash := fnv.New64a()
+	hash.Write([]byte(c.key))
+	return fmt.Sprintf("card-%x", hash.Sum64())
+}
+
+// Named returns the other partitions that the card has room for.
+func (c card) Named() []sourced { return c.Others[:min(len(c.Others), partitionsNamed)] }
+
+// GroupAddress is the page that lists all of the card's partitions.
+func (c card) GroupAddress() string {
+	return "findings/" + c.Alert + "?" + c.Source.Query(findings.Subject{Group: c.Group})
+}
+
+// More counts the card's other partitions in words.
+func (c card) More() string { return phrase.Count(len(c.Others), "more partition") }
+
+// Blamed names the culprit and says how it differs, or is empty if there is none.
+func (f sourced) Blamed() string {
+	culprit := f.Culprit
+	if culprit == nil {
+		return ""
+	}
+	role := "The culprit is"
+	if !culprit.IsStrong() {
+		role = "An unusual record, which may be innocent, is"
+	}
+	return fmt.Sprintf("%s offset %d of topic %q, partition %d: %s.", role, culprit.Offset, culprit.Topic, culprit.Partition, culprit.Detail)
+}

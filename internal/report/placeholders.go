@@ -1,0 +1,115 @@
+package report
+
+import (
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+// placeholders fill the capitals in a runbook's commands, such as GROUP, with a finding's names.
+type placeholders struct {
+	links config.Links
+	// flags reach the cluster. They replace --kafka.broker=ADDRESS and --rabbitmq.url=URL.
+	flags  []string
+	values map[string]string
+}
+
+func placeholdersOf(in incident) placeholders {
+	subject := in.Subject
+	if in.Card != nil {
+		subject = in.Card.Subject
+	}
+	p := placeholders{links: in.Links, values: map[string]string{
+		"GROUP": subject.Group, "TOPIC": subject.Topic, "VHOST": subject.VHost, "QUEUE": subject.Queue, "FILE": "poisonwatch-saved.json",
+	}}
+	if subject.Partition != nil {
+		p.values["PARTITION"] = strconv.Itoa(int(*subject.Partition))
+	}
+	if in.Source != nil {
+		address := in.Source.Settings.Address
+		p.flags, p.values["ADDRESS"], p.values["URL"] = in.Source.Settings.Flags, address, address
+	}
+	// A command that skips is completed only for a record that is known to be at fault.
+	if in.Card != nil && in.Card.holdsCulprit() && in.Card.Culprit.IsStrong() && !in.Card.Culprit.Reason.RecordIsValid() {
+		culprit := in.Card.Culprit
+		p.values["OFFSET"] = strconv.FormatInt(culprit.Offset, 10)
+		if culprit.Behind == 0 { // otherwise a reset to NEXT would also skip the good records before the culprit
+			p.values["NEXT"] = strconv.FormatInt(max(culprit.Offset, culprit.LastOffset)+1, 10)
+		}
+	}
+	return p
+}
+
+// token finds the program's name, its cluster flag, a placeholder, or a quote that changes how a name must be written.
+var token = regexp.MustCompile(`(?m)^poisonwatch\b|--kafka\.broker=ADDRESS|--rabbitmq\.url=URL|\b[A-Z]{3,}\b|#.*|['"]`)
+
+// fill returns shell text with the names filled in, and whether no placeholder is left.
+func (p placeholders) fill(code string) (filled string, complete bool) {
+	var out strings.Builder
+	var quotes quoting
+	complete = true
+	end := 0
+	for _, at := range token.FindAllStringIndex(code, -1) {
+		word := code[at[0]:at[1]]
+		out.WriteString(code[end:at[0]])
+		end = at[1]
+		switch value := p.values[word]; {
+		case word == "poisonwatch" && p.links.CommandPrefix != "":
+			word = p.links.CommandPrefix
+		case word == "poisonwatch" || word[0] == '#':
+		case word == "'" || word == `"`:
+			quotes.toggle(word)
+		case word[0] == '-' && len(p.flags) > 0:
+			word = phrase.ShellCommand(p.flags)
+		case value != "" && quotes.canHold(value):
+			word = quotes.write(value, code[:at[0]])
+		default:
+			complete = false
+		}
+		out.WriteString(word)
+	}
+	return out.String() + code[end:], complete
+}
+
+// quoting is where in a shell command a placeholder stands. Double quotes inside single ones are those of JSON.
+type quoting struct{ single, double bool }
+
+func (q *quoting) toggle(quote string) {
+	switch {
+	case quote == `"`:
+		q.double = !q.double
+	case q.single || !q.double:
+		q.single = !q.single
+	}
+}
+
+// canHold is false for a name with control characters inside quotes, where a shell has no safe way to write them.
+func (q quoting) canHold(name string) bool {
+	return !q.single && !q.double || phrase.Printable(name) == name
+}
+
+// write returns a name as it must be typed after the given text.
+func (q quoting) write(name, before string) string {
+	switch {
+	case strings.HasSuffix(before, "^"):
+		name = regexp.QuoteMeta(name)
+	case strings.HasSuffix(before, "/"):
+		name = url.PathEscape(name)
+	}
+	switch {
+	case q.single && q.double:
+		quoted, _ := json.Marshal(name) // a string always encodes
+		return strings.ReplaceAll(string(quoted[1:len(quoted)-1]), "'", `'\''`)
+	case q.single:
+		return strings.ReplaceAll(name, "'", `'\''`)
+	case q.double:
+		return `"` + phrase.ShellCommand([]string{name}) + `"`
+	default:
+		return phrase.ShellCommand([]string{name})
+	}
+}
