@@ -64,7 +64,7 @@ func (s *Search) rank(w scales, reveal bool) []Evidence {
 	})
 	var ranked []Evidence
 	for _, c := range candidates {
-		if len(ranked) < MaxCulprits && !slices.ContainsFunc(ranked, func(e Evidence) bool { return e.Offset == c.offset }) {
+		if (len(ranked) < MaxCulprits || c.holds(s.named)) && !slices.ContainsFunc(ranked, func(e Evidence) bool { return e.Offset == c.offset }) {
 			ranked = append(ranked, s.evidence(wording{w.waiting.norm, reveal}, c.suspect, c.place, c.confidence))
 		}
 	}
@@ -73,7 +73,7 @@ func (s *Search) rank(w scales, reveal bool) []Evidence {
 
 func (s *Search) candidates(w scales) (candidates []candidate) {
 	for _, one := range w.waiting.suspects {
-		if w.isRoutine(one) {
+		if w.isRoutine(one) && !slices.ContainsFunc(one.places, func(at place) bool { return at.holds(s.named) }) {
 			continue
 		}
 		confidence := confidenceOf(w.isStrong(one))

@@ -34,6 +34,7 @@ type Search struct {
 	// earlierAborted are the last few aborted records before the commit.
 	earlierAborted []snapshot.Scanned
 
+	named  int64 // see Name
 	scales scales
 	// passed are the suspects that the group has got past, or seems to have.
 	passed []*suspect
@@ -43,8 +44,11 @@ type Search struct {
 
 // NewSearch starts a search. schemas may be nil.
 func NewSearch(topic string, partition int32, schemas payload.Schemas) *Search {
-	return &Search{topic: topic, partition: partition, schemas: schemas}
+	return &Search{topic: topic, partition: partition, schemas: schemas, named: noOffset}
 }
+
+// Name makes Culprits include the evidence about one record, however low it ranks. Call it before Examine.
+func (s *Search) Name(offset int64) { s.named = offset }
 
 // Learn takes a record from before the commit.
 func (s *Search) Learn(record snapshot.Scanned) {
@@ -107,6 +111,7 @@ func (s *Search) hold(record snapshot.Scanned) {
 
 func (s *Search) learnEarlier() {
 	s.scales = scales{waiting: newLineup(learn(s.held, s.schemas, false)), rehearsal: rehearse(s.held, s.schemas)}
+	s.scales.waiting.named = s.named
 	s.notePassed(s.held[len(s.held)-1], -1)
 	for _, record := range s.earlierAborted {
 		s.ignoreAborted = s.ignoreAborted || slices.ContainsFunc(s.scales.waiting.compare(record, false).differences, isFault)
@@ -131,6 +136,7 @@ func (s *Search) notePassed(record snapshot.Scanned, behind int) {
 // examineHeld makes the waiting records their own norm.
 func (s *Search) examineHeld() scales {
 	waiting := newLineup(learn(learnable(s.held), s.schemas, true))
+	waiting.named = s.named
 	for _, record := range s.held {
 		waiting.examine(record)
 	}

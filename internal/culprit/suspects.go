@@ -13,6 +13,7 @@ const (
 	// placesKept is how many records are named for one difference. The rest are counted.
 	placesKept  = 3
 	maxHarmless = 2000
+	noOffset    = -1
 )
 
 // identity is the same for two records that differ from the norm in the same way.
@@ -39,6 +40,10 @@ type place struct {
 	behind             int
 }
 
+func (p place) holds(offset int64) bool {
+	return offset >= p.offset && offset <= max(p.offset, p.lastOffset)
+}
+
 // A suspect is one difference, and the records that have it.
 type suspect struct {
 	difference
@@ -53,15 +58,16 @@ type lineup struct {
 	*norm
 	suspects []*suspect // in the order in which they first appeared
 	byID     map[identity]*suspect
-	faults   int // how many of the suspects are faults
-	examined int // the records so far, without the aborted ones
+	faults   int   // how many of the suspects are faults
+	named    int64 // a record that is always kept among a suspect's places
+	examined int   // the records so far, without the aborted ones
 	// harmless holds the new fields and values that came in a record with nothing else wrong.
 	// They do not make a later record a new kind of event, so they cannot hide its fault.
 	harmless map[identity]bool
 }
 
 func newLineup(n *norm) *lineup {
-	return &lineup{norm: n, byID: map[identity]*suspect{}, harmless: map[identity]bool{}}
+	return &lineup{norm: n, named: noOffset, byID: map[identity]*suspect{}, harmless: map[identity]bool{}}
 }
 
 // examine compares the next record, and returns its differences.
@@ -110,8 +116,9 @@ func (l *lineup) note(d difference, aborted bool, at place) {
 	id := d.identity()
 	id.aborted = aborted
 	s := l.byID[id]
+	isNamed := at.holds(l.named)
 	if s == nil {
-		if d.grade == fault && l.faults == maxSuspects || d.grade != fault && len(l.suspects)-l.faults == maxSuspects {
+		if isFull := d.grade == fault && l.faults >= maxSuspects || d.grade != fault && len(l.suspects)-l.faults >= maxSuspects; isFull && !isNamed {
 			return
 		}
 		if d.grade == fault {
@@ -125,7 +132,7 @@ func (l *lineup) note(d difference, aborted bool, at place) {
 		return // another element of the same array
 	}
 	s.records, s.lastNoted = s.records+1, at.offset
-	if len(s.places) == 0 || d.grade == fault && d.reason != IncompatibleSchema && len(s.places) < placesKept {
+	if len(s.places) == 0 || isNamed || d.grade == fault && d.reason != IncompatibleSchema && len(s.places) < placesKept {
 		s.places = append(s.places, at)
 	}
 }

@@ -12,6 +12,9 @@ import (
 // MaxBytes ends the search of one partition, if culprit.MaxWaiting records have not. It counts decompressed bytes.
 const MaxBytes = 1 << 30
 
+// FirstLook is how many waiting records every partition gets compared, however many partitions there are.
+const FirstLook = 1000
+
 // Markers, aborts and compaction leave gaps. If the offsets before the commit hold fewer than enoughEarlier records,
 // the search starts again widenBy times further back, up to maxLookBack offsets.
 const (
@@ -26,8 +29,10 @@ type ScanOnce func(context.Context, snapshot.Fetch, func(snapshot.Scanned) bool)
 // Partition is the search of one partition. It advances one fetch at a time, from before the commit to the log's end.
 type Partition struct {
 	*culprit.Search
-	// Watch, if it is set, sees every record that is read. It must clone what it keeps.
+	// Watch, if it is set, sees every record that is read. What it keeps holds the record's whole batch in memory.
 	Watch func(snapshot.Scanned)
+	// Named, if it is set, is an offset whose evidence is wanted however low it ranks.
+	Named *int64
 
 	at       culprit.Position
 	schemas  payload.Schemas
@@ -69,6 +74,9 @@ func (p *Partition) Done(log snapshot.Log) bool {
 // Step makes one fetch, and returns the bytes that it cost. After a problem it may be called again.
 func (p *Partition) Step(ctx context.Context, scan ScanOnce, log snapshot.Log) (bytes int, _ *snapshot.Problem) {
 	from, widen := max(p.next, log.Start), false
+	if p.Named != nil {
+		p.Name(*p.Named)
+	}
 	end := scan(ctx, snapshot.Fetch{Topic: p.at.Topic, Partition: p.at.Partition, From: from, Until: log.Stable}, func(record snapshot.Scanned) bool {
 		if record.LastOffset < p.at.Offset {
 			p.Learn(record)

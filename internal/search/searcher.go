@@ -22,8 +22,6 @@ const (
 	workers = 2
 	// maxOpen bounds memory. A search that has been closed to make room must begin again.
 	maxOpen = 64
-	// firstLook is how many waiting records every partition gets compared before any is searched further.
-	firstLook = 1000
 )
 
 // Searcher implements culprit.Searcher. Its workers run beside the polls, and a poll never waits for them.
@@ -173,7 +171,7 @@ func (j *job) stage() int {
 		return failingStage
 	case j.finished:
 		return followingStage
-	case j.result.Waiting >= firstLook:
+	case j.result.Waiting >= FirstLook:
 		return deepStage
 	default:
 		return firstLookStage
