@@ -1,5 +1,6 @@
 # Pages go to PagerDuty, tickets to Slack, and information only to the dashboards.
 # Put each secret in its file, and check the result with `amtool check-config`.
+# Under the Prometheus Operator, both files are keys of a Secret named poisonwatch, listed in spec.secrets.
 # Needs Alertmanager 0.25 or later.
 
 route:
@@ -17,9 +18,9 @@ route:
       group_interval: 15s
       repeat_interval: 4h
       routes:
-        # A second flood or loop must not hide inside an incident that is already acknowledged.
-        - matchers: [alertname=~"KafkaDeadLetterFlood|RabbitMQDeadLetterFlood|RabbitMQRedeliveryLoop"]
-          group_by: [alertname, cluster, namespace, job, broker_cluster, topic, vhost, queue]
+        # A second topic or queue must not hide inside an incident that is already acknowledged.
+        - matchers: [alertname!~"KafkaPartitionStalled|RabbitMQErrorQueueFillingDisk"]
+          group_by: [alertname, cluster, namespace, job, broker_cluster, consumergroup, topic, vhost, queue]
     - matchers: [severity="info"]
       receiver: nobody
 
@@ -35,24 +36,32 @@ inhibit_rules:
     target_matchers: [alertname="PoisonwatchSourceIncomplete"]
     equal: [cluster, namespace, job, broker_cluster, system]
   # A page says all that its milder forms do.
-  - source_matchers: [alertname="KafkaDeadLetterFlood"]
+  - source_matchers: [alertname=~"KafkaDeadLetterFlood|KafkaAllRecordsFailing"]
     target_matchers: [alertname=~"KafkaDeadLettersArriving|KafkaDeadLetterShareHigh"]
     equal: [cluster, namespace, job, broker_cluster, topic]
   - source_matchers: [alertname=~"RabbitMQDeadLetterFlood|RabbitMQErrorQueueFillingDisk"]
-    target_matchers: [alertname="RabbitMQErrorQueueGrowing"]
+    target_matchers: [alertname=~"RabbitMQErrorQueueGrowing|RabbitMQDeadLettersArriving"]
     equal: [cluster, namespace, job, broker_cluster, vhost, queue]
+  - source_matchers: [alertname=~"RabbitMQQueueStalled|RabbitMQRedeliveryLoop|RabbitMQAllMessagesFailing"]
+    target_matchers: [alertname=~"RabbitMQRedeliveriesHigh|RabbitMQDeadLetterShareHigh"]
+    equal: [cluster, namespace, job, broker_cluster, vhost, queue]
+  - source_matchers: [alertname="KafkaPartitionStalled"]
+    target_matchers: [alertname="KafkaConsumerDelayed"]
+    equal: [cluster, namespace, job, broker_cluster, consumergroup, topic]
 
 receivers:
   - name: nobody
 
   - name: pagerduty
     pagerduty_configs:
-      - routing_key_file: /etc/alertmanager/secrets/pagerduty-routing-key
+      - routing_key_file: /etc/alertmanager/secrets/poisonwatch/pagerduty-routing-key
         severity: critical
         description: >-
           {{ .GroupLabels.alertname }}{{ if gt (len .Alerts.Firing) 1 }} ({{ len .Alerts.Firing }} alerts){{ end }}:
           {{ (index (or .Alerts.Firing .Alerts) 0).Annotations.description }}
         links:
+          - href: '{{ (index (or .Alerts.Firing .Alerts) 0).Annotations.finding_url }}'
+            text: Finding
           - href: '{{ .CommonAnnotations.runbook_url }}'
             text: Runbook
         details:
@@ -60,6 +69,7 @@ receivers:
           firing: |-
             {{ range $i, $alert := .Alerts.Firing }}{{ if lt $i 10 -}}
             {{ .Annotations.description }}
+            {{ .Annotations.finding_url }}
             Firing since {{ .StartsAt.UTC.Format "2006-01-02 15:04 MST" }}. Next:
             {{ .Annotations.command }}
 
@@ -68,17 +78,17 @@ receivers:
 
   - name: slack
     slack_configs:
-      - api_url_file: /etc/alertmanager/secrets/slack-webhook-url
+      - api_url_file: /etc/alertmanager/secrets/poisonwatch/slack-webhook-url
         send_resolved: true
         title: '{{ .GroupLabels.alertname }}: {{ with .Alerts.Firing }}{{ len . }} firing{{ else }}resolved{{ end }}'
-        title_link: '{{ .CommonAnnotations.runbook_url }}'
+        title_link: '{{ (index (or .Alerts.Firing .Alerts) 0).Annotations.finding_url }}'
         fallback: '{{ .GroupLabels.alertname }}: {{ .CommonAnnotations.summary }}'
         # Names come from the broker. With markup off for the text and these three
         # characters escaped, a queue called <!channel> or *x* is shown as it is spelled.
         mrkdwn_in: [pretext]
         text: |-
           {{ range $i, $alert := or .Alerts.Firing .Alerts }}{{ if lt $i 10 -}}
-          {{ printf "%s\nFiring since %s. Next:\n%s" .Annotations.description (.StartsAt.UTC.Format "2006-01-02 15:04 MST") .Annotations.command
+          {{ printf "%s\n%s\nFiring since %s. Next:\n%s" .Annotations.description .Annotations.finding_url (.StartsAt.UTC.Format "2006-01-02 15:04 MST") .Annotations.command
             | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }}
 
           {{ end }}{{ end }}

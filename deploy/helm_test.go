@@ -136,7 +136,9 @@ func TestChartObjects(t *testing.T) {
 			"runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false", "type: RuntimeDefault", "- ALL",
 			`secretName: "settings"`, "mountPath: /etc/poisonwatch/secrets/kafka.tls", "name: passwords",
 			"--web.config.file=", "tcpSocket:", "--log.level=debug", "pool: infra", `retries: "3"`, "poisonwatch:20260101",
+			"--web.external-url=https://ops.example.com/poisonwatch", "workingDir: /saved", "mountPath: /saved",
 		},
+		"Ingress/poisonwatch":        {`host: "ops.example.com"`, `secretName: "ops-tls"`, `path: "/poisonwatch/"`},
 		"ServiceMonitor/poisonwatch": {"port: http", "scheme: https", "interval: 30s"},
 	} {
 		for _, want := range wants {
@@ -172,16 +174,22 @@ func TestChartRules(t *testing.T) {
 		decode(t, read(t, path), &file)
 		want.Groups = append(want.Groups, file.Groups...)
 	}
-	for _, group := range want.Groups {
-		for _, rule := range group.Rules {
+	for i, group := range want.Groups {
+		for j, rule := range group.Rules {
 			if rule.Alert != "" {
+				command := got.Groups[i].Rules[j].Annotations["command"]
+				if regexp.MustCompile(`^poisonwatch|ADDRESS|URL`).MatchString(command) {
+					t.Errorf("the command of %s would not run as it stands: %s", rule.Alert, command)
+				}
+				rule.Annotations["command"] = command
+				rule.Annotations["finding_url"] = strings.Replace(rule.Annotations["finding_url"], "http://localhost:10073", "https://ops.example.com/poisonwatch", 1)
 				rule.Labels["team"] = "streams"
 				rule.Annotations["runbook_url"] = "https://wiki.example.com/runbooks/" + rule.Alert
 			}
 		}
 	}
 	if len(got.Groups) == 0 || !reflect.DeepEqual(got, want) {
-		t.Errorf("the PrometheusRule is not the pack with the label and the runbook URL:\n%s", rendered)
+		t.Errorf("the PrometheusRule is not the pack with the label and the links:\n%s", rendered)
 	}
 }
 

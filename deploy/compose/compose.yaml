@@ -30,16 +30,25 @@ services:
       - --kafka.broker=kafka:19092
       - --rabbitmq.url=http://rabbitmq:15672
       - --rabbitmq.sample-headers
+      - --web.command-prefix=docker compose exec poisonwatch poisonwatch
     environment:
       POISONWATCH_RABBITMQ_USERNAME: poisonwatch
       POISONWATCH_RABBITMQ_PASSWORD: poisonwatch
     ports: ["127.0.0.1:10073:10073"]
     read_only: true
+    # For the files that --save writes.
+    working_dir: /saved
+    tmpfs: ["/saved:mode=1777"]
     cap_drop: [ALL]
     depends_on: [kafka, rabbitmq]
 
   prometheus:
     image: prom/prometheus:v3.5.0
+    command:
+      - --config.file=/etc/prometheus/prometheus.yml
+      - --storage.tsdb.path=/prometheus
+      # So that a page outlasts a short outage of Prometheus: see docs/alerts.md.
+      - --rules.alert.resend-delay=3m
     ports: ["127.0.0.1:9090:9090"]
     volumes:
       - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
@@ -52,7 +61,7 @@ services:
     volumes:
       - ../../alerts/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro
       # Until pagerduty-routing-key and slack-webhook-url are here, alerts show only in the web page.
-      - ./secrets:/etc/alertmanager/secrets:ro
+      - ./secrets:/etc/alertmanager/secrets/poisonwatch:ro
 
   grafana:
     image: grafana/grafana:12.2.0

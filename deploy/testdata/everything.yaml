@@ -7,6 +7,7 @@ config:
 existingSecrets: [kafka.tls]
 existingWebConfigSecret: web
 extraArgs: [--log.level=debug]
+ingress: {enabled: true, host: ops.example.com, path: /poisonwatch/, tlsSecretName: ops-tls}
 envFrom: [{secretRef: {name: passwords}}]
 nodeSelector: {pool: infra}
 podAnnotations: {retries: 3}

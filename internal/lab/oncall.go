@@ -24,7 +24,7 @@ func StartOnCall(t testing.TB, routing string) OnCall {
 	for name, text := range map[string]string{
 		"pagerduty-routing-key": RoutingKey,
 		"slack-webhook-url":     c.Slack.URL,
-		"alertmanager.yml":      strings.ReplaceAll(routing, "/etc/alertmanager/secrets", dir) + "global: {pagerduty_url: '" + c.PagerDuty.URL + "'}\n",
+		"alertmanager.yml":      strings.ReplaceAll(routing, "/etc/alertmanager/secrets/poisonwatch", dir) + "global: {pagerduty_url: '" + c.PagerDuty.URL + "'}\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

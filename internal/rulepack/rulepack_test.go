@@ -10,7 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
 )
 
 func TestSelectorReachesEverySeries(t *testing.T) {
@@ -36,31 +38,62 @@ func TestSelectorReachesEverySeries(t *testing.T) {
 	}
 }
 
-func TestTunedRulesBehave(t *testing.T) {
-	var thresholds alerts.Thresholds
-	for threshold, typed := range map[*alerts.Threshold]string{alerts.FloodPerMinute: "50", alerts.DownFor: "2M", alerts.TransactionAge: "90s"} {
-		if err := thresholds.Set(threshold, typed); err != nil {
-			t.Fatal(err)
-		}
-	}
-	pack, err := Render(alerts.Groups(), Options{
-		Thresholds:    thresholds,
-		Labels:        map[string]string{"team": `pay: "$1" {{ x`},
-		Selector:      `job="mine"`,
-		ReplicaLabels: []string{"node"},
-		RunbookURL:    "https://wiki.example.com/on-call/",
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
+// promtool runs a file of testdata against packs, which it knows by their file names.
+func promtool(t *testing.T, timeline string, packs map[string]Options) {
+	t.Helper()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "rules.yml"), []byte(pack.RuleFile()), 0o600); err != nil {
-		t.Fatal(err)
+	for name, options := range packs {
+		pack, err := Render(alerts.Groups(), options)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), []byte(pack.RuleFile()), 0o600)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
 	}
-	if out, err := exec.Command(lab.Need(t, "promtool"), "test", "rules", filepath.Join(dir, "tuned.yml")).CombinedOutput(); err != nil {
+	if out, err := exec.Command(lab.Need(t, "promtool"), "test", "rules", filepath.Join(dir, timeline)).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+func thresholds(t *testing.T, typed map[*alerts.Threshold]string) (values alerts.Thresholds) {
+	t.Helper()
+	for threshold, text := range typed {
+		if err := values.Set(threshold, text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return values
+}
+
+func TestTunedRulesBehave(t *testing.T) {
+	promtool(t, "tuned.yml", map[string]Options{"rules.yml": {
+		Thresholds:    thresholds(t, map[*alerts.Threshold]string{alerts.FloodPerMinute: "50", alerts.DownFor: "2M", alerts.TransactionAge: "90s"}),
+		Labels:        map[string]string{"team": `pay: "$1" {{ x`},
+		Selector:      `job="mine"`,
+		ReplicaLabels: []string{"node"},
+		RunbookURL:    "https://wiki.example.com/on-call/",
+	}})
+}
+
+func TestTwoPacksSideBySide(t *testing.T) {
+	strict := Options{Thresholds: thresholds(t, map[*alerts.Threshold]string{alerts.FloodPerMinute: "200"}), Labels: map[string]string{"pack": "strict"}}
+	promtool(t, "two_packs.yml", map[string]Options{"rules.yml": {}, "strict.yml": strict})
+}
+
+func TestOverridesReachTheRules(t *testing.T) {
+	override := func(label, glob string, settings config.AlertSettings) config.AlertOverride {
+		return config.AlertOverride{Label: label, Pattern: pattern.Must(glob)[0], AlertSettings: settings}
+	}
+	promtool(t, "teams.yml", map[string]Options{"rules.yml": {
+		Labels: map[string]string{"team": "platform"},
+		Clusters: []config.Alerting{{System: "kafka", Cluster: "eu", Overrides: []config.AlertOverride{
+			override("consumergroup", "bill*", config.AlertSettings{Labels: map[string]string{"team": `bill "{{`}}),
+			override("topic", "pay-bulk.*", config.AlertSettings{FloodPerMinute: new(int64(5000))}),
+			override("topic", "pay*", config.AlertSettings{FloodPerMinute: new(int64(50)), Labels: map[string]string{"team": "payments"}}),
+		}}},
+	}})
 }

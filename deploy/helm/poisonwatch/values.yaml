@@ -35,6 +35,26 @@ service:
   port: 10073
   annotations: {}
 
+# Where people open the status page, for the links in notifications. Default: the Ingress's address,
+# or else http://localhost:10073, which needs kubectl port-forward.
+externalUrl: ""
+# What stands for the word poisonwatch in commands to copy. Default: kubectl exec into the exporter's pod.
+commandPrefix: ""
+# Those commands write their --save files in the pod's /saved, which is their working directory.
+savedFiles:
+  # A PersistentVolumeClaim to keep the files in. Without one they last only as long as the pod.
+  existingClaim: ""
+
+# The page has no login of its own: add one with annotations, or with existingWebConfigSecret.
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  path: /
+  # With a Secret of type kubernetes.io/tls, links use https.
+  tlsSecretName: ""
+  annotations: {}
+
 serviceAccount:
   create: true
   name: ""
@@ -58,9 +78,10 @@ prometheusRule:
   labels: {}
   # Labels to add to every alert.
   alertLabels: {}
-  # Where people can open the exporter's /runbooks/. The default suits kubectl port-forward.
-  runbookUrl: http://localhost:10073/runbooks/
+  # Where people can open the runbooks. Default: on the status page.
+  runbookUrl: ""
   # A rule file to use in place of the pack: --set-file it to what `poisonwatch rules` prints.
+  # It is required if config has thresholds, or overrides with labels or flood_per_minute.
   ruleFile: ""
 
 dashboards:

@@ -41,6 +41,13 @@ spec:
             {{- if .Values.existingWebConfigSecret }}
             - --web.config.file=/etc/poisonwatch/web/web.yml
             {{- end }}
+            {{- $own := join " " .Values.extraArgs }}
+            {{- if and (include "poisonwatch.externalUrl" .) (not (contains "--web.external-url" $own)) }}
+            - {{ print "--web.external-url=" (include "poisonwatch.externalUrl" .) | quote }}
+            {{- end }}
+            {{- if not (contains "--web.command-prefix" $own) }}
+            - {{ print "--web.command-prefix=" (include "poisonwatch.commandPrefix" .) | quote }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -49,6 +56,7 @@ spec:
           {{- dict $field $value | toYaml | nindent 10 }}
           {{- end }}
           {{- end }}
+          workingDir: /saved
           ports:
             - name: http
               containerPort: 10073
@@ -65,6 +73,8 @@ spec:
             {{- end }}
           {{- end }}
           volumeMounts:
+            - name: saved
+              mountPath: /saved
             - name: config
               mountPath: /etc/poisonwatch/config
               readOnly: true
@@ -79,6 +89,13 @@ spec:
               readOnly: true
             {{- end }}
       volumes:
+        - name: saved
+          {{- with (.Values.savedFiles | default dict).existingClaim }}
+          persistentVolumeClaim:
+            claimName: {{ quote . }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
         - name: config
           {{- with .Values.existingConfigSecret }}
           secret:

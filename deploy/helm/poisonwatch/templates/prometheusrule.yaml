@@ -3,20 +3,31 @@
 {{- $settings := .Values.prometheusRule }}
 {{- $files := list $settings.ruleFile }}
 {{- if not $settings.ruleFile }}
+{{- if include "poisonwatch.tunesRules" . }}
+{{- fail "config has thresholds, or overrides with labels or flood_per_minute, which the chart's default rules would ignore. Run `poisonwatch rules --config.file=FILE > rules.yml` on that config, and add --set-file prometheusRule.ruleFile=rules.yml" }}
+{{- end }}
 {{- $files = list }}
 {{- range $path, $_ := .Files.Glob "rules/*.rules.yml" }}
 {{- $files = append $files ($.Files.Get $path) }}
 {{- end }}
 {{- end }}
-{{- $runbooks := printf "%s/" (trimSuffix "/" $settings.runbookUrl) }}
+{{- $local := "http://localhost:10073" }}
+{{- $page := include "poisonwatch.externalUrl" . | default $local }}
+{{- $runbooks := $settings.runbookUrl | default (print $local "/runbooks") | trimSuffix "/" }}
 {{- $groups := list }}
 {{- range $files }}
-{{- $file := replace "http://localhost:10073/runbooks/" $runbooks . | fromYaml }}
+{{- $file := replace (print $local "/runbooks") $runbooks . | replace $local $page | fromYaml }}
 {{- $groups = concat $groups (required "prometheusRule.ruleFile must be a Prometheus rule file, with groups at its top" $file.groups) }}
 {{- end }}
 {{- range $groups }}
 {{- range $rule := .rules }}
 {{- if $rule.alert }}
+{{- if eq $rule.alert "PoisonwatchDown" }}
+{{- /* A pod that is down runs no command. */}}
+{{- $_ := set ($rule.annotations | default dict) "command" (printf "kubectl --namespace %s logs deploy/%s" $.Release.Namespace (include "poisonwatch.fullname" $)) }}
+{{- else if ($rule.annotations | default dict).command }}
+{{- $_ := set $rule.annotations "command" (include "poisonwatch.alertCommand" (list $ $rule.annotations.command)) }}
+{{- end }}
 {{- range $name, $value := $settings.alertLabels }}
 {{- $_ := set $rule "labels" (set ($rule.labels | default dict) $name (toString $value)) }}
 {{- end }}
