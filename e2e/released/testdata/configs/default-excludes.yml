@@ -1,0 +1,4 @@
+kafka:
+  - brokers: kafka:9092
+    groups:
+      include: ["*", console-consumer-*]
