@@ -11,7 +11,17 @@ type Metric struct {
 	Help    string
 	Counter bool
 	Labels  []string
-	index   int
+
+	index        int
+	sortedLabels []declaredLabel // with clusterLabel
+}
+
+const clusterLabel = "broker_cluster"
+
+// declaredLabel is a label, and where it stands in Metric.Labels.
+type declaredLabel struct {
+	name     string
+	position int
 }
 
 // Metrics describes every metric that a source can export.
@@ -35,6 +45,10 @@ func metric(name, labels, help string) *Metric {
 		Labels:  strings.Fields(labels),
 		index:   len(table),
 	}
+	for position, name := range append(slices.Clone(m.Labels), clusterLabel) {
+		m.sortedLabels = append(m.sortedLabels, declaredLabel{name, position})
+	}
+	slices.SortFunc(m.sortedLabels, func(a, b declaredLabel) int { return strings.Compare(a.name, b.name) })
 	table = append(table, m)
 	return m
 }

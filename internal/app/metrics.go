@@ -1,36 +1,98 @@
 package app
 
 import (
-	"log/slog"
+	"bytes"
+	"io"
 	"net/http"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
 
-	"github.com/klauspost/compress/gzhttp"
 	"github.com/klauspost/compress/gzip"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/poisonwatch/poisonwatch/collectors"
 )
 
-// maxScrapes bounds memory, since each scrape builds its own series. One more gets status 503.
-const maxScrapes = 40
+// ownMetricsMaxAge is how old the exporter's figures about its own process may be in a scrape.
+const ownMetricsMaxAge = 5 * time.Second
 
-func (a *app) metricsHandler() http.Handler {
-	// prometheus.Gatherers would hash and sort every series again, at several times the cost of building them.
-	gather := func() ([]*dto.MetricFamily, error) {
-		families, err := a.own.registry.Gather()
-		return append(families, collectors.Gather(*a.sources.Load())...), err
+// scrapes serves /metrics. One request at a time builds the answer, compressed, and later requests share that answer until
+// a source has news. So any number of scrapes cost the memory of one, and a slow client holds no lock.
+type scrapes struct {
+	app *app
+
+	mu       sync.Mutex
+	gzipped  []byte
+	builtAt  time.Time
+	versions []collectors.Version
+	reloads  int64
+}
+
+func (a *app) metricsHandler() http.Handler { return &scrapes{app: a} }
+
+// acceptsGzip matches an Accept-Encoding header that names gzip, unless it gives it the weight 0.
+var acceptsGzip = regexp.MustCompile(`(?i)\bgzip\s*($|,|;\s*q=(1|0\.0*[1-9]))`)
+
+func (s *scrapes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	gzipped, err := s.current()
+	var body io.Reader = bytes.NewReader(gzipped)
+	compressed := acceptsGzip.MatchString(r.Header.Get("Accept-Encoding"))
+	if err == nil && !compressed {
+		body, err = gzip.NewReader(body)
 	}
-	// promhttp's own gzip would cost as much CPU as the poll and the encoding together.
-	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(gzip.BestSpeed), gzhttp.EnableZstd(false), gzhttp.MinSize(0))
 	if err != nil {
-		panic(err) // the options are constant
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
 	}
-	return compress(promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{
-		ErrorLog:            slog.NewLogLogger(a.logger.Handler(), slog.LevelDebug),
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: maxScrapes,
-		DisableCompression:  true,
-	}))
+	if compressed {
+		w.Header().Set("Content-Encoding", "gzip")
+	}
+	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+	w.Header().Set("Vary", "Accept-Encoding")
+	_, _ = io.Copy(w, body) // fails only when the client has left
+}
+
+func (s *scrapes) current() ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reloads, sources := s.app.own.reloads.Load(), *s.app.sources.Load()
+	versions := make([]collectors.Version, len(sources))
+	for i, source := range sources {
+		versions[i] = source.Version()
+	}
+	if reloads == s.reloads && slices.Equal(versions, s.versions) && time.Since(s.builtAt) < ownMetricsMaxAge {
+		return s.gzipped, nil
+	}
+	gzipped, err := s.build(sources)
+	if err != nil {
+		return nil, err
+	}
+	s.gzipped, s.builtAt, s.versions, s.reloads = gzipped, time.Now(), versions, reloads
+	return gzipped, nil
+}
+
+func (s *scrapes) build(sources []*collectors.Source) ([]byte, error) {
+	gzipped := bytes.NewBuffer(make([]byte, 0, len(s.gzipped)*9/8))
+	text, err := gzip.NewWriterLevel(gzipped, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	own, err := s.app.own.registry.Gather()
+	if err != nil {
+		s.app.logger.Debug("Some of the exporter's own metrics are missing", "err", err)
+	}
+	for _, family := range own {
+		if _, err := expfmt.MetricFamilyToText(text, family); err != nil {
+			return nil, err
+		}
+	}
+	if err := collectors.WriteText(text, sources); err != nil {
+		return nil, err
+	}
+	if err := text.Close(); err != nil {
+		return nil, err
+	}
+	return gzipped.Bytes(), nil
 }

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"sync/atomic"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
@@ -12,6 +14,8 @@ type ownMetrics struct {
 	registry   *prometheus.Registry
 	reloadOK   prometheus.Gauge
 	reloadTime prometheus.Gauge
+	// reloads counts the changes to the two gauges.
+	reloads atomic.Int64
 }
 
 func newOwnMetrics() *ownMetrics {
@@ -35,6 +39,7 @@ func newOwnMetrics() *ownMetrics {
 }
 
 func (m *ownMetrics) loaded(ok bool) {
+	defer m.reloads.Add(1)
 	if !ok {
 		m.reloadOK.Set(0)
 		return

@@ -63,6 +63,9 @@ func StartProgram(t testing.TB, path string, args ...string) *Program {
 // Signal sends the server a signal.
 func (p *Program) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
 
+// PID is the server's process ID.
+func (p *Program) PID() int { return p.cmd.Process.Pid }
+
 // Wait waits until the server ends, and returns an error unless its exit code is 0.
 func (p *Program) Wait() error { return p.cmd.Wait() }
 
