@@ -19,7 +19,7 @@ TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
 VERDICTS := internal/stall internal/deadletter internal/errorqueue
 
-.PHONY: build dist image test scorecard test-compat lint generate bench bench-rabbitmq
+.PHONY: build dist image test scorecard test-compat lint generate bench bench-sick bench-broker bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
@@ -44,12 +44,17 @@ test:
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
 SPEED ?= 1
 scorecard:
-	@cd e2e/scorecard && ../../scripts/with-tools $(TOOLS) -- $(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -rows='$(value ROWS)' -except='$(value EXCEPT)'
+	@cd e2e/scorecard && ../../scripts/with-tools $(CLIENTS) $(or $(VERSIONS),kafka rabbitmq-server) prometheus alertmanager -- \
+		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -rows='$(value ROWS)' -except='$(value EXCEPT)'
 
-# The other supported versions of RabbitMQ and Prometheus.
+# The other supported versions of Kafka, RabbitMQ and Prometheus. `make test` has the newest Kafka, and 3.3 is the first
+# whose KRaft mode is for production. Older brokers lack the newer kinds of group, and cannot lift a delivery limit
+# as the rows on a cluster do.
 test-compat:
-	scripts/with-tools rabbitmq-server=3.13.7 promtool -- $(TEST) ./internal/rabbitmq/... ./collectors/...
-	scripts/with-tools rabbitmq-server=3.10.8 promtool -- $(TEST) ./internal/rabbitmq/... ./collectors/...
+	scripts/with-tools rabbitmq-server=3.13.7 promtool -- $(TEST) ./internal/rabbitmq/...
+	scripts/with-tools rabbitmq-server=3.10.8 promtool -- $(TEST) ./internal/rabbitmq/...
+	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=4.0.2 rabbitmq-server=3.13.7' EXCEPT='@cluster|share|streams-protocol'
+	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=3.3.2 rabbitmq-server=3.10.8' EXCEPT='@cluster|share|streams-protocol|848|scaled'
 	scripts/build-promtool3 "$(CACHE)/prometheus-3"
 	PATH="$(CACHE)/prometheus-3/bin:$$PATH" scripts/with-tools amtool -- $(TEST) ./alerts/
 
@@ -67,6 +72,12 @@ generate:
 
 bench:
 	go run ./cmd/bench $(if $(KMINION),-kminion="$(KMINION)")
+
+bench-sick:
+	go run ./cmd/bench -sick
+
+bench-broker:
+	scripts/with-tools javac mvn kafka -- go run ./cmd/bench -broker -sizes=100000 $(if $(KMINION),-kminion="$(KMINION)")
 
 bench-rabbitmq:
 	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. -benchtime=10x ./internal/rabbitmq

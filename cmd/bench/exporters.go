@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"net"
+	"os"
 	"os/exec"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
 // exporter is a program to measure.
@@ -24,12 +26,49 @@ type setup struct {
 	listen   string
 	detail   config.Detail
 	interval time.Duration
+	flags    []string // for poisonwatch
+}
+
+// process is a running exporter.
+type process struct {
+	pid        int
+	metricsURL string
+	stop       func()
+}
+
+// start runs the exporter on a port of its own.
+func (e exporter) start(ctx context.Context, s setup) (process, error) {
+	port, err := lab.FreePort()
+	if err != nil {
+		return process{}, err
+	}
+	s.listen = net.JoinHostPort("127.0.0.1", port)
+	cmd := e.command(ctx, s)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	if err := cmd.Start(); err != nil {
+		return process{}, err
+	}
+	return process{cmd.Process.Pid, "http://" + s.listen + "/metrics", func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait() // killed, as meant
+	}}, nil
+}
+
+// scrapeWhen scrapes until the metrics meet a condition, or ctx ends.
+func (p process) scrapeWhen(ctx context.Context, every time.Duration, holds func(lab.Metrics) bool) error {
+	for ; ctx.Err() == nil; time.Sleep(every) {
+		// An error means that it does not listen yet.
+		if metrics, err := lab.Scrape(ctx, p.metricsURL); err == nil && holds(metrics) {
+			return nil
+		}
+	}
+	return ctx.Err()
 }
 
 func poisonwatch(path string) exporter {
 	return exporter{"poisonwatch", "poisonwatch_kafka_topic_lag_records", true, func(ctx context.Context, s setup) *exec.Cmd {
-		return exec.CommandContext(ctx, path, "--kafka.broker="+s.broker, "--web.listen-address="+s.listen,
-			"--kafka.detail="+string(s.detail), "--poll.interval="+s.interval.String(), "--log.level=warn")
+		return exec.CommandContext(ctx, path, append(s.flags, "--kafka.broker="+s.broker, "--web.listen-address="+s.listen,
+			"--kafka.detail="+string(s.detail), "--poll.interval="+s.interval.String(), "--log.level=warn")...)
 	}}
 }
 

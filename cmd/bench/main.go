@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -23,9 +24,18 @@ func main() {
 	kminion := flag.String("kminion", "", "path of a KMinion binary to measure beside poisonwatch")
 	sizes := flag.String("sizes", "10000,100000", "group-partitions to stage")
 	live := flag.Bool("live", true, "give each group a member")
+	sick := flag.Bool("sick", false, "measure a cluster on which 10,000 partitions are stalled at once")
+	broker := flag.Bool("broker", false, "measure what a real Kafka, which must be on the PATH, spends on each exporter")
 	flag.Parse()
+	benchmark := compare
+	switch {
+	case *sick:
+		benchmark, *sizes = measureSick, "10000"
+	case *broker:
+		benchmark = measureBroker
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *kminion, strings.Split(*sizes, ","), *live)
+	err := run(ctx, benchmark, *kminion, strings.Split(*sizes, ","), *live)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -33,7 +43,10 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, kminionPath string, sizes []string, live bool) error {
+// benchmark stages an estate, and writes a table of what the exporters cost on it. The first exporter is poisonwatch.
+type benchmark func(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error
+
+func run(ctx context.Context, measure benchmark, kminionPath string, sizes []string, live bool) error {
 	dir, err := os.MkdirTemp("", "poisonwatch-bench")
 	if err != nil {
 		return err
@@ -50,23 +63,25 @@ func run(ctx context.Context, kminionPath string, sizes []string, live bool) err
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "group-partitions\tdetail\texporter\tCPU\tpeak memory\trequests\tseries")
 	for _, text := range sizes {
 		size, err := strconv.Atoi(text)
 		if err != nil || size < 1000 {
 			return fmt.Errorf("-sizes: %q is not a number of 1000 or more", text)
 		}
-		if err := compare(ctx, table, exporters, size, live); err != nil {
+		fmt.Fprintf(os.Stderr, "Staging %d group-partitions\n", size)
+		groups := size / lab.PartitionsPerGroup
+		if err := measure(ctx, table, exporters, &lab.Estate{Groups: groups, Topics: groups / 10, Live: live}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func compare(ctx context.Context, table *tabwriter.Writer, exporters []exporter, size int, live bool) error {
-	fmt.Fprintf(os.Stderr, "Staging %d group-partitions\n", size)
-	groups := size / lab.PartitionsPerGroup
-	b, err := stage(&lab.Estate{Groups: groups, Topics: groups / 10, Live: live}, max(time.Second, time.Duration(size)*50*time.Microsecond))
+// compare measures a poll and a scrape of healthy groups.
+func compare(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
+	fmt.Fprintln(table, "group-partitions\tdetail\texporter\tCPU\tpeak memory\trequests\tseries")
+	size := estate.Groups * lab.PartitionsPerGroup
+	b, err := stage(estate, max(time.Second, time.Duration(size)*50*time.Microsecond))
 	if err != nil {
 		return err
 	}

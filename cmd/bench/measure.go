@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"time"
-
-	"github.com/prometheus/procfs"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
@@ -18,10 +14,9 @@ import (
 const rounds = 8
 
 type cost struct {
-	cpuSeconds float64
-	peakBytes  float64
-	requests   int64
-	series     int
+	usage
+	requests int64
+	series   int
 }
 
 // bench is a staged cluster. It lives in this process, and each exporter in its own.
@@ -45,33 +40,24 @@ func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
 }
 
 func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (cost, error) {
-	port, err := lab.FreePort()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+4*rounds*b.interval)
+	defer cancel()
+	before := b.requests.ListOffsets.Load()
+	process, err := e.start(ctx, setup{broker: b.kafka.Addr(), detail: detail, interval: b.interval})
 	if err != nil {
 		return cost{}, err
 	}
-	listen := net.JoinHostPort("127.0.0.1", port)
-	ctx, stop := context.WithTimeout(ctx, time.Minute+4*rounds*b.interval)
-	defer stop()
-	cmd := e.command(ctx, setup{b.kafka.Addr(), listen, detail, b.interval})
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-	before := b.requests.ListOffsets.Load()
-	if err := cmd.Start(); err != nil {
-		return cost{}, err
-	}
-	defer func() {
-		stop()
-		_ = cmd.Wait() // killed, as meant
-	}()
+	defer process.stop()
 	if err := b.awaitPoll(ctx, e, before); err != nil {
 		return cost{}, err
 	}
 
 	var warm, last cost
 	for round := range rounds + 1 {
-		if last, err = b.round(ctx, e, "http://"+listen+"/metrics", int64(90-round)); err != nil {
+		if last, err = b.round(ctx, e, process.metricsURL, int64(90-round)); err != nil {
 			return cost{}, err
 		}
-		if last.cpuSeconds, last.peakBytes, err = usage(cmd.Process.Pid); err != nil {
+		if last.usage, err = usageOf(process.pid); err != nil {
 			return cost{}, err
 		}
 		if round == 0 {
@@ -117,14 +103,4 @@ func (b *bench) awaitPoll(ctx context.Context, e exporter, offsetReads int64) er
 		time.Sleep(2 * time.Second)
 	}
 	return ctx.Err()
-}
-
-func usage(pid int) (cpuSeconds, peakBytes float64, err error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0, 0, err
-	}
-	stat, statErr := process.Stat()
-	status, statusErr := process.NewStatus()
-	return stat.CPUTime(), float64(status.VmHWM), errors.Join(statErr, statusErr)
 }

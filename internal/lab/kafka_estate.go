@@ -1,11 +1,14 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -29,8 +32,11 @@ type Estate struct {
 	Lag    int64 // in each partition, up to 100
 	// Live gives each group a member that holds all its partitions.
 	Live bool
+	// Poisoned puts a bad record in each partition, where the groups stand at the first Lag.
+	Poisoned bool
 
-	members []estateMember
+	members  []estateMember
+	topicIDs map[string]kadm.TopicID
 }
 
 type estateMember struct {
@@ -47,15 +53,18 @@ func (e *Estate) topicsOf(group int) []string {
 }
 
 // StageEstate creates the estate's topics, records and groups.
-func (k *Kafka) StageEstate(e *Estate) error {
+func (k *Stage) StageEstate(e *Estate) error {
+	if err := k.Admin(e.createTopics); err != nil {
+		return err
+	}
+	values := Integers(estateRecords)
+	if e.Poisoned {
+		values[estateRecords-e.Lag] = BadRecord
+	}
 	var all []*kgo.Record
-	for i := range e.Topics {
-		topic := fmt.Sprint("topic-", i)
-		if err := k.CreateTopic(topic, partitionsPerTopic, nil); err != nil {
-			return err
-		}
+	for topic := range e.topicIDs {
 		for partition := range int32(partitionsPerTopic) {
-			all = append(all, records(topic, partition, Integers(estateRecords))...)
+			all = append(all, records(topic, partition, values)...)
 		}
 	}
 	if err := k.ProduceRecords(all...); err != nil {
@@ -70,20 +79,34 @@ func (k *Kafka) StageEstate(e *Estate) error {
 	return k.CommitEstate(e)
 }
 
-// CommitEstate makes every group of a staged estate commit, so that its lag is e.Lag.
-func (k *Kafka) CommitEstate(e *Estate) error {
-	ids := map[string][16]byte{}
-	for i := range e.Topics {
-		name := fmt.Sprint("topic-", i)
-		ids[name] = k.TopicInfo(name).TopicID
+// createTopics asks for a hundred at a time, because a real controller limits the size of one request.
+func (e *Estate) createTopics(ctx context.Context, admin *kadm.Client) error {
+	names := make([]string, e.Topics)
+	for i := range names {
+		names[i] = fmt.Sprint("topic-", i)
 	}
+	e.topicIDs = map[string]kadm.TopicID{}
+	for some := range slices.Chunk(names, 100) {
+		created, err := admin.CreateTopics(ctx, partitionsPerTopic, -1, nil, some...)
+		if err := cmp.Or(err, created.Error()); err != nil {
+			return err
+		}
+		for name, topic := range created {
+			e.topicIDs[name] = topic.ID
+		}
+	}
+	return nil
+}
+
+// CommitEstate makes every group of a staged estate commit, so that its lag is e.Lag.
+func (k *Stage) CommitEstate(e *Estate) error {
 	return k.eachGroup(e, func(ctx context.Context, client *kgo.Client, group int) error {
 		req := kmsg.NewPtrOffsetCommitRequest()
 		if req.Group = fmt.Sprint("group-", group); e.Live {
 			req.MemberID, req.Generation = e.members[group].id, e.members[group].generation
 		}
 		for _, name := range e.topicsOf(group) {
-			topic := kmsg.OffsetCommitRequestTopic{Topic: name, TopicID: ids[name]}
+			topic := kmsg.OffsetCommitRequestTopic{Topic: name, TopicID: e.topicIDs[name]}
 			for partition := range int32(partitionsPerTopic) {
 				topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: partition, Offset: estateRecords - e.Lag, LeaderEpoch: -1})
 			}
@@ -97,7 +120,7 @@ func (k *Kafka) CommitEstate(e *Estate) error {
 	})
 }
 
-func (k *Kafka) eachGroup(e *Estate, step func(context.Context, *kgo.Client, int) error) error {
+func (k *Stage) eachGroup(e *Estate, step func(context.Context, *kgo.Client, int) error) error {
 	client, err := k.client()
 	if err != nil {
 		return err
