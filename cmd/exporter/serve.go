@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/version"
 	"github.com/prometheus/exporter-toolkit/web"
@@ -51,6 +52,9 @@ func serve(ctx context.Context, env environment, listener *web.FlagConfig) error
 		return err
 	}
 	env.logger.Info("Starting poisonwatch", "version", version.Info(), "kafka_clusters", len(cfg.Kafka), "rabbitmq_clusters", len(cfg.RabbitMQ))
+	// Near a container's memory limit, Go then collects garbage sooner and is not killed. GOMEMLIMIT wins if it is set.
+	limit, err := memlimit.SetGoMemLimitWithOpts()
+	env.logger.Debug("Looked for a container's memory limit", "go_limit_bytes", limit, "err", err)
 	return app.Exporter{
 		Config:  cfg,
 		Logger:  env.logger,

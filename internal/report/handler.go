@@ -40,9 +40,10 @@ type Site struct {
 // Handler serves the site. Every link is relative, so a proxy may add a path prefix.
 func (s Site) Handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+	pages := inTurn{make(chan struct{}, pagesAtOnce)}
+	mux.Handle("GET /{$}", pages.serve(func(w http.ResponseWriter, r *http.Request) {
 		render(w, http.StatusOK, "status.html", newPage(s.pageSummary(), r.URL.Query()))
-	})
+	}))
 	mux.HandleFunc("GET /api/v1/findings", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_ = s.summary().WriteJSON(w) // fails only when the client has left
@@ -54,8 +55,8 @@ func (s Site) Handler() http.Handler {
 		w.Header().Set("Location", "runbooks/") // http.Redirect would make it absolute
 		w.WriteHeader(http.StatusMovedPermanently)
 	})
-	mux.HandleFunc("GET /runbooks/{name...}", s.serveRunbook)
-	mux.HandleFunc("GET /findings/{name...}", s.serveFinding)
+	mux.Handle("GET /runbooks/{name...}", pages.serve(s.serveRunbook))
+	mux.Handle("GET /findings/{name...}", pages.serve(s.serveFinding))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -56,7 +56,11 @@ func (f sourced) Runbook() string { return "runbooks/" + f.Alert + "?" + f.Sourc
 
 // Summarize gathers the sources' findings as they stand at the given time.
 func Summarize(at time.Time, sources []findings.Source) Summary {
-	s := Summary{at: at, sources: sources, counts: map[findings.Severity]int{}}
+	total := 0
+	for i := range sources {
+		total += len(sources[i].Findings)
+	}
+	s := Summary{at: at, sources: sources, findings: make([]sourced, 0, total), counts: map[findings.Severity]int{}}
 	for i := range sources {
 		source := &sources[i]
 		for j := range source.Findings {
