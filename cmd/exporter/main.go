@@ -54,7 +54,9 @@ type environment struct {
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 
 func run(args []string, stdout, stderr io.Writer) int {
-	// First of all, because a SIGHUP that nothing catches ends the process.
+	// Signals come first of all, because one that nothing catches kills the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -95,8 +97,6 @@ func run(args []string, stdout, stderr io.Writer) int {
 		return fail(usageError(err, args))
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, hangups: hangups, logger: promslog.New(logging), config: sources.Load, optionalConfig: sources.LoadOptional})
 	if err != nil {
 		return fail(err)

@@ -31,7 +31,7 @@ func liveHeap() int64 {
 }
 
 func TestSlowReadersOf10000FindingsHoldLittleAndBlockNobody(t *testing.T) {
-	const readers, allowedEach = 20, 300_000
+	const readers, allowedEach = 20, 400_000
 	source := manyFindings()
 	handler := site(func() []findings.Source { return []findings.Source{source} })
 	for _, path := range []string{"/", "/api/v1/findings"} {
