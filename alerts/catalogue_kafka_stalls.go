@@ -24,11 +24,11 @@ var (
 var (
 	KafkaPartitionStalled = &Alert{
 		Name: "KafkaPartitionStalled", Severity: Critical, Rank: 100, Subject: aboutGroupPartition,
-		Causes:     []string{"blocked", "crash_loop", "down"},
+		Causes:     []string{"blocked", "crash_loop", "down", "out_of_range"},
 		Thresholds: []*Threshold{StallFor},
-		Summary:    "A Kafka consumer group is stuck, likely on a poison record.",
+		Summary:    "A Kafka consumer group is stuck, and will not go on by itself.",
 		When:       "A partition is stalled as {causes} for {stall-for}",
-		Why:        "The exporter first waits for `stall-after`. Together the two waits let a deployment or a slow batch pass, and a poison record pages within 6m",
+		Why:        "The exporter first waits for `stall-after`, and on ordinary records for the group's patience. A poison record pages within 5m, and a brisk consumer that hangs within 10m",
 	}
 
 	KafkaConsumerStopped = &Alert{

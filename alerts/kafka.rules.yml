@@ -8,7 +8,10 @@ groups:
           max without (instance, pod) (poisonwatch_kafka_stall_offset)
       - record: poisonwatch:kafka_stall_needs_page:max
         expr: |
-          max without (cause, verified, instance, pod) (poisonwatch_kafka_stall_info{cause=~"blocked|crash_loop|down"})
+          max without (cause, verified, instance, pod) (poisonwatch_kafka_stall_info{cause=~"blocked|crash_loop|down|out_of_range"})
+      - record: poisonwatch:kafka_stall_page_withdrawn:max
+        expr: |
+          max without (instance, pod) (poisonwatch_kafka_stall_page_withdrawn)
       - record: poisonwatch:kafka_stall_since_timestamp_seconds:min
         expr: |
           min without (instance, pod) (poisonwatch_kafka_stall_since_timestamp_seconds)
@@ -39,7 +42,10 @@ groups:
         expr: |
           poisonwatch:kafka_stall_offset:held and poisonwatch:kafka_stall_needs_page:max
           or
-          poisonwatch:kafka_stall_offset:paged == poisonwatch:kafka_stall_offset:held
+          poisonwatch:kafka_stall_offset:paged == poisonwatch:kafka_stall_offset:held unless poisonwatch:kafka_stall_page_withdrawn:max
+      - record: poisonwatch:kafka_stuck_groups:count
+        expr: |
+          count without (consumergroup) (count without (topic, partition) (poisonwatch:kafka_stall_offset:paged))
       - record: poisonwatch:kafka_stall_since_timestamp_seconds:held
         expr: |
           (
@@ -53,26 +59,27 @@ groups:
           poisonwatch:kafka_stall_offset:paged
           # The exporter's own series page too, in case nothing is recorded.
           or on (job, broker_cluster, consumergroup, topic, partition) max without (instance, pod) (
-            poisonwatch_kafka_stall_offset and ignoring (cause, verified) poisonwatch_kafka_stall_info{cause=~"blocked|crash_loop|down"}
+            poisonwatch_kafka_stall_offset and ignoring (cause, verified) poisonwatch_kafka_stall_info{cause=~"blocked|crash_loop|down|out_of_range"}
           )
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: A Kafka consumer group is stuck, likely on a poison record.
-          description: '{{ $at := printf "{broker_cluster=%q,consumergroup=%q,topic=%q,partition=%q}" $labels.broker_cluster $labels.consumergroup $labels.topic $labels.partition -}} Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} is stuck at offset {{ printf "%.0f" $value }} of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }} {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}. {{ with print "poisonwatch_kafka_stall_info" $at | query }}{{ $cause := first . | label "cause" }} {{- if eq $cause "blocked" }}Its consumer is alive but blocked. {{ else if eq $cause "crash_loop" }}Its consumers keep crashing there. {{ else }}Its consumer is down. {{ end }}{{ end -}} A restart does not get past a bad record; poisonwatch explain shows it, and how to skip it.'
+          summary: A Kafka consumer group is stuck, and will not go on by itself.
+          description: '{{ $group := printf "broker_cluster=%q,consumergroup=%q" $labels.broker_cluster $labels.consumergroup -}} {{ $partition := printf "%s,topic=%q,partition=%q" $group $labels.topic $labels.partition }}{{ $at := print "{" $partition "}" -}} {{ $cause := "" }}{{ with print "poisonwatch_kafka_stall_info" $at | query }}{{ $cause = first . | label "cause" }}{{ end -}} {{ $strong := "poisonwatch_kafka_stall_culprit_info{%s,confidence=''strong''} * ignoring (confidence, reason) group_left () poisonwatch_kafka_stall_culprit_offset{%[1]s}" -}} {{ $own := printf $strong $partition | query }}{{ $sibling := printf $strong $group | query -}} Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} is stuck at offset {{ printf "%.0f" $value }} of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }} {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }} {{- with print "poisonwatch_kafka_lag_records" $at " > 0" | query }}, with a lag of {{ first . | value | printf "%.0f" }}{{ end }}. {{ if eq $cause "out_of_range" }}Its commit lies outside the log, and no record is at fault. Reset the commit, as the runbook says. {{ else if $own }}{{ with first $own }}The culprit is the record at offset {{ value . | printf "%.0f" }} ({{ label "reason" . }}). {{ if label "reason" . | match "^(new_.*|size|aborted)$" }}It is valid but new to the consumer: mend the consumer. {{ else }}A restart does not get past it; poisonwatch explain shows it, and how to skip it. {{ end }}{{ end }}{{ else if $sibling }}{{ with sortByLabel "partition" $sibling | first }}It may only be held up by the group''s bad record at offset {{ value . | printf "%.0f" }} of topic {{ label "topic" . | printf "%q" }}, partition {{ label "partition" . }} ({{ label "reason" . }}). {{ end }}{{ else if $cause }}No record is known to be at fault: read the consumer''s log, and check what it calls. {{ else }}The exporter has yet to see it again; poisonwatch explain shows the waiting records. {{ end -}} {{ if eq $cause "crash_loop" }}Its consumers keep crashing there. {{- else if eq $cause "down" "no_consumer" }}Its consumer is down. {{- else }}{{ with print "poisonwatch_kafka_stall_owner_info" $at | query }}Its consumer, {{ first . | label "client_id" | printf "%q" }} at {{ first . | label "client_host" | printf "%q" }}, is in the group but does not move. {{- else }}No consumer is known to hold the partition.{{ end }}{{ end }} {{- with printf "poisonwatch:kafka_stuck_groups:count{broker_cluster=%q} > 1" $labels.broker_cluster | query }} {{ first . | value }} groups are stuck on this cluster: look for a topic or a dependency that they share.{{ end }}'
           command: poisonwatch explain --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}' --topic='{{ reReplaceAll `'` `'\''` $labels.topic }}' --partition={{ $labels.partition }}
           finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster={{ urlquery $labels.broker_cluster }}&consumergroup={{ urlquery $labels.consumergroup }}&topic={{ urlquery $labels.topic }}&partition={{ urlquery $labels.partition }}
           runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
       - alert: KafkaConsumerStopped
         expr: |
           poisonwatch:kafka_stall_offset:held unless poisonwatch:kafka_stall_offset:paged
+          unless on (job, broker_cluster, consumergroup, topic, partition) poisonwatch_kafka_stall_info{cause="slow"}
         for: 2h
         labels:
           severity: warning
         annotations:
           summary: A Kafka consumer group has stopped, and records wait for it.
-          description: '{{ $at := printf "{broker_cluster=%q,consumergroup=%q,topic=%q,partition=%q}" $labels.broker_cluster $labels.consumergroup $labels.topic $labels.partition -}} Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} has no consumer. Records wait at offset {{ printf "%.0f" $value }} of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }} {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}. If nobody stopped it, poisonwatch explain shows the record that it may have died on.'
+          description: '{{ $at := printf "{broker_cluster=%q,consumergroup=%q,topic=%q,partition=%q}" $labels.broker_cluster $labels.consumergroup $labels.topic $labels.partition -}} Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} has no consumer. Records wait at offset {{ printf "%.0f" $value }} of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }} {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }} {{- with print "poisonwatch_kafka_lag_records" $at | query }}, with a lag of {{ first . | value | printf "%.0f" }}{{ end }}. Start the consumer, or delete the group if it is retired. If nobody stopped it, its last log lines say why it ended.'
           command: poisonwatch explain --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}' --topic='{{ reReplaceAll `'` `'\''` $labels.topic }}' --partition={{ $labels.partition }}
           finding_url: http://localhost:10073/findings/KafkaConsumerStopped?broker_cluster={{ urlquery $labels.broker_cluster }}&consumergroup={{ urlquery $labels.consumergroup }}&topic={{ urlquery $labels.topic }}&partition={{ urlquery $labels.partition }}
           runbook_url: http://localhost:10073/runbooks/KafkaConsumerStopped

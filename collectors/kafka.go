@@ -1,7 +1,6 @@
 package collectors
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,13 +11,14 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/search"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // The fetch budget of one poll. Probes and dead letters each get half, or all if the other needs none.
 const (
-	maxFetches   = 200
+	maxFetches   = 200 - search.FetchesPerPoll
 	maxFetched   = 64 << 20
 	maxFetchTime = 3 * time.Second
 )
@@ -33,42 +33,39 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 	for _, pair := range cfg.DeadLetterSources {
 		sources[pair.Topic] = append(sources[pair.Topic], pair.Source)
 	}
-	return newSource("kafka", cfg.Name, cfg.MaxSeries, &kafkaPoller{
+	settings := stall.Settings{
+		RuleFor: func(group, topic string) stall.Rule { return ruleFor(cfg, group, topic) },
+		Audit:   opts.Audit,
+		Brief:   cfg.Detail == config.DetailTopic,
+	}
+	k := &kafkaPoller{
 		cfg:    cfg,
 		reader: reader,
-		history: stall.NewHistory(stall.Settings{
-			RuleFor: func(group string) stall.Rule { return ruleFor(cfg, group) },
-			Audit:   opts.Audit,
-			Brief:   cfg.Detail == config.DetailTopic,
-		}),
-		tally: deadletter.NewTally(deadletter.Settings{Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources}),
-	}, opts), nil
-}
-
-// ruleFor takes each setting from the first override that matches and has it.
-func ruleFor(cfg config.Kafka, group string) stall.Rule {
-	rule := stall.Rule{StallAfter: cfg.StallAfter}
-	for _, o := range slices.Backward(cfg.Overrides) {
-		if o.Group.Match(group) {
-			rule = stall.Rule{
-				StallAfter:   *cmp.Or(o.StallAfter, &rule.StallAfter),
-				ToleratedLag: *cmp.Or(o.ToleratedLag, &rule.ToleratedLag),
-				AlwaysOn:     *cmp.Or(o.AlwaysOn, &rule.AlwaysOn),
-			}
-		}
+		tally:  deadletter.NewTally(deadletter.Settings{Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources}),
 	}
-	return rule
+	if cfg.Probe {
+		k.searcher = search.New(reader.ScanOnce, nil)
+		settings.Searcher = k.searcher
+	}
+	k.history = stall.NewHistory(settings)
+	return newSource("kafka", cfg.Name, cfg.MaxSeries, k, opts), nil
 }
 
 type kafkaPoller struct {
-	cfg     config.Kafka
-	reader  *kafka.Reader
-	history *stall.History
-	tally   *deadletter.Tally
-	watched []string // the groups whose members are looked at until the next poll
+	cfg      config.Kafka
+	reader   *kafka.Reader
+	history  *stall.History
+	tally    *deadletter.Tally
+	searcher *search.Searcher // nil without probes
+	watched  []string         // the groups whose members are looked at until the next poll
 }
 
-func (k *kafkaPoller) close() { k.reader.Close() }
+func (k *kafkaPoller) close() {
+	if k.searcher != nil {
+		k.searcher.Close()
+	}
+	k.reader.Close()
+}
 
 func (k *kafkaPoller) poll(ctx context.Context) result {
 	snap := k.reader.ReadWith(ctx, func(snap *snapshot.Kafka) []string {
@@ -81,6 +78,7 @@ func (k *kafkaPoller) poll(ctx context.Context) result {
 	probes, letters := k.fetch(ctx, k.history.Probes(), k.tally.Fetches(&snap))
 
 	out := &kafkaResult{flags: k.cfg.Flags, polled: snap.Health, stalls: k.history.Judge(probes), letters: k.tally.Count(&snap, letters)}
+	k.watched = k.history.GroupsToSample()
 	reported := map[string]bool{}
 	for _, answer := range slices.Concat(probes, letters) {
 		if p := answer.Problem; p != nil && !reported[p.What] {

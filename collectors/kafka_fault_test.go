@@ -197,7 +197,7 @@ func TestKafkaTopicsThatNoBrokerCanListAreNotDeleted(t *testing.T) {
 	fault.Remove()
 	w.poll()
 	w.want(0, "kafka_dead_letters_total")
-	w.want(1, "kafka_group_idle")
+	w.want(9, "kafka_committed_offset")
 }
 
 func TestKafkaTopicThatIsNotListedKeepsItsStall(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
 )
 
 const shortStall = 300 * time.Millisecond
@@ -35,9 +36,11 @@ func watchKafka(t *testing.T, options ...kfake.Opt) *kafkaWatch {
 	return &kafkaWatch{T: t, Kafka: kafka, cfg: quickConfig(kafka)}
 }
 
+// quickConfig gives every group an exact stall-after, so that a verdict waits neither for patience nor for a culprit.
 func quickConfig(kafka *lab.Kafka) config.Kafka {
 	cfg := config.DefaultKafka(kafka.ListenAddrs()...)
 	cfg.StallAfter = shortStall
+	cfg.Overrides = []config.Override{{Group: pattern.Must("*")[0], StallAfter: new(shortStall)}}
 	return cfg
 }
 
@@ -108,6 +111,17 @@ func (w *kafkaWatch) settle() {
 		time.Sleep(shortStall / 2)
 		w.poll()
 	}
+}
+
+// pollUntil polls until there is such a series.
+func (w *kafkaWatch) pollUntil(name string, labels ...string) {
+	w.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if w.poll(); len(w.series(name, labels...)) > 0 {
+			return
+		}
+	}
+	w.Fatalf("no %s%q; the stalls are %v\n%s", name, labels, w.series("kafka_stall_info"), &w.logged)
 }
 
 func (w *kafkaWatch) series(name string, labels ...string) lab.Metrics {

@@ -6,16 +6,16 @@ var (
 	kafkaGroupsComplete = metric("kafka_groups_complete", "",
 		"1 if this poll and the one before read every group and partition. Permission refusals do not count.")
 	kafkaGroupInfo = metric("kafka_group_info", "consumergroup state type",
-		"Always 1. The group's state as the broker names it, and its type: classic, consumer or streams.")
+		"Always 1. The group's state as the broker names it, and its type: classic, consumer, streams or share.")
 	kafkaGroupMembers = metric("kafka_group_members", "consumergroup",
 		"Members of the group.")
 	kafkaGroupIdle = metric("kafka_group_idle", "consumergroup",
-		"1 if the group has had no member and no new commit since the exporter started, and is not always_on. Otherwise absent.")
+		"1 if the group is not judged: it has had no member and no new commit, and its oldest unread record is over a day old; or it is MirrorMaker's copy. Otherwise absent.")
 	kafkaRewinds = metric("kafka_rewinds_total", "consumergroup",
 		"Times that one of the group's commits moved backwards. Absent before the first.")
 
 	kafkaLag = metric("kafka_lag_records", gtp,
-		"Offsets between the commit (or the log start, if later) and the end. Absent when the group never committed, unless the partition is stalled.")
+		"Offsets between the commit (or the log start, if later) and the end. For a share group, its unfinished records. Absent when the group never committed, unless the partition is stalled for a cause other than slow.")
 	kafkaTopicLag = metric("kafka_topic_lag_records", "consumergroup topic",
 		"Lag summed over the topic's partitions, at either detail. Absent if a partition was not read.")
 	kafkaTopicAbandoned = metric("kafka_topic_abandoned", "consumergroup topic",
@@ -32,13 +32,23 @@ var (
 	kafkaStallOffset = metric("kafka_stall_offset", gtp,
 		"The waiting offset of a stalled partition.")
 	kafkaStallInfo = metric("kafka_stall_info", gtp+" cause verified",
-		"Always 1. The cause is blocked, crash_loop, down or no_consumer. verified is true if a probe saw a waiting record.")
+		"Always 1. The cause is blocked, crash_loop, down, out_of_range, no_consumer or slow. verified is true if a probe saw a waiting record.")
 	kafkaStallOwner = metric("kafka_stall_owner_info", gtp+" client_id client_host",
 		"Always 1. The member that holds a stalled partition, if any does.")
 	kafkaStallSince = metric("kafka_stall_since_timestamp_seconds", gtp,
 		"When this exporter first saw records wait at the stalled offset.")
 	kafkaStallRecordTime = metric("kafka_stall_record_timestamp_seconds", gtp,
 		"The timestamp of the record that a stalled partition waits on. Absent without a probe.")
+	kafkaStallCulpritOffset = metric("kafka_stall_culprit_offset", gtp,
+		"The offset of the record that is most likely at fault, on the stalled partition that holds it. Absent if no record stands out.")
+	kafkaStallCulpritInfo = metric("kafka_stall_culprit_info", gtp+" confidence reason",
+		"Always 1. How far the evidence against that record can be trusted, strong or weak, and its kind.")
+	kafkaStallWithdrawn = metric("kafka_stall_page_withdrawn", gtp,
+		"1 if the cause was blocked, until the owner turned out to be a static member that had been stopped. Otherwise absent.")
+	kafkaPatience = metric("kafka_patience_seconds", "consumergroup topic",
+		"How long a live consumer may leave ordinary records waiting before it is blocked, as learned from the group's commits. Absent while the group has no member.")
+	kafkaUndecided = metric("kafka_undecided_partitions", "",
+		"Partitions in which records have waited since the exporter started, but not yet for stall-after. Each may be a stall that it has yet to find.")
 
 	kafkaRetentionLost = metric("kafka_retention_lost_records", gtp,
 		"Offsets between the commit and the log start: removed before the group read them. Absent when there are none.")
@@ -47,7 +57,7 @@ var (
 	kafkaTransactionHeld = metric("kafka_open_transaction_held_records", "topic partition",
 		"Offsets held back by a transaction that was also open at the poll before. Otherwise absent.")
 	kafkaTransactionSince = metric("kafka_open_transaction_since_timestamp_seconds", "topic partition",
-		"When this exporter first saw that transaction open.")
+		"When this exporter first saw that transaction open, or when it began if it was open at the first poll.")
 
 	kafkaDeadLetters = metric("kafka_dead_letters_total", "topic",
 		"Records that arrived since the exporter started. Present from 0 for each dead-letter topic.")

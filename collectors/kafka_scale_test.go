@@ -127,7 +127,8 @@ func TestKafkaGoldenScrape(t *testing.T) {
 	w.poll()
 	w.must(w.DeadLetters("orders.DLT", "orders", "a.BadDate", 3))
 	w.settle()
-	got := regexp.MustCompile(`(?m)^(\w+_seconds\{.*\}) .*$`).ReplaceAll(w.text().Bytes(), []byte("$1 1"))
+	w.pollUntil("kafka_stall_culprit_info")
+	got := regexp.MustCompile(`(?m)^(\w+_(?:seconds|polls_total)\{.*\}) .*$`).ReplaceAll(w.text().Bytes(), []byte("$1 1"))
 	got = regexp.MustCompile(`127.0.0.1:\d+`).ReplaceAll(got, []byte("127.0.0.1"))
 	const golden = "testdata/kafka.prom"
 	if *update {

@@ -11,16 +11,19 @@ import (
 // collect adds series in order of importance, so that the cap takes healthy detail first and never a finding.
 func (r *kafkaResult) collect(out *series) {
 	partitions := partitionSeries{out: out, topics: map[string][]partitionLabels{}}
-	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return p.Stalled() })
+	partitions.add(r.stalls.Groups, isIncident)
 	r.collectFindings(out)
 	for i := range r.stalls.Groups {
 		collectGroup(out, &r.stalls.Groups[i])
 	}
-	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Stalled() && p.Notable() })
+	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
 	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
 	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Notable() })
 }
+
+// isIncident leaves out slow partitions, which may be most of a cluster's, and so must respect the cap.
+func isIncident(p *stall.Partition) bool { return p.Stalled() && p.Stall.Cause != stall.Slow }
 
 func (r *kafkaResult) collectFindings(out *series) {
 	for _, tx := range r.stalls.Transactions {
@@ -41,13 +44,16 @@ func (r *kafkaResult) collectFindings(out *series) {
 	for _, in := range r.letters.Inflows {
 		out.add(kafkaSourceRecords, float64(in.Total), in.Topic)
 	}
+	undecided := 0
 	for _, g := range r.stalls.Groups {
 		for _, t := range g.Topics {
+			undecided += t.Undecided
 			if !t.LossAt.IsZero() {
 				out.add(kafkaRetentionLossTime, timestamp(t.LossAt), g.Name, t.Name)
 			}
 		}
 	}
+	out.add(kafkaUndecided, float64(undecided))
 }
 
 func collectGroup(out *series, g *stall.Group) {
@@ -62,6 +68,7 @@ func collectGroup(out *series, g *stall.Group) {
 	add(g.Rewinds > 0, kafkaRewinds, float64(g.Rewinds), g.Name)
 	for _, t := range g.Topics {
 		add(t.HasLag, kafkaTopicLag, float64(t.Lag), g.Name, t.Name)
+		add(g.Members > 0 && !t.Abandoned, kafkaPatience, t.Patience.Seconds(), g.Name, t.Name)
 		add(t.Abandoned, kafkaTopicAbandoned, 1, g.Name, t.Name)
 	}
 }
@@ -93,7 +100,7 @@ func (s *partitionSeries) add(groups []stall.Group, wanted func(*stall.Partition
 					group, topic, known = s.out.pair("consumergroup", g.Name), s.out.pair("topic", t.Name), s.labelsOf(&t)
 				}
 				s.addPartition(p, group, topic, &known[p.Index])
-				if p.Stalled() {
+				if isIncident(p) || p.Stalled() && s.out.fits(maxStallSeries) {
 					addStall(s.out, p, g.Name, t.Name)
 				}
 			}
@@ -114,7 +121,7 @@ func (s *partitionSeries) addPartition(p *stall.Partition, group, topic *dto.Lab
 	lag, hasLag := p.Lag()
 	needsEnd := p.LogRead && !shared.hasEnd
 	count := truth(hasLag) + truth(p.Committed) + truth(p.Waiting) + truth(p.Lost > 0) + truth(needsEnd)
-	if !p.Stalled() && !s.out.fits(int(count)) {
+	if !isIncident(p) && !s.out.fits(int(count)) {
 		s.droppedWaiting = s.droppedWaiting || p.Waiting
 		return
 	}
@@ -140,6 +147,9 @@ func (s *partitionSeries) addPartition(p *stall.Partition, group, topic *dto.Lab
 	}
 }
 
+// maxStallSeries is the most that addStall adds.
+const maxStallSeries = 9
+
 func addStall(out *series, p *stall.Partition, group, topic string) {
 	partition := strconv.Itoa(int(p.Index))
 	out.add(kafkaStalled, 1, group, topic, partition)
@@ -148,6 +158,13 @@ func addStall(out *series, p *stall.Partition, group, topic string) {
 	out.add(kafkaStallSince, timestamp(p.Stall.Since), group, topic, partition)
 	if p.Stall.RecordTime.UnixMilli() > 0 {
 		out.add(kafkaStallRecordTime, timestamp(p.Stall.RecordTime), group, topic, partition)
+	}
+	if suspect := p.Stall.Culprit; suspect != nil && suspect.Topic == topic && suspect.Partition == p.Index {
+		out.add(kafkaStallCulpritOffset, float64(suspect.Offset), group, topic, partition)
+		out.add(kafkaStallCulpritInfo, 1, group, topic, partition, string(suspect.Confidence), string(suspect.Reason))
+	}
+	if p.Stall.PageWithdrawn {
+		out.add(kafkaStallWithdrawn, 1, group, topic, partition)
 	}
 	if owner := p.Stall.Owner; owner != nil {
 		out.add(kafkaStallOwner, 1, group, topic, partition, owner.ClientID, owner.ClientHost)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -154,7 +153,7 @@ func TestKafkaGroupsWithoutMembers(t *testing.T) {
 		config.Override{Group: pattern.Must("*-job")[0], AlwaysOn: new(true)},
 	)
 	w.topic("orders", 1, lab.Integers(9)...)
-	for _, group := range []string{"idle", "assigning", "flink-job", "connect-job", "console-consumer-1"} {
+	for _, group := range []string{"stopped", "assigning", "flink-job", "console-consumer-1"} {
 		w.must(w.Commit(group, "orders", 0, 2))
 	}
 	w.must(w.Commit("short-job", "orders", 0, 8))
@@ -164,10 +163,10 @@ func TestKafkaGroupsWithoutMembers(t *testing.T) {
 	w.wantStall("assigning", 1, "no_consumer", "true")
 	w.want(1, "kafka_rewinds_total", "consumergroup", "assigning")
 	w.wantStall("flink-job", 2, "down", "true")
-	w.want(1, "kafka_group_idle") // the only one
-	w.want(2, "kafka_waiting_offset", "consumergroup", "idle")
+	w.wantStall("stopped", 2, "no_consumer", "true")
+	w.wantAbsent("kafka_group_idle")
 	w.wantAbsent("kafka_lag_records", "consumergroup", "console-consumer-1")
-	if stalled := w.series("kafka_partition_stalled"); len(stalled) != 2 {
+	if stalled := w.series("kafka_partition_stalled"); len(stalled) != 3 {
 		t.Errorf("stalled: %v", stalled)
 	}
 }
@@ -203,6 +202,8 @@ func TestKafkaDeletedTopicVanishesThoughStillAssigned(t *testing.T) {
 		w.settle()
 		w.must(w.DeleteTopic("orders"))
 		w.poll()
+		w.want(0, "kafka_groups_complete") // one reading proves nothing
+		w.settle()
 		w.wantHealthy()
 		w.want(1, "kafka_groups_complete")
 		w.wantAbsent("kafka_lag_records")
@@ -232,7 +233,7 @@ func TestKafkaEvictedConsumerStaysBlockedBesideOtherListeners(t *testing.T) {
 		stuck := w.consumer(w.StagePoison("shop", "orders", protocol))
 		w.settle()
 		stuck.Stop()
-		w.awaitAbandoned()
+		w.pollUntil("kafka_topic_abandoned")
 		w.settle()
 		w.wantStall("shop", 5, "blocked", "true")
 
@@ -242,16 +243,6 @@ func TestKafkaEvictedConsumerStaysBlockedBesideOtherListeners(t *testing.T) {
 		w.poll()
 		w.wantHealthy()
 	})
-}
-
-func (w *kafkaWatch) awaitAbandoned() {
-	w.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if w.poll(); len(w.series("kafka_topic_abandoned")) > 0 {
-			return
-		}
-	}
-	w.Fatal("no topic is abandoned")
 }
 
 // A consumer learns of a new partition when it next refreshes its metadata: by default, within five minutes.

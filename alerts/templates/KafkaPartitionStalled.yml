@@ -11,6 +11,10 @@
   expr: |
     max without (cause, verified, << replica >>) (poisonwatch_kafka_stall_info{cause=~"<< causes >>"})
 
+- record: poisonwatch:kafka_stall_page_withdrawn:max
+  expr: |
+    max without (<< replica >>) (poisonwatch_kafka_stall_page_withdrawn)
+
 - record: poisonwatch:kafka_stall_since_timestamp_seconds:min
   expr: |
     min without (<< replica >>) (poisonwatch_kafka_stall_since_timestamp_seconds)
@@ -44,11 +48,17 @@
     and ignoring (consumergroup, topic, partition) poisonwatch:kafka_groups_complete:max == 0
 
 # A page stays a page while its offset stands, whatever cause a new exporter gives it.
+# Only the exporter that raised it can withdraw it.
 - record: poisonwatch:kafka_stall_offset:paged
   expr: |
     poisonwatch:kafka_stall_offset:held and poisonwatch:kafka_stall_needs_page:max
     or
-    poisonwatch:kafka_stall_offset:paged == poisonwatch:kafka_stall_offset:held
+    poisonwatch:kafka_stall_offset:paged == poisonwatch:kafka_stall_offset:held unless poisonwatch:kafka_stall_page_withdrawn:max
+
+# For the alert's text.
+- record: poisonwatch:kafka_stuck_groups:count
+  expr: |
+    count without (consumergroup) (count without (topic, partition) (poisonwatch:kafka_stall_offset:paged))
 
 # For the alerts' text. A new exporter's clock starts afresh, so the first time stands while the offset does.
 - record: poisonwatch:kafka_stall_since_timestamp_seconds:held
@@ -70,13 +80,28 @@
   for: << threshold "stall-for" >>
   annotations:
     description: >-
-      {{ $at := printf "{broker_cluster=%q,consumergroup=%q,topic=%q,partition=%q}" $labels.broker_cluster $labels.consumergroup $labels.topic $labels.partition -}}
+      {{ $group := printf "broker_cluster=%q,consumergroup=%q" $labels.broker_cluster $labels.consumergroup -}}
+      {{ $partition := printf "%s,topic=%q,partition=%q" $group $labels.topic $labels.partition }}{{ $at := print "{" $partition "}" -}}
+      {{ $cause := "" }}{{ with print "poisonwatch_kafka_stall_info" $at | query }}{{ $cause = first . | label "cause" }}{{ end -}}
+      {{ $strong := "poisonwatch_kafka_stall_culprit_info{%s,confidence='strong'} * ignoring (confidence, reason) group_left () poisonwatch_kafka_stall_culprit_offset{%[1]s}" -}}
+      {{ $own := printf $strong $partition | query }}{{ $sibling := printf $strong $group | query -}}
       Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} is stuck at offset {{ printf "%.0f" $value }}
       of topic {{ printf "%q" $labels.topic }}, partition {{ $labels.partition }}
-      {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}.
-      {{ with print "poisonwatch_kafka_stall_info" $at | query }}{{ $cause := first . | label "cause" }}
-      {{- if eq $cause "blocked" }}Its consumer is alive but blocked.
-      {{ else if eq $cause "crash_loop" }}Its consumers keep crashing there.
-      {{ else }}Its consumer is down.
-      {{ end }}{{ end -}}
-      A restart does not get past a bad record; poisonwatch explain shows it, and how to skip it.
+      {{- with print "poisonwatch:kafka_stall_since_timestamp_seconds:held" $at | query }}, since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}
+      {{- with print "poisonwatch_kafka_lag_records" $at " > 0" | query }}, with a lag of {{ first . | value | printf "%.0f" }}{{ end }}.
+      {{ if eq $cause "out_of_range" }}Its commit lies outside the log, and no record is at fault. Reset the commit, as the runbook says.
+      {{ else if $own }}{{ with first $own }}The culprit is the record at offset {{ value . | printf "%.0f" }} ({{ label "reason" . }}).
+      {{ if label "reason" . | match "^(new_.*|size|aborted)$" }}It is valid but new to the consumer: mend the consumer.
+      {{ else }}A restart does not get past it; poisonwatch explain shows it, and how to skip it.
+      {{ end }}{{ end }}{{ else if $sibling }}{{ with sortByLabel "partition" $sibling | first }}It may only be held up by the group's bad record at offset
+      {{ value . | printf "%.0f" }} of topic {{ label "topic" . | printf "%q" }}, partition {{ label "partition" . }} ({{ label "reason" . }}).
+      {{ end }}{{ else if $cause }}No record is known to be at fault: read the consumer's log, and check what it calls.
+      {{ else }}The exporter has yet to see it again; poisonwatch explain shows the waiting records.
+      {{ end -}}
+      {{ if eq $cause "crash_loop" }}Its consumers keep crashing there.
+      {{- else if eq $cause "down" "no_consumer" }}Its consumer is down.
+      {{- else }}{{ with print "poisonwatch_kafka_stall_owner_info" $at | query }}Its consumer, {{ first . | label "client_id" | printf "%q" }}
+      at {{ first . | label "client_host" | printf "%q" }}, is in the group but does not move.
+      {{- else }}No consumer is known to hold the partition.{{ end }}{{ end }}
+      {{- with printf "poisonwatch:kafka_stuck_groups:count{broker_cluster=%q} > 1" $labels.broker_cluster | query }}
+      {{ first . | value }} groups are stuck on this cluster: look for a topic or a dependency that they share.{{ end }}

@@ -40,11 +40,11 @@ tests:
         exp_alerts:
           - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, partition: "0", severity: critical}
             exp_annotations:
-              summary: A Kafka consumer group is stuck, likely on a poison record.
+              summary: A Kafka consumer group is stuck, and will not go on by itself.
               description: >-
                 Group "billing" on kafka:9092 is stuck at offset 5 of topic "orders", partition 0, since 1970-01-01 00:00 UTC.
-                Its consumer is down. A restart does not get past a bad record; poisonwatch explain shows it, and how to skip
-                it.
+                No record is known to be at fault: read the consumer's log, and check what it calls.
+                Its consumer is down.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
               finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled

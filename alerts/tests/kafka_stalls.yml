@@ -9,6 +9,10 @@ tests:
       - {series: 'poisonwatch_kafka_waiting_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", team="pay"}', values: _ 12345678901x8 stale}
       - {series: 'poisonwatch_kafka_groups_complete{broker_cluster="kafka:9092", instance="a", team="pay"}', values: 1x20}
       - {series: 'poisonwatch_kafka_stall_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", team="pay"}', values: _x3 60x6 stale}
+      - {series: 'poisonwatch_kafka_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", team="pay"}', values: 6x9}
+      - {series: 'poisonwatch_kafka_stall_culprit_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", team="pay"}', values: _x3 12345678903x6 stale}
+      - {series: 'poisonwatch_kafka_stall_culprit_info{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", team="pay", confidence="strong", reason="type_changed"}', values: _x3 1x6 stale}
+      - {series: 'poisonwatch_kafka_stall_owner_info{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", team="pay", client_id="billing-1", client_host="/10.0.0.7"}', values: _x3 1x6 stale}
     alert_rule_test:
       - {eval_time: 3m30s, alertname: KafkaPartitionStalled}
       - eval_time: 4m
@@ -16,11 +20,12 @@ tests:
         exp_alerts:
           - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, partition: "0", team: pay, severity: critical}
             exp_annotations:
-              summary: A Kafka consumer group is stuck, likely on a poison record.
+              summary: A Kafka consumer group is stuck, and will not go on by itself.
               description: >-
                 Group "billing" on kafka:9092 is stuck at offset 12345678901 of topic "orders", partition 0, since 1970-01-01
-                00:01 UTC. Its consumer is alive but blocked. A restart does not get past a bad record; poisonwatch explain
-                shows it, and how to skip it.
+                00:01 UTC, with a lag of 6. The culprit is the record at offset 12345678903 (type_changed).
+                A restart does not get past it; poisonwatch explain shows it, and how to skip it.
+                Its consumer, "billing-1" at "/10.0.0.7", is in the group but does not move.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
               finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
@@ -38,11 +43,11 @@ tests:
         exp_alerts:
           - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, partition: "0", severity: critical}
             exp_annotations:
-              summary: A Kafka consumer group is stuck, likely on a poison record.
+              summary: A Kafka consumer group is stuck, and will not go on by itself.
               description: >-
                 Group "billing" on kafka:9092 is stuck at offset 5 of topic "orders", partition 0, since 1970-01-01 00:03 UTC.
-                Its consumers keep crashing there. A restart does not get past a bad record; poisonwatch explain shows it, and
-                how to skip it.
+                No record is known to be at fault: read the consumer's log, and check what it calls.
+                Its consumers keep crashing there.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
               finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
@@ -59,11 +64,11 @@ tests:
         exp_alerts:
           - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, partition: "0", severity: critical}
             exp_annotations:
-              summary: A Kafka consumer group is stuck, likely on a poison record.
+              summary: A Kafka consumer group is stuck, and will not go on by itself.
               description: >-
                 Group "billing" on kafka:9092 is stuck at offset 0 of topic "orders", partition 0, since 1970-01-01 00:03 UTC.
-                Its consumer is down. A restart does not get past a bad record; poisonwatch explain shows it, and how to skip
-                it.
+                No record is known to be at fault: read the consumer's log, and check what it calls.
+                Its consumer is down.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
               finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
@@ -88,7 +93,8 @@ tests:
               summary: A Kafka consumer group has stopped, and records wait for it.
               description: >-
                 Group "billing" on kafka:9092 has no consumer. Records wait at offset 5 of topic "orders", partition 0, since
-                1970-01-01 00:00 UTC. If nobody stopped it, poisonwatch explain shows the record that it may have died on.
+                1970-01-01 00:00 UTC. Start the consumer, or delete the group if it is retired. If nobody stopped it,
+                its last log lines say why it ended.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
               finding_url: http://localhost:10073/findings/KafkaConsumerStopped?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
               runbook_url: http://localhost:10073/runbooks/KafkaConsumerStopped

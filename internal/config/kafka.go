@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -68,7 +67,7 @@ func (s *DeadLetterSource) check() error {
 	return nil
 }
 
-// Override changes how some groups are judged, or the alerts about some groups or topics.
+// Override changes the verdicts or the alerts of some groups, of some topics, or of some groups in some topics.
 // A nil field leaves the setting to later overrides.
 type Override struct {
 	Group         pattern.Pattern `yaml:"group"`
@@ -83,10 +82,10 @@ func (o *Override) check() error {
 	byGroup, byTopic := o.Group.String() != "", o.Topic.String() != ""
 	changesVerdicts := o.StallAfter != nil || o.ToleratedLag != nil || o.AlwaysOn != nil
 	switch {
-	case byGroup == byTopic:
-		return errors.New("needs a group pattern or a topic pattern, and not both")
-	case byTopic && changesVerdicts:
-		return errors.New("needs a group pattern for stall_after, tolerated_lag and always_on")
+	case !byGroup && !byTopic:
+		return errors.New("needs a group pattern or a topic pattern")
+	case byGroup && byTopic && !o.isEmpty():
+		return errors.New("needs a group pattern or a topic pattern for labels and flood_per_minute, and not both")
 	case byGroup && o.FloodPerMinute != nil:
 		return errors.New("needs a topic pattern for flood_per_minute, which counts what reaches a dead-letter topic")
 	case !changesVerdicts && o.isEmpty():
@@ -95,17 +94,18 @@ func (o *Override) check() error {
 	return o.validate()
 }
 
-var (
-	throwAwayGroups = pattern.Must("console-consumer-*", "perf-consumer-*", "_confluent-ksql-*transient_*", "anonymous.*")
-	// Sink connectors commit once a minute at best, and many only when they close a file.
-	defaultOverrides = []Override{{Group: pattern.Must("connect-*")[0], StallAfter: new(30 * time.Minute)}}
-)
+// Matches reports whether the override applies to a group's reading of a topic.
+func (o *Override) Matches(group, topic string) bool {
+	return (o.Group.String() == "" || o.Group.Match(group)) && (o.Topic.String() == "" || o.Topic.Match(topic))
+}
+
+var throwAwayGroups = pattern.Must("console-consumer-*", "perf-consumer-*", "_confluent-ksql-*transient_*", "anonymous.*")
 
 // DefaultKafka returns the settings for a cluster of which only the addresses are known.
 func DefaultKafka(brokers ...string) Kafka {
 	var e kafkaEntry
 	e.begin(0)
-	e.Name, e.Brokers, e.Overrides = brokers[0], brokers, slices.Clone(defaultOverrides)
+	e.Name, e.Brokers = brokers[0], brokers
 	e.Flags = []string{"--kafka.broker=" + strings.Join(brokers, ",")}
 	return e.Kafka
 }
@@ -156,6 +156,5 @@ func (e *kafkaEntry) finish() error {
 	for _, group := range e.AlwaysOn {
 		e.Overrides = append(e.Overrides, Override{Group: group, AlwaysOn: new(true)})
 	}
-	e.Overrides = append(e.Overrides, defaultOverrides...)
 	return nil
 }

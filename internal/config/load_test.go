@@ -141,14 +141,14 @@ func TestWhichClusterTheConnectionFlagsDescribe(t *testing.T) {
 	refused(t, "could mean any of the file's 2 Kafka clusters", append(login, fileFlag(t, "kafka: [{brokers: a}, {brokers: b}]"))...)
 }
 
-func TestUsersOverridesComeBeforeTheDefault(t *testing.T) {
+func TestOverridesComeBeforeTheAlwaysOnList(t *testing.T) {
 	cfg := mustLoad(t, "--kafka.always-on=payments, /ledger-[a-z]{1}/", "--kafka.always-on=/a{1,2}/",
 		fileFlag(t, "kafka: [{brokers: a, overrides: [{group: connect-s3, stall_after: 1d, tolerated_lag: 1}]}]"))
 	var groups []string
 	for _, o := range cfg.Kafka[0].Overrides {
 		groups = append(groups, o.Group.String())
 	}
-	equal(t, "order", groups, []string{"connect-s3", "payments", "/ledger-[a-z]{1}/", "/a{1,2}/", "connect-*"})
+	equal(t, "order", groups, []string{"connect-s3", "payments", "/ledger-[a-z]{1}/", "/a{1,2}/"})
 	first, second := cfg.Kafka[0].Overrides[0], cfg.Kafka[0].Overrides[1]
 	equal(t, "from the file", first, Override{Group: first.Group, StallAfter: new(24 * time.Hour), ToleratedLag: new(int64(1))})
 	equal(t, "from the flag", second, Override{Group: second.Group, AlwaysOn: new(true)})

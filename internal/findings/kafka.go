@@ -1,8 +1,6 @@
 package findings
 
 import (
-	"slices"
-
 	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
@@ -31,11 +29,8 @@ func (s *Source) noteKafkaCoverage(stalls stall.Verdicts, letters []deadletter.T
 			if topic.HasLag {
 				s.markRead(subject)
 			}
-			// One reading cannot show whether a lag moves.
-			waits := topic.Lag > 0 && !stalls.Complete && s.Health.Complete() ||
-				slices.ContainsFunc(topic.Partitions, func(p stall.Partition) bool { return p.Waiting && !p.Stalled() })
-			if waits && !group.Idle {
-				s.undecided = append(s.undecided, undecided{subject, 2 * group.Rule.StallAfter})
+			if topic.Undecided > 0 {
+				s.undecided = append(s.undecided, undecided{subject, 2 * topic.Rule.StallAfter})
 			}
 		}
 	}

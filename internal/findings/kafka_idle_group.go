@@ -10,12 +10,12 @@ import (
 
 // An idle group raises no alert. Its finding leads to the runbook of a consumer that has stopped.
 var idleGroup = check[groupTopic]{alerts.KafkaConsumerStopped, func(_ *cluster, g groupTopic) *Finding {
-	if !g.group.Idle || g.topic.Lag <= 0 {
+	if !g.topic.Idle || g.topic.Lag <= 0 {
 		return nil
 	}
-	return &Finding{
-		Severity: Info, Title: "Idle group",
-		Evidence: fmt.Sprintf("Its lag is %s, but it has had no member and no new commit while poisonwatch watched. If it should be running, mark it always_on.",
-			humanize.Comma(g.topic.Lag)),
+	why := "it has no member, and its oldest unread record is over a day old. If it should be running, mark it always_on"
+	if g.group.Mirror {
+		why = "it is MirrorMaker's copy of a group on another cluster, and no member has joined it here"
 	}
+	return &Finding{Severity: Info, Title: "Idle group", Evidence: fmt.Sprintf("Its lag is %s, but %s.", humanize.Comma(g.topic.Lag), why)}
 }}

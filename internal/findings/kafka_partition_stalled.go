@@ -3,8 +3,6 @@ package findings
 import (
 	"fmt"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
@@ -12,43 +10,42 @@ import (
 
 var partitionStalled = check[stalledPartition]{alerts.KafkaPartitionStalled, func(c *cluster, p stalledPartition) *Finding {
 	switch cause := p.Stall.Cause; {
-	case cause == "" && c.Suspects:
-		f := p.finding("Partition stood still",
-			fmt.Sprintf("That is the whole watch, but less than the %s that make a stall: it may just commit seldom.", phrase.Span(p.group.Rule.StallAfter)))
-		f.Severity = Suspect
-		return f
 	case !alerts.KafkaPartitionStalled.Covers(string(cause)):
 		return nil
+	case cause == stall.OutOfRange:
+		return p.outOfRange(c)
 	case cause == stall.CrashLoop:
-		return p.finding("Consumer in a crash loop",
-			fmt.Sprintf("At least %d consumers have come and gone at this offset. Likely a poison record.", p.Stall.Crashes))
+		return p.finding(c, "Consumer in a crash loop", "Its consumers keep dying at this offset: "+phrase.Count(p.Stall.Crashes, "time")+" so far.")
+	case cause == stall.Down && p.topic.Rule.AlwaysOn && !p.Stall.CulpritInLastBatch:
+		return p.finding(c, "Consumer down", "The group must always run, and lost its consumer.")
 	case cause == stall.Down:
-		return p.finding("Consumer down", "The group must always run, and lost its consumer.")
+		return p.finding(c, "Consumer down", "Its consumer died with a bad record in its last batch.")
 	default:
-		return p.finding("Partition stalled", p.describeOwner()+" Likely a poison record, or a hung dependency.")
+		return p.finding(c, "Partition stalled", p.describeOwner())
 	}
 }}
 
 func (p stalledPartition) describeOwner() string {
 	switch owner := p.Stall.Owner; {
 	case owner != nil:
-		return fmt.Sprintf("Its consumer, %q at %s, is alive but does not move.", owner.ClientID, phrase.Printable(owner.ClientHost))
-	case p.group.Members > 0:
+		return fmt.Sprintf("Its consumer, %q at %s, is still in the group but does not move.", owner.ClientID, phrase.Printable(owner.ClientHost))
+	case p.group.Members > 0 && !p.topic.Abandoned:
 		return "The group has members, but none moves it."
+	case p.Stall.Evicted:
+		return "Its consumer held them without a commit and then left, as one does that hangs for longer than max.poll.interval.ms."
 	default:
 		return "Its consumer has left since."
 	}
 }
 
-// finding says how long records have waited, and then why.
-func (p stalledPartition) finding(title, why string) *Finding {
-	lag, _ := p.Lag()
-	evidence := fmt.Sprintf("Records have waited at offset %d for %s, with a lag of %s. %s", p.Offset, phrase.Span(p.Stall.Waited), humanize.Comma(lag), why)
-	if !p.Stall.Verified {
-		evidence += " The log was not read, so the lag may be only transaction markers."
+func (p stalledPartition) outOfRange(c *cluster) *Finding {
+	f := p.finding(c, "Commit outside the log", "")
+	where := fmt.Sprintf("before the log's start at %d", p.Offset)
+	if p.Commit > p.End {
+		where = fmt.Sprintf("past the log's end at %d", p.End)
 	}
-	return &Finding{
-		Title: title, Cause: string(p.Stall.Cause), Evidence: evidence, Since: p.Stall.Since,
-		History: History{Label: "lag", Points: p.Stall.Lags},
-	}
+	f.Evidence = fmt.Sprintf("The group's commit, %d, lies %s, and records have waited for %s. Its consumer does not recover. No record is at fault.",
+		p.Commit, where, phrase.Span(p.Stall.Waited))
+	f.WayOut = []Step{{Text: "Stop the consumers and reset the commit to an offset inside the log, or give them an auto.offset.reset other than none. The runbook has the command."}}
+	return f
 }

@@ -11,9 +11,13 @@ var transactionHanging = check[transaction]{alerts.KafkaTransactionHanging, func
 	if t.Open < c.Thresholds.Duration(alerts.TransactionAge) {
 		return nil
 	}
+	producer := "The producer"
+	if t.Producer != nil {
+		producer = fmt.Sprintf("Its producer, with ID %d and epoch %d,", t.Producer.ProducerID, t.Producer.ProducerEpoch)
+	}
 	return &Finding{
 		Title: "Transaction hanging", Since: t.Since,
-		Evidence: fmt.Sprintf("A transaction has been open for %s, and holds %s back from read_committed consumers. The producer is at fault.",
-			phrase.Span(t.Open), phrase.Count(t.Held, "offset")),
+		Evidence: fmt.Sprintf("A transaction has been open for %s, and holds %s back from read_committed consumers. %s is at fault.",
+			phrase.Span(t.Open), phrase.Count(t.Held, "offset"), producer),
 	}
 }}

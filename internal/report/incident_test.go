@@ -35,8 +35,8 @@ func after(previous findings.Source, elapsed time.Duration, next findings.Source
 
 // waiting is a poll in which billing has records waiting, and no verdict yet.
 func waiting(source findings.Source) findings.Source {
-	topic := stall.Topic{Name: "orders", HasLag: true, Lag: 6, Partitions: []stall.Partition{{Index: 3, Waiting: true}}}
-	group := stall.Group{Name: "billing", Rule: stall.Rule{StallAfter: 2 * time.Minute}, Topics: []stall.Topic{topic}}
+	topic := stall.Topic{Name: "orders", Rule: stall.Rule{StallAfter: 2 * time.Minute}, Undecided: 1, HasLag: true, Lag: 6}
+	group := stall.Group{Name: "billing", Topics: []stall.Topic{topic}}
 	source.AddKafka(nil, stall.Verdicts{Complete: true, Groups: []stall.Group{group}}, nil)
 	return source
 }

@@ -3,57 +3,126 @@ package stall
 import (
 	"slices"
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const (
+	// evictionFactor times stall-after is 4 minutes by default. Kafka evicts a consumer that hangs after 5, so an owner
+	// that leaves later than this, without a commit, was more likely evicted than stopped.
+	evictionFactor = 2
+	// Crashes are forgotten once a member has stayed for quietFactor times stall-after. They were deploys.
+	quietFactor = 8
+	// maxOwners bounds the owners that one wait remembers.
+	maxOwners = 8
 )
 
 // attendance is what a group's members have done during one wait. Its durations are readings of the wait's clock.
 type attendance struct {
-	// fromPoll parts the original members from the newcomers, who were first seen in a later poll.
-	fromPoll int32
-	// ownedSince is when the group last went from no members to some.
+	// owners holds the IDs of the members that have held the partition, the latest last.
+	owners []string
+	// silentStaticOwner is true if the latest owner is a static member that has committed nothing lately. Such a
+	// member stays listed until its session runs out, so it may have been stopped long ago.
+	silentStaticOwner bool
+
+	everOwned    bool
+	firstOwnedAt time.Duration
+	lastOwnedAt  time.Duration
+	// ownedSince is when the topic last went from no consumer to some. A rebalance or an eviction does not move it.
 	ownedSince time.Duration
-	// firstMemberAt is when the wait first had a member, if hadMember.
-	firstMemberAt time.Duration
-	hadMember     bool
+	// steadySince is when a member last left, or ownedSince if that is later.
+	steadySince     time.Duration
+	readingsUnowned int
 
-	originalMemberLeft bool
-	newcomersLeft      int
-
-	lastOwner string // the ID of the member that last held the partition
-	// ownerEvicted is true if the topic has no subscriber only because its stuck consumer is gone.
-	ownerEvicted bool
+	crashes crashes
+	// crashesWhileOwned is restored if the owner turns up again, because then the reading without it was odd.
+	crashesWhileOwned crashes
 }
 
-// crashes counts the members that came and went. The original members count as one, because a deliberate stop makes them all leave.
-func (a *attendance) crashes() int {
-	if a.originalMemberLeft {
-		return a.newcomersLeft + 1
+// crashes counts the times that members left at one offset. Members that were in the group together count once,
+// because one stop, deploy or crash makes them all leave.
+type crashes struct {
+	count int
+	// brief counts those in which a member had stayed for less than stall-after.
+	brief    int
+	lastPoll int32
+	// evicted is true if an owner left after it had held the records for longer than a deliberate stop explains.
+	evicted bool
+}
+
+func (c *crashes) add(poll int32, brief bool) {
+	c.count, c.lastPoll = c.count+1, poll
+	if brief {
+		c.brief++
 	}
-	return a.newcomersLeft
 }
 
-func (a *attendance) observe(p place, now poll, elapsed time.Duration) {
-	members := &p.group.membership
-	if !members.live || members.revived || p.topic.wasAbandoned {
+func (a *attendance) observe(p place, owner *snapshot.Member, now poll) {
+	elapsed := p.wait().clock.elapsed
+	// While a member that has held the partition lives on, the partition kills nobody. The group is only being scaled.
+	ownerSurvives := slices.ContainsFunc(a.owners, p.group.members.has)
+	if !ownerSurvives && !p.topic.wasAbandoned {
+		a.countCrash(p, now)
+	}
+	if !a.everOwned {
+		a.firstOwnedAt, a.everOwned = elapsed, p.owned() || a.crashes.count > 0
+	}
+	if p.owned() {
+		a.observeOwned(p, ownerSurvives)
+	} else {
+		a.readingsUnowned++
+	}
+	if owner != nil {
+		a.noteOwner(p, owner, now)
+	}
+	if (p.owned() || !p.topic.hasCommits) && elapsed-a.steadySince >= quietFactor*p.stallAfter() {
+		a.crashes.count, a.crashes.brief = 0, 0
+	}
+}
+
+func (a *attendance) countCrash(p place, now poll) {
+	left, brief := p.group.members.leftSince(a.crashes.lastPoll, now.ended.Add(-p.stallAfter()))
+	if !left {
+		return
+	}
+	w := p.wait()
+	a.crashes.add(now.number, brief)
+	if a.silentStaticOwner {
+		a.ownedSince = w.clock.elapsed // its successor has its full time
+	} else if a.readingsUnowned == 0 && w.waitedSince(a.steadySince) >= max(evictionFactor*p.stallAfter(), p.usualPause()*5/4) {
+		a.crashes.evicted = true
+	}
+	a.steadySince = w.clock.elapsed
+}
+
+func (a *attendance) observeOwned(p place, ownerSurvives bool) {
+	elapsed := p.wait().clock.elapsed
+	revived := a.readingsUnowned > 0 || !p.group.members.wasLive
+	switch {
+	case a.readingsUnowned <= 1 && ownerSurvives && revived:
+		a.crashes = a.crashesWhileOwned
+	case revived && a.crashes.evicted:
+		a.steadySince = elapsed
+	case revived:
+		a.ownedSince, a.steadySince = elapsed, elapsed
+	case p.onlyOldRecords():
 		a.ownedSince = elapsed
 	}
-	if !p.topic.wasAbandoned && now.number > a.fromPoll {
-		a.newcomersLeft += members.unseenMembers
-		for _, gone := range members.left {
-			if gone.firstSeen > a.fromPoll {
-				a.newcomersLeft++
-			} else {
-				a.originalMemberLeft = true
-			}
-		}
-	}
-	if !a.hadMember && !a.originalMemberLeft {
-		a.firstMemberAt = a.ownedSince
-	}
-	a.hadMember = a.hadMember || members.live || a.crashes() > 0
+	a.lastOwnedAt, a.readingsUnowned, a.crashesWhileOwned = elapsed, 0, a.crashes
 }
 
-// ownerGone tells the loss of a stuck consumer from a change of plan. After a change of plan,
-// the owner stays without the topic, or a new member comes without it.
-func (a *attendance) ownerGone(members *membership) bool {
-	return !slices.ContainsFunc(members.current, func(m member) bool { return m.id == a.lastOwner || m.firstSeen > a.fromPoll })
+func (a *attendance) noteOwner(p place, owner *snapshot.Member, now poll) {
+	if a.lastOwner() != owner.ID {
+		a.owners = append(a.owners[max(0, len(a.owners)-maxOwners+1):], owner.ID)
+	}
+	// In the newer protocols a static member says that it is leaving, or the broker's own short session ends it.
+	static := owner.InstanceID != "" && p.group.seen.Type == snapshot.ClassicGroup
+	a.silentStaticOwner = static && now.ended.Sub(p.group.members.lastCommit(owner.ID)) >= p.stallAfter()
+}
+
+func (a *attendance) lastOwner() string {
+	if len(a.owners) == 0 {
+		return ""
+	}
+	return a.owners[len(a.owners)-1]
 }

@@ -15,11 +15,14 @@ type clock struct {
 
 	elapsed      time.Duration
 	countedUntil time.Time
-	// recordArrived is above 0 if the wait began on transaction markers, and the first record came later.
+	// recordArrived is above 0 if the wait began on transaction markers and the first record came later,
+	// or if it began on a retry that was not due.
 	recordArrived time.Duration
 	// lagAboveOne is when more than one offset began to wait. Until a probe has seen a record, only the time
 	// since then counts: a single offset may be the marker that ends a transaction.
 	lagAboveOne time.Duration
+	// batchFilled is when as many records began to wait as the group always commits at once.
+	batchFilled time.Duration
 	// growths lets the first record that a probe finds be dated.
 	growths []growth
 }
@@ -65,9 +68,13 @@ func (c *clock) dateRecord(offset int64, now poll) (restarted bool) {
 	c.growths = nil
 	for _, g := range slices.Backward(growths) {
 		if offset >= g.previousEnd {
-			c.recordArrived, c.since, c.firstPoll = g.at, now.ended.Add(g.at-c.elapsed), now.number
+			c.restartFrom(g.at, now)
 			return true
 		}
 	}
 	return false
+}
+
+func (c *clock) restartFrom(reading time.Duration, now poll) {
+	c.recordArrived, c.since, c.firstPoll = reading, now.ended.Add(reading-c.elapsed), now.number
 }

@@ -1,80 +1,68 @@
 package stall
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/patience"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // group is the history of one group.
 type group struct {
-	membership
-	rule    Rule
 	seen    *snapshot.Group
+	members membership
+	topics  []*topic // by name
+	// habit is learned from all the group's topics. It stands in for a topic whose own habit is not known.
+	habit patience.Habit
+
 	readAt  poll
 	misses  int
-	whole   bool // the last reading had all its commits, so one that turns up is new
-	working bool // it has had a member or a new commit
 	rewinds int
-	topics  []*topic // by name
-}
-
-func (g *group) idle() bool { return !g.working && !g.rule.AlwaysOn }
-
-// topic is the history of one group in one topic.
-type topic struct {
-	name      string
-	log       *topicLog
-	seen      []snapshot.Position
-	positions []position // one for each of seen
-	// unreadable is true while the broker cannot describe the topic.
-	unreadable   bool
-	abandoned    bool
-	wasAbandoned bool
-	subscribedAt time.Time
-	lossAt       time.Time
-}
-
-func (t *topic) place(g *group, i int) place {
-	return place{g, t, &t.positions[i], &t.log.partitions[t.positions[i].partition]}
-}
-
-func (t *topic) uncommitted() bool {
-	return slices.ContainsFunc(t.positions, func(p position) bool { return !p.committed })
+	// whole is true if the last reading had all the group's commits, so that a commit that turns up is new.
+	whole bool
+	// working is true if the group has had a member or a new commit, or was made while we watched.
+	working    bool
+	hasCommits bool
 }
 
 func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Kafka) {
+	g.seen = seen
+	g.members.observe(seen, h.now)
+	g.working = g.working || g.members.everLive
+
 	wasWhole := g.whole
 	g.whole = snap.AllTopics
-	g.seen, g.readAt, g.misses = seen, h.now, 0
-	g.observe(seen, h.now.number)
-	g.working = g.working || g.live || g.unseenMembers > 0
-
-	topics := h.withRemembered(g, snap)
+	topics := withGlimpsed(h.withRemembered(g, snap), seen.Glimpses, snap)
 	next := make([]*topic, len(topics))
+	var longest commits
 	for i, in := range topics {
 		t := g.topic(in.Name)
 		if log := h.logOf(in.Topic); t == nil || t.log != log {
-			t = &topic{name: in.Name, log: log}
+			t = &topic{name: in.Name, log: log, rule: h.settings.RuleFor(seen.Name, in.Name)}
 		}
 		next[i] = t
-		if t.unreadable = len(in.Logs) == 0; t.unreadable {
+		t.unreadable = len(in.Logs) == 0
+		if t.unreadable {
 			g.whole = false
 			continue
 		}
-		t.observeSubscription(in.Subscribed, seen.SubscriptionKnown, h.now.ended)
-		t.align(in.Positions, !in.Subscribed && !seen.SubscriptionKnown)
-		for j := range t.positions {
-			t.positions[j].observeCommit(g, t.seen[j], wasWhole)
-			g.whole = g.whole && !t.seen[j].Unread
+		t.observeSubscription(in.Subscribed, g, h.now)
+		t.align(in, !in.Subscribed && !seen.SubscriptionKnown)
+		if made := h.observeCommits(g, t, wasWhole); made.any && made.pause.Length >= longest.pause.Length {
+			longest = made
 		}
 	}
 	g.topics = next
-	// Only now is it known whether the group is idle.
+	if longest.any {
+		g.habit.Learn(longest.pause, longest.stallAfter)
+	}
+	g.hasCommits = slices.ContainsFunc(g.topics, func(t *topic) bool { return t.hasCommits })
+
+	// Only now is it known whether the group is working.
 	for _, t := range g.topics {
+		h.dateBacklog(g, t)
+		t.sumLag(g)
 		for j := range t.positions {
 			h.observePosition(t.place(g, j), t.seen[j])
 		}
@@ -89,59 +77,59 @@ func (g *group) topic(name string) *topic {
 	return g.topics[i]
 }
 
-// withRemembered adds the group's topics that the snapshot lacks for no good reason.
+func findTopic(topics []snapshot.GroupTopic, name string) (int, bool) {
+	return slices.BinarySearchFunc(topics, name, func(in snapshot.GroupTopic, name string) int { return strings.Compare(in.Name, name) })
+}
+
+// withRemembered returns the group's topics, with those that the snapshot lacks for no good reason.
 func (h *History) withRemembered(g *group, snap *snapshot.Kafka) []snapshot.GroupTopic {
 	topics := g.seen.Topics
-	if g.seen.SubscriptionKnown && snap.AllTopics {
-		return topics
-	}
 	for _, t := range g.topics {
-		i, found := slices.BinarySearchFunc(topics, t.name, func(in snapshot.GroupTopic, name string) int { return strings.Compare(in.Name, name) })
+		i, found := findTopic(topics, t.name)
 		if found || h.logs[t.name] != t.log {
 			continue
 		}
-		if now := snap.Topic(t.name); now == nil {
-			// It was not deleted, only not listed.
-			topics = slices.Insert(slices.Clip(topics), i, snapshot.GroupTopic{Topic: &snapshot.Topic{Name: t.name}})
-		} else if t.uncommitted() && !g.seen.SubscriptionKnown {
+		now := snap.Topic(t.name)
+		switch {
+		case now == nil:
+			now = &snapshot.Topic{Name: t.name} // it is not listed, but not known to be deleted
+		case t.uncommitted() && !g.seen.SubscriptionKnown:
 			// A consumer that crashes on its first record leaves no other trace.
-			topics = slices.Insert(slices.Clip(topics), i, snapshot.GroupTopic{Topic: now})
+		case slices.ContainsFunc(t.positions, position.worthDoubting):
+		default:
+			continue
+		}
+		topics = slices.Insert(slices.Clip(topics), i, snapshot.GroupTopic{Topic: now})
+	}
+	return topics
+}
+
+// withGlimpsed adds the topics that members read between two polls, without committing anything there.
+func withGlimpsed(topics []snapshot.GroupTopic, glimpses []snapshot.Glimpse, snap *snapshot.Kafka) []snapshot.GroupTopic {
+	for _, glimpse := range glimpses {
+		for _, name := range glimpse.Topics {
+			i, found := findTopic(topics, name)
+			topic := snap.Topic(name)
+			if found || topic == nil {
+				continue
+			}
+			positions := make([]snapshot.Position, len(topic.Logs))
+			for partition := range positions {
+				positions[partition].Partition = int32(partition)
+			}
+			topics = slices.Insert(slices.Clip(topics), i, snapshot.GroupTopic{Topic: topic, Positions: positions})
 		}
 	}
 	return topics
 }
 
-func (t *topic) observeSubscription(subscribed, known bool, at time.Time) {
-	t.wasAbandoned = t.abandoned
-	if subscribed {
-		t.abandoned, t.subscribedAt = false, at
-	} else if known {
-		t.abandoned = true
-	}
-}
-
-// align gives each seen position its history. With remember, positions without a commit stay though they are not seen.
-func (t *topic) align(seen []snapshot.Position, remember bool) {
-	byPartition := func(p snapshot.Position, partition int32) int { return cmp.Compare(p.Partition, partition) }
-	for _, old := range t.positions {
-		if remember && !old.committed {
-			if i, found := slices.BinarySearchFunc(seen, old.partition, byPartition); !found {
-				seen = slices.Insert(slices.Clip(seen), i, snapshot.Position{Partition: old.partition})
+// waits yields the group's positions that have a wait.
+func (g *group) waits(yield func(place) bool) {
+	for _, t := range g.topics {
+		for i := range t.positions {
+			if t.positions[i].wait() != nil && !yield(t.place(g, i)) {
+				return
 			}
 		}
 	}
-	t.seen = seen
-	if slices.EqualFunc(t.positions, seen, func(p position, s snapshot.Position) bool { return p.partition == s.Partition }) {
-		return
-	}
-	next := make([]position, len(seen))
-	for i, s := range seen {
-		next[i].partition = s.Partition
-	}
-	for _, old := range t.positions {
-		if i, found := slices.BinarySearchFunc(seen, old.partition, byPartition); found {
-			next[i] = old
-		}
-	}
-	t.positions = next
 }

@@ -3,13 +3,18 @@ package stall
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// forgetAfter bounds memory while a sick broker keeps us from learning that a group was deleted.
-const forgetAfter = 24 * time.Hour
+const (
+	// forgetAfter bounds memory while a sick broker keeps us from learning that a group was deleted.
+	forgetAfter = 24 * time.Hour
+	// outliveFactor times stall-after, an hour by default, is how long a dead group without commits is judged after its deletion.
+	outliveFactor = 30
+)
 
 // History is what the polls so far have shown of one cluster.
 type History struct {
@@ -20,8 +25,12 @@ type History struct {
 	now, before poll
 	firstPoll   int32 // the first that reached the cluster
 	listedAll   bool  // an earlier poll saw every group, so one that turns up is new
-	current     []*group
-	probes      []*probe
+
+	// These describe the latest poll.
+	current   []*group // by name
+	waiting   []place  // the waits that it read
+	probes    []*probe
+	producers []snapshot.Transaction
 }
 
 // poll is one reading of the cluster.
@@ -57,26 +66,64 @@ func (h *History) Observe(snap *snapshot.Kafka) {
 		h.firstPoll = h.now.number
 	}
 	h.observeLogs(snap)
-	h.current, h.probes = h.current[:0], nil
+	h.current, h.waiting, h.probes, h.producers = h.current[:0], nil, nil, snap.Transactions
 	for i := range snap.Groups {
 		seen := &snap.Groups[i]
 		g := h.groups[seen.Name]
 		if g == nil {
-			g = &group{rule: h.settings.RuleFor(seen.Name), working: h.listedAll}
+			g = &group{working: h.listedAll}
 			h.groups[seen.Name] = g
 		}
+		g.readAt, g.misses = h.now, 0
 		h.observeGroup(g, seen, snap)
 		h.current = append(h.current, g)
 	}
 	h.listedAll = h.listedAll || snap.AllGroups
+	h.observeAbsentGroups(snap)
 
-	// One miss is not enough to forget a group: it may be between two coordinators.
+	for _, g := range h.current {
+		for p := range g.waits {
+			if p.readIn == h.now.number && !g.seen.CannotCommit {
+				h.waiting = append(h.waiting, p)
+			}
+		}
+	}
+}
+
+// observeAbsentGroups forgets deleted groups. One miss is not enough: the group may be between two coordinators.
+func (h *History) observeAbsentGroups(snap *snapshot.Kafka) {
+	listed := len(h.current)
 	maps.DeleteFunc(h.groups, func(name string, g *group) bool {
-		if snap.AllGroups && g.readAt.number != h.now.number && !snap.HasGroup(name) {
+		absentFor := h.now.ended.Sub(g.readAt.ended)
+		switch {
+		case g.readAt.number == h.now.number || !snap.AllGroups || snap.HasGroup(name):
+		case g.outlivesDeletion(absentFor):
+			h.observeGroup(g, &snapshot.Group{Name: name, Type: g.seen.Type, State: snapshot.EmptyState, Described: true}, snap)
+			h.current = append(h.current, g)
+		default:
 			g.misses++
 		}
-		return g.misses > 1 || h.now.ended.Sub(g.readAt.ended) > forgetAfter
+		return g.misses > 1 || absentFor > forgetAfter
 	})
+	if len(h.current) > listed {
+		slices.SortFunc(h.current, func(a, b *group) int { return strings.Compare(a.seen.Name, b.seen.Name) })
+	}
+}
+
+// outlivesDeletion is true for a consumer that may have died on its first record. Within ten minutes a broker deletes an
+// empty group that has no commits, which must neither end the page nor wipe the count of a slow crash loop.
+func (g *group) outlivesDeletion(absentFor time.Duration) bool {
+	if g.hasCommits {
+		return false
+	}
+	for p := range g.waits {
+		w := p.wait()
+		mayPage := w.attendance.crashes.brief > 0 || w.state == Watching
+		if w.state.stuck() && absentFor < outliveFactor*p.stallAfter() || mayPage && absentFor < quietFactor*p.stallAfter() {
+			return true
+		}
+	}
+	return false
 }
 
 func isWhole(snap *snapshot.Kafka) bool {

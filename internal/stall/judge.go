@@ -1,42 +1,86 @@
 package stall
 
-import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+import (
+	"slices"
 
-// Judge gives the verdicts on the last snapshot. answers holds one for each of Probes, or is nil if none was made.
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Judge moves each wait to its next state, and gives the verdicts on the last snapshot.
+// answers holds one for each of Probes, or is nil if probes are switched off.
 func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
-	for i, answer := range answers {
-		for _, p := range h.probes[i].places {
-			h.takeAnswer(p, h.probes[i].fetch, answer)
-		}
+	h.takeAnswers(answers)
+	for _, p := range h.waiting {
+		h.followTraces(p)
 	}
-	h.probes = nil
+	h.waiting = slices.DeleteFunc(h.waiting, func(p place) bool { return p.wait() == nil })
+	h.searchForCulprits()
+	h.assignBlame()
+	for _, p := range h.waiting {
+		w := p.wait()
+		w.state = nextState(p)
+		w.wasStuck = w.wasStuck || w.state.stuck()
+	}
+	return h.verdicts()
+}
+
+// verdicts and the functions below it only report. They change nothing in the history.
+func (h *History) verdicts() Verdicts {
 	out := Verdicts{Complete: h.now.whole && h.before.whole, Transactions: h.transactions(), Groups: make([]Group, len(h.current))}
 	for i, g := range h.current {
 		out.Groups[i] = Group{
 			Name: g.seen.Name, Type: g.seen.Type, State: g.seen.State, Described: g.seen.Described, Members: len(g.seen.Members),
-			Idle: g.idle(), Rewinds: g.rewinds, Rule: g.rule, Topics: make([]Topic, 0, len(g.topics)),
+			Idle: g.idle(), Mirror: g.mirror(), Rewinds: g.rewinds, Topics: make([]Topic, 0, len(g.topics)),
 		}
 		for _, t := range g.topics {
 			if !t.unreadable && len(t.positions) > 0 {
-				out.Groups[i].Topics = append(out.Groups[i].Topics, h.judgeTopic(g, t))
+				out.Groups[i].Topics = append(out.Groups[i].Topics, h.topicVerdict(g, t))
 			}
 		}
 	}
 	return out
 }
 
-func (h *History) judgeTopic(g *group, t *topic) Topic {
-	out := Topic{Name: t.name, Abandoned: t.abandoned, LossAt: t.lossAt, Watched: len(t.positions)}
+// undecided counts the partitions that may have been stalled since before the first poll. An audit reports them as suspects instead.
+func (h *History) undecided(g *group, t *topic) int {
+	if h.settings.Audit || g.idleIn(t) || t.abandoned {
+		return 0
+	}
+	count := 0
+	for i := range t.positions {
+		p := t.place(g, i)
+		if w := p.wait(); w != nil {
+			if w.clock.firstPoll == h.firstPoll && w.clock.elapsed < p.stallAfter() {
+				count++
+			}
+		} else if h.now.number == h.firstPoll && p.committed && p.log.now.Read && p.backlog() {
+			count++
+		}
+	}
+	return count
+}
+
+func (h *History) topicVerdict(g *group, t *topic) Topic {
+	out := Topic{
+		Name: t.name, Rule: t.rule, Patience: g.patienceIn(t), Abandoned: t.abandoned, Idle: g.idleIn(t),
+		Undecided: h.undecided(g, t), LossAt: t.lossAt, Watched: len(t.positions),
+	}
 	if !h.settings.Brief {
 		out.Partitions = make([]Partition, 0, len(t.positions))
 	}
 	allRead := true
 	for i, seen := range t.seen {
-		verdict := h.judgePartition(t.place(g, i), seen)
+		p := t.place(g, i)
+		verdict := h.partitionVerdict(p, seen)
 		if lag, known := verdict.Lag(); known {
 			out.HasLag, out.Lag = true, out.Lag+lag
 		}
 		allRead = allRead && verdict.LogRead
+		out.Stalled = out.Stalled || verdict.Stalled() && verdict.Stall.Cause != Slow
+		out.RetryNotDue = out.RetryNotDue || h.retryNotDue(p)
+		if verdict.LogRead && p.drained() {
+			out.Drained = append(out.Drained, p.partition)
+		}
 		if !h.settings.Brief || verdict.Notable() {
 			out.Partitions = append(out.Partitions, verdict)
 		}
@@ -45,36 +89,43 @@ func (h *History) judgeTopic(g *group, t *topic) Topic {
 	return out
 }
 
-func (h *History) judgePartition(p place, seen snapshot.Position) Partition {
-	out := Partition{Index: seen.Partition, Committed: seen.Committed, Commit: seen.Commit}
+func (h *History) partitionVerdict(p place, seen snapshot.Position) Partition {
+	out := Partition{Index: seen.Partition, Committed: seen.Committed && !p.doubted, Commit: seen.Commit}
 	if p.readIn != h.now.number {
 		return out
 	}
-	out.LogRead, out.Offset, out.End, out.Lost = true, p.offset(), p.log.now.End, p.lost()
-	if !p.hidden() {
-		out.Waiting, out.Stall = p.unchanged && p.backlog(), h.judgeWait(p, seen.Owner)
+	out.LogRead, out.Offset, out.End, out.Lost, out.lag = true, p.offset(), p.log.now.End, p.lost(), p.lag()
+	if p.topic.abandoned && p.state() == Watching || h.retryNotDue(p) {
+		return out
+	}
+	out.Waiting = p.unchanged && p.backlog()
+	if p.state() != Watching || h.suspect(p) {
+		out.Stall = p.stall(seen.Owner)
 	}
 	return out
 }
 
-// hidden is true for a topic that the group has left, unless its only subscriber keeps coming and going.
-func (p place) hidden() bool {
-	return p.abandoned() && (p.wait() == nil || p.wait().attendance.newcomersLeft < crashesInALoop)
+// suspect reports whether records have waited for a whole audit, which is too short for a verdict.
+func (h *History) suspect(p place) bool {
+	w := p.wait()
+	return h.settings.Audit && w != nil && w.clock.firstPoll == h.firstPoll && w.probe.state != passingMarkers && w.waited() > 0 &&
+		!p.group.seen.CannotCommit
 }
 
-func (h *History) judgeWait(p place, owner *snapshot.Member) *Stall {
+func (p place) stall(owner *snapshot.Member) *Stall {
 	w := p.wait()
-	if w == nil {
-		return nil
+	out := &Stall{
+		Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), Lags: w.lags,
+		Owner: owner, Crashes: w.attendance.crashes.count, Evicted: w.attendance.crashes.evicted,
+		PageWithdrawn: w.wasStuck && !w.state.stuck(),
+		Patience:      p.patience(), Excuse: p.excuse(), UsualCommit: p.unfilledBatch(),
+		Culprit: w.blame.evidence, CulpritInLastBatch: w.blame.inLastBatch, Search: w.search.result,
 	}
-	w.enter(nextState(p), h.now)
-	suspect := h.settings.Audit && w.clock.firstPoll == h.firstPoll && w.probe.state != passingMarkers && w.waited() > 0
-	if w.state == Watching && !suspect {
-		return nil
+	if w.probe.queued() {
+		out.Excuse = ProbeQueued
 	}
-	stall := &Stall{Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), Owner: owner, Crashes: w.attendance.crashes(), Lags: w.lags}
 	if w.probe.state == recordFound {
-		stall.RecordTime = w.probe.recordTime
+		out.RecordTime = w.probe.recordTime
 	}
-	return stall
+	return out
 }

@@ -1,7 +1,6 @@
 package stall
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -14,6 +13,8 @@ import (
 type topicLog struct {
 	id         snapshot.TopicID
 	partitions []partitionLog
+	// missing is true if the last complete list of topics lacked this one. It takes two such lists to forget it.
+	missing bool
 }
 
 type partitionLog struct {
@@ -22,7 +23,9 @@ type partitionLog struct {
 	// trimmed is true if the start had just moved in the reading before now.
 	trimmed bool
 	// trimming is the same for now. It takes a later reading of the commits to tell that records were lost.
-	trimming  bool
+	trimming bool
+	// doubted is true if this poll's reading was left out, because the log had shrunk. The next reading is believed.
+	doubted   bool
 	openSince time.Time
 }
 
@@ -31,8 +34,11 @@ func (h *History) observeLogs(snap *snapshot.Kafka) {
 		topic := snap.Topic(name)
 		if topic == nil {
 			log.observe(nil, snap.At)
-			return snap.AllTopics
+			deleted := snap.AllTopics && log.missing
+			log.missing = log.missing || snap.AllTopics
+			return deleted
 		}
+		log.missing = false
 		return log.id.Follow(topic.ID)
 	})
 	for _, topic := range snap.Topics {
@@ -64,7 +70,13 @@ func (t *topicLog) observe(logs []snapshot.Log, at time.Time) {
 		if p.now.Read {
 			p.before, p.trimmed = p.now, p.trimming
 		}
-		if p.now = (snapshot.Log{}); i >= len(logs) || !logs[i].Read {
+		p.now = snapshot.Log{}
+		if i >= len(logs) || !logs[i].Read {
+			continue
+		}
+		shrunk := logs[i].End < p.before.End || logs[i].Stable < p.before.Stable
+		p.doubted = shrunk && !p.doubted
+		if p.doubted {
 			continue
 		}
 		p.now = logs[i]
@@ -73,27 +85,4 @@ func (t *topicLog) observe(logs []snapshot.Log, at time.Time) {
 			p.openSince = at
 		}
 	}
-}
-
-// pinned needs two readings: the two offsets are read one after the other, so they differ on any busy log.
-func (p *partitionLog) pinned() bool {
-	return p.now.Read && p.now.Stable < p.now.End && p.before.Stable == p.now.Stable && p.before.Stable < p.before.End
-}
-
-func (h *History) transactions() []Transaction {
-	var open []Transaction
-	for name, log := range h.logs {
-		for i := range log.partitions {
-			if p := &log.partitions[i]; p.pinned() {
-				open = append(open, Transaction{
-					Topic: name, Partition: int32(i), Offset: p.now.Stable, Held: p.now.End - p.now.Stable,
-					Since: p.openSince, Open: h.now.ended.Sub(p.openSince),
-				})
-			}
-		}
-	}
-	slices.SortFunc(open, func(a, b Transaction) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
-	return open
 }

@@ -3,6 +3,7 @@ package stall
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -12,43 +13,53 @@ type membership struct {
 	current []member // by ID
 	epoch   int32
 
-	live bool
-	// revived is true if the group has members again.
-	revived bool
-	left    []member
-	// unseenMembers came and went between two readings.
-	unseenMembers int
+	live, wasLive bool
+	// everLive is true once the group has had a member, if only between two polls.
+	everLive bool
+	// left holds the members that have gone since the last reading, with those that came and went in between.
+	left []member
+	// lastJoin and lastLeave are the numbers of the polls that last showed such a change.
+	lastJoin, lastLeave int32
 }
 
 type member struct {
-	id        string
-	firstSeen int32 // the number of a poll
+	id          string
+	firstPoll   int32
+	firstSeenAt time.Time
+	// lastCommit is kept for static members only.
+	lastCommit time.Time
 }
 
-func (m *membership) observe(seen *snapshot.Group, poll int32) {
-	wasLive := m.live
-	m.left, m.unseenMembers = nil, 0
+func (m *membership) observe(seen *snapshot.Group, now poll) {
+	leftBefore := m.left
+	m.wasLive, m.left = m.live, nil
 	switch {
 	case seen.Described:
-		m.compare(seen, poll)
+		m.compare(seen, now)
+		m.addGlimpsed(seen.Glimpses, leftBefore, now)
 		m.live = len(seen.Members) > 0
+		// A join and a leave raise the epoch by two. In a group with members, so do new partitions and subscriptions.
+		if m.epoch > 0 && seen.Epoch-m.epoch >= 2 && !m.live && !m.wasLive && len(m.left) == 0 {
+			m.left = []member{{firstPoll: now.number, firstSeenAt: now.ended}}
+		}
+		m.epoch = seen.Epoch
 	case seen.State != "":
 		m.live = seen.State != snapshot.EmptyState && seen.State != "Dead"
 	}
-	m.revived = m.live && !wasLive
+	if len(m.left) > 0 {
+		m.lastLeave = now.number
+	}
+	m.everLive = m.everLive || m.live || len(m.left) > 0
 }
 
-func (m *membership) compare(seen *snapshot.Group, poll int32) {
+func (m *membership) compare(seen *snapshot.Group, now poll) {
 	stayed := make([]bool, len(m.current))
 	next := make([]member, len(seen.Members))
-	joins := 0
 	for i, s := range seen.Members {
-		at, found := slices.BinarySearchFunc(m.current, s.ID, func(m member, id string) int { return strings.Compare(m.id, id) })
-		if found {
+		if at, found := m.find(s.ID); found {
 			next[i], stayed[at] = m.current[at], true
 		} else {
-			next[i] = member{s.ID, poll}
-			joins++
+			next[i], m.lastJoin = member{id: s.ID, firstPoll: now.number, firstSeenAt: now.ended}, now.number
 		}
 	}
 	for i, old := range m.current {
@@ -56,10 +67,61 @@ func (m *membership) compare(seen *snapshot.Group, poll int32) {
 			m.left = append(m.left, old)
 		}
 	}
-	// Each join and each leave raises the epoch by one, so it shows the members that sampling missed.
-	if m.epoch > 0 {
-		m.unseenMembers = max(0, int(seen.Epoch-m.epoch)-joins-len(m.left)) / 2
-	}
 	slices.SortFunc(next, func(a, b member) int { return strings.Compare(a.id, b.id) })
-	m.current, m.epoch = next, seen.Epoch
+	m.current = next
+}
+
+// addGlimpsed notes a member that only the looks between two polls have met. One is enough: a poll counts as one crash.
+func (m *membership) addGlimpsed(glimpses []snapshot.Glimpse, leftBefore []member, now poll) {
+	if len(glimpses) == 0 {
+		return
+	}
+	counted := map[string]bool{}
+	for _, gone := range slices.Concat(m.left, leftBefore) {
+		counted[gone.id] = true
+	}
+	for _, glimpse := range glimpses {
+		for _, s := range glimpse.Members {
+			if !m.has(s.ID) && !counted[s.ID] {
+				m.left = append(m.left, member{id: s.ID, firstPoll: now.number, firstSeenAt: now.ended})
+				return
+			}
+		}
+	}
+}
+
+func (m *membership) find(id string) (int, bool) {
+	return slices.BinarySearchFunc(m.current, id, func(m member, id string) int { return strings.Compare(m.id, id) })
+}
+
+func (m *membership) has(id string) bool {
+	_, found := m.find(id)
+	return found
+}
+
+// leftSince reports whether a member that was first seen in the given poll, or a later one, has just left,
+// and whether such a member was first seen after the given time.
+func (m *membership) leftSince(poll int32, briefAfter time.Time) (left, brief bool) {
+	for _, gone := range m.left {
+		if gone.firstPoll >= poll {
+			left, brief = true, brief || gone.firstSeenAt.After(briefAfter)
+		}
+	}
+	return left, brief
+}
+
+func (m *membership) noteCommit(owner *snapshot.Member, at time.Time) {
+	if owner == nil || owner.InstanceID == "" {
+		return
+	}
+	if i, found := m.find(owner.ID); found {
+		m.current[i].lastCommit = at
+	}
+}
+
+func (m *membership) lastCommit(id string) time.Time {
+	if i, found := m.find(id); found {
+		return m.current[i].lastCommit
+	}
+	return time.Time{}
 }

@@ -13,72 +13,33 @@ type position struct {
 	readIn    int32 // the last poll that read both the commit and the log; 0 since the commit changed
 	committed bool
 	unchanged bool // an earlier poll saw it at the same offset
+	// doubted is true if this poll's reading was left out, because it would end a wait in an odd way:
+	// the commit is gone, or went back. The next reading is believed.
+	doubted bool
 }
 
-// standstill is a position whose commit has not changed between two readings.
+// standstill is what is known of a commit that has offsets beyond it, and does not move.
 type standstill struct {
-	// clear is how far a probe found nothing to deliver.
+	// clear is how far there is nothing to deliver: only transaction markers, or records that the group has dead-lettered.
 	clear int64
-	wait  *wait // nil while nothing waits
+	// beyondEnd is true once the commit has been seen past the log's end. clear then starts at that end.
+	beyondEnd bool
+	// oldRecordsCount is true if a member of a group without commits left soon after it came.
+	// It may have died on the first record, so the records before the mark wait too.
+	oldRecordsCount bool
+	departure       departure
+	wait            *wait // nil while nothing waits
 }
 
-// place is a position with all that surrounds it.
-type place struct {
-	group *group
-	topic *topic
-	*position
-	log *partitionLog
-}
-
-// observeCommit starts afresh when the commit changes, in either direction.
-func (p *position) observeCommit(g *group, seen snapshot.Position, wasWhole bool) {
-	if seen.Unread || seen.Committed == p.committed && (!seen.Committed || seen.Commit == p.mark) {
-		return
-	}
-	if seen.Committed && (p.committed || wasWhole) {
-		g.working = true
-	}
-	if seen.Committed && p.committed && seen.Commit < p.mark {
-		g.rewinds++
-	}
-	*p = position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
-}
-
-func (h *History) observePosition(p place, seen snapshot.Position) {
-	if p.topic.unreadable || seen.Unread || !p.log.now.Read {
-		return
-	}
-	consecutive := p.readIn == h.before.number
-	p.unchanged, p.readIn = p.readIn != 0, h.now.number
-	if !p.committed && (!p.unchanged || p.group.idle() || p.newOwnerAfterStop() || p.awaitsAssignment(seen)) {
-		p.mark, p.still = p.log.now.End, nil
-	}
-	if w := p.wait(); w != nil && p.group.seen.SubscriptionKnown {
-		w.attendance.ownerEvicted = p.topic.abandoned && (w.state == Blocked || w.state == CrashLoop) && w.attendance.ownerGone(&p.group.membership)
-	}
-	longAbandoned := p.abandoned() && h.now.ended.Sub(p.topic.subscribedAt) > p.group.rule.StallAfter
-	if !p.unchanged || p.group.idle() || longAbandoned {
-		p.still = nil
-		return
-	}
-	// A single lost offset may have been a marker.
-	if p.log.trimmed && !p.topic.abandoned && p.lost() > 1 {
-		p.topic.lossAt = h.now.ended
-	}
-	if p.log.now.Stable <= p.floor() {
-		p.endWait()
-		return
-	}
-	if p.still == nil {
-		p.still = &standstill{}
-	}
-	if p.still.wait == nil {
-		p.still.wait = h.beginWait(p, consecutive)
-	}
-	if seen.Owner != nil {
-		p.still.wait.attendance.lastOwner = seen.Owner.ID
-	}
-	h.advance(p, consecutive)
+// departure describes the reading that first found the partition without a consumer, at this commit.
+type departure struct {
+	poll int32
+	// logEnd bounds the records that the consumer can have met.
+	logEnd int64
+	// memberSeen is false if no member was seen to leave: the consumer left before the first poll, or uses assign().
+	memberSeen bool
+	brief      bool
+	outsideLog bool
 }
 
 func (p *position) wait() *wait {
@@ -88,89 +49,132 @@ func (p *position) wait() *wait {
 	return p.still.wait
 }
 
-func (p *position) endWait() {
-	if p.still != nil {
-		p.still.wait = nil
-	}
-}
-
-func (p *position) clear() int64 {
+func (p *position) standstill() *standstill {
 	if p.still == nil {
-		return 0
+		p.still = &standstill{}
 	}
-	return p.still.clear
+	return p.still
 }
 
-func (p place) newOwnerAfterStop() bool {
-	return p.group.revived && p.wait() != nil && p.wait().state == NoConsumer
-}
+func (p position) worthDoubting() bool { return p.wait() != nil && !p.doubted }
 
-// awaitsAssignment is true of a new partition: consumers take up to five minutes to notice one.
-func (p place) awaitsAssignment(seen snapshot.Position) bool {
-	return seen.Owner == nil && p.wait() == nil && p.group.seen.Described && p.group.seen.State == snapshot.StableState
-}
-
-// abandoned is true for a topic that the group has left, and not just lost its stuck consumer of.
-func (p place) abandoned() bool {
-	return p.topic.abandoned && (p.wait() == nil || !p.wait().attendance.ownerEvicted)
-}
-
-// offset is where the group would read next.
-func (p place) offset() int64 {
-	if p.committed {
-		return max(p.mark, p.log.now.Start)
+// observeCommits takes in a topic's commits, and learns from those that have moved.
+func (h *History) observeCommits(g *group, t *topic, wasWhole bool) commits {
+	made := commits{stallAfter: t.rule.StallAfter}
+	t.hasCommits = false
+	for i, seen := range t.seen {
+		p := t.place(g, i)
+		if seen.Unread {
+			g.whole = false
+		} else {
+			h.observeCommit(p, seen, wasWhole, &made)
+		}
+		t.hasCommits = t.hasCommits || p.committed
 	}
-	return p.log.now.Start
+	t.learn(made, h.now)
+	return made
 }
 
-// floor is the lowest offset at which a record would show that the group is not doing its work.
-func (p place) floor() int64 {
-	floor := max(p.offset()+p.group.rule.ToleratedLag, p.clear())
-	if down := p.group.rule.AlwaysOn && !p.group.live; !p.committed && !down {
-		floor = max(floor, p.mark)
+// observeCommit starts the position afresh when the commit changes, in either direction.
+func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, made *commits) {
+	changed := seen.Committed != p.committed || seen.Committed && seen.Commit != p.mark
+	forward := changed && seen.Committed && (!p.committed || seen.Commit > p.mark)
+	odd := changed && !forward || !changed && p.shareFinished() && p.state() != Watching
+	p.doubted = odd && p.worthDoubting()
+	if !changed || p.doubted {
+		return
 	}
-	return floor
+	if seen.Committed && (p.committed || wasWhole) {
+		p.group.working = true
+	}
+	if forward && p.readIn != 0 {
+		made.add(p, seen.Commit, h.now)
+		p.group.members.noteCommit(seen.Owner, h.now.ended)
+	} else if seen.Committed && p.committed && !forward {
+		p.group.rewinds++
+	}
+	*p.position = position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
 }
 
-// backlog is wider than a wait: it includes the old records of a partition without a commit.
-func (p place) backlog() bool {
-	return p.log.now.Stable > p.floor() || !p.committed && min(p.mark, p.log.now.Stable) > p.offset()+p.group.rule.ToleratedLag
+// observePosition begins, advances or ends the position's wait.
+func (h *History) observePosition(p place, seen snapshot.Position) {
+	if p.doubted || p.log.doubted || p.topic.log.missing || p.group.seen.CannotCommit {
+		// The rules hold an alert while a poll is incomplete.
+		h.now.whole = h.now.whole && p.state() == Watching
+	}
+	if p.topic.unreadable || seen.Unread || p.doubted || !p.log.now.Read {
+		return
+	}
+	lastRead := p.readIn
+	p.unchanged, p.readIn = p.readIn != 0, h.now.number
+	if p.group.seen.CannotCommit && p.wait() != nil {
+		p.wait().clock.tick(h.now, false)
+		return
+	}
+	if !p.committed {
+		p.moveMark(seen)
+	}
+	longAbandoned := p.topic.abandoned && !p.topic.orphaned && h.now.ended.Sub(p.topic.subscribedAt) > p.stallAfter()
+	if p.group.idleIn(p.topic) || longAbandoned && (p.topic.wasAbandoned || p.wait() == nil) {
+		p.still = nil
+		return
+	}
+	if p.beyondEnd() && !p.standstill().beyondEnd {
+		p.still = &standstill{beyondEnd: true, clear: p.log.now.Stable}
+	}
+	p.noteDeparture(h.now, lastRead)
+	if p.unchanged && !p.group.seen.CannotCommit {
+		h.observeStandstill(p, seen.Owner, lastRead == h.before.number)
+	}
 }
 
-// lost compares the commit with the log start of the reading before. The start that was read
-// after the commit proves nothing: a Streams application deletes what it has just committed.
-func (p place) lost() int64 {
-	start := min(p.log.before.Start, p.log.now.Start)
-	if !p.committed || start <= max(p.mark+p.group.rule.ToleratedLag, p.clear()) {
-		return 0
+func (h *History) observeStandstill(p place, owner *snapshot.Member, consecutive bool) {
+	if p.log.trimmed && !p.topic.abandoned && p.belowStart() {
+		p.topic.lossAt = h.now.ended
 	}
-	return start - p.mark
+	if p.log.now.Stable <= p.floor() || p.shareFinished() {
+		if p.still != nil {
+			p.still.wait = nil
+		}
+		return
+	}
+	if p.standstill().wait == nil {
+		p.still.wait = h.beginWait(p, consecutive)
+	}
+	h.advance(p, owner, consecutive)
 }
 
-// beginWait starts the clock now, or at the poll before if records waited then.
-func (h *History) beginWait(p place, consecutive bool) *wait {
-	start := h.now
-	if consecutive && p.log.before.Stable > p.floor() {
-		start = h.before
+// moveMark excuses a position without a commit from the records that a consumer that starts at the latest offset would not read.
+func (p place) moveMark(seen snapshot.Position) {
+	w, members := p.wait(), &p.group.members
+	// Consumers take up to five minutes to notice a new partition.
+	awaitsAssignment := seen.Owner == nil && w == nil && p.group.seen.Described && p.group.seen.State == snapshot.StableState
+	switch {
+	case !p.unchanged || p.group.idleIn(p.topic) || awaitsAssignment:
+		p.mark, p.still = p.log.now.End, nil
+	case w == nil || w.state.stuck():
+	case w.state == NoConsumer && members.live && !members.wasLive:
+		p.mark = p.log.now.End
+	case p.owned() && w.attendance.readingsUnowned == 0 && w.clock.elapsed-w.attendance.steadySince >= p.stallAfter():
+		p.still.oldRecordsCount = false // this member has lived, so the old records kill nobody
 	}
-	return &wait{clock: startClock(start), attendance: attendance{fromPoll: start.number}}
 }
 
-// advance takes one more reading into a wait.
-func (h *History) advance(p place, consecutive bool) {
-	w, log := p.wait(), p.log
-	w.clock.tick(h.now, consecutive)
-	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.number > w.clock.firstPoll {
-		w.clock.noteGrowth(log.before.Stable)
+// noteDeparture remembers how far the log went when the partition lost its consumer.
+func (p place) noteDeparture(now poll, lastRead int32) {
+	if p.log.now.Stable <= p.offset() && !p.beyondEnd() {
+		return
 	}
-	if min(log.before.Stable, log.now.Stable) <= max(p.offset()+p.group.rule.ToleratedLag, p.clear())+1 {
-		w.clock.lagAboveOne = w.clock.elapsed
+	left, brief := p.group.members.leftSince(0, now.ended.Add(-p.stallAfter()))
+	if brief && !p.topic.hasCommits && !p.topic.wasAbandoned {
+		p.standstill().oldRecordsCount = true
 	}
-	if w.probe.state == recordFound && w.probe.offset < log.now.Start {
-		w.probe.state = notProbed
-	}
-	w.attendance.observe(p, h.now, w.clock.elapsed)
-	if h.worthProbing(p) {
-		w.lags = w.lags.With(h.now.ended, float64(log.now.End-p.offset()))
+	// The member may also have left while the log could not be read, or while a rebalance hid that it was the topic's only subscriber.
+	left = left || p.unchanged && p.group.members.lastLeave > lastRead || p.topic.orphaned
+	left = left && !p.topic.wasAbandoned
+	if !p.owned() && (left || !p.unchanged && p.committed) {
+		p.standstill().departure = departure{
+			poll: now.number, logEnd: p.log.now.End, memberSeen: left, brief: brief, outsideLog: left && p.outsideLog(),
+		}
 	}
 }

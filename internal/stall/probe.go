@@ -16,7 +16,12 @@ const (
 	// passingMarkers means that probes have met only transaction markers and aborted records, and have not reached the end.
 	passingMarkers
 	recordFound
+	// unreadable means that probes are switched off, are not permitted, or keep failing. The wait is then judged by its lag.
+	unreadable
 )
+
+// failuresToGiveUp is how many probes must fail before a wait is judged without one. Probing goes on all the same.
+const failuresToGiveUp = 3
 
 // probeAnswer is what probes have found out about one wait.
 type probeAnswer struct {
@@ -25,8 +30,13 @@ type probeAnswer struct {
 	sawRecord  bool
 	offset     int64
 	recordTime time.Time // zero if the record is not the first that the group would read
+	dueAt      time.Time // zero unless the record is a retry
 	failures   int
+	lastTurn   int32 // the last poll in which a probe was sent
 }
+
+// queued reports whether the wait still needs a probe before it may page.
+func (a *probeAnswer) queued() bool { return a.state == notProbed && !a.sawRecord }
 
 // probe is one fetch, and the waits that it will answer.
 type probe struct {
@@ -34,31 +44,25 @@ type probe struct {
 	places []place
 }
 
-// Probes returns the fetches that would tell markers from records, most urgent first.
-// Groups that stand at the same offset share one.
+// Probes returns the fetches that would tell markers from records. Groups that stand at the same offset share one.
+// A poll's budget may not reach them all, so those whose last turn is longest ago come first.
 func (h *History) Probes() []snapshot.Fetch {
 	shared := map[snapshot.Fetch]*probe{}
 	h.probes = nil
-	for _, g := range h.current {
-		for _, t := range g.topics {
-			for i := range t.positions {
-				p := t.place(g, i)
-				if !h.needsProbe(p) {
-					continue
-				}
-				fetch := snapshot.Fetch{Topic: t.name, Partition: p.partition, From: p.floor(), Until: p.log.now.Stable, MaxRecords: 1}
-				if shared[fetch] == nil {
-					shared[fetch] = &probe{fetch: fetch}
-					h.probes = append(h.probes, shared[fetch])
-				}
-				shared[fetch].places = append(shared[fetch].places, p)
-			}
+	for _, p := range h.waiting {
+		if p.wait().probe.state == recordFound || p.abandoned() || !h.worthProbing(p) {
+			continue
 		}
+		fetch := snapshot.Fetch{Topic: p.topic.name, Partition: p.partition, From: max(p.floor(), p.log.now.Start), Until: p.log.now.Stable, MaxRecords: 1}
+		if shared[fetch] == nil {
+			shared[fetch] = &probe{fetch: fetch}
+			h.probes = append(h.probes, shared[fetch])
+		}
+		shared[fetch].places = append(shared[fetch].places, p)
 	}
-	// Those that keep failing go last, or they would take the budget for ever.
 	slices.SortStableFunc(h.probes, func(a, b *probe) int {
 		wa, wb := a.places[0].wait(), b.places[0].wait()
-		return cmp.Or(cmp.Compare(wa.probe.failures, wb.probe.failures), cmp.Compare(wb.clock.elapsed, wa.clock.elapsed))
+		return cmp.Or(cmp.Compare(wa.probe.lastTurn, wb.probe.lastTurn), cmp.Compare(wb.clock.elapsed, wa.clock.elapsed))
 	})
 	fetches := make([]snapshot.Fetch, len(h.probes))
 	for i, p := range h.probes {
@@ -67,34 +71,51 @@ func (h *History) Probes() []snapshot.Fetch {
 	return fetches
 }
 
-func (h *History) needsProbe(p place) bool {
-	w := p.wait()
-	return w != nil && p.readIn == h.now.number && w.probe.state != recordFound && !p.hidden() && h.worthProbing(p)
-}
-
 // worthProbing reports whether a wait has lasted long enough for a probe and a plot. Most waits end before that.
 func (h *History) worthProbing(p place) bool {
-	return h.settings.Audit || p.wait().clock.elapsed >= p.group.rule.StallAfter/2
+	return h.settings.Audit || p.wait().clock.elapsed >= p.stallAfter()/2
+}
+
+func (h *History) takeAnswers(answers []snapshot.Fetched) {
+	for i, probe := range h.probes {
+		for _, p := range probe.places {
+			if answers == nil {
+				p.wait().probe.state = unreadable
+			} else {
+				h.takeAnswer(p, probe.fetch, answers[i])
+			}
+		}
+	}
+	h.probes = nil
 }
 
 func (h *History) takeAnswer(p place, fetch snapshot.Fetch, answer snapshot.Fetched) {
 	w := p.wait()
 	switch {
 	case len(answer.Records) > 0:
-		record := answer.Records[0]
-		w.probe.state, w.probe.offset, w.probe.sawRecord, w.probe.recordTime = recordFound, record.Offset, true, time.Time{}
-		if p.group.rule.ToleratedLag == 0 && (p.committed || p.mark <= p.offset() || fetch.From == p.offset()) {
-			w.probe.recordTime = record.Time
-		}
-		if w.clock.dateRecord(record.Offset, h.now) {
-			w.state, w.attendance.fromPoll, w.attendance.newcomersLeft, w.attendance.originalMemberLeft = Watching, h.now.number, 0, false
-		}
+		h.takeRecord(p, fetch, answer.Records[0])
 	case answer.Next >= fetch.Until:
 		p.still.clear, p.still.wait = answer.Next, nil
 	case answer.Next > fetch.From:
-		p.still.clear, w.probe.state = answer.Next, passingMarkers
+		p.still.clear, w.probe.state, w.probe.failures = answer.Next, passingMarkers, 0
 	case answer.Problem != nil:
-		w.probe.state = notProbed
 		w.probe.failures++
+		if answer.Problem.Kind == snapshot.Permission || w.probe.failures >= failuresToGiveUp {
+			w.probe.state = unreadable
+		}
+	default:
+		return // the budget did not reach it
+	}
+	w.probe.lastTurn = h.now.number
+}
+
+func (h *History) takeRecord(p place, fetch snapshot.Fetch, record snapshot.Record) {
+	w := p.wait()
+	w.probe = probeAnswer{state: recordFound, sawRecord: true, offset: record.Offset, dueAt: retryDueAt(p.topic.name, record, h.now.ended)}
+	if p.topic.rule.ToleratedLag == 0 && (p.committed || p.mark <= p.offset() || fetch.From == p.offset()) {
+		w.probe.recordTime = record.Time
+	}
+	if w.clock.dateRecord(record.Offset, h.now) {
+		w.startOver()
 	}
 }

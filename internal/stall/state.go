@@ -1,65 +1,117 @@
 package stall
 
-import (
-	"time"
+// Cause is the state of a wait. It says why nothing moves.
+type Cause string
 
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+const (
+	// Watching means that records have not waited long enough to be judged.
+	Watching Cause = ""
+	// Slow means that nothing shows a fault yet: see Excuse.
+	Slow Cause = "slow"
+	// NoConsumer means that the group stopped on ordinary records.
+	NoConsumer Cause = "no_consumer"
+	// Blocked means that a live consumer stands at a bad record, or has outlasted its patience.
+	Blocked Cause = "blocked"
+	// CrashLoop means that members keep joining and leaving at one offset.
+	CrashLoop Cause = "crash_loop"
+	// Down means that the consumer died on a bad record, or that a group that must always run has no member.
+	Down Cause = "down"
+	// OutOfRange means that the commit lies outside the log, and the consumer does not recover.
+	OutOfRange Cause = "out_of_range"
 )
 
-// wait is a time in which offsets lie beyond a commit that does not change. It ends when the commit moves.
-type wait struct {
-	state      Cause
-	clock      clock
-	attendance attendance
-	probe      probeAnswer
-	lags       snapshot.Trail
-}
+// stuck reports whether the cause says that the consumer will not go on by itself.
+func (c Cause) stuck() bool { return c != Watching && c != Slow && c != NoConsumer }
 
 // nextState holds every transition of a wait. The first case that applies decides. docs/kafka.md has the same table.
 //
-// A state that pages stays until the commit moves, because evicting a stuck consumer mends nothing.
+// A wait that is stuck stays so until the commit moves, because evicting or stopping a stuck consumer mends nothing.
 func nextState(p place) Cause {
-	w, rule, live := p.wait(), p.group.rule, p.group.live
-	crashes := w.attendance.crashes()
+	w := p.wait()
 	switch {
-	case w.probe.state == passingMarkers || w.waited() < rule.StallAfter:
+	case w.waited() < p.stallAfter() || w.probe.state == passingMarkers || p.abandoned():
 		return Watching
-	case w.state == Blocked && w.attendance.newcomersLeft < crashesInALoop:
-		return Blocked
-	case w.state == Blocked || w.state == CrashLoop:
+	case w.probe.queued():
+		return Slow
+
+	case w.state == OutOfRange || p.outsideLog() && (p.crashLooping() || p.leftOutsideLog()):
+		return OutOfRange
+	case w.state == CrashLoop || p.crashLooping():
 		return CrashLoop
-	case crashes >= crashesInALoop && w.waitedSince(w.attendance.firstMemberAt) >= rule.StallAfter:
-		return CrashLoop
-	case live && w.waitedSince(w.attendance.ownedSince) >= rule.StallAfter:
+	case w.state == Blocked && !p.staticOwnerWasStopped():
 		return Blocked
-	case rule.AlwaysOn && (!live || w.state == Down):
+	case p.patienceSpent() && p.outsideLog():
+		return OutOfRange
+	case p.patienceSpent() || p.ownerStandsAtCulprit():
+		return Blocked
+	case w.state == Down || p.diedOnCulprit() || p.missesAlwaysOn():
 		return Down
-	case !live && crashes < crashesInALoop:
-		return NoConsumer
+
+	case p.onlyOldRecords() || p.ownerIsNew():
+		return Watching
+	case p.owned() || p.evictedWithoutExcuse():
+		return Slow
+	case p.topic.abandoned:
+		return Watching // the group's other members run, and the topic may have been given up
 	default:
-		return Watching // a new owner has its full time
+		return NoConsumer
 	}
 }
 
-// crashesInALoop is how many members must leave at one offset. One may be a deliberate stop.
-const crashesInALoop = 2
-
-// enter moves the wait to a state.
-func (w *wait) enter(state Cause, now poll) {
-	if state == Blocked && w.state != Blocked {
-		// From here on, only members that come later make a crash loop.
-		w.attendance.newcomersLeft, w.attendance.fromPoll = 0, now.number
+// crashLooping reports whether members keep leaving at this offset, and have had stall-after to get past it.
+// One crash may be a deliberate stop, and two may be two deploys, unless a member stayed only briefly.
+func (p place) crashLooping() bool {
+	w := p.wait()
+	crashes := w.attendance.crashes
+	if w.waitedSince(w.attendance.firstOwnedAt) < p.stallAfter() {
+		return false
 	}
-	w.state = state
+	if !p.topic.hasCommits {
+		// A healthy reader that never commits also leaves at this offset, at each deploy.
+		return crashes.brief >= 3
+	}
+	return crashes.count >= 3 || crashes.count == 2 && crashes.brief > 0
 }
 
-// waited returns how long records are known to have waited.
-func (w *wait) waited() time.Duration { return w.waitedSince(0) }
+// leftOutsideLog reports whether the last member left while its commit was outside the log.
+func (p place) leftOutsideLog() bool { return !p.owned() && p.still.departure.outsideLog }
 
-// waitedSince returns how much of that time lies after a reading of the clock.
-func (w *wait) waitedSince(reading time.Duration) time.Duration {
-	if !w.probe.sawRecord {
-		reading = max(reading, w.clock.lagAboveOne)
+// patienceSpent reports whether an owner, live or evicted, has left the records waiting for longer than a healthy one would.
+func (p place) patienceSpent() bool {
+	w := p.wait()
+	if !p.owned() && !w.attendance.crashes.evicted || p.excuse() != WithinPatience {
+		return false
 	}
-	return w.clock.elapsed - max(reading, w.clock.recordArrived)
+	return w.waitedSince(w.attendance.ownedSince) >= p.patience() && w.waitedSince(w.clock.batchFilled) >= p.stallAfter()
+}
+
+// ownerStandsAtCulprit reports whether a live owner has had a strong culprit for stall-after, or for its usual pause if that is longer.
+func (p place) ownerStandsAtCulprit() bool {
+	w := p.wait()
+	return p.owned() && w.blame.inLastBatch && w.waitedSince(w.attendance.ownedSince) >= max(p.stallAfter(), p.usualPause())
+}
+
+func (p place) diedOnCulprit() bool { return !p.owned() && p.wait().blame.inLastBatch }
+
+// missesAlwaysOn allows stall-after without a member, so that a deploy in the middle of a long wait does not page.
+func (p place) missesAlwaysOn() bool {
+	w := p.wait()
+	return p.topic.rule.AlwaysOn && !p.group.members.live && !p.topic.abandoned && w.waitedSince(w.attendance.lastOwnedAt) >= p.stallAfter()
+}
+
+// staticOwnerWasStopped reports whether the owner was a static member whose session has now run out, on ordinary
+// records. It had probably been stopped all along. It takes two readings, because one may be odd.
+func (p place) staticOwnerWasStopped() bool {
+	w := p.wait()
+	return w.attendance.silentStaticOwner && w.attendance.readingsUnowned >= 2 && !w.blame.inLastBatch && !p.topic.rule.AlwaysOn
+}
+
+// ownerIsNew reports whether a stopped group has had its new owner for less than stall-after.
+func (p place) ownerIsNew() bool {
+	w := p.wait()
+	return p.owned() && w.waitedSince(w.attendance.ownedSince) < p.stallAfter()
+}
+
+func (p place) evictedWithoutExcuse() bool {
+	return p.wait().attendance.crashes.evicted && p.excuse() == WithinPatience
 }

@@ -3,10 +3,12 @@ package stall
 import (
 	"strings"
 	"testing"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // step changes the world, and then polls. Each letter of want is one poll's verdict:
-// . nothing, b blocked, c crash_loop, d down, n no_consumer; upper case if not verified.
+// . nothing, b blocked, c crash_loop, d down, o out_of_range, n no_consumer, s slow; upper case if not verified.
 // Eight intervals make stall-after, so the ninth poll that sees records wait is the first stall.
 type step struct {
 	do   func(*world)
@@ -50,7 +52,7 @@ var (
 	restart     = all(leave, join)
 	alwaysOn    = func(w *world) { w.rule.AlwaysOn = true }
 	noProbe     = func(w *world) { w.noProbe = true }
-	withEpoch   = func(w *world) { w.epoch = 2 }
+	withEpoch   = func(w *world) { w.kind, w.epoch = snapshot.ConsumerGroup, 2 }
 	unsubscribe = func(w *world) { w.unsubscribed = true }
 	resubscribe = func(w *world) { w.unsubscribed = false }
 	loseLeader  = func(w *world) { w.leaderDown = true }
@@ -66,23 +68,23 @@ var stalledTimelines = map[string][]step{
 	"no commit, and then a new record":     {{commit(noCommit), quiet}, {write("r"), untilStall + "b"}},
 	"while the log grows":                  {{nil, "...."}, {write("rr"), "....b"}, {write("r"), "b"}},
 	"a rebalance does not restart it":      {{nil, "...."}, {join, "....b"}},
-	"an evicted consumer stays blocked":    {{nil, untilStall + "b"}, {leave, "bbbbbbbbbbbb"}, {join, "bb"}, {leave, "bb"}},
+	"an evicted consumer stays blocked":    {{nil, untilStall + "b"}, {leave, "bbbbbbbbbbbb"}, {join, "bb"}},
 	"members that cannot be read":          {{func(w *world) { w.undescribed = true }, untilStall + "b"}},
 	"retention passes a stuck consumer":    {{nil, untilStall + "b"}, {func(w *world) { w.start = 8 }, "bb"}},
 
 	"a crash loop, mostly empty": {{nil, "."}, {leave, ".."}, {join, "."}, {leave, "....cc"}, {join, "c"}, {leave, "cccccccccc"}},
 	"a crash loop, never empty":  {{nil, ".."}, {restart, ".."}, {restart, "....c"}},
 	"a crash loop between polls, seen in the epoch": {
-		{all(leave, withEpoch), "."}, {all(join, leave), "."}, {all(join, leave), ".......c"},
+		{all(leave, withEpoch), "."}, {all(join, leave), "."}, {all(join, leave), "......nc"},
 	},
 	"a crash loop on the first record": {
-		{log("", noCommit), ".."}, {write("r"), "."}, {leave, ".."}, {join, "."}, {leave, "....c"},
+		{log("", noCommit), ".."}, {write("r"), "."}, {leave, "."}, {join, "."}, {leave, "."}, {join, "."}, {leave, "...c"},
 	},
 	"a crash loop beside a member on another topic": {
 		{nil, "."}, {all(restart, unsubscribe), "."}, {all(join, resubscribe), "."}, {all(restart, unsubscribe), "."},
 		{all(join, resubscribe), "."}, {all(restart, unsubscribe), "...c"},
 	},
-	"blocked, and then crashing": {{nil, untilStall + "b"}, {restart, "b"}, {restart, "b"}, {restart, "c"}},
+	"blocked, and then crashing": {{nil, untilStall + "b"}, {restart, "b"}, {restart, "c"}},
 
 	"always on, and empty from the start": {{all(leave, alwaysOn), untilStall + "dd"}},
 	"always on, and back but still stuck": {{all(leave, alwaysOn), untilStall + "d"}, {join, "ddddddddb"}},
@@ -109,37 +111,37 @@ var stalledTimelines = map[string][]step{
 }
 
 var healthyTimelines = map[string][]step{
-	"caught up":                      {{commit(11), quiet}},
-	"an empty topic":                 {{log("", noCommit), quiet}},
-	"a first record after a lull":    {{commit(11), quiet}, {write("r"), untilStall}, {commit(12), quiet}},
-	"far behind but advancing":       {{commit(1), untilStall}, {commit(2), untilStall}, {commit(3), untilStall}},
-	"a rewind":                       {{nil, untilStall}, {commit(0), untilStall}},
-	"a marker":                       {{log("rrrm", 3), quiet}},
-	"a marker, without a probe":      {{all(noProbe, log("rrrm", 3)), quiet}},
-	"aborted transactions":           {{log("rrrmaaamaaam", 3), quiet}, {write("aam"), quiet}},
-	"more than one probe can pass":   {{all(log("r"+strings.Repeat("a", 100), 1), func(w *world) { w.probeReach = 7 }), quiet + quiet}},
-	"an open transaction":            {{func(w *world) { w.openFrom = 5 }, quiet}},
-	"a marker before an open one":    {{all(log("rrrmrrr", 3), func(w *world) { w.openFrom = 4 }), quiet}},
-	"old records and no commit":      {{commit(noCommit), quiet}},
-	"no commit, and a new marker":    {{commit(noCommit), "..."}, {write("aam"), quiet}},
-	"a topic no longer subscribed":   {{nil, "..."}, {all(restart, unsubscribe), quiet}, {leave, quiet}},
-	"unsubscribed, and redeployed":   {{unsubscribe, ".."}, {restart, ".."}, {restart, ".."}, {restart, quiet}},
-	"retention left nothing to read": {{func(w *world) { w.start = 11 }, quiet}},
-	"a commit beyond the end":        {{commit(1000), quiet}},
-	"a deleted topic":                {{nil, untilStall}, {func(w *world) { w.topicGone = true }, quiet}},
-	"a re-created topic":             {{nil, untilStall}, {func(w *world) { w.topicID++ }, untilStall}},
-	"an idle group":                  {{leave, quiet}, {write("rrr"), quiet}},
-	"always on, and caught up":       {{all(leave, alwaysOn, commit(11)), quiet}},
-	"a partition with no leader":     {{nil, "."}, {loseLeader, quiet}, {heal, "."}},
+	"caught up":                                  {{commit(11), quiet}},
+	"an empty topic":                             {{log("", noCommit), quiet}},
+	"a first record after a lull":                {{commit(11), quiet}, {write("r"), untilStall}, {commit(12), quiet}},
+	"far behind but advancing":                   {{commit(1), untilStall}, {commit(2), untilStall}, {commit(3), untilStall}},
+	"a rewind":                                   {{nil, untilStall}, {commit(0), untilStall}},
+	"a marker":                                   {{log("rrrm", 3), quiet}},
+	"a marker, without a probe":                  {{all(noProbe, log("rrrm", 3)), quiet}},
+	"aborted transactions":                       {{log("rrrmaaamaaam", 3), quiet}, {write("aam"), quiet}},
+	"more than one probe can pass":               {{all(log("r"+strings.Repeat("a", 100), 1), func(w *world) { w.probeReach = 7 }), quiet + quiet}},
+	"an open transaction":                        {{func(w *world) { w.openFrom = 5 }, quiet}},
+	"a marker before an open one":                {{all(log("rrrmrrr", 3), func(w *world) { w.openFrom = 4 }), quiet}},
+	"old records and no commit":                  {{commit(noCommit), quiet}},
+	"no commit, and a new marker":                {{commit(noCommit), "..."}, {write("aam"), quiet}},
+	"a topic no longer subscribed":               {{nil, "..."}, {all(restart, unsubscribe), quiet}, {leave, quiet}},
+	"unsubscribed, and redeployed":               {{unsubscribe, ".."}, {restart, ".."}, {restart, ".."}, {restart, quiet}},
+	"retention left nothing to read":             {{func(w *world) { w.start = 11 }, quiet}},
+	"a commit beyond the end, and no new record": {{commit(1000), quiet}},
+	"a deleted topic":                            {{nil, untilStall}, {func(w *world) { w.topicGone = true }, quiet}},
+	"a re-created topic":                         {{nil, untilStall}, {func(w *world) { w.topicID++ }, untilStall}},
+	"an idle group":                              {{leave, quiet}, {write("rrr"), quiet}},
+	"always on, and caught up":                   {{all(leave, alwaysOn, commit(11)), quiet}},
+	"a partition with no leader":                 {{nil, "."}, {loseLeader, quiet}, {heal, "."}},
 }
 
-func TestStalled(t *testing.T)      { runTimelines(t, stalledTimelines) }
-func TestNeverStalled(t *testing.T) { runTimelines(t, healthyTimelines) }
+func TestStalled(t *testing.T)      { runTimelines(t, impatient, stalledTimelines) }
+func TestNeverStalled(t *testing.T) { runTimelines(t, impatient, healthyTimelines) }
 
-func runTimelines(t *testing.T, timelines map[string][]step) {
+func runTimelines(t *testing.T, begin func() *world, timelines map[string][]step) {
 	for name, steps := range timelines {
 		t.Run(name, func(t *testing.T) {
-			w := poisoned()
+			w := begin()
 			var got, want strings.Builder
 			for _, s := range steps {
 				if s.do != nil {

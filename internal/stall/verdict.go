@@ -1,45 +1,23 @@
 // Package stall decides which Kafka partitions are stuck, and why.
 //
-// Each poll is Observe, then Probes, then Judge with the probes' answers. The outcome depends
-// only on the snapshots and answers so far, and on the settings.
+// Each poll is Observe, then Probes, then Judge with the probes' answers. The package does no I/O and reads no clock.
+//
+// A position is one group's place in one partition. While records lie beyond a commit that does not change, the
+// position has a wait. A wait has a state, which is its Cause, and four witnesses:
+//
+//	clock.go       how long the records have waited
+//	attendance.go  which members came and went meanwhile
+//	probe.go       whether the offsets hold a record, or only transaction markers
+//	search.go      whether one of the records is to blame
+//
+// nextState, in state.go, turns what they say and the group's habits (habits.go) into the next state.
 package stall
 
 import (
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
-)
-
-// Rule is how one group is judged.
-type Rule struct {
-	StallAfter   time.Duration
-	ToleratedLag int64
-	AlwaysOn     bool
-}
-
-// Settings are a cluster's rules.
-type Settings struct {
-	RuleFor func(group string) Rule
-	// Audit probes at once, and reports suspects.
-	Audit bool
-	// Brief leaves partitions with nothing to report out of the verdicts.
-	Brief bool
-}
-
-// Cause is the state of a partition in which records wait. It says why nothing moves.
-type Cause string
-
-const (
-	// Watching means that records have not waited long enough to be judged.
-	Watching Cause = ""
-	// Blocked means that a live consumer does not move.
-	Blocked Cause = "blocked"
-	// CrashLoop means that members keep joining and leaving at one offset.
-	CrashLoop Cause = "crash_loop"
-	// Down means that a group that must always run has no member.
-	Down Cause = "down"
-	// NoConsumer means that a group that was working has no member.
-	NoConsumer Cause = "no_consumer"
 )
 
 // Verdicts is the outcome of one poll. It shares nothing with the history that can still change.
@@ -57,19 +35,35 @@ type Group struct {
 	State     string
 	Described bool
 	Members   int
-	Idle      bool
-	Rewinds   int
-	Rule      Rule
-	Topics    []Topic
+	// Idle is true if the group is a mirror's copy, or if it is idle in every topic in which records wait.
+	Idle bool
+	// Mirror is true for MirrorMaker's copy of a group, until a member joins it.
+	Mirror  bool
+	Rewinds int
+	Topics  []Topic
 }
 
 // Topic is the verdict on one group's reading of one topic.
 type Topic struct {
 	Name string
+	Rule Rule
+	// Patience is how long a live consumer may leave ordinary records waiting.
+	Patience time.Duration
 	// Abandoned is true if the group's members no longer subscribe to the topic.
 	Abandoned bool
-	HasLag    bool // false if a partition was not read, or none has a lag
-	Lag       int64
+	// Idle is true if the group is not judged here: it is a mirror's copy, or it stopped over a day ago.
+	Idle bool
+	// Stalled is true if a partition has a cause that pages or makes a ticket.
+	Stalled bool
+	// Undecided counts the partitions in which records have waited since the first poll, but not yet for stall-after.
+	// Each may be a stall that began before this process did.
+	Undecided int
+	// RetryNotDue is true if a partition stands at a retry whose time has not come.
+	RetryNotDue bool
+	HasLag      bool // false if a partition was not read, or none has a lag
+	Lag         int64
+	// Drained lists the partitions whose commit is behind the end, though no record is left to read.
+	Drained []int32
 	// LossAt is when records were last seen to be removed unread.
 	LossAt     time.Time
 	Partitions []Partition
@@ -87,33 +81,67 @@ type Partition struct {
 	End       int64
 	Lost      int64
 	Stall     *Stall
+	lag       int64
 }
 
-// Lag is unknown without a commit: the group may have chosen to start at the end. A stall shows that it has not.
+// Lag is unknown without a commit: the group may have chosen to start at the end. A stall other than Slow shows that it has not.
 func (p *Partition) Lag() (lag int64, known bool) {
-	return max(0, p.End-p.Offset), p.LogRead && (p.Committed || p.Stalled())
+	return p.lag, p.LogRead && (p.Committed || p.Stalled() && p.Stall.Cause != Slow)
 }
 
 // Notable reports whether there is more to say of the partition than its lag.
 func (p *Partition) Notable() bool { return p.Waiting || p.Lost > 0 || p.Stall != nil }
 
-// Stalled reports whether the partition has passed its threshold.
-func (p *Partition) Stalled() bool { return p.Stall != nil && p.Stall.Cause != "" }
+// Stalled reports whether records have waited for stall-after.
+func (p *Partition) Stalled() bool { return p.Stall != nil && p.Stall.Cause != Watching }
 
 // Stall is the evidence on a partition that is stuck.
 type Stall struct {
-	// Cause is empty for a suspect, which stood still for a whole audit but for less than its threshold.
+	// Cause is Watching for a suspect, which stood still for a whole audit but for less than stall-after.
 	Cause    Cause
-	Verified bool
+	Verified bool // a probe has seen a waiting record
 	Since    time.Time
 	Waited   time.Duration
 	// RecordTime is the timestamp of the waiting record, or zero if unknown.
 	RecordTime time.Time
-	Owner      *snapshot.Member
-	// Crashes counts the members that came and went at this offset.
+	Lags       snapshot.Trail
+
+	Owner *snapshot.Member
+	// Crashes counts the times that members left at this offset.
 	Crashes int
-	Lags    snapshot.Trail
+	// Evicted is true if the owner left after it had held the records for so long that Kafka probably evicted it.
+	Evicted bool
+	// PageWithdrawn is true if the cause was Blocked, until the owner turned out to be a static member that had been stopped.
+	PageWithdrawn bool
+
+	// Patience is the topic's, or more for a static member.
+	Patience time.Duration
+	// Excuse says why the cause is only Slow.
+	Excuse Excuse
+	// UsualCommit is the least that the group has been seen to commit at once, if Excuse is FillingBatch.
+	UsualCommit int64
+
+	// Culprit is the best evidence against a record, or nil. It may lie in another partition of the same consumer.
+	Culprit *culprit.Evidence
+	// CulpritInLastBatch is true if the culprit is strong, and the consumer has reached it.
+	CulpritInLastBatch bool
+	// Search is the state of the search for a culprit in this partition, or nil if none was asked for.
+	Search *culprit.Result
 }
+
+// Excuse is a reason for which a live consumer on ordinary records does not page.
+type Excuse int8
+
+const (
+	// WithinPatience means that the consumer may be working on a long batch.
+	WithinPatience Excuse = iota
+	// ProbeQueued means that no probe has had its turn, so the lag may be only transaction markers.
+	ProbeQueued
+	// NeverCommitted means that the group may be a reader that keeps its offsets elsewhere.
+	NeverCommitted
+	// FillingBatch means that fewer records wait than the group always commits at once.
+	FillingBatch
+)
 
 // Transaction is a producer's transaction that has stayed open from one poll to the next.
 type Transaction struct {
@@ -123,4 +151,6 @@ type Transaction struct {
 	Held      int64
 	Since     time.Time
 	Open      time.Duration
+	// Producer is nil if the partition's leader did not name it.
+	Producer *snapshot.Transaction
 }

@@ -4,12 +4,15 @@ import (
 	"flag"
 	"testing"
 	"time"
+	"unsafe"
 
 	"pgregory.net/rapid"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 func TestEvidence(t *testing.T) {
-	w := poisoned()
+	w := impatient()
 	w.poll()
 	first := w.now
 	p := w.polls(20)
@@ -25,7 +28,7 @@ func TestEvidence(t *testing.T) {
 }
 
 func TestNoProbeBeforeHalfTheThreshold(t *testing.T) {
-	w := poisoned()
+	w := impatient()
 	if w.polls(4); w.probes != 0 {
 		t.Errorf("%d probes", w.probes)
 	}
@@ -43,13 +46,13 @@ func TestWaitingFromTheSecondPoll(t *testing.T) {
 		"tolerated":       {func(w *world) { w.rule.ToleratedLag = 6 }, false},
 		"unsubscribed":    {unsubscribe, false},
 	} {
-		w := poisoned()
+		w := impatient()
 		c.change(w)
 		if first, second := w.poll(), w.poll(); first.Waiting || second.Waiting != c.want {
 			t.Errorf("%s: waiting %v, then %v", name, first.Waiting, second.Waiting)
 		}
 	}
-	w := poisoned()
+	w := impatient()
 	log("rrrm", 3)(w)
 	if w.polls(6).Waiting {
 		t.Error("still waiting after the probe found only a marker")
@@ -57,7 +60,7 @@ func TestWaitingFromTheSecondPoll(t *testing.T) {
 }
 
 func TestCompleteNeedsTwoWholePolls(t *testing.T) {
-	w := poisoned()
+	w := impatient()
 	for i, s := range []struct {
 		do   func(*world)
 		want bool
@@ -70,7 +73,7 @@ func TestCompleteNeedsTwoWholePolls(t *testing.T) {
 }
 
 func TestRetentionLoss(t *testing.T) {
-	w := poisoned()
+	w := impatient()
 	w.polls(2)
 	w.start = 9
 	if p := w.polls(2); p.Lost != 4 || p.Offset != 9 || !w.last.Groups[0].Topics[0].LossAt.Equal(w.now) {
@@ -78,7 +81,7 @@ func TestRetentionLoss(t *testing.T) {
 	}
 
 	// A Streams application deletes what it has committed, so the start is ahead of any commit read before it.
-	w = poisoned()
+	w = impatient()
 	for range 5 {
 		w.write("rrr")
 		w.commit, w.start = max(w.start, 5), max(w.start, 5)+3
@@ -89,7 +92,7 @@ func TestRetentionLoss(t *testing.T) {
 }
 
 func TestOpenTransactionIsItsOwnSignal(t *testing.T) {
-	w := poisoned()
+	w := impatient()
 	w.openFrom = 5
 	if w.poll(); len(w.last.Transactions) != 0 {
 		t.Errorf("one reading proves nothing: %+v", w.last.Transactions)
@@ -114,7 +117,7 @@ func TestAuditSuspects(t *testing.T) {
 		"a record that came later":  {commit(11), write("r"), false},
 		"idle":                      {leave, all(), false},
 	} {
-		w := poisoned()
+		w := impatient()
 		w.audit = true
 		c.before(w)
 		w.poll()
@@ -126,7 +129,7 @@ func TestAuditSuspects(t *testing.T) {
 }
 
 func TestDeletedThingsAreForgotten(t *testing.T) {
-	w := poisoned()
+	w := impatient()
 	w.polls(10)
 	w.groupGone, w.topicGone = true, true
 	if w.polls(2); len(w.history.groups)+len(w.history.logs) != 0 {
@@ -148,7 +151,7 @@ func checkSeeded(t *testing.T, property func(*rapid.T)) {
 
 func TestAnAdvancingOffsetIsNeverStalled(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
-		w := poisoned()
+		w := impatient()
 		w.rule.AlwaysOn = rapid.Bool().Draw(t, "always on")
 		for range 30 {
 			w.write("rrr")
@@ -166,7 +169,7 @@ func TestAnAdvancingOffsetIsNeverStalled(t *testing.T) {
 
 func TestAPageStaysWhileTheOffsetStands(t *testing.T) {
 	checkSeeded(t, func(t *rapid.T) {
-		w := poisoned()
+		w := impatient()
 		w.polls(9)
 		for range 100 {
 			rapid.SampledFrom([]func(*world){all(), join, leave, restart, loseLeader, loseGroups, heal, write("r")}).Draw(t, "disturbance")(w)
@@ -175,4 +178,104 @@ func TestAPageStaysWhileTheOffsetStands(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAHealthyPositionStaysTiny(t *testing.T) {
+	w := standing()
+	brisk(w)
+	w.write("rrr")
+	w.commit++
+	w.poll()
+	p := w.history.groups["billing"].topics[0].positions[0]
+	if size := unsafe.Sizeof(p); size > 32 || p.still != nil || len(w.history.GroupsToSample()) > 0 || w.probes+w.searches > 0 {
+		t.Errorf("%d bytes, %+v, %d probes, %d searches", size, p, w.probes, w.searches)
+	}
+}
+
+func TestPatienceIsReported(t *testing.T) {
+	w := standing()
+	if w.poll(); w.topic().Patience != 16*time.Minute {
+		t.Errorf("at first: %v", w.topic().Patience)
+	}
+	if commitsEvery(20)(w); w.topic().Patience != 15*time.Minute {
+		t.Errorf("after three pauses of 5 minutes: %v", w.topic().Patience)
+	}
+}
+
+func TestUndecidedUntilAStallCouldHaveBeenFound(t *testing.T) {
+	for name, c := range map[string]struct {
+		before, after func(*world)
+		polls         int
+	}{
+		"standing":  {all(), all(), 8},
+		"stopped":   {leave, all(), 8},
+		"advancing": {all(), commit(6), 1},
+		"markers":   {log("rm", 1), all(), 4},
+		"caught up": {caughtUp, write("r"), 0},
+		"idle":      {all(leave, func(w *world) { w.recordAge = 25 * time.Hour }), all(), 0},
+	} {
+		w := standing()
+		c.before(w)
+		undecided := 0
+		for range 12 {
+			w.poll()
+			undecided += w.topic().Undecided
+			c.after(w)
+		}
+		if undecided != c.polls {
+			t.Errorf("%s: undecided for %d polls, want %d", name, undecided, c.polls)
+		}
+	}
+}
+
+func TestABystanderNamesItsSiblingsCulprit(t *testing.T) {
+	w := standing()
+	sibling(ordinaries(15_000)+"x", 0)(w)
+	p := w.polls(9)
+	if got := p.Stall.Culprit; letter(p) != "s" || got == nil || got.Partition != 1 || got.Offset != 15_000 {
+		t.Errorf("got %+v, %+v", p.Stall, got)
+	}
+}
+
+func TestAStoppedStaticMembersPageIsWithdrawn(t *testing.T) {
+	w := impatient()
+	w.static = true
+	if p := w.polls(9); p.Stall.PageWithdrawn {
+		t.Errorf("got %+v", p.Stall)
+	}
+	w.leave()
+	if p := w.polls(2); !p.Stall.PageWithdrawn || p.Stall.Cause != NoConsumer {
+		t.Errorf("got %+v", p.Stall)
+	}
+}
+
+func TestATransactionsAgeSurvivesARestart(t *testing.T) {
+	w := standing()
+	w.openFrom = 5
+	w.producers = []snapshot.Transaction{{Topic: "orders", Offset: 5, ProducerID: 7, Began: w.now.Add(-time.Hour)}}
+	w.polls(2)
+	if got := w.last.Transactions; len(got) != 1 || got[0].Open != time.Hour+2*interval || got[0].Producer.ProducerID != 7 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestRetryDueTimes(t *testing.T) {
+	now := time.UnixMilli(0x018b_0000_0000)
+	header := func(name string, value ...byte) snapshot.Header { return snapshot.Header{Name: name, Value: value} }
+	for name, c := range map[string]struct {
+		topic   string
+		headers []snapshot.Header
+		want    time.Time
+	}{
+		"Spring, on its second hop": {"orders-retry-1", []snapshot.Header{
+			header(springDueHeader, 1, 0x8b, 0, 0, 0, 1), header(springDueHeader, 1, 0x8b, 0, 0, 1, 0),
+		}, now.Add(256 * time.Millisecond)},
+		"SmallRye":            {"orders_retry_60000", []snapshot.Header{header("delayed-retry-count", '1')}, now.Add(time.Minute)},
+		"only a retry's name": {"orders_retry_60000", nil, time.Time{}},
+		"too many bytes":      {"orders-retry", []snapshot.Header{header(springDueHeader, make([]byte, 40)...)}, time.Time{}},
+	} {
+		if got := retryDueAt(c.topic, snapshot.Record{Time: now, Headers: c.headers}, now); !got.Equal(c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
 }

@@ -1,0 +1,45 @@
+package stall
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// maxSampled bounds the groups whose members are looked at between polls.
+const maxSampled = 100
+
+// GroupsToSample names the groups whose members are worth a look between two polls. A member that crashes at once
+// is in its group for a few seconds, and a poll seldom meets it. Those whose members changed last come first.
+func (h *History) GroupsToSample() []string {
+	var groups []*group
+	for _, g := range h.current {
+		if g.needsSampling() {
+			groups = append(groups, g)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.members.lastLeave, a.members.lastLeave) })
+	names := make([]string, min(len(groups), maxSampled))
+	for i := range names {
+		names[i] = groups[i].seen.Name
+	}
+	return names
+}
+
+func (g *group) needsSampling() bool {
+	switch {
+	case g.seen.State == snapshot.StableState || g.mirror():
+		return false
+	case !g.hasCommits && len(g.topics) == 0:
+		return true // only a member can say which topic it dies on
+	case g.seen.Type != snapshot.ClassicGroup:
+		return false // its epoch shows the members that the polls miss
+	}
+	for p := range g.waits {
+		if p.state() != CrashLoop && p.state() != OutOfRange {
+			return true
+		}
+	}
+	return false
+}
