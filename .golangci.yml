@@ -47,6 +47,9 @@ linters:
             - "**/internal/stall/**"
             - "**/internal/patience/**"
             - "**/internal/deadletter/**"
+            - "**/internal/queuewatch/**"
+            - "**/internal/topology/**"
+            - "**/internal/flow/**"
             - "**/internal/errorqueue/**"
             - "!$test"
           allow:
@@ -67,6 +70,9 @@ linters:
             - github.com/poisonwatch/poisonwatch/internal/config
             - github.com/poisonwatch/poisonwatch/internal/culprit
             - github.com/poisonwatch/poisonwatch/internal/deadletter
+            - github.com/poisonwatch/poisonwatch/internal/errorqueue
+            - github.com/poisonwatch/poisonwatch/internal/flow
+            - github.com/poisonwatch/poisonwatch/internal/topology
             - github.com/poisonwatch/poisonwatch/internal/patience
             - github.com/poisonwatch/poisonwatch/internal/pattern
             - github.com/poisonwatch/poisonwatch/internal/snapshot
@@ -116,6 +122,6 @@ linters:
     presets: [comments, std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(stall|patience|deadletter|errorqueue)/
+        path-except: internal/(stall|patience|deadletter|queuewatch|topology|flow|errorqueue)/
       - linters: [forbidigo, unparam]
         path: _test\.go$

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -23,19 +23,22 @@ func NewRabbitMQ(cfg config.RabbitMQ, opts Options) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	tracker := errorqueue.NewTracker(errorqueue.Settings{LoopAfter: cfg.LoopAfter, VHosts: cfg.VHosts, Queues: cfg.Queues, ErrorQueues: cfg.ErrorQueues})
+	tracker := queuewatch.NewTracker(cfg)
 	p := &rabbitPoller{reader: reader, tracker: tracker, cfg: cfg}
 	return newSource("rabbitmq", cfg.Name, cfg.MaxSeries, p, opts), nil
 }
 
 type rabbitPoller struct {
 	reader  *rabbitmq.Reader
-	tracker *errorqueue.Tracker
+	tracker *queuewatch.Tracker
 	cfg     config.RabbitMQ
 }
 
 func (p *rabbitPoller) poll(ctx context.Context) result {
 	snap := p.reader.Read(ctx)
+	if ctx.Err() != nil {
+		return &rabbitResult{} // the poll was given up, so the tracker must not learn from it
+	}
 	verdicts := p.tracker.Judge(snap)
 	if p.cfg.SampleHeaders {
 		p.sampleHeaders(ctx, verdicts)
@@ -44,7 +47,7 @@ func (p *rabbitPoller) poll(ctx context.Context) result {
 	return &rabbitResult{status: snap.Health, nodes: snap.Nodes, verdicts: verdicts, flags: p.cfg.Flags}
 }
 
-func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []errorqueue.Verdict) {
+func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []queuewatch.Verdict) {
 	start := time.Now()
 	for i, v := range p.tracker.DueSamples(verdicts) {
 		if i == maxPeeks || time.Since(start) > maxPeekTime || ctx.Err() != nil {
@@ -60,7 +63,7 @@ func (p *rabbitPoller) close() { p.reader.Close() }
 type rabbitResult struct {
 	status   snapshot.Health
 	nodes    []snapshot.Node
-	verdicts []errorqueue.Verdict
+	verdicts []queuewatch.Verdict
 	flags    []string
 }
 

@@ -34,8 +34,17 @@ var (
 	rabbitDeadLettersLowerBound = metric("rabbitmq_dead_letters_lower_bound", vq,
 		"1 while arrivals may go unseen, as in a full or expiring queue. Otherwise 0.")
 
+	rabbitStalled = metric("rabbitmq_queue_stalled", vq,
+		"1 once messages have waited for stall-after with none settled. Otherwise 0. Absent for a queue that has never had a consumer, unless it is always-on.")
+	rabbitStallInfo = metric("rabbitmq_stall_info", vq+" cause",
+		"Always 1. Why a queue is stalled: blocked, crash_loop, down, no_consumer or slow.")
+	rabbitStallSince = metric("rabbitmq_stall_since_timestamp_seconds", vq,
+		"When this exporter first saw the messages of a stalled queue wait.")
+	rabbitWaiting = metric("rabbitmq_queue_waiting_messages", vq,
+		"Depth of a queue that is stalled, or in which messages wait and this exporter has yet to see one settled. Otherwise absent.")
+
 	rabbitLoop = metric("rabbitmq_redelivery_loop", vq,
-		"1 while messages circle without being settled: a likely loop, or many messages failing. Otherwise 0 or absent.")
+		"1 while the same messages keep coming back and little else is settled. Otherwise 0 or absent.")
 	rabbitLoopSince = metric("rabbitmq_redelivery_loop_since_timestamp_seconds", vq,
 		"When this exporter first saw the messages circle.")
 	rabbitDeliveries = metric("rabbitmq_deliveries_total", vq,
@@ -44,6 +53,16 @@ var (
 		"Redeliveries since the exporter started, less its own samples. Absent for a queue until it has had messages returned.")
 	rabbitSettled = metric("rabbitmq_settled_total", vq,
 		"Acknowledgements and no-ack deliveries since the exporter started, for queues that have had messages returned.")
+	rabbitReturned = metric("rabbitmq_returned_total", vq,
+		"Times that a message came back, by a requeue or through a retry queue, for queues that have had messages returned.")
+	rabbitHandled = metric("rabbitmq_handled_total", vq,
+		"Messages that left the queue for good: settled, or rejected and not retried. Absent until one has failed.")
+	rabbitFailed = metric("rabbitmq_failed_total", vq,
+		"Messages that were rejected and not retried, or republished to the error queue that is named after this queue. Absent until one has failed.")
+	rabbitDiscarded = metric("rabbitmq_discarded_total", vq,
+		"Messages that are proven to have been deleted, by a reject or a delivery limit with no dead-letter route. Present for consumed queues that have no such route.")
+	rabbitHeld = metric("rabbitmq_dead_letters_held", vq,
+		"At-least-once dead letters that the queue holds because no target takes them. Absent if there are none.")
 	rabbitLossRisk = metric("rabbitmq_dead_letter_loss_risk", vq+" reason",
 		"1 if this queue's dead letters would vanish: missing_exchange, no_route or delivery_limit_without_exchange. Otherwise absent.")
 

@@ -1,6 +1,6 @@
 package collectors
 
-import "github.com/poisonwatch/poisonwatch/internal/errorqueue"
+import "github.com/poisonwatch/poisonwatch/internal/queuewatch"
 
 // collect adds what alerts rest on whatever the cap, and then as much detail as fits.
 func (r *rabbitResult) collect(out *series) {
@@ -33,8 +33,11 @@ func (r *rabbitResult) collect(out *series) {
 }
 
 // isNotable reports whether an alert could be about the queue.
-func isNotable(v *errorqueue.Verdict) bool {
-	if v.Loss.Risk != "" || v.Circling != nil && v.Circling.Loop {
+func isNotable(v *queuewatch.Verdict) bool {
+	if v.Loss.Risk != "" || v.InLoop() || isWaiting(v) {
+		return true
+	}
+	if o := v.Outcomes; o.Failed.Total+o.Returned.Total+o.Discarded.Total > 0 || v.Flow != nil && v.Flow.HeldDeadLetters > 0 {
 		return true
 	}
 	e := v.Error
@@ -43,7 +46,7 @@ func isNotable(v *errorqueue.Verdict) bool {
 
 // queueSeries writes the series of one queue.
 type queueSeries struct {
-	*errorqueue.Verdict
+	*queuewatch.Verdict
 	write func(m *Metric, value float64, labelValues ...string)
 }
 
@@ -55,14 +58,10 @@ func (q queueSeries) core() {
 	if q.Loss.Risk != "" {
 		q.add(rabbitLossRisk, 1, string(q.Loss.Risk))
 	}
-	if c := q.Circling; c != nil {
-		q.add(rabbitLoop, truth(c.Loop))
-		if c.Loop {
-			q.add(rabbitLoopSince, timestamp(c.Since))
-		}
-		q.add(rabbitDeliveries, float64(c.Totals.Delivered))
-		q.add(rabbitRedeliveries, float64(c.Totals.Redelivered))
-		q.add(rabbitSettled, float64(c.Totals.Settled))
+	if q.Flow != nil {
+		q.stall()
+		q.returns()
+		q.failures()
 	}
 	if q.Error != nil {
 		q.errorQueue()
@@ -72,7 +71,7 @@ func (q queueSeries) core() {
 
 func (q queueSeries) errorQueue() {
 	e := q.Error
-	q.add(rabbitErrorQueueInfo, 1, string(q.Type), string(e.FoundBy), q.Node)
+	q.add(rabbitErrorQueueInfo, 1, string(q.Type), string(q.Role.FoundBy), q.Node)
 	if e.Bound != "" {
 		q.add(rabbitUnbounded, truth(!e.Bound.Holds()))
 	}
@@ -86,7 +85,7 @@ func (q queueSeries) errorQueue() {
 }
 
 func (q queueSeries) weight() {
-	w, known := q.Weight()
+	w, known := q.Error.Weight()
 	if !known {
 		return
 	}
@@ -117,7 +116,7 @@ func (q queueSeries) detail() {
 	if e.Arrivals != nil {
 		q.add(rabbitDeadLettersLowerBound, truth(e.Arrivals.LowerBound))
 	}
-	for _, feeder := range e.Feeders {
+	for _, feeder := range q.Role.Feeders {
 		q.add(rabbitErrorQueueSource, 1, feeder)
 	}
 	if e.Sample != nil {

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/explain"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
-	"github.com/poisonwatch/poisonwatch/internal/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -27,7 +28,8 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	}
 	defer reader.Close()
 	// A queue that is asked for by name is explained whatever the filters say.
-	tracker := errorqueue.NewTracker(errorqueue.Settings{LoopAfter: cluster.LoopAfter, ErrorQueues: cluster.ErrorQueues})
+	cluster.VHosts, cluster.Queues = pattern.Filter{}, pattern.Filter{}
+	tracker := queuewatch.NewTracker(cluster)
 	queue, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: vhost, Name: name})
 	if err != nil {
 		return err
@@ -42,8 +44,8 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 		tracker.Sampled(queue.Verdict, messages, failure)
 	}
 	queue.Write(env.stdout)
-	for _, p := range append(problems, tracker.Unread([]errorqueue.Verdict{*queue.Verdict})...) {
-		fmt.Fprintln(env.stderr, report.Printable(report.Describe(p)))
+	for _, p := range append(problems, tracker.Unread([]queuewatch.Verdict{*queue.Verdict})...) {
+		fmt.Fprintln(env.stderr, phrase.Printable(phrase.Describe(p)))
 	}
 	if !queue.IsRead() {
 		return fmt.Errorf("the depth and limits of %s are unknown", queue.QueueID)
@@ -52,7 +54,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 }
 
 // readQueue judges the cluster, and returns one queue with what could not be read around it.
-func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *errorqueue.Tracker, id snapshot.QueueID) (explain.Queue, []snapshot.Problem, error) {
+func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch.Tracker, id snapshot.QueueID) (explain.Queue, []snapshot.Problem, error) {
 	for start := time.Now(); ; time.Sleep(time.Second) {
 		snap := reader.Read(ctx)
 		if !snap.Up {
@@ -68,7 +70,7 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *errorqueue
 		}
 		queue := explain.Queue{Verdict: v}
 		for _, other := range verdicts {
-			if other.VHost == v.VHost && other.Error != nil && slices.Contains(other.Error.Feeders, v.Name) {
+			if other.VHost == v.VHost && slices.Contains(other.Role.Feeders, v.Name) {
 				queue.Targets = append(queue.Targets, other.Name)
 			}
 		}
@@ -78,8 +80,8 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *errorqueue
 }
 
 // findQueue takes an empty virtual host to mean "/", or else the only one that has such a queue.
-func findQueue(verdicts []errorqueue.Verdict, topology snapshot.Topology, id snapshot.QueueID) (*errorqueue.Verdict, error) {
-	var namesake *errorqueue.Verdict
+func findQueue(verdicts []queuewatch.Verdict, topology snapshot.Topology, id snapshot.QueueID) (*queuewatch.Verdict, error) {
+	var namesake *queuewatch.Verdict
 	var elsewhere, names []string
 	for i := range verdicts {
 		switch v := &verdicts[i]; {
@@ -108,7 +110,7 @@ func problemError(problems ...snapshot.Problem) error {
 	var errs []error
 	for _, p := range problems {
 		if !p.Optional {
-			errs = append(errs, errors.New(report.Describe(p)))
+			errs = append(errs, errors.New(phrase.Describe(p)))
 		}
 	}
 	return errors.Join(errs...)

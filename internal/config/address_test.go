@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -71,13 +72,35 @@ func TestBadManagementURLs(t *testing.T) {
 		"http://u:hunter2@":               "no valid host and port",
 		"http://u:hunter2@rab bit":        "no valid host and port",
 		"http://u:hunter2@rabbit:99999":   "no valid host and port",
-		"http://u:hunter2@a,http://u:p@b": "more than one URL",
+		"http://u:hunter2@a,http://u:p@b": "different credentials",
 		"http:/rabbit":                    "no valid host and port",
 		"http:/u:hunter2@rabbit":          "as in --rabbitmq.url=http://rabbitmq:15672",
 		"http//u:hunter2@rabbit":          "as in --rabbitmq.url=http://rabbitmq:15672",
 		"stomp://u:hunter2@rabbit":        "not with http:// or https://",
 	} {
 		refused(t, want, "--rabbitmq.url="+text)
+	}
+}
+
+func TestSeveralManagementURLs(t *testing.T) {
+	for args, want := range map[string]string{
+		"http://a:1,http://b:2/,":                        "http://a:1 [http://b:2] a:1",
+		"http://a:1 --rabbitmq.url=b --rabbitmq.url=a:1": "http://a:1 [http://b:15672] a:1",
+		"https://u:hunter2,x@a:1,b,c:3":                  "https://a:1 [https://b:15671 https://c:3] a:1 hunter2,x",
+		"http://a:1/#/queues,http://u:hunter2@b:2/api/":  "http://a:1 [http://b:2] a:1 hunter2",
+		"localhost,127.0.0.1:2":                          "http://localhost:15672 [http://127.0.0.1:2] localhost:15672 guest",
+		"localhost,b":                                    "http://localhost:15672 [http://b:15672] localhost:15672",
+	} {
+		r := mustLoad(t, strings.Fields("--rabbitmq.url="+args)...).RabbitMQ[0]
+		got := fmt.Sprint(r.URL, " ", r.OtherURLs, " ", r.Name)
+		if r.HTTP.BasicAuth != nil {
+			got += " " + string(r.HTTP.BasicAuth.Password)
+		}
+		equal(t, args, got, want)
+		again := mustLoad(t, r.Flags...).RabbitMQ[0]
+		if strings.Contains(fmt.Sprint(r.Flags), "hunter2") || fmt.Sprint(again.URL, again.OtherURLs) != fmt.Sprint(r.URL, r.OtherURLs) {
+			t.Errorf("%s: the flags %q show the password, or reach other nodes", args, r.Flags)
+		}
 	}
 }
 

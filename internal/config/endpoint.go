@@ -57,7 +57,7 @@ func parseURL(text string) (*url.URL, *url.Userinfo, error) {
 		return nil, nil, errors.New("no URL")
 	}
 	if secondURL.MatchString(text) {
-		return nil, nil, errors.New("there is more than one URL, and any one node answers for its cluster")
+		return nil, nil, errors.New("there is more than one URL")
 	}
 	parts := urlParts.FindStringSubmatch(text)
 	scheme, username, password, rest := parts[1], parts[2], parts[3], parts[4]

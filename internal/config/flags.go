@@ -69,7 +69,7 @@ func (f *flag) String() string { return "" }
 func (f *flag) IsBoolFlag() bool { return f.value == onOff }
 
 func (f *flag) IsCumulative() bool {
-	return slices.Contains([]string{brokers, patterns, scopes, pairs}, f.value)
+	return slices.Contains([]string{addresses, brokers, patterns, scopes, pairs}, f.value)
 }
 
 func (f *flag) given() bool { return len(f.texts) > 0 }
@@ -121,6 +121,10 @@ func (g flagGroup) arguments() []string {
 			case f.value == secret:
 			case f.value == address:
 				args = append(args, "--"+f.name+"="+withoutCredentials(text))
+			case f.value == addresses:
+				for _, one := range splitURLs(text) {
+					args = append(args, "--"+f.name+"="+withoutCredentials(one))
+				}
 			case f.value != onOff:
 				args = append(args, "--"+f.name+"="+text)
 			case f.turnsOff(text):

@@ -10,14 +10,15 @@ type flagSpec struct {
 
 // Placeholders that also say how a flag behaves.
 const (
-	onOff    = ""
-	secret   = "SECRET"
-	address  = "URL"
-	brokers  = "HOST:PORT"
-	patterns = "PATTERN"
-	scopes   = "SCOPE"
-	pairs    = "KEY=VALUE"
-	filename = "FILE"
+	onOff     = ""
+	secret    = "SECRET"
+	address   = "URL"
+	addresses = "URL,..."
+	brokers   = "HOST:PORT"
+	patterns  = "PATTERN"
+	scopes    = "SCOPE"
+	pairs     = "KEY=VALUE"
+	filename  = "FILE"
 )
 
 const secretHelp = " Set it in the environment: other users of the machine can read a command line."
@@ -71,11 +72,13 @@ var kafkaTuningFlags = []flagSpec{
 }
 
 var rabbitMQConnectionFlags = append([]flagSpec{
-	{"rabbitmq.url", address, "url", "Management API of a RabbitMQ cluster, such as http://rabbitmq:15672."},
-	{"rabbitmq.name", "NAME", "name", "The broker_cluster label. Default: the URL's host:port."},
+	{"rabbitmq.url", addresses, "url", "Management API of a RabbitMQ cluster, such as http://rabbitmq:15672. For more of its nodes, repeat it or separate with commas."},
+	{"rabbitmq.name", "NAME", "name", "The broker_cluster label. Default: the first URL's host:port."},
 }, httpFlags("rabbitmq", "RabbitMQ")...)
 
 var rabbitMQTuningFlags = []flagSpec{
+	{"rabbitmq.stall-after", "5m", "stall_after", "How long messages must wait with none settled to be a stall."},
+	{"rabbitmq.always-on", patterns, "always_on", "Queues that must always have a consumer: one that stops is a page, not a ticket. A pattern is a glob, or a /regular expression/."},
 	{"rabbitmq.loop-after", "1m", "loop_after", "How long redelivery must last to be a loop."},
 	{"rabbitmq.sample-headers", onOff, "sample_headers", "Weigh the headers of a few messages in classic error queues. It marks them as redelivered."},
 	{"rabbitmq.max-series", "1000000", "max_series", "Series of one cluster past which the detail of healthy queues is dropped."},

@@ -41,7 +41,14 @@ type AlertOverride struct {
 	// Label is the one whose value Pattern matches: consumergroup, topic or queue.
 	Label   string
 	Pattern pattern.Pattern
+	// VHost narrows an override of queues to some virtual hosts. It is unset for all of them.
+	VHost pattern.Pattern
 	AlertSettings
+}
+
+// Applies reports whether the override is for a group, topic or queue of this name. vhost is empty for Kafka.
+func (o AlertOverride) Applies(vhost, name string) bool {
+	return o.Pattern.Match(name) && matchesOrIsUnset(o.VHost, vhost)
 }
 
 // Alerting is what the rules and the findings need to know about one cluster.
@@ -55,13 +62,15 @@ type Alerting struct {
 	Overrides []AlertOverride
 }
 
+var anyName = pattern.Must("*")[0]
+
 // Alerting returns an entry for each cluster.
 func (c Config) Alerting() []Alerting {
 	var all []Alerting
 	for _, k := range c.Kafka {
 		cluster := Alerting{System: "kafka", Cluster: k.Name, Address: strings.Join(k.Brokers, ","), Flags: k.Flags}
 		for _, o := range k.Overrides {
-			override := AlertOverride{"consumergroup", o.Group, o.AlertSettings}
+			override := AlertOverride{Label: "consumergroup", Pattern: o.Group, AlertSettings: o.AlertSettings}
 			if o.Topic.String() != "" {
 				override.Label, override.Pattern = "topic", o.Topic
 			}
@@ -72,7 +81,7 @@ func (c Config) Alerting() []Alerting {
 	for _, r := range c.RabbitMQ {
 		cluster := Alerting{System: "rabbitmq", Cluster: r.Name, Address: r.URL.String(), Flags: r.Flags}
 		for _, o := range r.Overrides {
-			cluster.Overrides = append(cluster.Overrides, AlertOverride{"queue", o.Queue, o.AlertSettings})
+			cluster.Overrides = append(cluster.Overrides, AlertOverride{"queue", cmp.Or(o.Queue, anyName), o.VHost, o.AlertSettings})
 		}
 		all = append(all, cluster)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,11 +20,14 @@ import (
 type RabbitMQ struct {
 	Name string `yaml:"name"`
 	// URL is the management API's root: no credentials, no "/api" and no trailing slash.
-	URL  *url.URL
-	HTTP promconfig.HTTPClientConfig `yaml:",inline"`
+	URL *url.URL
+	// OtherURLs lead to more nodes of the same cluster. They are asked when one node does not answer.
+	OtherURLs []*url.URL
+	HTTP      promconfig.HTTPClientConfig `yaml:",inline"`
 	// Flags are the arguments that make another poisonwatch command reach this cluster. They hold no secret.
 	Flags []string
 
+	StallAfter    time.Duration     `yaml:"stall_after"`
 	LoopAfter     time.Duration     `yaml:"loop_after"`
 	SampleHeaders bool              `yaml:"sample_headers"`
 	MaxSeries     int               `yaml:"max_series"`
@@ -34,20 +38,38 @@ type RabbitMQ struct {
 	Overrides []QueueOverride `yaml:"overrides"`
 }
 
-// QueueOverride changes the settings of some queues, in any virtual host.
+// QueueOverride changes the settings of the queues that match both of its patterns. A pattern that is left out matches all.
+// A nil field leaves the setting to later overrides.
 type QueueOverride struct {
+	VHost         pattern.Pattern `yaml:"vhost"`
 	Queue         pattern.Pattern `yaml:"queue"`
+	StallAfter    *time.Duration  `yaml:"stall_after"`
+	AlwaysOn      *bool           `yaml:"always_on"`
 	AlertSettings `yaml:",inline"`
 }
 
 func (o *QueueOverride) check() error {
 	switch {
-	case o.Queue.String() == "":
-		return errors.New("needs a queue pattern")
-	case o.isEmpty():
-		return errors.New("changes nothing: add labels or flood_per_minute")
+	case o.Queue.String() == "" && o.VHost.String() == "":
+		return errors.New("needs a queue pattern, a vhost pattern or both")
+	case o.StallAfter == nil && o.AlwaysOn == nil && o.isEmpty():
+		return errors.New("changes nothing: add stall_after, always_on, labels or flood_per_minute")
 	}
 	return o.validate()
+}
+
+// matchesOrIsUnset is for a pattern that may be left out.
+func matchesOrIsUnset(p pattern.Pattern, name string) bool { return p.String() == "" || p.Match(name) }
+
+// OverridesFor returns what the overrides say about one queue. stallAfter is 0 if none sets it.
+func (r RabbitMQ) OverridesFor(vhost, queue string) (stallAfter time.Duration, alwaysOn bool) {
+	// Backwards, so that the first override to give a setting has the last word.
+	for _, o := range slices.Backward(r.Overrides) {
+		if matchesOrIsUnset(o.VHost, vhost) && matchesOrIsUnset(o.Queue, queue) {
+			stallAfter, alwaysOn = *cmp.Or(o.StallAfter, &stallAfter), *cmp.Or(o.AlwaysOn, &alwaysOn)
+		}
+	}
+	return stallAfter, alwaysOn
 }
 
 // DefaultRabbitMQ returns the settings for a cluster of which only the address is known.
@@ -60,29 +82,35 @@ func DefaultRabbitMQ(root *url.URL) RabbitMQ {
 
 // rabbitMQEntry is a RabbitMQ cluster as the user writes it.
 type rabbitMQEntry struct {
-	RabbitMQ `yaml:",inline"`
-	Address  string `yaml:"url"`
-	startsAt int
+	RabbitMQ  `yaml:",inline"`
+	Address   urlTexts     `yaml:"url"`
+	Addresses []string     `yaml:"urls"`
+	AlwaysOn  pattern.List `yaml:"always_on"`
+	startsAt  int
 }
 
 func (e *rabbitMQEntry) begin(line int) {
 	e.startsAt = line
-	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, LoopAfter: time.Minute, MaxSeries: defaultMaxSeries}
+	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, StallAfter: 5 * time.Minute, LoopAfter: time.Minute, MaxSeries: defaultMaxSeries}
 }
 
-func (e *rabbitMQEntry) addressed() bool { return e.Address != "" }
+func (e *rabbitMQEntry) addressed() bool { return len(e.Address)+len(e.Addresses) > 0 }
 
 func (e *rabbitMQEntry) name() string { return e.Name }
 
 func (e *rabbitMQEntry) line() int { return e.startsAt }
 
 func (e *rabbitMQEntry) finish() error {
-	root, user, err := parseManagementURL(e.Address, e.HTTP.TLSConfig != promconfig.TLSConfig{})
+	roots, user, err := parseManagementURLs(slices.Concat(e.Address, e.Addresses), e.HTTP.TLSConfig != promconfig.TLSConfig{})
 	if err != nil {
 		return fmt.Errorf("%w; give the management API's address, as in --rabbitmq.url=http://rabbitmq:15672", err)
 	}
-	e.URL, e.Name = root, cmp.Or(e.Name, hostPort(root))
-	if user == nil && !hasCredentials(e.HTTP) && isLoopback(root.Hostname()) {
+	e.URL, e.OtherURLs, e.Name = roots[0], append(e.OtherURLs, roots[1:]...), cmp.Or(e.Name, hostPort(roots[0]))
+	for _, queue := range e.AlwaysOn {
+		e.Overrides = append(e.Overrides, QueueOverride{Queue: queue, AlwaysOn: new(true)})
+	}
+	isRemote := func(root *url.URL) bool { return !isLoopback(root.Hostname()) }
+	if user == nil && !hasCredentials(e.HTTP) && !slices.ContainsFunc(roots, isRemote) {
 		user = url.UserPassword("guest", "guest") // RabbitMQ's own default, which it accepts only on loopback
 	}
 	return finishHTTP(&e.HTTP, user)

@@ -7,88 +7,145 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// skew is how far apart in time a queue's depth and its counters may be, with the broker's default
-// statistics interval of 5 s. Taking them as one moment would count a replayed backlog as a flood.
-const skew = 10 * time.Second
+const skew = snapshot.StatisticsSkew
 
-// arrivals counts the messages that reach an error queue. The broker has no such counter, so three
-// witnesses stand in for it. Each misses some arrivals and invents none; the one furthest ahead is believed.
+// arrivals counts the messages that reach an error queue. The broker has no such counter, so three witnesses stand in:
+//
+//	stored     what the queue holds, plus what its consumers have settled. It misses what the queue drops.
+//	published  the queue's publish counter. It misses dead-lettering, which is no publish.
+//	sent       published, plus the rejects in the feeders. It is believed only while the queue may drop messages.
+//
+// The invariant: the total never falls, and never exceeds the true number of arrivals. It holds because each witness
+// only ever misses arrivals, and the total is the witness that is furthest ahead. So that a witness which has missed
+// some can lead again later, it is credited with what the others had shown two skews ago, and it still has not.
+//
+// A queue with a max-length of 500, polled every 15 s:
+//
+//	poll  what happened        depth  stored+credit  sent+credit  total
+//	1                              0              0            0      0
+//	2     600 are rejected       500            500            0    500  rejects are certain one poll later
+//	3                            500            500          600    600  the queue is full, so sent is believed
+//	4     the queue is purged      0            500          600    600
+//	5                              0        500+100          600    600  the purge is confirmed; stored had missed 100
+//	6     30 expire into it       30        530+100          600    630
 type arrivals struct {
-	// unseen turns depth plus settlements into held. It grows by what purges and expiry remove.
-	unseen   int64
-	purgedAt time.Time // when it last grew
-	// What each witness has missed, as far as the others have shown.
-	missedByHeld, missedByPublished, missedBySent int64
-	// unreported is how much of the backlog at the start no counter had shown. They may still do so, for two skews.
-	start      time.Time
-	unreported int64
-	// tallies is oldest first and never empty. It covers a minute, and two skews.
+	// removed is what has left the queue without being settled, less what it held at the start.
+	// Depth plus settled plus removed is the witness "stored".
+	removed  int64
+	purgedAt time.Time // when removed last grew
+	credit   witnesses
+	// unreportedBacklog is how much of the backlog at the start no counter had shown. Counters that
+	// show it in the first two skews are only late.
+	start             time.Time
+	unreportedBacklog int64
+	// tallies is oldest first and never empty. It covers two skews.
 	tallies []tally
 }
 
+type witnesses struct{ stored, published, sent int64 }
+
+// tally is the state after one reading.
 type tally struct {
 	at                time.Time
 	messages, settled int64
-	// The witnesses: what the queue held or settled, what was published to it, and that plus its feeders' rejects.
-	held, published, sent int64
-	total                 int64
+	witnesses
+	total int64
+}
+
+// evidence is one reading of the queue.
+type evidence struct {
+	at            time.Time
+	messages      int64
+	counters      snapshot.Counters
+	feederRejects int64 // since the last reading
+	// dropsUnseen is set while messages may leave the queue before a poll sees them.
+	dropsUnseen bool
+	// replicated is set if two nodes can report the queue at once. After a change of leader, the API adds up both for a few seconds.
+	replicated bool
 }
 
 // newArrivals starts at total. What the queue holds by then is no arrival.
 func newArrivals(at time.Time, depth snapshot.Depth, counters snapshot.Counters, total int64) *arrivals {
 	a := &arrivals{
-		start: at, unseen: -depth.Messages - counters.Settled,
-		missedByHeld: total, missedByPublished: total - counters.Published, missedBySent: total - counters.Published,
+		start: at, removed: -depth.Messages - counters.Settled,
+		credit: witnesses{stored: total, published: total - counters.Published, sent: total - counters.Published},
 		tallies: []tally{{
-			at: at, messages: depth.Messages, settled: counters.Settled,
-			published: counters.Published, sent: counters.Published, total: total,
+			at: at, messages: depth.Messages, settled: counters.Settled, total: total,
+			witnesses: witnesses{published: counters.Published, sent: counters.Published},
 		}},
 	}
-	if depth.Consumers > 0 && depth.Messages > depth.Unacked {
-		a.unseen = math.MinInt64 / 2 // in the midst of draining, one reading is no baseline
+	if depth.Consumers > 0 && depth.Ready() > 0 {
+		a.removed = math.MinInt64 / 2 // in the midst of draining, one reading is no baseline: confirmRemovals sets it
 	}
 	return a
 }
 
-// observe takes a reading, and the feeders' rejects since the last one. Those are believed only
-// while the queue is blind, that is, while it may drop what it gets.
-func (a *arrivals) observe(at time.Time, messages int64, counters snapshot.Counters, rejects int64, blind bool) {
-	last := a.latest()
-	now := tally{
-		at: at, messages: messages, settled: counters.Settled, published: counters.Published,
-		sent: last.sent + counters.Published - last.published + rejects,
-	}
-	if last.at.Sub(a.start) < 2*skew {
-		late := min(a.unreported, now.sent-last.sent)
-		a.unreported -= late
-		a.missedBySent -= late
-		a.missedByPublished -= min(late, now.published-last.published)
-	}
-	then := a.tallies[a.before(at, skew)]
-	if unseen := then.held - then.messages - now.settled; at.Sub(then.at) >= skew && unseen > a.unseen {
-		a.unseen, a.purgedAt = unseen, at
-	}
-	blind = blind || !then.at.After(a.purgedAt) // a purge hides as many arrivals as it removes
-	now.held = max(last.held, now.messages+then.settled+a.unseen)
+// observe takes a reading, and returns the total.
+func (a *arrivals) observe(e evidence) int64 {
+	last := a.tallies[len(a.tallies)-1]
+	now := tally{at: e.at, messages: e.messages, settled: e.counters.Settled}
+	now.published = e.counters.Published
+	now.sent = last.sent + now.published - last.published + e.feederRejects
+	a.discountLateBacklog(last, now)
 
-	// A witness may itself be a skew late. What it has not reported after two, it has missed.
-	old := a.before(then.at, skew)
-	agreed := a.tallies[old]
-	// While a backlog drains, held is later still. It has not missed what it may yet report.
-	mostHeld := max(now.held, max(then.messages, now.messages)+now.settled+a.unseen)
-	a.missedByHeld = max(a.missedByHeld, agreed.total-mostHeld)
-	a.missedByPublished = max(a.missedByPublished, agreed.total-now.published)
-	a.missedBySent = max(a.missedBySent, agreed.total-now.sent)
-	now.total = max(last.total, now.held+a.missedByHeld, now.published+a.missedByPublished)
-	if blind {
-		now.total = max(now.total, now.sent+a.missedBySent)
-	} else {
-		a.missedBySent = min(a.missedBySent, now.total-agreed.sent)
+	// "then" is a skew ago and "agreed" two. A depth is only ever added to a counter that is surely older or surely newer.
+	thenIndex := a.before(e.at, skew)
+	then := a.tallies[thenIndex]
+	agreedIndex := a.before(then.at, skew)
+	agreed := a.tallies[agreedIndex]
+	lowest, highest := now.messages, now.messages
+	for _, t := range a.tallies[thenIndex:] {
+		lowest, highest = min(lowest, t.messages), max(highest, t.messages)
 	}
-	a.tallies = append(a.tallies[min(old, a.before(at, time.Minute)):], now)
+
+	a.confirmRemovals(then, now, highest)
+	depth := now.messages
+	if e.replicated {
+		depth = lowest
+	}
+	now.stored = max(last.stored, depth+then.settled+a.removed)
+
+	// While a backlog drains, stored runs later still. It has not missed what it may yet report.
+	mostStored := max(now.stored, highest+now.settled+a.removed)
+	a.credit.stored = max(a.credit.stored, agreed.total-mostStored)
+	a.credit.published = max(a.credit.published, agreed.total-now.published)
+	a.credit.sent = max(a.credit.sent, agreed.total-now.sent)
+	now.total = max(last.total, now.stored+a.credit.stored, now.published+a.credit.published)
+	// A purge hides as many arrivals as it removes.
+	if e.dropsUnseen || !then.at.After(a.purgedAt) {
+		now.total = max(now.total, now.sent+a.credit.sent)
+	} else {
+		// The queue drops nothing, so old rejects that never showed in it went elsewhere.
+		a.credit.sent = min(a.credit.sent, now.total-agreed.sent)
+	}
+	a.tallies = append(a.tallies[agreedIndex:], now)
+	return now.total
 }
 
-func (a *arrivals) latest() tally { return a.tallies[len(a.tallies)-1] }
+// confirmRemovals notes messages that were stored a skew ago, and have since been neither in the queue nor settled.
+// It takes the highest depth of that time, so that one false reading of 0 is no purge.
+func (a *arrivals) confirmRemovals(then, now tally, highestDepth int64) {
+	if removed := then.stored - highestDepth - now.settled; now.at.Sub(then.at) >= skew && removed > a.removed {
+		a.removed, a.purgedAt = removed, now.at
+	}
+}
+
+func (a *arrivals) discountLateBacklog(last, now tally) {
+	if last.at.Sub(a.start) < 2*skew {
+		late := min(a.unreportedBacklog, now.sent-last.sent)
+		a.unreportedBacklog -= late
+		a.credit.sent -= late
+		a.credit.published -= min(late, now.published-last.published)
+	}
+}
+
+// emptied notes that everything which the queue held is known to be gone.
+func (a *arrivals) emptied() {
+	last := a.tallies[len(a.tallies)-1]
+	last.messages = 0
+	a.removed, a.tallies = last.stored-last.settled, []tally{last}
+	a.credit.stored = max(a.credit.stored, last.total-last.stored)
+}
 
 // before returns the index of the newest tally that is at least age older than t, or of the oldest.
 func (a *arrivals) before(t time.Time, age time.Duration) int {
@@ -97,18 +154,4 @@ func (a *arrivals) before(t time.Time, age time.Duration) int {
 		i--
 	}
 	return i
-}
-
-// lastMinute returns the arrivals of the last minute, or of less if that is all there is.
-func (a *arrivals) lastMinute() int64 {
-	now := a.latest()
-	i := a.before(now.at, time.Minute)
-	count := now.total - a.tallies[i].total
-	if a.tallies[i].at.Before(now.at.Add(-time.Minute)) && i+1 < len(a.tallies) {
-		// Only part of the oldest step lies within the minute.
-		first, second := a.tallies[i], a.tallies[i+1]
-		outside := (now.at.Sub(first.at) - time.Minute).Seconds() / second.at.Sub(first.at).Seconds()
-		count -= int64(outside * float64(second.total-first.total))
-	}
-	return count
 }

@@ -1,6 +1,7 @@
 package errorqueue
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -8,57 +9,70 @@ import (
 )
 
 const (
-	// courseStep spaces the readings of a trend, so that a trail holds a quarter of an hour.
-	courseStep = 30 * time.Second
-	minCourse  = 10 * time.Minute
+	// trendStep spaces the readings of a trend, so that a trail holds a quarter of an hour.
+	trendStep     = 30 * time.Second
+	shortestTrend = 10 * time.Minute
 	// minDiskShare is how much of a disk's fall a queue must explain. It is small because unsampled headers can hide most of the weight.
 	minDiskShare = 0.01
 	// minBytesAtLimit is how much a queue must hold to be named once the disk is at its limit.
 	minBytesAtLimit = 10e6
 )
 
-// course is the slow history of a figure.
-type course snapshot.Trail
+// trend is the slow history of a figure.
+type trend snapshot.Trail
 
-func (c course) with(at time.Time, value float64) course {
-	if len(c) > 0 && at.Sub(c[len(c)-1].At) < courseStep {
-		return c
+func (t trend) with(at time.Time, value float64) trend {
+	if len(t) > 0 && at.Sub(t[len(t)-1].At) < trendStep {
+		return t
 	}
-	return course(snapshot.Trail(c).With(at, value))
+	return trend(snapshot.Trail(t).With(at, value))
 }
 
-// perSecond is the trend, or 0 if the course is short or its halves disagree: one jump is no trend.
-func (c course) perSecond() float64 {
-	if len(c) == 0 {
+// perSecond is the slope, or 0 if the history is short or its halves disagree: one jump is no trend.
+func (t trend) perSecond() float64 {
+	if len(t) == 0 {
 		return 0
 	}
-	first, middle, last := c[0], c[len(c)/2], c[len(c)-1]
-	if last.At.Sub(first.At) < minCourse || (middle.Value-first.Value)*(last.Value-middle.Value) <= 0 {
+	first, middle, last := t[0], t[len(t)/2], t[len(t)-1]
+	if last.At.Sub(first.At) < shortestTrend || (middle.Value-first.Value)*(last.Value-middle.Value) <= 0 {
 		return 0
 	}
 	return (last.Value - first.Value) / last.At.Sub(first.At).Seconds()
 }
 
-// observeDisks follows how far each node's disk is from its limit.
-func (t *Tracker) observeDisks(nodes []snapshot.Node) {
-	headroom := make(map[string]course, len(nodes))
-	for _, n := range nodes {
-		headroom[n.Name] = t.headroom[n.Name].with(t.now, float64(n.DiskFree-n.DiskFreeLimit))
-	}
-	t.headroom, t.nodes = headroom, nodes
+// Disks follows how far each node's disk is from its limit. The zero value has seen no node.
+type Disks struct {
+	headroom map[string]trend
+	// latest holds the nodes of the last poll.
+	latest []snapshot.Node
 }
 
-// diskFullIn is when an error queue brings its node's disk to the limit: 0 if it is there, and nil if it does not.
-func (t *Tracker) diskFullIn(v *Verdict) *time.Duration {
+// Observe takes a poll's nodes. A node that was not read keeps its trend, for as long as a trend reaches back.
+func (d *Disks) Observe(at time.Time, nodes []snapshot.Node) {
+	if d.headroom == nil {
+		d.headroom = map[string]trend{}
+	}
+	maps.DeleteFunc(d.headroom, func(_ string, t trend) bool { return at.Sub(t[len(t)-1].At) > shortestTrend })
+	for _, n := range nodes {
+		d.headroom[n.Name] = d.headroom[n.Name].with(at, float64(n.DiskFree-n.DiskFreeLimit))
+	}
+	d.latest = nodes
+}
+
+// fullIn is when an error queue brings its node's disk to the limit: 0 if it is there, and nil if it does not or the disk was not read.
+func (d *Disks) fullIn(v *Verdict) *time.Duration {
+	i := slices.IndexFunc(d.latest, func(n snapshot.Node) bool { return n.Name == v.queue.Node })
 	weight, _ := v.Weight()
+	if i < 0 || weight.TotalBytes == 0 {
+		return nil
+	}
 	// At the limit the broker blocks publishers, so there is no trend to go by.
-	atLimit := func(n snapshot.Node) bool { return n.Name == v.Node && n.DiskFree <= n.DiskFreeLimit }
-	if weight.TotalBytes > minBytesAtLimit && slices.ContainsFunc(t.nodes, atLimit) {
+	if node := d.latest[i]; weight.TotalBytes > minBytesAtLimit && node.DiskFree <= node.DiskFreeLimit {
 		return new(time.Duration(0))
 	}
-	disk := t.headroom[v.Node]
-	fall := -disk.perSecond()
-	if weight.TotalBytes == 0 || fall <= 0 || v.Error.Growth*weight.TotalBytes/float64(v.Depth.Messages) < minDiskShare*fall {
+	disk := d.headroom[v.queue.Node]
+	fall, queueGrowth := -disk.perSecond(), v.Growth*weight.TotalBytes/float64(v.queue.Depth.Messages)
+	if fall <= 0 || queueGrowth < minDiskShare*fall {
 		return nil
 	}
 	const year = 365 * 24 * 3600 // keeps the duration in range

@@ -9,10 +9,11 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+	"github.com/poisonwatch/poisonwatch/internal/topology"
 )
 
 // Lists of names are cut to this many.
@@ -20,7 +21,7 @@ const namesShown = 20
 
 // Queue is what is known about one RabbitMQ queue.
 type Queue struct {
-	*errorqueue.Verdict
+	*queuewatch.Verdict
 	Detail snapshot.QueueDetail
 	// Targets are the error queues that it feeds.
 	Targets []string
@@ -33,10 +34,22 @@ type queueText struct {
 
 // say writes one line. Anything in it may have come from a broker.
 func (q queueText) say(format string, args ...any) {
-	fmt.Fprintln(q.out, report.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(q.out, phrase.Printable(fmt.Sprintf(format, args...)))
 }
 
 func (q queueText) heading(text string) { fmt.Fprintf(q.out, "\n%s\n", text) }
+
+func (q queueText) steps(heading string, steps []step) {
+	if len(steps) > 0 {
+		q.heading(heading)
+	}
+	for _, s := range steps {
+		q.say("  %s", s.Text)
+		if s.Command != "" {
+			fmt.Fprintf(q.out, "\n    %s\n\n", s.Command)
+		}
+	}
+}
 
 // Write says why the queue is flagged, and how to bound it.
 func (q Queue) Write(out io.Writer) {
@@ -46,20 +59,20 @@ func (q Queue) Write(out io.Writer) {
 	text.weight()
 	text.traffic()
 	text.limits()
-	text.remedy()
+	text.steps("To bound it (poisonwatch never runs this)", q.boundSteps())
 }
 
 func (q queueText) role() {
 	q.say("Queue %q in vhost %q (%s, on %s)", q.Name, q.VHost, q.Type, q.Node)
 	switch {
 	case q.Error != nil:
-		q.say("  It is an error queue (%s).", q.Error.Reason)
-		if len(q.Error.Feeders) == 0 {
+		q.say("  It is an error queue (%s).", q.Role.Reason)
+		if len(q.Role.Feeders) == 0 {
 			q.say("  No queue dead-letters into it, so applications publish to it themselves.")
 		} else {
-			q.say("  Fed by: %s", quotedList(q.Error.Feeders))
+			q.say("  Fed by: %s", quotedList(q.Role.Feeders))
 		}
-	case q.Delays:
+	case q.Role.Kind == topology.Delay:
 		q.say("  It is not an error queue: it holds messages back for a retry or a delay.")
 	default:
 		q.say("  It is not an error queue.")
@@ -92,7 +105,7 @@ func (q queueText) findings() {
 	switch d := q.Detail; {
 	case !q.IsRead():
 		q.say("  Cannot tell: the broker has no statistics for it.")
-	case errorqueue.Circles(min(d.RedeliverRate, d.DeliverRate-d.AckRate), d.AckRate):
+	case min(d.RedeliverRate, d.DeliverRate-d.AckRate) > d.AckRate:
 		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
 	case len(found) == 0:
 		q.say("  None in one reading. A loop or a flood takes time to see: poisonwatch check watches for them.")
@@ -104,8 +117,11 @@ func (q queueText) weight() {
 		return
 	}
 	q.heading("Weight")
-	q.say("  %s, %d of them unacknowledged", report.Count(q.Depth.Messages, "message"), q.Depth.Unacked)
-	w, known := q.Weight()
+	q.say("  %s, %d of them unacknowledged", phrase.Count(q.Depth.Messages, "message"), q.Depth.Unacked)
+	if q.Error == nil {
+		return
+	}
+	w, known := q.Error.Weight()
 	if !known || q.Depth.Messages == 0 {
 		return
 	}
@@ -175,14 +191,14 @@ func (q queueText) limits() {
 	}
 }
 
-func saySetting[T any](q queueText, key string, s errorqueue.Setting[T], format func(T) string) {
+func saySetting[T any](q queueText, key string, s topology.Setting[T], format func(T) string) {
 	var origin string
 	switch s.Origin {
-	case errorqueue.FromArgument:
+	case topology.FromArgument:
 		origin = "the queue's argument x-" + key
-	case errorqueue.FromDefault:
+	case topology.FromDefault:
 		origin = "the broker's default"
-	case errorqueue.FromPolicy:
+	case topology.FromPolicy:
 		// The broker shows the two merged. What the policy itself does not say is the operator's.
 		origin = fmt.Sprintf("policy %q", q.PolicyName)
 		if own := strings.Trim(string(q.definition()[key]), `"`); q.OperatorPolicyName != "" && own != fmt.Sprint(s.Value) {

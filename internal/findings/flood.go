@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -12,9 +13,9 @@ import (
 const leastForPace = 100
 
 // floodPerMinute returns the threshold of one dead-letter topic or error queue.
-func (s Settings) floodPerMinute(name string) float64 {
+func (s Settings) floodPerMinute(of Subject) float64 {
 	for _, o := range s.Overrides {
-		if o.FloodPerMinute != nil && o.Pattern.Match(name) {
+		if o.FloodPerMinute != nil && o.Applies(of.VHost, cmp.Or(of.Queue, of.Topic)) {
 			return float64(*o.FloodPerMinute)
 		}
 	}
@@ -22,8 +23,8 @@ func (s Settings) floodPerMinute(name string) float64 {
 }
 
 // judgeFlood returns what describe gives if a topic or queue is flooded, the same as a suspect if it is on its way there, or nil.
-func (c *cluster) judgeFlood(name string, lastMinute int64, counts snapshot.Trail, describe func() *Finding) *Finding {
-	switch threshold := c.floodPerMinute(name); {
+func (c *cluster) judgeFlood(of Subject, lastMinute int64, counts snapshot.Trail, describe func() *Finding) *Finding {
+	switch threshold := c.floodPerMinute(of); {
 	case float64(lastMinute) >= threshold:
 		return describe()
 	case c.Suspects && atPace(counts, threshold):

@@ -1,8 +1,8 @@
 package findings
 
 import (
-	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
 )
 
 // The checks of RabbitMQ queues. Those of error queues run only on an error queue whose depth is known.
@@ -11,12 +11,12 @@ var (
 	errorQueueChecks = []check[queue]{rabbitMQFlood, fillingDisk, queueUnbounded, queueFull, queueGrowing, heavyMessages}
 )
 
-type queue struct{ *errorqueue.Verdict }
+type queue struct{ *queuewatch.Verdict }
 
 func (q queue) subject() Subject { return Subject{VHost: q.VHost, Queue: q.Name} }
 
 // AddRabbitMQ adds a RabbitMQ cluster's findings. flags are the arguments that reach the cluster.
-func (s *Source) AddRabbitMQ(flags []string, verdicts []errorqueue.Verdict) {
+func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 	c := s.cluster(flags)
 	for i := range verdicts {
 		q := queue{&verdicts[i]}
@@ -24,7 +24,7 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []errorqueue.Verdict) {
 			s.markRead(q.subject())
 		}
 		if q.Error != nil {
-			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Error.Reason, Sources: q.Error.Feeders})
+			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Role.Reason, Sources: q.Role.Feeders})
 		}
 		s.Findings = append(s.Findings, q.findings(c)...)
 	}
@@ -32,7 +32,7 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []errorqueue.Verdict) {
 }
 
 // OfQueue says what is wrong with one queue.
-func OfQueue(v *errorqueue.Verdict, settings Settings) []Finding {
+func OfQueue(v *queuewatch.Verdict, settings Settings) []Finding {
 	return queue{v}.findings(&cluster{Settings: settings})
 }
 

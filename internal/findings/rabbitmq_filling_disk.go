@@ -18,7 +18,7 @@ var fillingDisk = check[queue]{alerts.RabbitMQErrorQueueFillingDisk, func(c *clu
 	evidence := fmt.Sprintf("It keeps growing, and the disk of %s reaches its limit in about %s. Every publisher is then blocked.",
 		q.Node, phrase.Span(left.Round(time.Minute)))
 	if *left == 0 {
-		weight, _ := q.Weight()
+		weight, _ := q.Error.Weight()
 		evidence = fmt.Sprintf("The disk of %s has reached its limit, which blocks every publisher. This queue holds about %s.",
 			q.Node, humanize.Bytes(uint64(weight.TotalBytes)))
 	}

@@ -10,12 +10,12 @@ import (
 
 var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster, q queue) *Finding {
 	arrivals := q.Error.Arrivals
-	return c.judgeFlood(q.Name, arrivals.LastMinute, arrivals.PerMinute, func() *Finding {
+	return c.judgeFlood(q.subject(), arrivals.LastMinute, arrivals.PerMinute, func() *Finding {
 		evidence := phrase.Count(arrivals.LastMinute, "message") + " arrived " + lately(arrivals.PerMinute, time.Minute)
 		if arrivals.LowerBound {
 			evidence = "At least " + evidence
 		}
-		if feeders := q.Error.Feeders; len(feeders) == 1 {
+		if feeders := q.Role.Feeders; len(feeders) == 1 {
 			evidence += fmt.Sprintf("; it is fed by %q", feeders[0])
 		}
 		return &Finding{Title: "Dead-letter flood", Evidence: evidence + ".", History: History{Label: "arrivals a minute", Points: arrivals.PerMinute}}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/topology"
 )
 
 var queueFull = check[queue]{alerts.RabbitMQErrorQueueFull, func(_ *cluster, q queue) *Finding {
@@ -13,7 +13,7 @@ var queueFull = check[queue]{alerts.RabbitMQErrorQueueFull, func(_ *cluster, q q
 		return nil
 	}
 	cost := "is turned away"
-	if q.Limits.Overflow.Value == errorqueue.DropHead {
+	if q.Limits.Overflow.Value == topology.DropHead {
 		cost = "pushes out the oldest"
 	}
 	return q.aboutDepth("Full error queue", fmt.Sprintf("It is at its limit with %s, so each new one %s.", phrase.Count(q.Depth.Messages, "message"), cost))

@@ -10,7 +10,7 @@ import (
 )
 
 var redeliveryLoop = check[queue]{alerts.RabbitMQRedeliveryLoop, func(c *cluster, q queue) *Finding {
-	circling := q.Circling
+	circling := q.Circling()
 	if circling == nil {
 		return nil
 	}

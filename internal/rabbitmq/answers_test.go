@@ -91,6 +91,26 @@ func TestBrokerThatCountsHeaders(t *testing.T) {
 	w.expect(1, "dead_letter_loss_risk", "orders.dlq", "reason", "missing_exchange")
 }
 
+func TestNullIsNoEmptyList(t *testing.T) {
+	t.Parallel()
+	for _, list := range []string{"bindings", "exchanges", "vhosts"} {
+		t.Run(list, func(t *testing.T) {
+			w := standIn(t, map[string]http.HandlerFunc{list: answer(200, "null")})
+			if w.expectHealth(1, 0); w.has("dead_letter_loss_risk", "orders.dlq") {
+				w.fail("a list that was not read made a loss risk")
+			}
+		})
+	}
+}
+
+func TestNewLeaderWithoutFiguresIsNotEmpty(t *testing.T) {
+	w := standIn(t, map[string]http.HandlerFunc{
+		"queues": answer(200, `[{"vhost":"/","name":"orders.dlq","type":"quorum","state":"running","messages":0}]`),
+	})
+	w.expectUnknown("orders.dlq")
+	w.expectHealth(1, 0)
+}
+
 func TestUnreadTopology(t *testing.T) {
 	w := standIn(t, map[string]http.HandlerFunc{"bindings": answer(500, "")})
 	w.expectHealth(1, 0)

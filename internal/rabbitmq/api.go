@@ -38,7 +38,9 @@ func hasStatus(err error, code int) bool {
 
 // api is the management API.
 type api struct {
-	root     string
+	// roots holds an address for each node that may be asked. Requests go to roots[current].
+	roots    []*url.URL
+	current  int
 	client   *http.Client
 	pool     http.RoundTripper // the client's transport, below decompression
 	maxBytes int64
@@ -49,10 +51,15 @@ func newAPI(cfg config.RabbitMQ) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &api{root: cfg.URL.String(), client: client, pool: client.Transport, maxBytes: maxResponseBytes}
+	a := &api{roots: append([]*url.URL{cfg.URL}, cfg.OtherURLs...), client: client, pool: client.Transport, maxBytes: maxResponseBytes}
 	client.Transport = gzhttp.Transport(a.pool, gzhttp.TransportEnableZstd(false))
 	return a, nil
 }
+
+func (a *api) root() *url.URL { return a.roots[a.current] }
+
+// turnToNextNode sends the requests that follow to the next address.
+func (a *api) turnToNextNode() { a.current = (a.current + 1) % len(a.roots) }
 
 func (a *api) close() { (&http.Client{Transport: a.pool}).CloseIdleConnections() }
 
@@ -82,7 +89,7 @@ func (a *api) send(ctx context.Context, method, address string, body io.Reader) 
 // call decodes the answer into our own types. It is for what rabbit-hole's lack: limits by policy,
 // peeks, and the difference between absent and zero.
 func (a *api) call(ctx context.Context, method, path string, body io.Reader, into any) error {
-	res, err := a.send(ctx, method, a.root+"/api/"+path, body)
+	res, err := a.send(ctx, method, a.root().String()+"/api/"+path, body)
 	if err != nil {
 		return err
 	}
@@ -101,7 +108,7 @@ func (a *api) get(ctx context.Context, path string, into any) error {
 // hole returns a rabbit-hole client that asks only for the given columns. Its requests go through send,
 // and so gain the context, our credentials, kept-alive connections and typed refusals.
 func (a *api) hole(ctx context.Context, query string) *rabbithole.Client {
-	client := &rabbithole.Client{Endpoint: a.root}
+	client := &rabbithole.Client{Endpoint: a.root().String()}
 	client.SetTransport(roundTripper(func(req *http.Request) (*http.Response, error) {
 		return a.send(ctx, req.Method, strings.TrimSuffix(req.URL.String(), "/")+query, nil)
 	}))
@@ -140,4 +147,27 @@ func field[T any](o object, key string) *T {
 		return nil
 	}
 	return value
+}
+
+// fieldOrZero returns a key's value, or the zero value if it is absent or of another type.
+func fieldOrZero[T any](o object, key string) (value T) {
+	if found := field[T](o, key); found != nil {
+		return *found
+	}
+	return value
+}
+
+// listed makes an error of a list that was answered with null, which would otherwise read as an empty one.
+func listed[T any](list []T, err error) ([]T, error) {
+	if err == nil && list == nil {
+		return nil, errNotRabbitMQ
+	}
+	return list, err
+}
+
+// getList reads a list into our own types.
+func getList[T any](ctx context.Context, a *api, path string) ([]T, error) {
+	var list []T
+	err := a.get(ctx, path, &list)
+	return listed(list, err)
 }

@@ -70,7 +70,7 @@ func (r *Reader) statusProblem(err error) snapshot.Problem {
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return problem(snapshot.Unreachable, status.Error()+", as from a proxy that cannot reach the broker", "check the broker, then the proxy")
 	case http.StatusBadRequest:
-		if r.cfg.URL.Scheme == "http" && status.reason == "" {
+		if r.api.root().Scheme == "http" && status.reason == "" {
 			return problem(snapshot.BadResponse, status.Error()+", as from a port that expects TLS", "try https://")
 		}
 	}
@@ -142,7 +142,7 @@ func (r *Reader) networkProblem(err error) snapshot.Problem {
 		return problem(snapshot.Timeout, "no answer in time", "check the broker's load, and any firewall on the way")
 	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE):
 		fix := "if the port expects TLS, use https://"
-		if r.cfg.URL.Scheme == "https" {
+		if r.api.root().Scheme == "https" {
 			fix = "check that the port speaks TLS, and whether it wants a client certificate"
 		}
 		return problem(snapshot.Unreachable, "the connection was closed without an answer", fix)

@@ -122,7 +122,7 @@ func TestBounds(t *testing.T) {
 		{queue: "ttl", args: args("message-ttl", 60_000), reason: "ttl_only", unbounded: 1},
 		{queue: "bytes", args: args("max-length-bytes", 8000), reason: "body_bytes_only", unbounded: 1},
 		{queue: "quorum", args: args("queue-type", quorum, "max-length", 5), reason: "max_length", length: 5},
-		{queue: "soft", args: args("queue-type", quorum, "max-length", 5, "overflow", "reject-publish"), reason: "limit_not_enforced", overflow: "reject-publish", unbounded: 1, length: 5},
+		{queue: "soft", args: args("queue-type", quorum, "max-length", 5, "overflow", "reject-publish"), reason: "max_length", overflow: "reject-publish", length: 5},
 		{queue: "mended", args: args("queue-type", quorum, "max-length", 5, "overflow", "reject-publish"), policy: lab.Table{"overflow": "drop-head"}, reason: "max_length", length: 5},
 		{queue: "stream", args: args("queue-type", stream, "max-length-bytes", 1_000_000), reason: "max_length_bytes"},
 		{queue: "aged", args: args("queue-type", stream, "max-age", "7D"), reason: "ttl_only", unbounded: 1},

@@ -11,23 +11,38 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
-func TestExplainQueue(t *testing.T) {
-	s := newStage(t)
-	binary := lab.BuildExporter(t)
-	explain := func(queue string, more ...string) (string, error) {
-		flags := []string{"explain", "--rabbitmq.url=http://" + s.user + ":secret@" + shared.broker.Address + "/api/", "--vhost=" + s.Name, "--queue=" + queue}
-		out, err := exec.Command(binary, append(flags, more...)...).CombinedOutput()
-		t.Logf("%s", out)
-		return string(out), err
+// tryExplain runs the explain command on a queue of the stage.
+func (s *stage) tryExplain(queue string, more ...string) (string, error) {
+	if s.binary == "" {
+		s.binary = lab.BuildExporter(s.t)
 	}
-	expect := func(out string, parts ...string) {
-		t.Helper()
-		for _, part := range parts {
-			if !strings.Contains(out, part) {
-				t.Errorf("the output lacks %q", part)
-			}
+	flags := []string{"explain", "--rabbitmq.url=http://" + s.user + ":secret@" + shared.broker.Address + "/api/", "--vhost=" + s.Name, "--queue=" + queue}
+	out, err := exec.Command(s.binary, append(flags, more...)...).CombinedOutput()
+	s.t.Logf("%s", out)
+	return string(out), err
+}
+
+func (s *stage) explain(queue string, more ...string) string {
+	s.t.Helper()
+	out, err := s.tryExplain(queue, more...)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return out
+}
+
+func (s *stage) expectText(out string, parts ...string) {
+	s.t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(out, part) {
+			s.t.Errorf("the output lacks %q", part)
 		}
 	}
+}
+
+func TestExplainQueue(t *testing.T) {
+	s := newStage(t)
+	explain, expect := s.tryExplain, s.expectText
 	const nasty = `-it's "dead"; $(echo no) (nghĩa địa)`
 	s.Allow(s.user, ".*")
 	s.Policy("house rules", "dead", lab.Table{"message-ttl": 86_400_000, "max-length-bytes": 9_007_199_254_740_993})
@@ -35,6 +50,7 @@ func TestExplainQueue(t *testing.T) {
 	s.Queue(nasty, nil)
 	s.Queue("work", args(dlx, "", dlk, nasty))
 	s.Queue("soft.dlq", args("queue-type", "quorum", "max-length", 100, "overflow", "reject-publish"))
+	s.Queue("soft", args(dlx, "", dlk, "soft.dlq"))
 	s.Queue("stream.dlq", args("queue-type", "stream"))
 	s.Publish(nasty, 20, lab.Poison, lab.StackTrace())
 	s.RequeueLoop("work")

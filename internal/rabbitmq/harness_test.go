@@ -62,6 +62,8 @@ type stage struct {
 	*lab.VHost
 	*watcher
 	user string
+	// binary is built by the first explain.
+	binary string
 }
 
 func newStage(t *testing.T) *stage {

@@ -21,7 +21,7 @@ func TestLoops(t *testing.T) {
 	stop := s.RequeueLoop("alone")
 	s.RequeueLoop("quorum")
 	s.RequeueLoop("busy")
-	s.Traffic("busy", 70)
+	s.Traffic("busy", 2)
 	s.Publish("crashing", 1, lab.Poison, nil)
 	s.CrashLoop("crashing")
 	s.Publish("cycled", 1, lab.Poison, nil)
@@ -37,7 +37,7 @@ func TestLoops(t *testing.T) {
 	})
 	deliveries := 0
 	s.Consume("flaky", 10, func(d lab.Delivery) lab.Outcome {
-		if deliveries++; deliveries%25 == 0 && !d.Redelivered {
+		if deliveries++; deliveries%3 == 0 && !d.Redelivered {
 			return lab.Requeue
 		}
 		return lab.Ack

@@ -1,42 +1,64 @@
 package rabbitmq
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
-	"encoding/json"
-	"math"
+	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// The oldest ten messages, put back in place, with their bodies cut to one byte.
-const peekRequest = `{"count":10,"ackmode":"ack_requeue_true","encoding":"base64","truncate":1}`
+const (
+	// sampleSize is how many messages a sample of an error queue takes.
+	sampleSize = 10
+	// maxBodyBytes is where a body that was asked for is cut.
+	maxBodyBytes = 4096
 
-const peekSubject = "message headers"
+	peekSubject = "message headers"
+)
 
-// Peek reads the headers of a queue's oldest messages. It refuses any queue but a classic one:
-// on a quorum queue a peek counts as a failed delivery, and enough of them delete the message.
+// Peek reads the headers of a queue's oldest ten messages.
 func (r *Reader) Peek(ctx context.Context, q *snapshot.Queue) ([]snapshot.Peeked, *snapshot.Problem) {
+	return r.PeekMany(ctx, q, sampleSize)
+}
+
+// PeekMany reads the headers of up to count of a queue's oldest ready messages, and puts the messages back in place.
+// It refuses any queue but a classic one: on a quorum queue a peek counts as a failed delivery, and enough of
+// them delete the message.
+func (r *Reader) PeekMany(ctx context.Context, q *snapshot.Queue, count int) ([]snapshot.Peeked, *snapshot.Problem) {
+	return r.peek(ctx, q, count, false)
+}
+
+// PeekWithBodies is PeekMany with the first 4 KiB of each body.
+func (r *Reader) PeekWithBodies(ctx context.Context, q *snapshot.Queue, count int) ([]snapshot.Peeked, *snapshot.Problem) {
+	return r.peek(ctx, q, count, true)
+}
+
+func (r *Reader) peek(ctx context.Context, q *snapshot.Queue, count int, withBodies bool) ([]snapshot.Peeked, *snapshot.Problem) {
 	// The server would resolve the names . and .. as steps in the path, and reach another queue.
 	if q.Type != snapshot.Classic || isDots(q.Name) || isDots(q.VHost) {
 		return nil, &snapshot.Problem{Kind: snapshot.Unavailable, What: peekSubject, Cause: "a peek would not be safe", Optional: true}
 	}
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	const timePerMessage = 5 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, briefTimeout+time.Duration(count)*timePerMessage)
 	defer cancel()
-	var messages []struct {
-		Redelivered bool
-		Properties  object
+	bodyBytes := 1 // the least that the API can be asked for
+	if withBodies {
+		bodyBytes = maxBodyBytes
 	}
-	if err := r.api.call(ctx, http.MethodPost, queuePath(q.VHost, q.Name)+"/get", strings.NewReader(peekRequest), &messages); err != nil {
+	request := fmt.Sprintf(`{"count":%d,"ackmode":"ack_requeue_true","encoding":"base64","truncate":%d}`, count, bodyBytes)
+	var messages []fetchedMessage
+	if err := r.api.call(ctx, http.MethodPost, queuePath(q.VHost, q.Name)+"/get", strings.NewReader(request), &messages); err != nil {
 		return nil, r.peekProblem(err)
 	}
 	peeked := make([]snapshot.Peeked, len(messages))
 	for i, m := range messages {
-		peeked[i] = readHeaders(m.Properties["headers"])
-		peeked[i].Redelivered = m.Redelivered
+		peeked[i] = m.observed()
+		if withBodies {
+			peeked[i].Body = m.Payload
+		}
 	}
 	return peeked, nil
 }
@@ -54,61 +76,4 @@ func (r *Reader) peekProblem(err error) *snapshot.Problem {
 	}
 	p.Optional = true
 	return &p
-}
-
-// readHeaders takes a message's header table as the API renders it. AMQP's types are lost there, so they are inferred.
-func readHeaders(raw json.RawMessage) (p snapshot.Peeked) {
-	var table map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if decoder.Decode(&table) != nil {
-		return p // no headers
-	}
-	p.HeaderBytes = encodedSize(table, false)
-	for name, value := range table {
-		if text, ok := value.(string); ok {
-			p.Headers = append(p.Headers, snapshot.Header{Name: name, Value: headerBytes(text)})
-		}
-	}
-	if deaths, _ := table["x-death"].([]any); len(deaths) > 0 {
-		latest, _ := deaths[0].(map[string]any)
-		p.DeathReason, _ = latest["reason"].(string)
-	}
-	return p
-}
-
-// encodedSize is a value's size in an AMQP 0-9-1 table, less its type byte. Clients write an integer
-// in 4 bytes where it fits; the broker writes those of x-death, which are wide, in 8.
-func encodedSize(value any, wide bool) int {
-	size := 4 // a length, or a 32-bit integer
-	switch v := value.(type) {
-	case nil:
-		return 0
-	case bool:
-		return 1
-	case json.Number:
-		if n, err := v.Int64(); wide || err != nil || n > math.MaxInt32 || n < math.MinInt32 {
-			return 8
-		}
-	case string:
-		size += len(headerBytes(v))
-	case []any:
-		for _, item := range v {
-			size += 1 + encodedSize(item, wide)
-		}
-	case map[string]any:
-		for name, item := range v {
-			size += 1 + len(name) + 1 + encodedSize(item, wide || name == "x-death")
-		}
-	}
-	return size
-}
-
-func headerBytes(text string) []byte {
-	if encoded, ok := strings.CutPrefix(text, "Not UTF-8, base64 is: "); ok {
-		if raw, err := base64.StdEncoding.DecodeString(encoded); err == nil {
-			return raw
-		}
-	}
-	return []byte(text)
 }

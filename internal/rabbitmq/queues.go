@@ -8,15 +8,16 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-var queueColumns = columns(`vhost name type node state exclusive auto_delete
+var queueColumns = columns(`vhost name type node state members online exclusive auto_delete
 	arguments effective_policy_definition policy operator_policy
-	messages messages_unacknowledged message_bytes consumers
+	messages messages_ready messages_unacknowledged messages_dlx message_bytes consumers
 	message_stats.publish message_stats.deliver_get message_stats.get message_stats.redeliver
 	message_stats.ack message_stats.deliver_no_ack message_stats.get_no_ack`)
 
 type listedQueue struct {
 	VHost, Name, Node, State string
 	Type                     snapshot.QueueType
+	Members, Online          []string
 	Exclusive                bool
 	AutoDelete               bool `json:"auto_delete"`
 
@@ -26,9 +27,11 @@ type listedQueue struct {
 	OperatorPolicy string `json:"operator_policy"`
 
 	Messages  *int64
+	Ready     *int64 `json:"messages_ready"`
+	Held      int64  `json:"messages_dlx"`
 	Unacked   int64  `json:"messages_unacknowledged"`
 	Bytes     *int64 `json:"message_bytes"`
-	Consumers int64
+	Consumers *int64
 	Stats     struct {
 		Publish, Get, Redeliver, Ack int64
 		DeliverGet                   int64 `json:"deliver_get"`
@@ -41,21 +44,17 @@ type listedQueue struct {
 func (r *Reader) readQueues(ctx context.Context, counted bool) ([]snapshot.Queue, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.listTimeout)
 	defer cancel()
-	var listed []listedQueue
 	start := time.Now()
-	err := r.api.get(ctx, "queues"+queueColumns, &listed)
+	list, err := getList[listedQueue](ctx, r.api, "queues"+queueColumns)
 	r.listTimeout = min(max(3*time.Since(start), minListTimeout), maxListTimeout)
 	if err != nil {
 		return nil, err
 	}
-	if listed == nil {
-		return nil, errNotRabbitMQ
-	}
-	queues := make([]snapshot.Queue, 0, len(listed))
+	queues := make([]snapshot.Queue, 0, len(list))
 	// JSON cannot carry bad UTF-8, so two such names may arrive as one.
-	seen := make(map[snapshot.QueueID]bool, len(listed))
-	for i := range listed {
-		if q := listed[i].observed(counted); !seen[q.QueueID] {
+	seen := make(map[snapshot.QueueID]bool, len(list))
+	for i := range list {
+		if q := list[i].observed(counted); !seen[q.QueueID] {
 			seen[q.QueueID] = true
 			queues = append(queues, q)
 		}
@@ -74,20 +73,30 @@ func (l *listedQueue) observed(counted bool) snapshot.Queue {
 		PolicyName: l.Policy, OperatorPolicyName: l.OperatorPolicy,
 	}
 	if !slices.Contains(runningStates, l.State) {
-		q.Halted = l.State // its "messages": 0 is not true
+		q.Halted, q.Members, q.Online = l.State, l.Members, l.Online // its "messages": 0 is not true
+		if len(q.Members) == 0 {
+			q.Members = []string{l.Node}
+		}
 		return q
 	}
 	if l.Definition != nil {
 		q.Policy = new(settings(*l.Definition, ""))
 	}
-	if l.Messages == nil {
+	// For a few seconds after a quorum queue has changed its leader, it shows a false 0 messages, and no consumer count.
+	if l.Messages == nil || *l.Messages == 0 && l.Consumers == nil && l.Type == snapshot.Quorum {
 		return q
 	}
-	q.Depth = &snapshot.Depth{Messages: *l.Messages, Unacked: l.Unacked, Consumers: l.Consumers}
+	q.Depth = &snapshot.Depth{Messages: *l.Messages, Unacked: l.Unacked, HeldDeadLetters: l.Held, Withheld: l.Held}
+	if l.Ready != nil {
+		q.Depth.Withheld = max(0, *l.Messages-*l.Ready-l.Unacked)
+	}
+	if l.Consumers != nil {
+		q.Depth.Consumers = *l.Consumers
+	}
 	q.BodyBytes = l.Bytes
 	if s := l.Stats; counted { // beside a depth, an absent counter is zero
 		q.Counters = &snapshot.Counters{
-			Published: s.Publish, Delivered: s.DeliverGet, Fetched: s.Get, Redelivered: s.Redeliver,
+			Published: s.Publish, Delivered: s.DeliverGet, Fetched: s.Get + s.GetNoAck, Redelivered: s.Redeliver,
 			Settled: s.Ack + s.DeliverNoAck + s.GetNoAck,
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -41,8 +40,30 @@ func New(cfg config.RabbitMQ) (*Reader, error) {
 // Close releases the connections.
 func (r *Reader) Close() { r.api.close() }
 
-// Read takes a snapshot with three requests, and four more when the topology is due.
+// Read takes a snapshot with three requests, and four or five more when the topology is due.
+// It keeps to one node for as long as that node answers. The cluster is down only if no node does.
 func (r *Reader) Read(ctx context.Context) snapshot.RabbitMQ {
+	var failures []snapshot.Problem
+	for range r.api.roots {
+		snap := r.readThroughOneNode(ctx)
+		if snap.Up {
+			for _, failure := range failures {
+				failure.Optional = true
+				snap.Problems = append(snap.Problems, failure)
+			}
+			if !seesMajority(snap.Members) {
+				r.api.turnToNextNode() // this node may be the one that is cut off
+			}
+			return snap
+		}
+		failures = append(failures, snap.Problems...)
+		r.api.turnToNextNode()
+	}
+	r.topology.expire()
+	return snapshot.RabbitMQ{Health: snapshot.Health{At: time.Now(), Problems: failures}}
+}
+
+func (r *Reader) readThroughOneNode(ctx context.Context) snapshot.RabbitMQ {
 	overview, err := r.readOverview(ctx)
 	if err != nil {
 		return r.down("the management API", err)
@@ -63,8 +84,10 @@ func (r *Reader) Read(ctx context.Context) snapshot.RabbitMQ {
 }
 
 func (r *Reader) down(what string, err error) snapshot.RabbitMQ {
-	r.topology.expire()
-	return snapshot.RabbitMQ{Health: snapshot.Health{At: time.Now(), Problems: []snapshot.Problem{r.diagnose(what, err)}}}
+	if len(r.api.roots) > 1 {
+		what += " at " + r.api.root().Host
+	}
+	return snapshot.RabbitMQ{Health: snapshot.Health{Problems: []snapshot.Problem{r.diagnose(what, err)}}}
 }
 
 type overview struct {
@@ -107,29 +130,4 @@ func (o overview) problems() []snapshot.Problem {
 		}}
 	}
 	return nil
-}
-
-func (r *Reader) addNodes(ctx context.Context, snap *snapshot.RabbitMQ) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
-	defer cancel()
-	nodes, err := r.api.hole(ctx, columns("name running disk_free disk_free_limit disk_free_alarm mem_alarm")).ListNodes()
-	// The monitoring tag unlocks both the nodes and the full list of virtual hosts.
-	snap.Topology.AllListed = err == nil
-	if err != nil {
-		problem := r.diagnose("the nodes' disks and alarms", err)
-		if hasStatus(err, http.StatusUnauthorized) {
-			problem.Kind, problem.Cause = snapshot.Permission, "the user lacks the monitoring tag, without which virtual hosts hidden from it go unnoticed too"
-			problem.Fix = "rabbitmqctl set_user_tags " + r.user() + " monitoring"
-		}
-		problem.Optional = true
-		snap.Problems = append(snap.Problems, problem)
-	}
-	for _, n := range nodes {
-		if n.IsRunning && n.DiskFreeLimit > 0 { // zero stands for absent
-			snap.Nodes = append(snap.Nodes, snapshot.Node{
-				Name: n.Name, DiskFree: int64(n.DiskFree), DiskFreeLimit: int64(n.DiskFreeLimit),
-				DiskAlarm: n.DiskFreeAlarm, MemoryAlarm: n.MemAlarm,
-			})
-		}
-	}
 }

@@ -31,6 +31,7 @@ func (r *Reader) addTopology(ctx context.Context, snap *snapshot.RabbitMQ, excha
 		c.fingerprint, c.pollsLeft = now, topologyPolls
 		if fresh, problems, err := r.readTopology(ctx); err == nil {
 			c.Topology, c.problems = fresh, problems
+			r.addAcknowledgedStreams(ctx, snap.Queues)
 		} else {
 			c.Current, c.problems = false, []snapshot.Problem{r.diagnose("exchanges and bindings", err)}
 			c.pollsLeft = 1
@@ -76,20 +77,20 @@ type listedExchange struct {
 func (r *Reader) readTopology(ctx context.Context) (snapshot.Topology, []snapshot.Problem, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*r.listTimeout)
 	defer cancel()
-	vhosts, err := r.api.hole(ctx, columns("name")+"&disable_stats=true").ListVhosts()
+	vhosts, err := listed(r.api.hole(ctx, columns("name")+"&disable_stats=true").ListVhosts())
 	if err != nil {
 		return snapshot.Topology{}, nil, err
 	}
-	var exchanges []listedExchange
-	if err := r.api.get(ctx, "exchanges"+columns("vhost name type arguments policy")+"&disable_stats=true", &exchanges); err != nil {
+	exchanges, err := getList[listedExchange](ctx, r.api, "exchanges"+columns("vhost name type arguments policy")+"&disable_stats=true")
+	if err != nil {
 		return snapshot.Topology{}, nil, err
 	}
-	bindings, err := r.api.hole(ctx, columns("vhost source destination destination_type routing_key")).ListBindings()
+	bindings, err := listed(r.api.hole(ctx, columns("vhost source destination destination_type routing_key")).ListBindings())
 	if err != nil {
 		return snapshot.Topology{}, nil, err
 	}
 	var problems []snapshot.Problem
-	policies, err := r.api.hole(ctx, columns("vhost name definition")).ListPolicies()
+	policies, err := listed(r.api.hole(ctx, columns("vhost name definition")).ListPolicies())
 	if err != nil {
 		problem := r.diagnose("policies, which may set alternate exchanges", err)
 		problem.Optional = true
@@ -112,22 +113,22 @@ func connect(exchanges []listedExchange, bindings []rabbithole.BindingInfo, poli
 		definitions[policyID{p.Vhost, p.Name}] = p.Definition
 	}
 	vhosts := map[string]snapshot.Exchanges{}
-	for _, listed := range exchanges {
-		x := &snapshot.Exchange{Type: listed.Type, Alternate: field[string](listed.Arguments, "alternate-exchange")}
-		if routesAs := field[string](listed.Arguments, "x-delayed-type"); routesAs != nil && x.Type == "x-delayed-message" {
+	for _, each := range exchanges {
+		x := &snapshot.Exchange{Type: each.Type, Alternate: field[string](each.Arguments, "alternate-exchange")}
+		if routesAs := field[string](each.Arguments, "x-delayed-type"); routesAs != nil && x.Type == "x-delayed-message" {
 			x.Type = *routesAs
 		}
-		if x.Alternate == nil && listed.Policy != "" {
-			definition, known := definitions[policyID{listed.VHost, listed.Policy}]
+		if x.Alternate == nil && each.Policy != "" {
+			definition, known := definitions[policyID{each.VHost, each.Policy}]
 			if name, ok := definition["alternate-exchange"].(string); ok {
 				x.Alternate = &name
 			}
 			x.AlternateUnknown = !known
 		}
-		if vhosts[listed.VHost] == nil {
-			vhosts[listed.VHost] = snapshot.Exchanges{}
+		if vhosts[each.VHost] == nil {
+			vhosts[each.VHost] = snapshot.Exchanges{}
 		}
-		vhosts[listed.VHost][listed.Name] = x
+		vhosts[each.VHost][each.Name] = x
 	}
 	for _, b := range bindings {
 		// The default exchange's bindings say only that each queue exists.
@@ -139,14 +140,14 @@ func connect(exchanges []listedExchange, bindings []rabbithole.BindingInfo, poli
 }
 
 // blindSpots names the virtual hosts that should be watched and cannot be. The API itself answers 200 and an empty list.
-func (r *Reader) blindSpots(t snapshot.Topology, listed []rabbithole.VhostInfo) (problems []snapshot.Problem) {
+func (r *Reader) blindSpots(t snapshot.Topology, vhosts []rabbithole.VhostInfo) (problems []snapshot.Problem) {
 	add := func(what, cause, vhost string) {
 		problems = append(problems, snapshot.Problem{
 			Kind: snapshot.Permission, What: what, Cause: cause,
 			Fix: fmt.Sprintf("rabbitmqctl set_permissions -p %s %s '^$' '^$' '^$'", shellescape.Quote(vhost), r.user()),
 		})
 	}
-	if len(listed) == 0 {
+	if len(vhosts) == 0 {
 		add("any vhost", "the user has no permission on any virtual host", "VHOST")
 	}
 	for _, name := range t.Hidden {
@@ -155,7 +156,7 @@ func (r *Reader) blindSpots(t snapshot.Topology, listed []rabbithole.VhostInfo) 
 		}
 	}
 	for _, wanted := range r.cfg.VHosts.Include {
-		if !slices.ContainsFunc(listed, func(v rabbithole.VhostInfo) bool { return wanted.Match(v.Name) }) {
+		if !slices.ContainsFunc(vhosts, func(v rabbithole.VhostInfo) bool { return wanted.Match(v.Name) }) {
 			add(fmt.Sprintf("vhosts matching %q", wanted), "there is none, or the user has no permission on it", "VHOST")
 		}
 	}

@@ -44,9 +44,12 @@ func (r renderer) labels() map[string]string {
 	}
 	branches := map[string][]string{}
 	for cluster, o := range r.overrides {
+		condition := fmt.Sprintf("and (eq $labels.broker_cluster %q) (match %q $labels.%s)", cluster, o.Pattern.Regexp(), o.Label)
+		if o.VHost.String() != "" {
+			condition += fmt.Sprintf(" (match %q $labels.vhost)", o.VHost.Regexp())
+		}
 		for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
-			branches[name] = append(branches[name],
-				fmt.Sprintf("if and (eq $labels.broker_cluster %q) (match %q $labels.%s) }}{{ %q }}", cluster, o.Pattern.Regexp(), o.Label, o.Labels[name]))
+			branches[name] = append(branches[name], fmt.Sprintf("if %s }}{{ %q }}", condition, o.Labels[name]))
 		}
 	}
 	for name, choices := range branches {

@@ -97,7 +97,11 @@ func (r renderer) floodThreshold(metric string) string {
 	var choices []string
 	for cluster, o := range r.overrides {
 		if o.FloodPerMinute != nil {
-			choices = append(choices, fmt.Sprintf("0 * %s{broker_cluster=%q, %s=~%q} + %d", metric, cluster, o.Label, o.Pattern.Regexp(), *o.FloodPerMinute))
+			matchers := fmt.Sprintf("broker_cluster=%q, %s=~%q", cluster, o.Label, o.Pattern.Regexp())
+			if o.VHost.String() != "" {
+				matchers += fmt.Sprintf(", vhost=~%q", o.VHost.Regexp())
+			}
+			choices = append(choices, fmt.Sprintf("0 * %s{%s} + %d", metric, matchers, *o.FloodPerMinute))
 		}
 	}
 	if len(choices) == 0 {

@@ -3,7 +3,12 @@ package snapshot
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 )
+
+// StatisticsSkew is how far apart in time a queue's depth and its counters may have been taken. The queue reports
+// the depth and the channels report the counters, each on a timer of its own: every 5 s by default.
+const StatisticsSkew = 10 * time.Second
 
 // RabbitMQ is one reading of a RabbitMQ cluster.
 type RabbitMQ struct {
@@ -11,7 +16,16 @@ type RabbitMQ struct {
 	Version  Version
 	Queues   []Queue
 	Topology Topology
-	Nodes    []Node
+	// Nodes holds the running nodes whose disks were read.
+	Nodes []Node
+	// Members holds every node of the cluster by name, stopped ones too. It is nil if the nodes were not read.
+	Members map[string]NodeState
+}
+
+// NodeState is the state of one node, as the node that was asked sees it.
+type NodeState struct {
+	Running bool
+	Uptime  time.Duration
 }
 
 // Version is a broker's release. It is zero if the broker did not say.
@@ -43,7 +57,10 @@ type Queue struct {
 	Type QueueType
 	Node string
 	// Halted is the state of a queue that is not running, such as "stopped", and otherwise empty.
-	Halted     string
+	Halted string
+	// Members are the nodes that a halted queue lives on, and Online those of them that it takes to be up.
+	Members, Online []string
+
 	Exclusive  bool
 	AutoDelete bool
 
@@ -74,19 +91,42 @@ type QueueSettings struct {
 
 // Depth is what a queue holds.
 type Depth struct {
-	Messages  int64 // ready and unacknowledged
-	Unacked   int64
-	Consumers int64
+	// Messages counts them all: ready, unacknowledged and withheld.
+	Messages int64
+	Unacked  int64
+	// Withheld are the messages that a quorum queue offers to no consumer: delayed retries, and HeldDeadLetters.
+	Withheld int64
+	// HeldDeadLetters are at-least-once dead letters that their target has not yet confirmed.
+	HeldDeadLetters int64
+	Consumers       int64
 }
 
-// Counters is a queue's traffic. The broker's own start again when it restarts or the queue is declared anew.
+// Ready returns the number of messages that wait for a consumer to take them.
+func (d Depth) Ready() int64 { return max(0, d.Messages-d.Unacked-d.Withheld) }
+
+// Counters is a queue's traffic. Each node counts what passes through its own channels, and the API adds up the
+// nodes that answer. So the sums fall when a node is away, and jump back when it returns without a restart.
 type Counters struct {
 	Published   int64 // dead-lettering does not move it
 	Delivered   int64 // pushed or fetched, redeliveries included
-	Fetched     int64 // the deliveries by basic.get with an acknowledgement due, which is how a peek counts
+	Fetched     int64 // the deliveries by basic.get, which is how a peek counts
 	Redelivered int64
 	Settled     int64 // acknowledgements and no-ack deliveries
 }
+
+// Plus returns the sum of two sets of counters.
+func (c Counters) Plus(o Counters) Counters {
+	return Counters{c.Published + o.Published, c.Delivered + o.Delivered, c.Fetched + o.Fetched, c.Redelivered + o.Redelivered, c.Settled + o.Settled}
+}
+
+// Minus returns how much each counter has grown since o.
+func (c Counters) Minus(o Counters) Counters {
+	return Counters{c.Published - o.Published, c.Delivered - o.Delivered, c.Fetched - o.Fetched, c.Redelivered - o.Redelivered, c.Settled - o.Settled}
+}
+
+// Unsettled counts the messages that were delivered at least once and never settled. Each of them is
+// with a consumer, is back in the queue, or was rejected.
+func (c Counters) Unsettled() int64 { return c.Delivered - c.Redelivered - c.Settled }
 
 // Topology is how messages are routed. It is reread less often than the queues.
 type Topology struct {
@@ -98,6 +138,9 @@ type Topology struct {
 	Hidden []string
 	// AllListed is false for a user who is told only of its own virtual hosts.
 	AllListed bool
+	// AcknowledgedStreams holds the streams that have a consumer which acknowledges.
+	// It is read only if some stream has deliveries that were not acknowledged.
+	AcknowledgedStreams map[QueueID]bool
 }
 
 // Exchanges holds a virtual host's exchanges by name.
@@ -126,12 +169,31 @@ type Node struct {
 	DiskAlarm, MemoryAlarm  bool
 }
 
-// Peeked is what a look at one message showed. The body is never kept.
+// Peeked is what a look at one message showed. A property that the publisher did not set is zero.
 type Peeked struct {
+	MessageID, CorrelationID, Type string
+	Exchange, RoutingKey           string
+	Timestamp                      time.Time
+	Redelivered                    bool
+
 	HeaderBytes int
 	Headers     []Header // those with text values
-	DeathReason string   // of its latest x-death, or empty
-	Redelivered bool
+	// Deaths is the x-death header, latest first.
+	Deaths []Death
+
+	BodyBytes int64
+	// Body is nil unless it was asked for, and may be cut short.
+	Body []byte
+}
+
+// Death says how often a message was dead-lettered from one queue for one reason.
+type Death struct {
+	Queue, Reason string
+	Count         int64
+	// Exchange and RoutingKeys are how the message had reached that queue.
+	Exchange    string
+	RoutingKeys []string
+	At          time.Time // of the first such death
 }
 
 // QueueDetail is what only `explain` reads about a queue.

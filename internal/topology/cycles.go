@@ -1,4 +1,4 @@
-package errorqueue
+package topology
 
 // vertex is a queue or a route in the graph of dead letters.
 type vertex struct {

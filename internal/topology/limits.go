@@ -1,4 +1,4 @@
-package errorqueue
+package topology
 
 import "github.com/poisonwatch/poisonwatch/internal/snapshot"
 
@@ -39,8 +39,8 @@ const (
 
 const defaultDeliveryLimit = 20
 
-// effective merges arguments and policy. Which one wins depends on the setting and on the queue's type.
-func effective(kind snapshot.QueueType, args, policy snapshot.QueueSettings, broker snapshot.Version) Limits {
+// Effective merges arguments and policy. Which one wins depends on the setting and on the queue's type.
+func Effective(kind snapshot.QueueType, args, policy snapshot.QueueSettings, broker snapshot.Version) Limits {
 	if kind == snapshot.Stream {
 		return Limits{
 			MaxLengthBytes: policyFirst(args.MaxLengthBytes, policy.MaxLengthBytes), MaxAge: policyFirst(args.MaxAge, policy.MaxAge),
@@ -112,68 +112,14 @@ func lowest(arg, policy *int64) Setting[int64] {
 	return argumentFirst(arg, policy)
 }
 
-// Bound says why a queue can, or cannot, grow without end.
-type Bound string
+// Expiring reports whether the queue drops messages by age.
+func (l Limits) Expiring() bool { return l.MessageTTL.IsSet() || l.MaxAge.IsSet() }
 
-// The first two bound a queue. The rest do not.
-const (
-	ByLength      Bound = "max_length"
-	ByBytes       Bound = "max_length_bytes"
-	NoLimit       Bound = "no_limit"
-	TTLOnly       Bound = "ttl_only"
-	BodyBytesOnly Bound = "body_bytes_only"
-	NotEnforced   Bound = "limit_not_enforced"
-)
+// Capped reports whether the queue has a limit on its length or its size.
+func (l Limits) Capped() bool { return l.MaxLength.IsSet() || l.MaxLengthBytes.IsSet() }
 
-// Holds reports whether the queue is bounded.
-func (b Bound) Holds() bool { return b == ByLength || b == ByBytes }
-
-// Describe words the reason as a clause.
-func (b Bound) Describe() string {
-	return map[Bound]string{
-		ByLength:      "max-length caps the number of messages",
-		ByBytes:       "max-length-bytes caps the true size",
-		NoLimit:       "it has no length limit",
-		TTLOnly:       "it has only a TTL, which limits age but not number",
-		BodyBytesOnly: "it has only max-length-bytes, which counts bodies but not headers",
-		NotEnforced:   "a quorum queue with reject-publish takes dead letters past its limit",
-	}[b]
-}
-
-// countsHeaders reports whether the broker's byte figures and limits for a queue include headers.
-func countsHeaders(kind snapshot.QueueType, broker snapshot.Version) bool {
-	return kind == snapshot.Stream || kind == snapshot.Quorum && broker.AtLeast(4, 3)
-}
-
-func (l Limits) expiring() bool { return l.MessageTTL.IsSet() || l.MaxAge.IsSet() }
-
-func (l Limits) capped() bool { return l.MaxLength.IsSet() || l.MaxLengthBytes.IsSet() }
-
-func (l Limits) bound(kind snapshot.QueueType, broker snapshot.Version) Bound {
-	switch {
-	case l.capped() && kind == snapshot.Quorum && l.Overflow.Value == RejectPublish:
-		return NotEnforced
-	case l.MaxLength.IsSet():
-		return ByLength
-	case l.capped() && countsHeaders(kind, broker):
-		return ByBytes
-	case l.capped():
-		return BodyBytesOnly
-	case l.expiring():
-		return TTLOnly
-	}
-	return NoLimit
-}
-
-// reached reports whether one more message would pass a limit. Limits count only ready messages.
-func (l Limits) reached(q *snapshot.Queue) bool {
-	ready := q.Depth.Messages - q.Depth.Unacked
-	if l.MaxLength.IsSet() && ready >= l.MaxLength.Value {
-		return true
-	}
-	if !l.MaxLengthBytes.IsSet() || q.BodyBytes == nil || q.Depth.Messages == 0 {
-		return false
-	}
-	mean := float64(*q.BodyBytes) / float64(q.Depth.Messages)
-	return mean*float64(ready+1) > float64(l.MaxLengthBytes.Value)
+// AtLeastOnce reports whether the queue keeps each dead letter until its target has confirmed it.
+// The broker ignores that strategy unless the overflow is reject-publish.
+func (l Limits) AtLeastOnce() bool {
+	return l.Strategy.Value == "at-least-once" && l.Overflow.Value == RejectPublish
 }

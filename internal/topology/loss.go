@@ -1,6 +1,4 @@
-package errorqueue
-
-import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+package topology
 
 // LossRisk says why a queue's dead letters would vanish.
 type LossRisk string
@@ -19,23 +17,23 @@ type Loss struct {
 	Key      Setting[string]
 }
 
-func (r *router) loss(n *node, topology snapshot.Topology) Loss {
-	if n.Policy == nil {
+// Loss returns the risk to a queue's dead letters. exchangesCurrent is false if the exchanges may be out of date.
+func (g *Graph) Loss(q *Queue, exchangesCurrent bool) Loss {
+	if q.Policy == nil {
 		return Loss{}
 	}
-	l, routable := n.limits, topology.Current && r.exchanges != nil
-	// Such a queue keeps the dead letters that it cannot hand over.
-	keeps := l.Strategy.Value == "at-least-once" && l.Overflow.Value == RejectPublish
-	switch {
+	switch l := q.Limits; {
 	case l.DeliveryLimit.IsSet() && !l.Exchange.IsSet():
 		return Loss{Risk: DeliveryLimitWithoutExchange}
-	case !routable || keeps:
+	case !exchangesCurrent || g.exchanges == nil:
 		return Loss{}
 	case !l.Exchange.IsSet():
-		return r.lossByRepublishing(n)
-	case l.Exchange.Value != "" && r.exchanges[l.Exchange.Value] == nil:
+		return g.lossByRepublishing(q)
+	case l.AtLeastOnce():
+		return Loss{} // it keeps the dead letters that it cannot hand over
+	case l.Exchange.Value != "" && g.exchanges[l.Exchange.Value] == nil:
 		return Loss{Risk: MissingExchange, Exchange: l.Exchange.Value}
-	case n.widest.leadsNowhere():
+	case q.widest.leadsNowhere():
 		return Loss{Risk: NoRoute, Exchange: l.Exchange.Value, Key: l.Key}
 	}
 	return Loss{}
@@ -43,9 +41,9 @@ func (r *router) loss(n *node, topology snapshot.Topology) Loss {
 
 // lossByRepublishing knows MassTransit, which gives a queue an exchange of the same name,
 // and moves its faults through a second one that ends in _error.
-func (r *router) lossByRepublishing(n *node) Loss {
-	faults := n.Name + "_error"
-	if r.exchanges[n.Name] != nil && r.exchanges[faults] != nil && r.route(faults, anyKey).leadsNowhere() {
+func (g *Graph) lossByRepublishing(q *Queue) Loss {
+	faults := q.Name + "_error"
+	if g.exchanges[q.Name] != nil && g.exchanges[faults] != nil && g.route(faults, anyKey).leadsNowhere() {
 		return Loss{Risk: NoRoute, Exchange: faults}
 	}
 	return Loss{}

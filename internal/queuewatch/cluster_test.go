@@ -1,27 +1,31 @@
-package errorqueue
+package queuewatch
 
 import (
 	"flag"
+	"net/url"
 	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // cluster is one virtual host that a test changes between polls.
 type cluster struct {
 	*Tracker
-	at        time.Time
-	queues    []*snapshot.Queue
-	exchanges snapshot.Exchanges
-	nodes     []snapshot.Node
-	verdicts  []Verdict
+	at           time.Time
+	queues       []*snapshot.Queue
+	exchanges    snapshot.Exchanges
+	nodes        []snapshot.Node
+	members      map[string]snapshot.NodeState
+	acknowledged map[snapshot.QueueID]bool
+	verdicts     []Verdict
 }
 
 func newCluster() *cluster {
-	return &cluster{Tracker: NewTracker(Settings{LoopAfter: time.Minute}), at: time.Unix(1_800_000_000, 0), exchanges: snapshot.Exchanges{}}
+	return &cluster{Tracker: NewTracker(config.DefaultRabbitMQ(&url.URL{})), at: time.Unix(1_800_000_000, 0), exchanges: snapshot.Exchanges{}}
 }
 
 type option func(*snapshot.Queue)
@@ -62,8 +66,8 @@ func (c *cluster) exchange(name, kind string, bindings ...string) {
 func (c *cluster) poll(after time.Duration) {
 	c.at = c.at.Add(after)
 	snap := snapshot.RabbitMQ{
-		Health: snapshot.Health{At: c.at, Up: true}, Version: snapshot.Version{Major: 4, Minor: 2}, Nodes: c.nodes,
-		Topology: snapshot.Topology{Current: true, VHosts: map[string]snapshot.Exchanges{"/": c.exchanges}},
+		Health: snapshot.Health{At: c.at, Up: true}, Version: snapshot.Version{Major: 4, Minor: 2}, Nodes: c.nodes, Members: c.members,
+		Topology: snapshot.Topology{Current: true, AcknowledgedStreams: c.acknowledged, VHosts: map[string]snapshot.Exchanges{"/": c.exchanges}},
 	}
 	for _, q := range c.queues {
 		snap.Queues = append(snap.Queues, *q)

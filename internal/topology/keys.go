@@ -1,4 +1,4 @@
-package errorqueue
+package topology
 
 import (
 	"slices"

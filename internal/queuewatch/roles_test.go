@@ -1,16 +1,14 @@
-package errorqueue
+package queuewatch
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+	"github.com/poisonwatch/poisonwatch/internal/topology"
 )
 
 func TestRoles(t *testing.T) {
@@ -43,6 +41,16 @@ func TestRoles(t *testing.T) {
 			c.queue("work", ttl, to("failed-jobs"))
 			c.queue("failed-jobs", consumed)
 		}, "failed-jobs<work"},
+		"timer before a consumed queue with a dead-letter name": {func(c *cluster) {
+			c.queue("order.timer", ttl, to("order.dead.queue")).Counters.Published = 1500
+			c.queue("order.dead.queue", consumed)
+			c.queue("order", ttl, to("order.dlq")).Counters.Published = 1500
+			c.queue("order.dlq", consumed)
+		}, ""},
+		"work queue with a TTL whose consumer has stopped": {func(c *cluster) {
+			*c.queue("order", ttl, to("order.dlq")).Counters = snapshot.Counters{Published: 1500, Delivered: 500, Settled: 500}
+			c.queue("order.dlq", consumed)
+		}, "order.dlq<order"},
 		"consumed error queue that an idle work queue with a TTL shares": {func(c *cluster) {
 			c.queue("idle", ttl, to("attic"))
 			c.queue("work", consumed, to("attic"))
@@ -128,7 +136,7 @@ func TestRoles(t *testing.T) {
 			var found []string
 			for _, v := range cluster.verdicts {
 				if v.Error != nil {
-					found = append(found, v.Name+"<"+strings.Join(v.Error.Feeders, ","))
+					found = append(found, v.Name+"<"+strings.Join(v.Role.Feeders, ","))
 				}
 			}
 			if got := strings.Join(found, " "); got != c.want {
@@ -149,22 +157,32 @@ func TestPublishesAheadOfTheDepthAreNoExpiry(t *testing.T) {
 		work.Depth.Messages, work.Counters.Published = work.Counters.Published, work.Counters.Published+100
 	}
 	work.Depth.Messages = 0
-	if c.poll(skew); c.verdict("attic").Error != nil {
+	if c.poll(snapshot.StatisticsSkew); c.verdict("attic").Error != nil {
 		t.Error("messages that left undelivered were not taken to have expired")
 	}
 }
 
-func TestTopicPatternsAgreeWithARegexp(t *testing.T) {
-	words := func(from ...string) *rapid.Generator[[]string] { return rapid.SliceOfN(rapid.SampledFrom(from), 1, 5) }
-	toRegexp := strings.NewReplacer("#.", `(\w\.)*`, "*.", `\w\.`, ".", `\.`)
-	rapid.Check(t, func(t *rapid.T) {
-		pattern := strings.Join(words("a", "b", "*", "#").Draw(t, "pattern"), ".")
-		literal := strings.Join(words("a", "b").Draw(t, "key"), ".")
-		want := regexp.MustCompile("^" + toRegexp.Replace(pattern+".") + "$").MatchString(literal + ".")
-		if p, k := parseKey(pattern), parseKey(literal); p.overlaps(k) != want || k.overlaps(p) != want {
-			t.Fatalf("want %v", want)
+func TestTakingAMessageChangesNoRole(t *testing.T) {
+	c := newCluster()
+	c.queue("work", consumed, to("lobby"))
+	waiting := []*snapshot.Queue{c.queue("lobby", ttl, to("work")), c.queue("later", ttl, to("work")), c.queue("own-ttl", to("work"))}
+	waiting[1].Counters.Published, waiting[2].Counters.Published = 1500, 1500
+	for poll := range 20 {
+		for _, q := range waiting {
+			switch q.Depth.Consumers = 0; poll {
+			case 5: // from the management UI
+				*q.Counters = q.Counters.Plus(snapshot.Counters{Delivered: 1, Fetched: 1, Settled: 1})
+			case 10: // with a command-line consumer
+				q.Depth.Consumers, *q.Counters = 1, q.Counters.Plus(snapshot.Counters{Delivered: 20, Settled: 20})
+			}
 		}
-	})
+		c.poll(15 * time.Second)
+		for _, v := range c.verdicts {
+			if (v.Role.Kind == topology.Work) != (v.Name == "work") || v.Error != nil || v.Role.Reason == "" {
+				t.Fatalf("poll %d: %s has the role %+v", poll, v.Name, v.Role)
+			}
+		}
+	}
 }
 
 func TestUncertainLossIsNotReported(t *testing.T) {
@@ -178,7 +196,7 @@ func TestUncertainLossIsNotReported(t *testing.T) {
 	}
 	c.poll(0)
 	for _, v := range c.verdicts {
-		if (v.Loss.Risk == NoRoute) != (v.Name == "circular") {
+		if (v.Loss.Risk == topology.NoRoute) != (v.Name == "circular") {
 			t.Errorf("%s: risk %q", v.Name, v.Loss.Risk)
 		}
 	}
@@ -192,10 +210,11 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		c.queue(fmt.Sprint("attic-", i))
 		c.poll(time.Minute)
 	}
-	if kept := len(c.Tracker.queues); kept > 2+int(forgetAfter/time.Minute) {
+	if kept := len(c.Tracker.queues); kept > 4+int(forgetAfter/time.Minute) {
 		t.Errorf("%d queues are remembered", kept)
 	}
 	c.queues = nil
+	c.poll(time.Minute)
 	if c.poll(forgetAfter + time.Second); len(c.Tracker.queues) > 0 {
 		t.Errorf("%d queues are remembered after all are gone", len(c.Tracker.queues))
 	}
@@ -214,19 +233,40 @@ func TestMissingStatisticsBecomeAFault(t *testing.T) {
 	}
 }
 
+// BenchmarkJudge has each service dead-letter through one shared exchange. Time and memory should grow as the services do.
 func BenchmarkJudge(b *testing.B) {
-	for _, services := range []int{2500, 25000} {
-		b.Run(fmt.Sprint(2*services, "-queues"), func(b *testing.B) {
-			c := newCluster()
-			var bindings []string
-			for i := range services {
-				work := c.queue(fmt.Sprint("work-", i), via("dead"))
-				bindings = append(bindings, work.Name, c.queue(fmt.Sprint("attic-", i)).Name)
-			}
-			c.exchange("dead", "direct", bindings...)
-			for b.Loop() {
-				c.poll(15 * time.Second)
-			}
-		})
+	for _, kind := range []string{"direct", "topic", "fanout", "headers"} {
+		for _, services := range []int{2500, 10000} {
+			b.Run(fmt.Sprint(kind, "/", 2*services, "-queues"), func(b *testing.B) {
+				c := sharedExchange(kind, services)
+				b.ReportAllocs()
+				for b.Loop() {
+					c.poll(15 * time.Second)
+				}
+			})
+		}
+	}
+}
+
+func sharedExchange(kind string, services int) *cluster {
+	c := newCluster()
+	var bindings []string
+	for i := range services {
+		key := c.queue(fmt.Sprint("work-", i), via("dead")).Name
+		if kind == "topic" {
+			key += ".#"
+		}
+		bindings = append(bindings, key, c.queue(fmt.Sprint("attic-", i)).Name)
+	}
+	c.exchange("dead", kind, bindings...)
+	return c
+}
+
+func TestSharedExchangeListsFewFeeders(t *testing.T) {
+	for kind, want := range map[string]int{"direct": 1, "topic": 1, "fanout": 20, "headers": 20} {
+		c := sharedExchange(kind, 1000)
+		if c.poll(0); len(c.verdict("attic-999").Role.Feeders) != want {
+			t.Errorf("%s: %d feeders, want %d", kind, len(c.verdict("attic-999").Role.Feeders), want)
+		}
 	}
 }

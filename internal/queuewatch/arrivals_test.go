@@ -1,4 +1,4 @@
-package errorqueue
+package queuewatch
 
 import (
 	"testing"

@@ -1,0 +1,175 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// discards counts the messages that a queue is proven to have deleted: rejected, or past the delivery limit.
+//
+// Such a message was delivered, was never settled, and is no longer in the queue. But a healthy queue shows the same
+// excess in two ways. The counters may catch messages in flight that the depth, taken at another moment, does not.
+// And messages that a consumer gave back may then be purged. So an excess counts only with one of these proofs:
+//
+//   - It is more than all recent deliveries, so it cannot be in flight. In a queue at rest, that is any excess.
+//   - It keeps rising, and is more than the deliveries of one statistics interval.
+//   - Each of its messages was redelivered as often as the delivery limit allows.
+//
+// The first two start afresh whenever a consumer leaves with messages, or messages leave undelivered.
+type discards struct {
+	total int64
+	// gone counts the proven messages whether they were deleted or dead-lettered.
+	gone int64
+	// byRejects is the excess since the last doubt. byLimit outlasts doubts, because crashing consumers cause both.
+	byRejects, byLimit excess
+	// redeliveredBefore is the redelivery counter when byLimit last had no unsettled message.
+	redeliveredBefore int64
+	// doubtUntil and trustUntil are times on the queue's clock. A queue that has just been
+	// proven to lose messages is trusted, and needs no new proof for each further one.
+	doubtUntil, trustUntil time.Duration
+}
+
+const (
+	// risesInAProof is at how many polls an excess must have grown. Messages in flight come and go.
+	risesInAProof = 3
+	// risesInALimitProof is higher, because that proof asks for no least size.
+	risesInALimitProof = 5
+)
+
+// excess follows the unsettled messages beyond those of some starting point.
+type excess struct {
+	// The counts at the starting point.
+	unsettled, gone int64
+	// highest is the largest excess since there was last none, and rises how often it grew.
+	highest int64
+	rises   int
+}
+
+// beyond returns the unsettled messages that neither the starting point nor the count since then explains.
+func (e *excess) beyond(unsettled, gone int64) int64 {
+	return unsettled - e.unsettled - (gone - e.gone)
+}
+
+// follow returns the excess that held throughout the window, apart from messages that may still be in the queue.
+func (e *excess) follow(recent window, gone, stillQueued int64) int64 {
+	if most := recent.most(unsettled); most < e.unsettled {
+		*e = excess{unsettled: most, gone: gone} // messages that were in flight at the starting point have been settled
+	}
+	count := e.beyond(recent.least(unsettled), gone) - stillQueued
+	switch {
+	case count <= 0:
+		e.highest, e.rises = 0, 0
+	case count > e.highest:
+		e.highest, e.rises = count, e.rises+1
+	}
+	return count
+}
+
+func (d *discards) restart(s sample) {
+	d.byRejects = excess{unsettled: unsettled(s), gone: d.gone}
+	d.byLimit, d.redeliveredBefore = d.byRejects, s.totals.Redelivered
+}
+
+func (d *discards) observe(s step, r Reading, peakUnacked int64, settings Settings) {
+	now, recent := s.recent.last(), s.recent.back(1)
+	if consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
+		d.doubtUntil = now.clock + skew
+	}
+	gaveBack := now.Consumers == 0 && now.Ready() > 0
+	if gaveBack || now.clock-s.elapsed < d.doubtUntil {
+		d.byRejects = excess{unsettled: max(unsettled(now), d.byRejects.unsettled), gone: d.gone}
+	}
+	if recent.span() < skew {
+		return
+	}
+	// A classic queue, and a quorum queue with a delivery limit, put a returned message at the front, where it is
+	// soon delivered again. Other quorum queues put it at the back, so there the whole backlog may be such messages.
+	stillQueued := recent.most(func(each sample) int64 {
+		if r.Type == snapshot.Classic || r.Limits.DeliveryLimit.IsSet() {
+			return min(each.Messages, peakUnacked+each.Withheld)
+		}
+		return each.Messages
+	})
+	proven := max(d.provenRejects(s, stillQueued), d.provenByLimit(s, r, stillQueued))
+	if proven <= 0 {
+		return
+	}
+	d.gone, d.trustUntil = d.gone+proven, now.clock+2*settings.StallAfter
+	d.redeliveredBefore = recent.first().totals.Redelivered
+	if r.RejectsVanish {
+		d.total += proven
+	}
+}
+
+func (d *discards) provenRejects(s step, stillQueued int64) int64 {
+	count := d.byRejects.follow(s.recent.back(1), d.gone, stillQueued)
+	long := s.recent.back(2)
+	delivered := long.grown().Delivered
+	const statisticsInterval = skew / 2
+	switch {
+	case count <= 0 || long.span() < 2*skew:
+		return 0
+	case s.clock() < d.trustUntil && delivered > 0:
+		return count
+	case d.byRejects.rises >= risesInAProof && float64(count) > float64(delivered)*float64(statisticsInterval)/float64(long.span()):
+		return count
+	}
+	if outOfTheQueue := d.byRejects.beyond(long.least(unsettled), d.gone) - long.most(messages); outOfTheQueue > delivered {
+		return outOfTheQueue
+	}
+	return 0
+}
+
+func (d *discards) provenByLimit(s step, r Reading, stillQueued int64) int64 {
+	now, long := s.recent.last(), s.recent.back(2)
+	count := d.byLimit.follow(s.recent.back(1), d.gone, stillQueued)
+	if d.byLimit.beyond(unsettled(now), d.gone) <= 0 {
+		d.redeliveredBefore = now.totals.Redelivered
+	}
+	if count <= 0 || !r.Limits.DeliveryLimit.IsSet() || long.span() < 2*skew {
+		return 0
+	}
+	redelivered, due := now.totals.Redelivered-d.redeliveredBefore, count*max(1, r.Limits.DeliveryLimit.Value)
+	// Far more redeliveries than are due mean other failures, among which the excess may be chance.
+	matches := redelivered >= due && (redelivered <= 3*due || long.grown().Delivered == 0)
+	isOver := long.grown().Redelivered == 0 && long.least(unsettled) == long.most(unsettled)
+	switch {
+	case matches && (isOver || d.byLimit.rises >= risesInALimitProof):
+		return count
+	case isOver && long.most(messages) == 0:
+		d.byLimit, d.redeliveredBefore = excess{unsettled: unsettled(now), gone: d.gone}, now.totals.Redelivered
+	}
+	return 0
+}
+
+// consumerLeft reports whether a consumer has just gone while messages were held, which puts them back in the queue.
+func consumerLeft(w window) bool {
+	if len(w) < 2 {
+		return false
+	}
+	before := w[len(w)-2]
+	return w.last().Consumers < before.Consumers && before.Unacked > 0
+}
+
+// leftUndelivered reports whether, a skew ago, clearly more messages left the queue than were delivered around
+// that time: a purge, an expiry or an overflow.
+func leftUndelivered(w window) bool {
+	before, after := w.back(2).first(), w.back(1)
+	had := before.Messages
+	if after.least(unacked) > 0 {
+		had -= before.Unacked // consumers are working through what they hold, which needs no new delivery
+	}
+	// Not the sum of the two, because the depth may already show what the publish counter has yet to.
+	had = max(had, after.first().totals.Published-before.totals.Published)
+	return 2*(had-after.most(messages)) > 3*w.grown().Delivered
+}
+
+// prefetchVanished reports whether, a skew ago, a consumer that was settling its messages lost most of them at once.
+// That is a restart and a purge between two polls.
+func prefetchVanished(w window) bool {
+	const leastPrefetch = 10
+	held, since := w.back(2).first().Unacked, w.back(2).grown()
+	vanished := held - w.back(1).most(messages) - since.Settled - since.Delivered
+	return held >= leastPrefetch && 2*vanished > held && w.grown().Settled > 0
+}

@@ -1,0 +1,133 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Circling is the state of a queue that has had messages returned.
+type Circling struct {
+	// Loop is set while the same messages keep coming back, and little else is settled.
+	Loop bool
+	// Throughout is set if they have done so for as long as the queue has been watched, however short that is.
+	Throughout bool
+	Watched    time.Duration
+	// Since is zero unless messages are circling now.
+	Since time.Time
+	// Returned and Settled are the counts since then, and Messages about how many messages take part.
+	Returned, Settled, Messages int64
+	// Rate is returns a second.
+	Rate snapshot.Trail
+}
+
+const (
+	// turnsInALoop is how often each message must come back. A rolling deploy can hand the same messages
+	// from one worker to the next several times.
+	turnsInALoop = 10
+	// turnsInARetryLoop is lower, because a deploy sends nothing through a retry queue. It lets five attempts pass.
+	turnsInARetryLoop = 6
+	// returnsPerSettled is the least number of returns that one settled message excuses.
+	returnsPerSettled = 4
+	// stepsInALoop keeps one burst, which two updates of the statistics may share, from being a loop.
+	stepsInALoop = 3
+)
+
+// loop tells a message that keeps coming back from many messages that came back once. The counters name no
+// message, so it compares the returns with the number of messages that could have made them.
+//
+// It keeps a balance. Each return adds one. Each settled message takes off four, or twice what the consumers
+// hold if that is more, since a worker that is recycled after every message returns its whole prefetch each time.
+// A balance of zero ends the streak. A streak is a loop once it has lasted loop-after, and its balance is
+// ten returns for each message that takes part.
+//
+//	in one minute                       returned  settled   held  balance  needed
+//	one message, requeued for ever        12,000      600      2    9,600      20  a loop
+//	a deploy with a prefetch of 250        2,496      374  2,500        0  25,000
+//	30% fail once                             51      165      1        0      10
+//	a retry queue with a TTL of 60 s           1        0      1        1       6  a loop in the sixth minute
+//
+// The zero loop has no streak.
+type loop struct {
+	since time.Time
+	// first is the clock at the last poll before the streak, and last at the latest poll that showed a return.
+	first, last time.Duration
+	longestGap  time.Duration
+	steps       int // those that had returns
+
+	returned, settled int64
+	balance           int64
+	// mostUnacked is the most that consumers have held, and mostAway that plus the messages in retry queues.
+	mostUnacked, mostAway int64
+	takingPart            int64
+	// hasTurned is set once the balance has been enough, and isLoop once the streak has also lasted.
+	hasTurned, isLoop bool
+	onlyPeeks         bool
+	rate              snapshot.Trail
+}
+
+func (l *loop) observe(s step, r Reading, settings Settings) {
+	if l.steps == 0 && s.returned == 0 {
+		return
+	}
+	l.mostUnacked = max(l.mostUnacked, s.recent.back(1).most(unacked))
+	l.mostAway = max(l.mostAway, l.mostUnacked+r.AwaitingRetry)
+	l.returned, l.settled = l.returned+s.returned, l.settled+s.grown.Settled
+	l.balance += s.returned - s.grown.Settled*max(returnsPerSettled, 2*l.mostUnacked)
+	switch {
+	case l.balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):
+		*l = loop{}
+	case s.returned > 0:
+		l.addTurn(s, r, settings)
+	}
+}
+
+func (l *loop) addTurn(s step, r Reading, settings Settings) {
+	if l.steps == 0 {
+		l.since, l.first = s.at.Add(-s.elapsed), s.clock()-s.elapsed
+	} else if gap := s.clock() - l.last; gap > 0 {
+		l.longestGap = max(l.longestGap, gap)
+		l.rate = l.rate.With(s.at, float64(s.returned)/gap.Seconds())
+	}
+	l.last, l.steps, l.onlyPeeks = s.clock(), l.steps+1, s.onlyPeeks
+
+	l.takingPart = max(1, l.mostAway)
+	if l.mostAway == 0 && s.grown.Fetched < s.grown.Delivered {
+		l.takingPart = max(1, r.Depth.Messages) // no poll has met the consumer, so it may take them all each time
+	}
+	needed := l.takingPart * turnsInALoop
+	if r.Retries {
+		needed = l.takingPart * turnsInARetryLoop
+	}
+	// A long loop saves nothing up, so that it ends as soon as messages are settled again.
+	l.balance = min(l.balance, 2*max(needed, s.returned))
+	l.hasTurned = l.hasTurned || l.balance >= needed
+	hasLasted := l.last-l.first+s.elapsed/4 >= settings.LoopAfter // so that jitter costs no whole poll
+	l.isLoop = l.isLoop || l.balance >= needed && l.steps >= stepsInALoop && hasLasted
+}
+
+// hasEnded is for a step without a return. That alone is no recovery: the statistics may not have moved, or the loop is slow.
+func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
+	quiet := s.clock() - l.last
+	switch {
+	case quiet < skew:
+		return false
+	case s.recent.back(1).most(messages)+r.AwaitingRetry == 0:
+		return true // the message is gone
+	case l.onlyPeeks:
+		return quiet >= settings.LoopAfter/3 // a person who looks at the queue now and then is no loop
+	case l.isLoop:
+		return quiet > max(settings.LoopAfter*2/3, 3*l.longestGap)
+	}
+	return r.AwaitingRetry == 0 && quiet > settings.StallAfter+settings.LoopAfter
+}
+
+func (l *loop) verdict(watched time.Duration) *Circling {
+	// The statistics take a while to show the first return, and the last.
+	slack := max(watched/3, skew*2/3)
+	return &Circling{
+		Loop: l.isLoop, Watched: watched,
+		Throughout: l.hasTurned && l.steps >= stepsInALoop-1 && l.first <= slack && watched-l.last <= slack,
+		Since:      l.since, Returned: l.returned, Settled: l.settled, Messages: l.takingPart, Rate: l.rate,
+	}
+}
