@@ -60,7 +60,7 @@ type evidence struct {
 	feederRejects int64 // since the last reading
 	// dropsUnseen is set while messages may leave the queue before a poll sees them.
 	dropsUnseen bool
-	// replicated is set if two nodes can report the queue at once. After a change of leader, the API adds up both for a few seconds.
+	// replicated is set if two nodes can report the queue at once. After a change of leader, the API may add up both.
 	replicated bool
 }
 

@@ -111,6 +111,13 @@ func TestNewLeaderWithoutFiguresIsNotEmpty(t *testing.T) {
 	w.expectHealth(1, 0)
 }
 
+func TestOldLeadersDepthIsNotAdded(t *testing.T) {
+	w := standIn(t, map[string]http.HandlerFunc{
+		"queues": answer(200, `[{"vhost":"/","name":"orders.dlq","type":"quorum","messages":6000,"messages_persistent":3000,"consumers":0}]`),
+	})
+	w.expect(3000, "error_queue_messages", "orders.dlq")
+}
+
 func TestUnreadTopology(t *testing.T) {
 	w := standIn(t, map[string]http.HandlerFunc{"bindings": answer(500, "")})
 	w.expectHealth(1, 0)

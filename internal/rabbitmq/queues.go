@@ -10,7 +10,7 @@ import (
 
 var queueColumns = columns(`vhost name type node state members online exclusive auto_delete
 	arguments effective_policy_definition policy operator_policy
-	messages messages_ready messages_unacknowledged messages_dlx message_bytes consumers
+	messages messages_ready messages_unacknowledged messages_dlx messages_persistent message_bytes consumers
 	message_stats.publish message_stats.deliver_get message_stats.get message_stats.redeliver
 	message_stats.ack message_stats.deliver_no_ack message_stats.get_no_ack`)
 
@@ -26,13 +26,14 @@ type listedQueue struct {
 	Policy         string
 	OperatorPolicy string `json:"operator_policy"`
 
-	Messages  *int64
-	Ready     *int64 `json:"messages_ready"`
-	Held      int64  `json:"messages_dlx"`
-	Unacked   int64  `json:"messages_unacknowledged"`
-	Bytes     *int64 `json:"message_bytes"`
-	Consumers *int64
-	Stats     struct {
+	Messages   *int64
+	Ready      *int64 `json:"messages_ready"`
+	Persistent *int64 `json:"messages_persistent"`
+	Held       int64  `json:"messages_dlx"`
+	Unacked    int64  `json:"messages_unacknowledged"`
+	Bytes      *int64 `json:"message_bytes"`
+	Consumers  *int64
+	Stats      struct {
 		Publish, Get, Redeliver, Ack int64
 		DeliverGet                   int64 `json:"deliver_get"`
 		DeliverNoAck                 int64 `json:"deliver_no_ack"`
@@ -86,13 +87,7 @@ func (l *listedQueue) observed(counted bool) snapshot.Queue {
 	if l.Messages == nil || *l.Messages == 0 && l.Consumers == nil && l.Type == snapshot.Quorum {
 		return q
 	}
-	q.Depth = &snapshot.Depth{Messages: *l.Messages, Unacked: l.Unacked, HeldDeadLetters: l.Held, Withheld: l.Held}
-	if l.Ready != nil {
-		q.Depth.Withheld = max(0, *l.Messages-*l.Ready-l.Unacked)
-	}
-	if l.Consumers != nil {
-		q.Depth.Consumers = *l.Consumers
-	}
+	q.Depth = l.depth()
 	q.BodyBytes = l.Bytes
 	if s := l.Stats; counted { // beside a depth, an absent counter is zero
 		q.Counters = &snapshot.Counters{
@@ -101,6 +96,22 @@ func (l *listedQueue) observed(counted bool) snapshot.Queue {
 		}
 	}
 	return q
+}
+
+func (l *listedQueue) depth() *snapshot.Depth {
+	d := &snapshot.Depth{Messages: *l.Messages, Unacked: l.Unacked, HeldDeadLetters: l.Held, Withheld: l.Held}
+	if l.Ready != nil {
+		d.Withheld = max(0, d.Messages-*l.Ready-d.Unacked)
+	}
+	if l.Consumers != nil {
+		d.Consumers = *l.Consumers
+	}
+	// When a quorum queue's old leader comes back, the API adds its last depth to the new leader's, for a minute or more.
+	// All of a quorum queue's messages are persistent, and that figure comes from one node only.
+	if l.Type == snapshot.Quorum && l.Persistent != nil && *l.Persistent < d.Messages {
+		d.Messages, d.Unacked = *l.Persistent, min(d.Unacked, *l.Persistent)
+	}
+	return d
 }
 
 func settings(o object, prefix string) snapshot.QueueSettings {
