@@ -17,7 +17,7 @@ TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium hel
 TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
-VERDICTS := internal/stall internal/deadletter internal/errorqueue
+VERDICTS := internal/stall internal/deadletter internal/queuewatch internal/topology internal/flow internal/errorqueue
 
 .PHONY: build dist image test scorecard test-compat lint generate bench bench-sick bench-broker bench-rabbitmq
 
