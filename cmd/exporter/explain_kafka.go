@@ -47,11 +47,7 @@ func explainKafka(ctx context.Context, env environment, cluster config.Kafka, re
 	if !snap.Up {
 		return problemError(snap.Problems...)
 	}
-	write := e.Write
-	if q.Group == "" {
-		write = e.WriteTopic
-	}
-	if err := write(ctx, &snap, reader.Records); err != nil {
+	if err := e.Write(ctx, &snap, reader.Records); err != nil {
 		return errors.Join(err, problemError(snap.Problems...))
 	}
 	for _, p := range snap.Problems {

@@ -26,6 +26,8 @@ var commands = []func(*kingpin.Application) command{
 	serveCommand,
 	checkCommand,
 	explainCommand,
+	skipCommand,
+	replayCommand,
 	rulesCommand,
 }
 

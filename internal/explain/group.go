@@ -76,7 +76,7 @@ func (e *Explanation) visit(ctx context.Context, read ReadRecords, p place) (wai
 		return true, e.examine(ctx, w)
 	case p.log.Stable < p.log.End && p.from() < p.log.End:
 		e.say("%s.", p)
-		e.openTransaction(p.topic, p.Partition, p.log)
+		openTransactionIn(e.Brokers, p.topic, p.Partition, p.log).write(lineWriter{e.Out})
 	case p.from() < p.log.End:
 		e.say("%s. The lag is only transaction markers, aborted records or compacted offsets.", p)
 	case p.Committed && p.Commit != p.log.End:

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/explain"
+	"github.com/poisonwatch/poisonwatch/internal/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// explainTopic is explain --topic without --group.
+func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q question) error {
+	// The topic is read whatever the filters say, and no group is.
+	cluster.Groups, cluster.Topics, cluster.Overrides = pattern.Filter{Exclude: pattern.Must("*")}, pattern.Filter{}, nil
+	reader, err := kafka.NewReader(cluster)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	snap := reader.ReadWith(ctx, func(*snapshot.Kafka) []string { return []string{q.Topic} })
+	if !snap.Up {
+		return problemError(snap.Problems...)
+	}
+	answer, err := explain.TopicQuestion{
+		Topic: q.Topic, Partition: q.Partition, Since: q.sinceTime(), Budget: explain.TopicBudget, Brokers: cluster.Brokers,
+		Replay: explain.ReplayLine{Flags: cluster.Flags, Source: []string{"--topic=" + q.Topic}, Since: q.sinceText},
+	}.Answer(ctx, &snap, reader)
+	if err != nil {
+		err = errors.Join(err, problemError(snap.Problems...))
+	}
+	switch {
+	case answer == nil:
+	case q.output == "json":
+		err = errors.Join(err, writeJSON(env.stdout, answer))
+	default:
+		answer.Write(env.stdout, q.showPayload)
+	}
+	return err
+}
+
+// sinceTime is zero if --since was left out.
+func (q question) sinceTime() time.Time {
+	if q.since == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-q.since)
+}
+
+func writeJSON[T any](w io.Writer, answer *T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(answer)
+}

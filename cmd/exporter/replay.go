@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/duration"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/remedy"
+)
+
+// replayFlags are the flags of replay, as typed.
+type replayFlags struct {
+	remedyFlags
+	topic, queue, file string
+	vhost, amqpURL     string
+	all                bool
+
+	exception, source, since, to, rate, limit string
+}
+
+func replayCommand(cli *kingpin.Application) command {
+	clause := cli.Command("replay", "Send dead letters back to where they came from. Without --execute it is a dry run.")
+	f := &replayFlags{}
+	clause.Flag("topic", "The Kafka dead-letter topic to send back from.").StringVar(&f.topic)
+	clause.Flag("queue", "The RabbitMQ error queue to send back from.").StringVar(&f.queue)
+	clause.Flag("vhost", "The queue's virtual host.").StringVar(&f.vhost)
+	clause.Flag("rabbitmq.amqp-url", "RabbitMQ's AMQP listener, such as amqps://rabbitmq:5671. Default: the management API's host and login, and the port that it reports.").
+		PlaceHolder("URL").StringVar(&f.amqpURL)
+	clause.Flag("file", "The file of skip --save or explain --save to send back from.").StringVar(&f.file)
+	clause.Flag("all", "Send the file's last record too, which is the one that was skipped.").NoEnvar().BoolVar(&f.all)
+	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)
+	clause.Flag("source", "Only dead letters that failed in this topic or queue.").PlaceHolder("NAME").StringVar(&f.source)
+	clause.Flag("since", "Only dead letters that failed within this time, such as 1h.").PlaceHolder("DURATION").StringVar(&f.since)
+	clause.Flag("limit", "Send at most this many.").PlaceHolder("N").StringVar(&f.limit)
+	clause.Flag("to", "The topic or queue for dead letters whose origin is unknown.").PlaceHolder("NAME").StringVar(&f.to)
+	clause.Flag("rate", "Messages a second.").Default("100").StringVar(&f.rate)
+	f.register(clause)
+	return command{
+		clause: clause,
+		hides:  hiddenFromRemedies,
+		run:    func(ctx context.Context, env environment) (int, error) { return 0, f.run(ctx, env) },
+	}
+}
+
+func (f *replayFlags) validate() error {
+	switch sources := f.topic + f.queue + f.file; {
+	case sources == "" || sources != f.topic && sources != f.queue && sources != f.file:
+		return errors.New("give one of --topic, --queue and --file\nFor example: poisonwatch replay --kafka.broker=localhost:9092 --topic=orders.DLT")
+	case f.queue == "" && f.vhost != "":
+		return errors.New("--vhost goes with --queue")
+	case f.file == "" && f.all:
+		return errors.New("--all goes with --file")
+	case f.file != "" && f.to != "":
+		return errors.New("--to is for dead letters whose origin is unknown, and each saved record names its topic")
+	default:
+		return nil
+	}
+}
+
+func (f *replayFlags) parse() (remedy.Replay, error) {
+	replay := remedy.Replay{Source: f.source, To: f.to}
+	if err := f.validate(); err != nil {
+		return replay, err
+	}
+	rate, err := positive("--rate", f.rate)
+	if err != nil {
+		return replay, err
+	}
+	replay.Rate = int(rate)
+	if f.limit != "" {
+		if replay.Limit, err = positive("--limit", f.limit); err != nil {
+			return replay, err
+		}
+	}
+	if f.since != "" {
+		window, err := duration.Parse(f.since)
+		if err != nil {
+			return replay, fmt.Errorf("--since: %w", err)
+		}
+		replay.Since = time.Now().Add(-window)
+	}
+	if f.exception != "" {
+		if replay.Exception, err = classPattern(f.exception); err != nil {
+			return replay, fmt.Errorf("--exception: %w", err)
+		}
+	}
+	return replay, nil
+}
+
+func positive(flag, text string) (int64, error) {
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
+	if err != nil || n < 1 {
+		return 0, fmt.Errorf("%s is %q: give one whole number, 1 or more", flag, text)
+	}
+	return n, nil
+}
+
+// nestedClass is a name such as HttpClientErrorException$NotFound, or Outer+Inner in .NET, which a glob would refuse.
+var nestedClass = regexp.MustCompile("^[\\w.]+([$+][\\w`]+)+$")
+
+func classPattern(text string) (*pattern.Pattern, error) {
+	if nestedClass.MatchString(text) {
+		text = "/" + regexp.QuoteMeta(text) + "/"
+	}
+	parsed, err := pattern.Parse(text)
+	return &parsed, err
+}
+
+func (f *replayFlags) run(ctx context.Context, env environment) error {
+	replay, err := f.parse()
+	if err != nil {
+		return err
+	}
+	if replay.Options, err = f.options(env); err != nil {
+		return err
+	}
+	cfg, err := env.config()
+	if err != nil {
+		return err
+	}
+	result, err := f.send(ctx, cfg, replay)
+	return finishRemedy(env, f.remedyFlags, result, err)
+}
+
+func (f *replayFlags) send(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
+	if f.queue != "" {
+		return nil, errors.New("replay does not read RabbitMQ yet")
+	}
+	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
+	if err != nil {
+		return nil, err
+	}
+	if f.file != "" {
+		return replay.FromFile(ctx, cluster, f.file, f.all)
+	}
+	return replay.FromTopic(ctx, cluster, f.topic)
+}

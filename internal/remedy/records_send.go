@@ -1,0 +1,157 @@
+package remedy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/time/rate"
+)
+
+const (
+	maxBatchRecords = 100
+	// maxBatchBytes stays below a broker's default max.message.bytes. A larger record goes alone.
+	maxBatchBytes  = 512 << 10
+	maxRecordBytes = 96 << 20
+)
+
+func producerOptions() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), // a codec that the consumer lacks would be a poison of its own
+		kgo.ProducerBatchMaxBytes(maxRecordBytes),         // the topic's own limit decides
+		kgo.UnknownTopicRetries(-1),                       // a broker that is starting knows no topic yet
+		kgo.AllowIdempotentProduceCancellation(),
+	}
+}
+
+// batchSize is a tenth of a second's worth. Progress is kept after each batch, so this is also how many a kill can repeat.
+func (r Replay) batchSize() int { return min(max(r.Rate/10, 1), maxBatchRecords) }
+
+// parcel is a record on its way.
+type parcel struct {
+	candidate
+	kind Kind
+	out  *kgo.Record
+}
+
+func (p parcel) size() int {
+	size := len(p.out.Key) + len(p.out.Value)
+	for _, h := range p.out.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
+var errPlanDone = errors.New("all that the plan counted has been taken")
+
+// sendAll reads the source a second time, and sends what the plan counted.
+func (r *recordReplay) sendAll(ctx context.Context, source recordSource) error {
+	planned := r.ToSend
+	if planned == 0 {
+		return nil
+	}
+	defer r.Progress("", 0, 0)
+	pace := rate.NewLimiter(rate.Limit(r.Rate), r.batchSize())
+	var batch []parcel
+	var taken int64
+	batchBytes := 0
+	flush := func() error {
+		if pace.WaitN(ctx, len(batch)) != nil {
+			return errInterrupted
+		}
+		err := r.sendBatch(ctx, source, batch)
+		batch, batchBytes = nil, 0
+		r.Progress("Replaying", planned-r.ToSend, planned)
+		return err
+	}
+	err := source.each(ctx, func(c candidate) error {
+		kind := r.judge(c, taken)
+		if kind.Outcome != Send {
+			return nil
+		}
+		next := parcel{c, kind, r.outgoing(c, kind.Target)}
+		if len(batch) == r.batchSize() || len(batch) > 0 && batchBytes+next.size() > maxBatchBytes {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		batch, batchBytes = append(batch, next), batchBytes+next.size()
+		if taken++; taken == planned {
+			return errPlanDone
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errPlanDone) {
+		return err
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	if taken < planned {
+		return errors.New("the source lost records during the run, as a topic does to retention")
+	}
+	return nil
+}
+
+// sendBatch produces the records, and then keeps the progress of those that arrived.
+func (r *recordReplay) sendBatch(ctx context.Context, source recordSource, batch []parcel) error {
+	if err := source.mayGoOn(ctx); err != nil {
+		return err
+	}
+	ctx, release := uninterrupted(ctx)
+	defer release()
+	var sent []candidate
+	var failure error
+	for i, err := range r.produce(ctx, batch) {
+		p := batch[i]
+		// A broker refuses a whole batch for one record, so each gets a try of its own.
+		if isFinal(err) && len(batch) > 1 {
+			p.out = r.outgoing(p.candidate, p.kind.Target)
+			err = r.produce(ctx, []parcel{p})[0]
+		}
+		switch {
+		case err == nil:
+			sent = append(sent, p.candidate)
+			r.settle(p.kind, Sent, "")
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			failure = namePermission(err, "Write", "", p.kind.Target)
+		case errors.Is(err, kerr.ClusterAuthorizationFailed):
+			failure = fmt.Errorf("this user lacks a permission: grant Write on topic %q and, before Kafka 2.8, IdempotentWrite on the cluster (%w)", p.kind.Target, err)
+		case isFinal(err):
+			answer, _ := errors.AsType[*kerr.Error](err)
+			r.settle(p.kind, Refused, "the broker refused it with "+answer.Message)
+		default:
+			failure = fmt.Errorf("topic %q did not confirm a record, which may or may not have arrived: %w", p.kind.Target, err)
+		}
+	}
+	if err := source.markSent(ctx, sent); err != nil {
+		return errors.Join(failure, fmt.Errorf("the progress of the last %d records could not be kept, so the next run repeats them: %w", len(sent), err))
+	}
+	return failure
+}
+
+// produce returns each record's error. It outlasts a broker's restart, and the idempotent producer repeats nothing in one.
+func (r *recordReplay) produce(ctx context.Context, batch []parcel) []error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	answers := make([]chan error, len(batch))
+	for i, p := range batch {
+		answers[i] = make(chan error, 1)
+		p.out.Timestamp = time.Now()
+		r.client.Produce(ctx, p.out, func(_ *kgo.Record, err error) { answers[i] <- err })
+	}
+	_ = r.client.Flush(ctx) // it fails only with the context, which leaves answers missing
+	errs := make([]error, len(batch))
+	for i, answer := range answers {
+		select {
+		case errs[i] = <-answer:
+		default:
+			errs[i] = errors.New("no answer in time")
+		}
+	}
+	return errs
+}
