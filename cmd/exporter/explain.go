@@ -35,7 +35,7 @@ func explainCommand(cli *kingpin.Application) command {
 		"or why a RabbitMQ queue is flagged. It changes nothing.")
 	q := &question{}
 	clause.Flag("group", "The Kafka consumer group.").StringVar(&q.Group)
-	clause.Flag("topic", "Only this topic of the group. Without --group: sort this topic's dead letters by exception and source.").StringVar(&q.Topic)
+	clause.Flag("topic", "Only this topic of the group. Without --group: the newest records of this topic, such as dead letters.").StringVar(&q.Topic)
 	clause.Flag("partition", "Only this partition.").StringVar(&q.partition)
 	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").StringVar(&q.offset)
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
@@ -126,9 +126,6 @@ func (q question) answer(ctx context.Context, env environment) error {
 	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
 	if err != nil {
 		return err
-	}
-	if q.Group == "" {
-		return explainTopic(ctx, env, cluster, q)
 	}
 	return explainKafka(ctx, env, cluster, cfg.SchemaRegistry, q)
 }

@@ -17,6 +17,9 @@ import (
 )
 
 func explainKafka(ctx context.Context, env environment, cluster config.Kafka, registry config.Endpoint, q question) (err error) {
+	if q.Group == "" {
+		return explainTopic(ctx, env, cluster, q)
+	}
 	e := &explain.Explanation{
 		Out: env.stdout, Brokers: cluster.Brokers, Command: report.ExplainCommand(cluster.Flags),
 		Target: q.Target, ShowPayload: q.showPayload,

@@ -39,7 +39,7 @@ func TestKafka(t *testing.T) {
 	sideBySide(t, world,
 		springBatchFromPageToDrained, skipCatchesACrashLoop, skipWaitsOrChangesNothing, skipOfTransactions,
 		springFloodFromPageToDrained, connectFromPageToDrained, replayKeepsTheRecord, replayWithOverlappingFilters,
-		replayKilledAndInterrupted, replayThatCannotSendAll, onlyOneReplayAtATime, missingKafkaPermissions,
+		replayKilledAndInterrupted, replayThatCannotSendAll, onlyOneReplayAtATime, missingKafkaPermissions, hugeDeadLettersStayWithinMemory,
 	)
 	sideBySide(t, world, replayOutlastsABrokerRestart)
 	sideBySide(t, world, skipOfADamagedBatch)

@@ -11,7 +11,9 @@ import (
 
 const (
 	// maxHeldBytes is how many bytes of records are compared with each other at a time.
-	maxHeldBytes = 32 << 20
+	maxHeldBytes = 16 << 20
+	// maxComparedBytes is the largest record that is compared.
+	maxComparedBytes = 2 << 20
 	// Broken records are "few" if at most one in fewOf is. Where more are, the class of the exception says it all.
 	fewOf = 5
 	// maxSuspects is how many are named for one class and source.
@@ -54,11 +56,13 @@ func (s *Suspects) Add(letter Letter, record snapshot.Record) {
 	if s.kinds[which] == nil {
 		s.kinds[which] = &lineup{}
 	}
-	// A record shares the memory of its whole batch, so the stack traces count although they are not compared.
-	s.heldBytes += record.Size()
 	record.Headers = deadletter.WithoutFailure(record.Headers)
+	if record.Size() > maxComparedBytes {
+		return
+	}
+	s.heldBytes += record.Size()
 	l := s.kinds[which]
-	l.records, l.examples = append(l.records, record), append(l.examples, letter.Example)
+	l.records, l.examples = append(l.records, record.Detached()), append(l.examples, letter.Example)
 	if s.heldBytes > maxHeldBytes {
 		s.compare()
 	}

@@ -1,10 +1,10 @@
 package remedy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -16,14 +16,28 @@ const (
 	// maxBatchBytes stays below a broker's default max.message.bytes. A larger record goes alone.
 	maxBatchBytes  = 512 << 10
 	maxRecordBytes = 96 << 20
+	// compressAbove is about what a topic takes by default.
+	compressAbove = 1_000_000
 )
 
+// gzipIfLarge leaves batches uncompressed, because a codec that the consumer lacks would be a poison of its own.
+// A record that fits its topic only when compressed gets gzip, which every client reads.
+type gzipIfLarge struct{ gzip kgo.Compressor }
+
+func (c gzipIfLarge) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	if len(src) <= compressAbove {
+		return src, kgo.CodecNone
+	}
+	return c.gzip.Compress(dst, src, flags...)
+}
+
 func producerOptions() []kgo.Opt {
+	gzip, _ := kgo.DefaultCompressor(kgo.GzipCompression()) // it fails only for an unknown codec
 	return []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchCompression(kgo.NoCompression()), // a codec that the consumer lacks would be a poison of its own
-		kgo.ProducerBatchMaxBytes(maxRecordBytes),         // the topic's own limit decides
-		kgo.UnknownTopicRetries(-1),                       // a broker that is starting knows no topic yet
+		kgo.WithCompressor(gzipIfLarge{gzip}),
+		kgo.ProducerBatchMaxBytes(maxRecordBytes), // the topic's own limit decides
+		kgo.UnknownTopicRetries(-1),               // a broker that is starting knows no topic yet
 		kgo.AllowIdempotentProduceCancellation(),
 	}
 }
@@ -35,15 +49,6 @@ func (r Replay) batchSize() int { return min(max(r.Rate/10, 1), maxBatchRecords)
 type parcel struct {
 	candidate
 	kind Kind
-	out  *kgo.Record
-}
-
-func (p parcel) size() int {
-	size := len(p.out.Key) + len(p.out.Value)
-	for _, h := range p.out.Headers {
-		size += len(h.Key) + len(h.Value)
-	}
-	return size
 }
 
 var errPlanDone = errors.New("all that the plan counted has been taken")
@@ -60,6 +65,9 @@ func (r *recordReplay) sendAll(ctx context.Context, source recordSource) error {
 	var taken int64
 	batchBytes := 0
 	flush := func() error {
+		if len(batch) == 0 {
+			return nil
+		}
 		if pace.WaitN(ctx, len(batch)) != nil {
 			return errInterrupted
 		}
@@ -73,17 +81,24 @@ func (r *recordReplay) sendAll(ctx context.Context, source recordSource) error {
 		if kind.Outcome != Send {
 			return nil
 		}
-		next := parcel{c, kind, r.outgoing(c, kind.Target)}
-		if len(batch) == r.batchSize() || len(batch) > 0 && batchBytes+next.size() > maxBatchBytes {
+		size := c.record.Size()
+		if batchBytes+size > maxBatchBytes {
 			if err := flush(); err != nil {
 				return err
 			}
 		}
-		batch, batchBytes = append(batch, next), batchBytes+next.size()
-		if taken++; taken == planned {
-			return errPlanDone
+		if size < maxBatchBytes {
+			c.record = c.record.Detached() // it may wait long for the batch to fill
 		}
-		return nil
+		batch, batchBytes, taken = append(batch, parcel{c, kind}), batchBytes+size, taken+1
+		switch {
+		case taken == planned:
+			return errPlanDone
+		case len(batch) == r.batchSize() || batchBytes >= maxBatchBytes:
+			return flush()
+		default:
+			return nil
+		}
 	})
 	if err != nil && !errors.Is(err, errPlanDone) {
 		return err
@@ -110,7 +125,6 @@ func (r *recordReplay) sendBatch(ctx context.Context, source recordSource, batch
 		p := batch[i]
 		// A broker refuses a whole batch for one record, so each gets a try of its own.
 		if isFinal(err) && len(batch) > 1 {
-			p.out = r.outgoing(p.candidate, p.kind.Target)
 			err = r.produce(ctx, []parcel{p})[0]
 		}
 		switch {
@@ -141,8 +155,7 @@ func (r *recordReplay) produce(ctx context.Context, batch []parcel) []error {
 	answers := make([]chan error, len(batch))
 	for i, p := range batch {
 		answers[i] = make(chan error, 1)
-		p.out.Timestamp = time.Now()
-		r.client.Produce(ctx, p.out, func(_ *kgo.Record, err error) { answers[i] <- err })
+		r.client.Produce(ctx, r.outgoing(p.candidate, p.kind.Target), func(_ *kgo.Record, err error) { answers[i] <- err })
 	}
 	_ = r.client.Flush(ctx) // it fails only with the context, which leaves answers missing
 	errs := make([]error, len(batch))

@@ -37,12 +37,12 @@ func (s *skipping) save(ctx context.Context, file *savefile.Writer) error {
 		s.Progress("Reading", record.Offset-whole.From, whole.Until-whole.From)
 		reached = record.LastOffset >= s.Offset
 		switch {
-		case record.LastOffset < from && (record.Aborted || record.Damage != snapshot.Intact):
+		case record.LastOffset < from && (record.Aborted || record.Damage != snapshot.Intact || record.Size() > culprit.MaxEarlierBytes):
 		case record.LastOffset < from:
-			if earlier.isFull() {
+			for earlier.isFull() {
 				earlier.dropOldest()
 			}
-			earlier.add(record.Record)
+			earlier.add(record.Detached())
 		case record.Damage != snapshot.Intact:
 			s.countUnsaved(max(record.Offset, from), record.LastOffset, record.Damage)
 		case record.Aborted && !reached:
