@@ -92,6 +92,7 @@
       {{ if eq $cause "out_of_range" }}Its commit lies outside the log, and no record is at fault. Reset the commit, as the runbook says.
       {{ else if $own }}{{ with first $own }}The culprit is the record at offset {{ value . | printf "%.0f" }} ({{ label "reason" . }}).
       {{ if label "reason" . | match "^(new_.*|size|aborted)$" }}It is valid but new to the consumer: mend the consumer.
+      {{ else if lt (value .) $value }}The consumer has committed past it, so a restart drops it; poisonwatch explain shows it.
       {{ else }}A restart does not get past it; poisonwatch explain shows it, and how to skip it.
       {{ end }}{{ end }}{{ else if $sibling }}{{ with sortByLabel "partition" $sibling | first }}It may only be held up by the group's bad record at offset
       {{ value . | printf "%.0f" }} of topic {{ label "topic" . | printf "%q" }}, partition {{ label "partition" . }} ({{ label "reason" . }}).

@@ -72,7 +72,7 @@ func (p stalledPartition) wayOut(c *cluster) []Step {
 	case suspect.Reason.RecordIsValid():
 		return []Step{{Text: "The record is valid, but new to the consumer. Release a consumer that can read it. Skipping it would lose good data."}}
 	case suspect.Behind < 0:
-		return []Step{{Text: "The consumer has committed past the record, and hangs on it. A restart gets past the record, and drops it."}}
+		return []Step{{Text: "The consumer committed past the record before it had handled it. A restart gets past the record, and drops it: save it first with explain."}}
 	case p.group.Type == snapshot.ShareGroup:
 		return []Step{{Text: "Restart the consumers. The broker drops a share group's record once it has used up its deliveries."}}
 	}

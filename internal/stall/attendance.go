@@ -8,9 +8,8 @@ import (
 )
 
 const (
-	// evictionFactor times stall-after is 4 minutes by default. Kafka evicts a consumer that hangs after 5, so an owner
-	// that leaves later than this, without a commit, was more likely evicted than stopped.
-	evictionFactor = 2
+	// Kafka evicts a consumer that hangs after 5 minutes. By default these multiples of stall-after are 4 and 8 minutes.
+	earliestEviction, latestEviction = 2, 4
 	// Crashes are forgotten once a member has stayed for quietFactor times stall-after. They were deploys.
 	quietFactor = 8
 	// maxOwners bounds the owners that one wait remembers.
@@ -89,10 +88,17 @@ func (a *attendance) countCrash(p place, now poll) {
 	a.crashes.add(now.number, brief)
 	if a.silentStaticOwner {
 		a.ownedSince = w.clock.elapsed // its successor has its full time
-	} else if a.readingsUnowned == 0 && w.waitedSince(a.steadySince) >= max(evictionFactor*p.stallAfter(), p.usualPause()*5/4) {
+	} else if a.readingsUnowned == 0 && p.looksEvicted(w.waitedSince(a.steadySince)) {
 		a.crashes.evicted = true
 	}
 	a.steadySince = w.clock.elapsed
+}
+
+// looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely
+// evicted than stopped. A group whose habit is not known may hold records for long, so only a departure at about Kafka's own limit counts.
+func (p place) looksEvicted(held time.Duration) bool {
+	overdue := held >= max(earliestEviction*p.stallAfter(), p.usualPause()*5/4)
+	return overdue && p.excuse() == WithinPatience && (p.group.habitIn(p.topic).Known() || held <= latestEviction*p.stallAfter())
 }
 
 func (a *attendance) observeOwned(p place, ownerSurvives bool) {

@@ -63,6 +63,8 @@ func TestLiveConsumers(t *testing.T) {
 		"but not for a culprit":                {{all(poisonAt5, func(w *world) { w.name = "connect-s3" }), untilStall + "b"}},
 		"nor once it is known to be brisk":     {{all(func(w *world) { w.name = "connect-s3" }, brisk), ""}, {write("rrr"), untilStall + times(16, "s") + "b"}},
 		"a hang that ends in an eviction":      {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "ssssbb"}},
+		"the same, with an unknown habit":      {{nil, untilStall + times(12, "s")}, {leave, times(44, "s") + "b"}},
+		"which may also be a slow sink's":      {{nil, untilStall + times(40, "s")}, {leave, times(100, "n")}},
 		"hangs and rejoins":                    {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "s"}, {join, "sssb"}},
 		"one listener of several is evicted":   {{all(join, brisk), ""}, {write("rrr"), untilStall + times(12, "s")}, {all(loseOwner, unsubscribe), "ssssbb"}},
 		"a hang on the record before commit":   {{brisk, ""}, {all(write("x"), caughtUp, write("rrr")), untilStall + "b"}},
@@ -99,7 +101,7 @@ func TestSinksThatCommitByCount(t *testing.T) {
 		"37 wait after fast traffic": {{sink(730, 3037), times(300, "s")}},
 		"5,000 wait":                 {{sink(15, 437), times(100, "s")}, {write(ordinaries(5000)), times(7, "s") + "b"}},
 		"a poison record among 37":   {{sink(15, 336), "s"}, {write("x"), "b"}},
-		"stopped with 37 waiting":    {{sink(15, 337), times(100, "s")}, {leave, times(100, "n")}},
+		"stopped with 37 waiting":    {{sink(15, 337), times(100, "s")}, {leave, times(100, "n")}, {write(ordinaries(500)), times(100, "n")}},
 		"deployed now and then":      {{sink(15, 337), "s"}, {restart, times(70, "s")}, {restart, times(70, "s")}, {restart, times(70, "s")}},
 	})
 }
@@ -109,6 +111,7 @@ func TestDeadConsumers(t *testing.T) {
 		"died on a poison record":          {{caughtUp, "."}, {all(write("rrx"), leave), untilStall + "ddd"}},
 		"committed, and died, in one poll": {{caughtUp, "."}, {all(write("r"), caughtUp, write("rrx"), leave), untilStall + "d"}},
 		"died while its leader was away":   {{poisonAt8, "."}, {all(leave, loseLeader), "."}, {heal, "........d"}},
+		"committed the poison as it died":  {{caughtUp, "."}, {all(write("rx"), caughtUp, write("rr"), leave), untilStall + "d"}},
 		"and stays down for its successor": {{poisonAt8, "."}, {leave, ".......d"}, {join, "ddddddddb"}},
 		"stopped on ordinary records":      {{nil, "."}, {leave, "......." + times(100, "n")}},
 		"stopped before the poison came":   {{caughtUp, "."}, {leave, "."}, {write("x"), untilStall + "nn"}},

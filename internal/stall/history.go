@@ -24,6 +24,7 @@ type History struct {
 
 	now, before poll
 	firstPoll   int32 // the first that reached the cluster
+	firstWhole  int32 // the first that read all of it
 	listedAll   bool  // an earlier poll saw every group, so one that turns up is new
 
 	// These describe the latest poll.
@@ -64,6 +65,9 @@ func (h *History) Observe(snap *snapshot.Kafka) {
 	h.before, h.now = h.now, poll{number: h.now.number + 1, started: snap.Started, ended: snap.At, whole: isWhole(snap)}
 	if h.firstPoll == 0 && snap.Up {
 		h.firstPoll = h.now.number
+	}
+	if h.firstWhole == 0 && h.now.whole {
+		h.firstWhole = h.now.number
 	}
 	h.observeLogs(snap)
 	h.current, h.waiting, h.probes, h.producers = h.current[:0], nil, nil, snap.Transactions

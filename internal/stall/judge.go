@@ -46,14 +46,15 @@ func (h *History) undecided(g *group, t *topic) int {
 	if h.settings.Audit || g.idleIn(t) || t.abandoned {
 		return 0
 	}
+	early := func(poll int32) bool { return h.firstWhole == 0 || poll <= h.firstWhole }
 	count := 0
 	for i := range t.positions {
 		p := t.place(g, i)
 		if w := p.wait(); w != nil {
-			if w.clock.firstPoll == h.firstPoll && w.clock.elapsed < p.stallAfter() {
+			if early(w.clock.firstPoll) && w.clock.elapsed < p.stallAfter() {
 				count++
 			}
-		} else if h.now.number == h.firstPoll && p.committed && p.log.now.Read && p.backlog() {
+		} else if early(h.now.number) && p.committed && p.log.now.Read && p.backlog() {
 			count++
 		}
 	}

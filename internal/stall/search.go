@@ -110,8 +110,9 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 	left := p.still.departure
 	switch {
 	case e.Behind < 0:
-		// The record just before the commit. Only a consumer that commits ahead of its work hangs on it, and such a consumer is brisk.
-		return p.owned() && p.group.habitIn(p.topic).Brisk()
+		// The record just before the commit. librdkafka commits ahead of the application, briskly and when it closes.
+		// A commit that somebody has moved past a bad record by hand looks the same, but shows neither sign.
+		return p.owned() && p.group.habitIn(p.topic).Brisk() || !p.owned() && left.memberSeen
 	case p.owned():
 		return int64(e.Behind) < p.topic.lastBatch()
 	case e.Offset >= left.logEnd:

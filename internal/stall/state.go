@@ -49,7 +49,7 @@ func nextState(p place) Cause {
 
 	case p.onlyOldRecords() || p.ownerIsNew():
 		return Watching
-	case p.owned() || p.evictedWithoutExcuse():
+	case p.owned() || w.attendance.crashes.evicted:
 		return Slow
 	case p.topic.abandoned:
 		return Watching // the group's other members run, and the topic may have been given up
@@ -110,8 +110,4 @@ func (p place) staticOwnerWasStopped() bool {
 func (p place) ownerIsNew() bool {
 	w := p.wait()
 	return p.owned() && w.waitedSince(w.attendance.ownedSince) < p.stallAfter()
-}
-
-func (p place) evictedWithoutExcuse() bool {
-	return p.wait().attendance.crashes.evicted && p.excuse() == WithinPatience
 }

@@ -209,6 +209,7 @@ func TestUndecidedUntilAStallCouldHaveBeenFound(t *testing.T) {
 	}{
 		"standing":  {all(), all(), 8},
 		"stopped":   {leave, all(), 8},
+		"read late": {loseGroups, heal, 8},
 		"advancing": {all(), commit(6), 1},
 		"markers":   {log("rm", 1), all(), 4},
 		"caught up": {caughtUp, write("r"), 0},
@@ -218,8 +219,9 @@ func TestUndecidedUntilAStallCouldHaveBeenFound(t *testing.T) {
 		c.before(w)
 		undecided := 0
 		for range 12 {
-			w.poll()
-			undecided += w.topic().Undecided
+			if w.poll().LogRead {
+				undecided += w.topic().Undecided
+			}
 			c.after(w)
 		}
 		if undecided != c.polls {

@@ -1,0 +1,68 @@
+package collectors
+
+import (
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
+)
+
+func TestKafkaConsumerThatDiesOnAPoisonRecord(t *testing.T) {
+	eachProtocol(t, func(w *kafkaWatch, _ string, protocol kgo.Opt) {
+		w.cfg.Overrides = nil
+		dying := w.consumer(w.StagePoison("billing", "orders", protocol))
+		w.poll()
+		dying.Stop()
+		restarted := w.another()
+		for _, watch := range []*kafkaWatch{w, restarted} {
+			watch.pollUntil("kafka_stall_info", "cause", "down")
+			watch.want(5, "kafka_stall_culprit_offset", "consumergroup", "billing")
+			watch.want(1, "kafka_stall_culprit_info", "confidence", "strong")
+			if found := watch.source.Report().Findings; len(found) != 1 || found[0].Cause != "down" || found[0].Culprit.Offset != 5 {
+				w.Errorf("got %+v", found)
+			}
+		}
+	})
+}
+
+func TestKafkaOrdinaryRecordsAreSlowUntilPatienceIsSpent(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.cfg.Overrides = nil
+	w.must(w.StageEstate(&lab.Estate{Groups: 1, Topics: 1, Live: true}))
+	w.must(w.Produce("topic-0", 0, lab.Integers(3)...))
+	w.poll()
+	w.want(8*shortStall.Seconds(), "kafka_patience_seconds")
+	began := time.Now()
+	w.pollUntil("kafka_stall_info", "partition", "0", "cause", "blocked")
+	if took := time.Since(began); took < 7*shortStall {
+		t.Errorf("blocked after %v", took)
+	}
+	w.wantAbsent("kafka_stall_culprit_info")
+}
+
+func TestKafkaOverridesMatchByGroupTopicOrBoth(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.cfg.Overrides = []config.Override{
+		{Group: pattern.Must("audit")[0], Topic: pattern.Must("payments")[0], AlwaysOn: new(false)},
+		{Topic: pattern.Must("pay*")[0], AlwaysOn: new(true)},
+	}
+	for _, topic := range []string{"orders", "payments"} {
+		w.topic(topic, 1, lab.Integers(9)...)
+		w.must(w.Commit("billing", topic, 0, 2))
+		w.must(w.Commit("audit", topic, 0, 2))
+	}
+	w.poll()
+	w.want(4, "kafka_undecided_partitions")
+	w.settle()
+	w.want(0, "kafka_undecided_partitions")
+	w.want(1, "kafka_stall_info", "consumergroup", "billing", "topic", "payments", "cause", "down")
+	if stopped := w.series("kafka_stall_info", "cause", "no_consumer"); len(stopped) != 3 {
+		t.Errorf("stopped: %v", stopped)
+	}
+}
