@@ -20,6 +20,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Audit is for a short watch: probes do not wait, and reports include suspects.
 	Audit bool
+	// SchemaRegistry is where a Kafka source looks schemas up. It has a nil URL if there is none.
+	SchemaRegistry config.Endpoint
 }
 
 // poller reads and judges one cluster. It keeps the history, so only one poll runs at a time.

@@ -32,7 +32,7 @@ func checkCommand(cli *kingpin.Application) command {
 	return command{
 		clause:    clause,
 		errorCode: checkCodes[report.StatusUnknown],
-		hides:     []string{"web.", "log.", "config.check", "schema-registry."},
+		hides:     []string{"web.", "log.", "config.check"},
 		run: func(ctx context.Context, env environment) (int, error) {
 			return check(ctx, env, *length, strings.ToLower(*output))
 		},

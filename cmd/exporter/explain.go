@@ -31,7 +31,7 @@ type question struct {
 }
 
 func explainCommand(cli *kingpin.Application) command {
-	clause := cli.Command("explain", "Say how the record that a Kafka group waits on differs from those before it, "+
+	clause := cli.Command("explain", "Name the record that a Kafka group cannot get past, "+
 		"or why a RabbitMQ queue is flagged. It changes nothing.")
 	q := &question{}
 	clause.Flag("group", "The Kafka consumer group.").StringVar(&q.Group)
@@ -39,7 +39,7 @@ func explainCommand(cli *kingpin.Application) command {
 	clause.Flag("partition", "Only this partition.").StringVar(&q.partition)
 	clause.Flag("offset", "The bad record, if the consumer's log names it. Needs --topic and --partition.").StringVar(&q.offset)
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
-	clause.Flag("save", "Write every record that the reset would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
+	clause.Flag("save", "Write every record that the way past would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
 	clause.Flag("output", "How to print the answer: text or json.").Default("text").StringVar(&q.output)
 	clause.Flag("since", "With --topic alone or --queue: only the dead letters of this last stretch of time, such as 1h.").PlaceHolder("DURATION").StringVar(&q.sinceText)
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
@@ -127,7 +127,10 @@ func (q question) answer(ctx context.Context, env environment) error {
 	if err != nil {
 		return err
 	}
-	return explainKafka(ctx, env, cluster, cfg.SchemaRegistry, q)
+	if q.Group == "" {
+		return explainTopic(ctx, env, cluster, q)
+	}
+	return explainGroup(ctx, env, cluster, cfg.SchemaRegistry, q)
 }
 
 // onlyCluster returns the one cluster of a system that is left after --cluster.

@@ -6,42 +6,42 @@ import (
 	"fmt"
 	"regexp"
 
-	promconfig "github.com/prometheus/common/config"
-
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/explain"
 	"github.com/poisonwatch/poisonwatch/internal/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/payload"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/registry"
+	"github.com/poisonwatch/poisonwatch/internal/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-func explainKafka(ctx context.Context, env environment, cluster config.Kafka, registry config.Endpoint, q question) (err error) {
-	if q.Group == "" {
-		return explainTopic(ctx, env, cluster, q)
-	}
-	e := &explain.Explanation{
-		Out: env.stdout, Brokers: cluster.Brokers, Command: report.ExplainCommand(cluster.Flags),
-		Target: q.Target, ShowPayload: q.showPayload,
-	}
-	if e.Registry, err = openRegistry(registry); err != nil {
-		return err
-	}
-	if q.save != "" {
-		if e.Save, err = explain.CreateSaveFile(q.save); err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, e.Save.Close()) }()
-	}
-
-	// A group that is asked for by name is explained whatever the filters say.
-	// The conversion to runes reads bad UTF-8 as a regular expression does.
-	only, err := pattern.Parse("/" + regexp.QuoteMeta(string([]rune(q.Group))) + "/")
+// explainGroup is explain --group.
+func explainGroup(ctx context.Context, env environment, cluster config.Kafka, registryAt config.Endpoint, q question) (err error) {
+	schemas, err := registry.New(registryAt)
 	if err != nil {
 		return err
 	}
-	cluster.Groups, cluster.Topics = pattern.Filter{Include: pattern.List{only}}, pattern.Filter{}
-	reader, err := kafka.NewReader(cluster)
+	ask := explain.GroupQuestion{
+		Target: q.Target, Brokers: cluster.Brokers, Flags: cluster.Flags, ShowPayload: q.showPayload,
+		Schemas: func() payload.Schemas { return schemas.ForSearch(ctx) }, Progress: stepBar(env.stderr),
+	}
+	var answer *explain.GroupAnswer
+	if q.save != "" {
+		if ask.Save, err = savefile.Create(q.save); err != nil {
+			return err
+		}
+		defer func() {
+			if answer == nil || answer.Saved == 0 {
+				err = errors.Join(err, ask.Save.Discard()) // nobody must take an empty or a partial file for a copy
+			} else {
+				err = errors.Join(err, ask.Save.Close())
+			}
+		}()
+	}
+
+	reader, err := readerForGroup(cluster, q.Group)
 	if err != nil {
 		return err
 	}
@@ -50,23 +50,30 @@ func explainKafka(ctx context.Context, env environment, cluster config.Kafka, re
 	if !snap.Up {
 		return problemError(snap.Problems...)
 	}
-	if err := e.Write(ctx, &snap, reader.Records); err != nil {
+	answer, err = ask.Answer(ctx, &snap, reader)
+	switch {
+	case answer == nil:
+	case q.output == "json":
+		err = errors.Join(err, writeJSON(env.stdout, answer))
+	default:
+		answer.Write(env.stdout)
+	}
+	if err != nil {
 		return errors.Join(err, problemError(snap.Problems...))
 	}
 	for _, p := range snap.Problems {
-		fmt.Fprintln(env.stderr, report.Describe(p))
+		fmt.Fprintln(env.stderr, phrase.Describe(p))
 	}
 	return nil
 }
 
-// openRegistry returns nil if no Schema Registry is configured.
-func openRegistry(registry config.Endpoint) (*explain.Registry, error) {
-	if registry.URL == nil {
-		return nil, nil
-	}
-	client, err := promconfig.NewClientFromConfig(registry.HTTP, "schema_registry")
+// readerForGroup reads one group, whatever the filters say.
+func readerForGroup(cluster config.Kafka, group string) (*kafka.Reader, error) {
+	// The conversion to runes reads bad UTF-8 as a regular expression does.
+	only, err := pattern.Parse("/" + regexp.QuoteMeta(string([]rune(group))) + "/")
 	if err != nil {
-		return nil, fmt.Errorf("the Schema Registry's settings: %w", err)
+		return nil, err
 	}
-	return explain.NewRegistry(registry.URL.String(), client)
+	cluster.Groups, cluster.Topics, cluster.Overrides = pattern.Filter{Include: pattern.List{only}}, pattern.Filter{}, nil
+	return kafka.NewReader(cluster)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -63,6 +65,21 @@ func serveRegistry(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv("REGISTRY", registry.URL())
 }
 
+// stallEverywhere puts five numbers in each partition, and the group's commit after the third.
+func stallEverywhere(k *lab.Kafka, group, topic string, partitions int32) error {
+	var records []*kgo.Record
+	var commits kadm.Offsets
+	for partition := range partitions {
+		for _, value := range lab.Integers(5) {
+			records = append(records, &kgo.Record{Topic: topic, Partition: partition, Value: value})
+		}
+		commits.AddOffset(topic, partition, 3, -1)
+	}
+	return errors.Join(k.ProduceRecords(records...), k.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		return admin.CommitAllOffsets(ctx, group, commits)
+	}))
+}
+
 // stageStep is `stage STEP ARG...`. Its arguments may hold Go's escapes, such as \x1b.
 func stageStep(ts *testscript.TestScript, _ bool, words []string) {
 	k, args := ts.Value("kafka").(*lab.Kafka), make([]string, len(words)-1)
@@ -105,6 +122,8 @@ func stageStep(ts *testscript.TestScript, _ bool, words []string) {
 		}
 	case "commit": // GROUP TOPIC PARTITION OFFSET
 		err = k.Commit(args[0], args[1], number(2), int64(number(3)))
+	case "stalled": // GROUP TOPIC PARTITIONS
+		err = stallEverywhere(k, args[0], args[1], number(2))
 	case "await": // GROUP TOPIC OFFSET
 		err = k.AwaitCommit(args[0], args[1], 0, int64(number(2)))
 	case "trim": // TOPIC OFFSET

@@ -40,6 +40,7 @@ func TestKafka(t *testing.T) {
 		springBatchFromPageToDrained, skipCatchesACrashLoop, skipWaitsOrChangesNothing, skipOfTransactions,
 		springFloodFromPageToDrained, connectFromPageToDrained, replayKeepsTheRecord, replayWithOverlappingFilters,
 		replayKilledAndInterrupted, replayThatCannotSendAll, onlyOneReplayAtATime, missingKafkaPermissions, hugeDeadLettersStayWithinMemory,
+		explainNamesOneCulpritForAllPartitions, explainNamesANewCodec, explainNamesAnAbortedRecord,
 	)
 	sideBySide(t, world, replayOutlastsABrokerRestart)
 	sideBySide(t, world, skipOfADamagedBatch)

@@ -44,8 +44,7 @@ func springBatchFromPageToDrained(w kafkaWorld) {
 	before := w.commits()
 
 	explain := w.check().find(`poisonwatch explain .*--group.*`)
-	w.pasted(explain).says("offset 53")
-	skip := w.skip(53) + " " + w.flags[0]
+	skip := w.pasted(explain).says(`\AThe likely culprit is at offset 53 .* not valid JSON`, "3 good records").find(`poisonwatch skip .*`)
 	w.pasted(skip).says("from 50 to 54", "4 records", "3 look good", `1 member: "consumer-`, "dry run")
 	w.fails(w.skip(53), "--execute").says("nothing was changed", `1 member: "consumer-.* on /127.0.0.1`)
 	w.wantUnchanged(before)
@@ -157,6 +156,8 @@ func skipOfADamagedBatch(w kafkaWorld) {
 	must(w.t, errors.Join(err, file.Close()))
 	must(w.t, w.kafka.Commit(w.group, w.topic, 0, 1))
 
+	w.succeeds("explain --group="+w.group).says("the batch of offsets 3 to 5 fails its checksum", "2 good records", "holds 3 records, which cannot be saved", "--to-offset 6 ")
+	w.succeeds("explain --group="+w.group+" --topic="+w.topic, "--partition=0", "--offset=7").says("offset 7 looks like the others")
 	w.succeeds(w.skip(3)).says("from 1 to 6", "Needs --force: 3 records cannot be saved", "offsets 3 to 5", "checksum")
 	w.fails(w.skip(3), "--execute").says("needs --force")
 	w.wantUnchanged(map[int32]int64{0: 1})

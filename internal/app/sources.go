@@ -32,7 +32,7 @@ type cluster interface {
 func clusters(cfg config.Config) []cluster {
 	var all []cluster
 	for _, k := range cfg.Kafka {
-		all = append(all, kafkaCluster(k))
+		all = append(all, kafkaCluster{k, cfg.SchemaRegistry})
 	}
 	for _, r := range cfg.RabbitMQ {
 		all = append(all, rabbitMQCluster(r))
@@ -40,10 +40,14 @@ func clusters(cfg config.Config) []cluster {
 	return all
 }
 
-type kafkaCluster config.Kafka
+type kafkaCluster struct {
+	config.Kafka
+	registry config.Endpoint
+}
 
 func (c kafkaCluster) open(opts collectors.Options) (*collectors.Source, error) {
-	return collectors.NewKafka(config.Kafka(c), opts)
+	opts.SchemaRegistry = c.registry
+	return collectors.NewKafka(c.Kafka, opts)
 }
 
 type rabbitMQCluster config.RabbitMQ

@@ -85,7 +85,7 @@ var rabbitMQTuningFlags = []flagSpec{
 }
 
 var registryFlags = append([]flagSpec{
-	{"schema-registry.url", address, "url", "Schema Registry that explain asks about schema IDs."},
+	{"schema-registry.url", address, "url", "Schema Registry in which the search for a bad record looks schemas up."},
 }, httpFlags("schema-registry", "the Schema Registry")...)
 
 func httpFlags(prefix, service string) []flagSpec {

@@ -7,100 +7,134 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/payload"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Write explains each partition of the target in which a record waits, and ends with the steps.
-// It holds one partition's records at a time. A partition that fails costs only itself, unless its broker is gone.
-func (e *Explanation) Write(ctx context.Context, snap *snapshot.Kafka, read ReadRecords) error {
-	g, err := e.group(snap)
-	if err != nil {
-		return err
-	}
-	places, err := e.places(snap, g)
-	if err != nil {
-		return err
-	}
-	e.say("Group %q is %s, with %s.", g.Name, cmp.Or(g.State, "in an unknown state"), members(g))
+// GroupReader reads records and commits without joining a group. *kafka.Reader is one.
+type GroupReader interface {
+	Scan(context.Context, snapshot.Fetch, func(snapshot.Scanned) bool) snapshot.ScanEnd
+	ScanOnce(context.Context, snapshot.Fetch, func(snapshot.Scanned) bool) snapshot.ScanEnd
+	CommitNotes(ctx context.Context, group string) (snapshot.CommitNotes, error)
+}
 
+// GroupQuestion asks which record a group cannot get past.
+type GroupQuestion struct {
+	Target
+	Brokers []string
+	// Flags are the arguments that make another poisonwatch command reach this cluster.
+	Flags       []string
+	ShowPayload bool
+	Schemas     func() payload.Schemas // gives each search its own look-ups
+	Save        *savefile.Writer       // may be nil
+	Progress    func(what string, done, total int64)
+}
+
+// GroupAnswer answers a GroupQuestion. Its JSON form is public.
+type GroupAnswer struct {
+	Group   string `json:"group"`
+	State   string `json:"state"`
+	Members *int   `json:"members"` // nil if they could not be read
+	// Culprits is the evidence from all partitions, best first.
+	Culprits []culprit.Evidence `json:"culprits"`
+	// Partitions are those that were searched or have something to note, the one with the best evidence first.
+	Partitions []*PartitionAnswer `json:"partitions"`
+	Drained    int                `json:"drained_partitions"` // the others, in which nothing waits
+	WaysPast   []WayPast          `json:"ways_past"`
+	Warnings   []string           `json:"warnings"`
+	Saved      int                `json:"records_saved"`
+
+	question GroupQuestion
+	group    *snapshot.Group
+}
+
+// Answer searches each partition of the target in which a record waits. A partition that fails costs only itself,
+// unless its broker is gone: so there may be both an answer and an error.
+func (q GroupQuestion) Answer(ctx context.Context, snap *snapshot.Kafka, reader GroupReader) (*GroupAnswer, error) {
+	g, err := q.group(snap)
+	if err != nil {
+		return nil, err
+	}
+	places, err := q.places(snap, g)
+	if err != nil {
+		return nil, err
+	}
+	a := &GroupAnswer{
+		Group: g.Name, State: g.State, question: q, group: g,
+		Culprits: []culprit.Evidence{}, Partitions: []*PartitionAnswer{}, WaysPast: []WayPast{}, Warnings: []string{},
+	}
+	if g.Described {
+		a.Members = new(len(g.Members))
+	}
+	defer q.Progress("", 0, 0)
+	round := searchRound{GroupQuestion: q, reader: reader}
+	failure := a.searchAll(ctx, &round, places)
+	switch waits := slices.ContainsFunc(a.Partitions, (*PartitionAnswer).waits); {
+	case !waits && failure == nil && !snap.Complete() && (q.Topic == "" || len(places) == 0):
+		return nil, fmt.Errorf("cannot tell whether anything is waiting: the %s that could be read may not be all", phrase.Count(len(places), "partition"))
+	case waits && failure == nil && q.Offset == Any && !slices.ContainsFunc(a.Partitions, (*PartitionAnswer).hasStrongCulprit):
+		a.searchSiblings(ctx, &round, snap)
+	}
+	a.rank()
+	return a, errors.Join(failure, a.plan(ctx, reader))
+}
+
+func (a *GroupAnswer) searchAll(ctx context.Context, round *searchRound, places []place) error {
 	var failures []error
-	drained := 0
 	for _, p := range places {
-		waits, err := e.visit(ctx, read, p)
-		if err == nil && !waits {
-			drained++
+		answer, err := round.search(ctx, p)
+		if answer != nil {
+			a.Partitions = append(a.Partitions, answer)
+		} else if err == nil {
+			a.Drained++
 		}
-		if err != nil && !slices.Contains(failures, err) {
+		if err != nil && len(failures) < maxListed && !slices.Contains(failures, err) {
 			failures = append(failures, err)
 		}
 		if failed, ok := errors.AsType[readError](err); ctx.Err() != nil || ok && (failed.Kind == snapshot.Timeout || failed.Kind == snapshot.Unreachable) {
-			return errors.Join(failures...)
+			break
 		}
 	}
-	switch {
-	case drained == len(places) && !snap.Complete() && (e.Topic == "" || drained == 0):
-		return fmt.Errorf("cannot tell whether anything is waiting: the %s that could be read may not be all", report.Count(drained, "partition"))
-	case drained == len(places):
-		e.say("Nothing is waiting for it (looked at %s).", report.Count(drained, "partition"))
-	case drained > 0:
-		e.say("")
-		e.say("Nothing is waiting in %s.", report.Count(drained, "other partition"))
-	}
-	e.conclude()
-	return errors.Join(append(failures, e.steps())...)
+	return errors.Join(append(failures, ctx.Err())...)
 }
 
-func members(g *snapshot.Group) string {
-	if !g.Described {
-		return "members that could not be read"
-	}
-	return report.Count(len(g.Members), "member")
-}
-
-// visit explains one partition, and reports whether a record waits in it.
-func (e *Explanation) visit(ctx context.Context, read ReadRecords, p place) (waits bool, _ error) {
-	if p.Unread || !p.log.Read {
-		return false, unreadOffsets(p.topic, p.Partition)
-	}
-	w, err := readWindow(ctx, read, p, e.Offset)
-	switch {
-	case err != nil || len(w.Waiting) > 0:
-		e.say("")
-		e.say("%s.", p)
+// searchSiblings looks in the group's other partitions. A consumer that fails on a record in one stops committing in all.
+func (a *GroupAnswer) searchSiblings(ctx context.Context, round *searchRound, snap *snapshot.Kafka) {
+	all, _ := Target{Group: a.Group, Partition: Any}.places(snap, a.group) // a group without commits has no siblings
+	for _, p := range all {
+		if q := a.question; (q.Topic == "" || p.topic == q.Topic) && (q.Partition == Any || p.Partition == q.Partition) {
+			continue
+		}
+		answer, err := round.search(ctx, p)
 		if err != nil {
-			e.say("  Its records could not be read.")
-			return false, err
+			a.Warnings = append(a.Warnings, fmt.Sprintf("The group's other partitions were not all searched: %v.", err))
+			return
 		}
-		e.say("")
-		return true, e.examine(ctx, w)
-	case p.log.Stable < p.log.End && p.from() < p.log.End:
-		e.say("%s.", p)
-		openTransactionIn(e.Brokers, p.topic, p.Partition, p.log).write(lineWriter{e.Out})
-	case p.from() < p.log.End:
-		e.say("%s. The lag is only transaction markers, aborted records or compacted offsets.", p)
-	case p.Committed && p.Commit != p.log.End:
-		e.say("%s.", p)
+		if answer != nil && answer.hasStrongCulprit() {
+			answer.Sibling = true
+			a.Partitions = append(a.Partitions, answer)
+		}
 	}
-	return false, nil
 }
 
-func unreadOffsets(topic string, partition int32) error {
-	return fmt.Errorf("the offsets of topic %q, partition %d could not be read", topic, partition)
-}
-
-func (p place) String() string {
-	var commit, owner string
-	switch {
-	case !p.Committed:
-		commit = fmt.Sprintf("no commit, so counting from the log start at %d", p.log.Start)
-	case p.Commit < p.log.Start:
-		commit = fmt.Sprintf("committed offset %d, but the log now starts at %d", p.Commit, p.log.Start)
-	default:
-		commit = fmt.Sprintf("committed offset %d", p.Commit)
+// rank puts strong evidence before weak, and then the record that the consumer meets first.
+func (a *GroupAnswer) rank() {
+	slices.SortStableFunc(a.Partitions, func(x, y *PartitionAnswer) int {
+		if x.weight() != y.weight() || len(x.culprits) == 0 {
+			return y.weight() - x.weight()
+		}
+		return cmp.Compare(uint(x.culprits[0].Behind), uint(y.culprits[0].Behind)) // -1, just before the commit, goes last
+	})
+	for _, confidence := range []culprit.Confidence{culprit.Strong, culprit.Weak} {
+		for _, p := range a.Partitions {
+			for _, e := range p.culprits {
+				if e.Confidence == confidence {
+					a.Culprits = append(a.Culprits, e)
+				}
+			}
+		}
 	}
-	if p.Owner != nil {
-		owner = fmt.Sprintf(", held by %q at %s", p.Owner.ClientID, p.Owner.ClientHost)
-	}
-	return fmt.Sprintf("Topic %q, partition %d: %s, log end %d, lag %d%s", p.topic, p.Partition, commit, p.log.End, max(0, p.log.End-p.from()), owner)
 }

@@ -1,4 +1,4 @@
-// Package explain says how a waiting record differs from those before it, and how to get past it.
+// Package explain answers a person's question about one group, topic or queue: what is wrong, and what to do.
 package explain
 
 import (

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -32,6 +32,11 @@ func (p place) from() int64 {
 		return max(p.Commit, p.log.Start)
 	}
 	return p.log.Start
+}
+
+// outsideLog reports whether the commit lies below the log's start or past its end.
+func (p place) outsideLog() bool {
+	return p.Committed && (p.Commit < p.log.Start || p.Commit > p.log.End)
 }
 
 func (t Target) group(snap *snapshot.Kafka) (*snapshot.Group, error) {
@@ -62,7 +67,7 @@ func (t Target) places(snap *snapshot.Kafka, g *snapshot.Group) ([]place, error)
 	}
 	if len(places) == 0 && t.Partition != Any {
 		return nil, fmt.Errorf("group %q reads no partition %d; its topic %q has %s",
-			g.Name, t.Partition, topics[0].Name, report.Count(len(topics[0].Logs), "partition"))
+			g.Name, t.Partition, topics[0].Name, phrase.Count(len(topics[0].Logs), "partition"))
 	}
 	return places, nil
 }

@@ -2,11 +2,15 @@ package kafka
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
+
+// memberID matches the metadata of franz-go's commits, which only says who made them.
+var memberID = regexp.MustCompile(`-[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$|^[A-Za-z0-9_-]{21}[AQgw]$`)
 
 // CommitNotes reads what a poll leaves out about one group. It returns what it has, even with an error.
 func (r *Reader) CommitNotes(ctx context.Context, group string) (snapshot.CommitNotes, error) {
@@ -19,6 +23,9 @@ func (r *Reader) CommitNotes(ctx context.Context, group string) (snapshot.Commit
 
 		commits, err := admin.FetchOffsets(ctx, group)
 		commits.Each(func(commit kadm.OffsetResponse) {
+			if memberID.MatchString(commit.Metadata) {
+				return
+			}
 			if notes.MetadataBytes[commit.Topic] == nil {
 				notes.MetadataBytes[commit.Topic] = map[int32]int{}
 			}

@@ -1,0 +1,65 @@
+package recovery
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
+)
+
+// A block of 60,000 records over three partitions fails on one, and the group commits in none.
+func explainNamesOneCulpritForAllPartitions(w kafkaWorld) {
+	for partition := range int32(partitions) {
+		orders := lab.Orders(1, 21_000)
+		if partition == 1 {
+			orders[16_000] = lab.MistypedOrder
+		}
+		w.produce(w.topic, partition, orders...)
+	}
+	must(w.t, w.kafka.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		var commits kadm.Offsets
+		for partition := range int32(partitions) {
+			commits.Add(kadm.Offset{Topic: w.topic, Partition: partition, At: 1000, LeaderEpoch: -1, Metadata: "1,000 are done"})
+		}
+		return admin.CommitAllOffsets(ctx, w.group, commits)
+	}))
+
+	bystander := w.succeeds("explain --group="+w.group+" --topic="+w.topic, "--partition=2").
+		says(`\AThe likely culprit is in another partition of the group, at offset 16000 .* partition 1: field`, "15,000 good records", "never has members", "14 bytes of metadata")
+	w.pasted(bystander.find(`poisonwatch skip .*`)).says("from 1000 to 16001", "15,?000 look good")
+	preview, err := w.kafka.Shell(w.t.Context(), bystander.find(`kafka-consumer-groups.sh .* --dry-run`))
+	must(w.t, err)
+	equal(w.t, "Kafka's preview has the new commit", strings.Contains(preview, "16001"), true)
+}
+
+// The records of the first Snappy batch are good, so the cure is the codec.
+func explainNamesANewCodec(w kafkaWorld) {
+	for _, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.SnappyCompression()} {
+		producer, err := kgo.NewClient(kgo.SeedBrokers(w.kafka.Addr()), kgo.ProducerBatchCompression(codec), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ManualFlushing())
+		must(w.t, err)
+		for _, order := range slices.Repeat(lab.Orders(1, 10), 30) {
+			producer.Produce(w.t.Context(), &kgo.Record{Topic: w.topic, Value: order}, nil)
+		}
+		must(w.t, producer.Flush(w.t.Context()))
+		producer.Close()
+	}
+	must(w.t, w.kafka.Commit(w.group, w.topic, 0, 300))
+	w.succeeds("explain --group="+w.group).says(`\AThe likely culprit is at offset 300 .* compressed with snappy`, "add the codec")
+	w.succeeds("explain --output=json --group="+w.group).says(`"reason": "new_codec"`, `"ways_past": \[\]`)
+}
+
+// Java reads uncommitted records by default, and dies on one that was aborted.
+func explainNamesAnAbortedRecord(w kafkaWorld) {
+	w.produce(w.topic, 0, lab.Orders(1, 100)...)
+	end, err := w.kafka.Transact(w.topic, 0, lab.TruncatedOrder)
+	must(w.t, err)
+	must(w.t, end(false))
+	w.produce(w.topic, 0, lab.Orders(101, 5)...)
+	must(w.t, w.kafka.Commit(w.group, w.topic, 0, 100))
+	lab.Await(w.t, "the abort's marker", func() bool { return w.size(w.topic) == 107 })
+	w.succeeds("explain --group="+w.group).says(`\AThe likely culprit is at offset 100 .* only a read_uncommitted consumer meets it`, "isolation.level=read_committed")
+}
