@@ -81,17 +81,25 @@ linters:
           files:
             - "!**/internal/kafka/**"
             - "!**/internal/rabbitmq/**"
+            - "!**/internal/remedy/**"
             - "!**/internal/lab/**"
             - "!$test"
           allow:
             - github.com/twmb/franz-go/pkg/sr # talks to a Schema Registry, not to a broker
           deny:
             - pkg: github.com/twmb/franz-go
-              desc: only internal/kafka and internal/lab talk to Kafka
+              desc: only internal/kafka, internal/remedy and internal/lab talk to Kafka
             - pkg: github.com/michaelklishin/rabbit-hole
-              desc: only internal/rabbitmq and internal/lab talk to RabbitMQ
+              desc: only internal/rabbitmq, internal/remedy and internal/lab talk to RabbitMQ
             - pkg: github.com/rabbitmq/amqp091-go
-              desc: only internal/rabbitmq and internal/lab talk to RabbitMQ
+              desc: only internal/rabbitmq, internal/remedy and internal/lab talk to RabbitMQ
+        only-the-command-line-writes:
+          list-mode: lax
+          files:
+            - "!**/cmd/exporter/*.go"
+          deny:
+            - pkg: github.com/poisonwatch/poisonwatch/internal/remedy
+              desc: only cmd/exporter may import the code that writes to a broker
         tooling-stays-out-of-the-exporter:
           list-mode: lax
           files:

@@ -133,7 +133,7 @@ func (f *replayFlags) run(ctx context.Context, env environment) error {
 
 func (f *replayFlags) send(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
 	if f.queue != "" {
-		return nil, errors.New("replay does not read RabbitMQ yet")
+		return f.sendFromQueue(ctx, cfg, replay)
 	}
 	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
 	if err != nil {

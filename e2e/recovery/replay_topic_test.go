@@ -239,9 +239,10 @@ func missingKafkaPermissions(w kafkaWorld) {
 	w.fails(w.skip(0), "--execute").says("grant Read on group")
 	w.wantUnchanged(map[int32]int64{0: 0})
 	w.succeeds(w.replay()).says("Missing permission: Write on topic", "Missing permission: Read on the groups", "grant DescribeConfigs")
-	w.fails(w.replay(), "--execute", "--force").says("grant Write on topic")
+	w.fails(w.replay(), "--execute", "--force").says("nothing was sent", `grant Read on group "poisonwatch-replay.`)
 
 	grant(kadm.NewACLs().Groups(w.group, "poisonwatch-replay."), kadm.OpRead)
+	w.fails(w.replay(), "--execute", "--force").says("Sent 0 records", "grant Write on topic")
 	grant(kadm.NewACLs().Topics(w.topic), kadm.OpWrite)
 	grant(kadm.NewACLs().Topics(w.topic), kadm.OpDescribeConfigs)
 	w.succeeds(w.skip(0), "--execute")

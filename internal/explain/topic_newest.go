@@ -132,16 +132,3 @@ func excerpt(data []byte) string {
 		return string(data)
 	}
 }
-
-// ownHeaderNames leaves out the framework's headers, which are the same on every dead letter.
-func ownHeaderNames(r snapshot.Record) string {
-	var names []string
-	own := deadletter.WithoutFailure(r.Headers)
-	for _, h := range own[:min(len(own), headersShown)] {
-		names = append(names, h.Name)
-	}
-	if failure := len(r.Headers) - len(own); failure > 0 {
-		names = append(names, fmt.Sprintf("(%d about the failure)", failure))
-	}
-	return strings.Join(names, ", ")
-}

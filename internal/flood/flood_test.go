@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,6 +55,40 @@ func TestAnApplicationKeepsHeadersThatAnotherFrameworkWouldUse(t *testing.T) {
 	own := headers("source_topic", "upstream", "attempts", "1", "exception-type", "none", "retry_count", "0")
 	if got := deadletter.WithoutFailure(append(headers("__connect.errors.topic", "orders"), own...)); !reflect.DeepEqual(got, own) {
 		t.Errorf("keeps %q", got)
+	}
+}
+
+func TestTheQueueThatAMessageDiedIn(t *testing.T) {
+	route := func(exchange, _ string) []string {
+		return map[string][]string{"one": {"orders"}, "many": {"audit", "orders", "orders.billing"}, "others": {"audit", "mail"}}[exchange]
+	}
+	spring := func(exchange string) []snapshot.Header {
+		return headers("x-original-exchange", exchange, "x-original-routingKey", "key")
+	}
+	expired, rejected := snapshot.Death{Queue: "wait", Reason: "expired"}, snapshot.Death{Queue: "work", Reason: "rejected"}
+	for name, c := range map[string]struct {
+		message snapshot.Peeked
+		want    string
+	}{
+		"no headers":                  {snapshot.Peeked{}, ""},
+		"expired":                     {snapshot.Peeked{Deaths: []snapshot.Death{expired}}, "wait"},
+		"delayed, then rejected":      {snapshot.Peeked{Deaths: []snapshot.Death{rejected, expired}}, "work"},
+		"parked after a retry cycle":  {snapshot.Peeked{Deaths: []snapshot.Death{expired, rejected}}, "work"},
+		"rejected in the error queue": {snapshot.Peeked{Deaths: []snapshot.Death{{Queue: "orders.billing.dlq", Reason: "rejected"}, rejected}}, "work"},
+		"Spring, after a delay":       {snapshot.Peeked{Headers: spring("one"), Deaths: []snapshot.Death{expired}}, "orders"},
+		"Spring, default exchange":    {snapshot.Peeked{Headers: spring("")}, "key"},
+		"Spring, a namesake of many":  {snapshot.Peeked{Headers: spring("many")}, "orders.billing"},
+		"Spring, ambiguous":           {snapshot.Peeked{Headers: spring("others")}, ""},
+		"Spring, replayed before":     {snapshot.Peeked{Headers: spring(ReplayExchange("abcd2345", "mail.out"))}, "mail.out"},
+		"Spring, too long a name":     {snapshot.Peeked{Headers: spring(ReplayExchange("abcd2345", strings.Repeat("q", 250)))}, ""},
+		"NServiceBus":                 {snapshot.Peeked{Headers: headers("NServiceBus.FailedQ", "Sales")}, "Sales"},
+		"Rebus":                       {snapshot.Peeked{Headers: headers("rbs2-source-queue", "sales")}, "sales"},
+		"MassTransit":                 {snapshot.Peeked{Headers: headers("MT-Fault-InputAddress", "rabbitmq://host/shop/submit-order?bind=true")}, "submit-order"},
+		"Wolverine":                   {snapshot.Peeked{Headers: headers("original-destination", "rabbitmq://queue/incoming")}, "incoming"},
+	} {
+		if got := OfMessage(c.message, "orders.billing.dlq", route).Source; got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
 	}
 }
 

@@ -39,7 +39,7 @@ type Notices struct {
 	Warnings []string `json:"warnings"`
 	// NeedsForce lists the harms for which --execute needs --force.
 	NeedsForce []string `json:"needs_force"`
-	// Missing lists the permissions without which --execute fails.
+	// Missing lists the permissions that the broker says this user lacks. They stop nothing, since only the write itself is proof.
 	Missing []string `json:"missing_permissions"`
 }
 
@@ -76,8 +76,6 @@ func (n *Notices) proceed(o Options) (bool, error) {
 		o.say("This was a dry run, and changed nothing. To do it, add --execute and --force.")
 	case !o.Execute:
 		o.say("This was a dry run, and changed nothing. To do it, add --execute.")
-	case len(n.Missing) > 0:
-		return false, fmt.Errorf("nothing was changed, because this user lacks a permission: grant %s", strings.Join(n.Missing, ", and "))
 	case lacksConsent:
 		return false, fmt.Errorf("nothing was changed, because this needs --force: %s", strings.Join(n.NeedsForce, " "))
 	}

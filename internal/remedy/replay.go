@@ -51,7 +51,8 @@ func (r Replay) selects(letter flood.Letter) Outcome {
 // ReplayReport is what a replay did, or in a dry run would do.
 type ReplayReport struct {
 	Executed bool `json:"executed"`
-	Tally
+	// Tally is nil if no message could be looked at.
+	*Tally
 	Notices
 	// MayRepeat is how many messages the next run may send again, if this one is killed.
 	MayRepeat int64 `json:"may_repeat"`

@@ -99,7 +99,7 @@ func (r Rows) MarshalJSON() ([]byte, error) { return json.Marshal(r.sorted()) }
 // maxRows bounds the report of a source whose every message has a class of its own. Further rows differ only by outcome.
 const maxRows = 1000
 
-func newTally() Tally { return Tally{Rows: Rows{}} }
+func newTally() *Tally { return &Tally{Rows: Rows{}} }
 
 func (t *Tally) add(kind Kind) { t.count(kind, 1) }
 

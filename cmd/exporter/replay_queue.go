@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+
+	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/flood"
+	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// sendFromQueue asks the management API what AMQP does not tell: the queues' types and limits, and the bindings.
+func (f *replayFlags) sendFromQueue(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
+	cluster, err := onlyCluster(cfg.RabbitMQ, "RabbitMQ", "--rabbitmq.url")
+	if err != nil {
+		return nil, err
+	}
+	var given config.AMQPURL
+	if f.amqpURL != "" {
+		if given, err = config.ParseAMQPURL(f.amqpURL); err != nil {
+			return nil, err
+		}
+	}
+	reader, err := rabbitmq.New(cluster)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	vhost, err := readVHost(ctx, reader, cluster, snapshot.QueueID{VHost: cmp.Or(f.vhost, given.VHost), Name: f.queue})
+	if err != nil {
+		return nil, err
+	}
+	listeners, problem := reader.Listeners(ctx)
+	if problem != nil {
+		return nil, problemError(*problem)
+	}
+	broker, err := amqpListener(ctx, cluster, given, listeners)
+	if err != nil {
+		return nil, err
+	}
+	return replay.FromQueue(ctx, broker, vhost, f.queue)
+}
+
+// readVHost waits for the limits of queues that were just declared, because a replay must not overfill one.
+func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.RabbitMQ, id snapshot.QueueID) (remedy.VHost, error) {
+	cluster.VHosts, cluster.Queues = pattern.Filter{}, pattern.Filter{}
+	for start := time.Now(); ; time.Sleep(time.Second) {
+		snap := reader.Read(ctx)
+		if !snap.Up {
+			return remedy.VHost{}, problemError(snap.Problems...)
+		}
+		verdicts := queuewatch.NewTracker(cluster).Judge(snap)
+		errorQueue, err := findQueue(verdicts, snap.Topology, id)
+		if err == nil && !snap.Topology.Current {
+			err = errors.New("the exchanges and bindings could not be read")
+		}
+		if err != nil {
+			return remedy.VHost{}, errors.Join(err, problemError(snap.Problems...))
+		}
+		vhost := remedy.VHost{
+			Name: errorQueue.VHost, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost),
+			Exchanges: slices.Collect(maps.Keys(snap.Topology.VHosts[errorQueue.VHost])),
+		}
+		settled := true
+		for _, v := range verdicts {
+			if v.VHost == vhost.Name {
+				vhost.Queues[v.Name] = remedy.Queue{Queue: v.Queue, Limits: v.Limits, Feeders: v.Role.Feeders}
+				settled = settled && (v.IsRead() || v.Halted != "" || v.Exclusive || v.AutoDelete)
+			}
+		}
+		if settled || time.Since(start) > statisticsWait {
+			return vhost, nil
+		}
+	}
+}
+
+// amqpListener fills in what --rabbitmq.amqp-url leaves out from the settings of the management API.
+func amqpListener(ctx context.Context, cluster config.RabbitMQ, given config.AMQPURL, found rabbitmq.Listeners) (_ remedy.AMQP, err error) {
+	if given.Host == "" {
+		// A password that reaches the management API over TLS must not go out in plaintext unasked.
+		given = config.AMQPURL{Host: found.Host, Port: found.Port}
+		if cluster.URL.Scheme == "https" || found.Port == 0 {
+			given.Port, given.TLS = found.TLSPort, true
+		}
+		if given.Port == 0 {
+			return remedy.AMQP{}, fmt.Errorf("the management API shows this user no AMQP listener that is as secure as its own: give --rabbitmq.amqp-url, as in amqp://%s:5672", found.Host)
+		}
+	}
+	broker := remedy.AMQP{Host: given.Host, Port: given.Port, ClusterName: found.ClusterName, Username: given.User.Username()}
+	if broker.Password, _ = given.User.Password(); given.User == nil {
+		if broker.Username, broker.Password, err = cluster.Login(ctx); err != nil {
+			return remedy.AMQP{}, err
+		}
+	}
+	if given.TLS {
+		broker.TLS, err = promconfig.NewTLSConfig(&cluster.HTTP.TLSConfig)
+	}
+	return broker, err
+}

@@ -1,0 +1,44 @@
+package rabbitmq
+
+import (
+	"context"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Listeners says where the node that answers the management API takes AMQP connections.
+type Listeners struct {
+	ClusterName string
+	// Host is the one through which the management API was reached.
+	Host string
+	// Port and TLSPort are 0 if there is no such listener, or the user lacks the monitoring tag.
+	Port, TLSPort int
+}
+
+// Listeners reads the AMQP ports.
+func (r *Reader) Listeners(ctx context.Context) (Listeners, *snapshot.Problem) {
+	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	defer cancel()
+	var answer struct {
+		ClusterName string `json:"cluster_name"`
+		Node        string
+		Listeners   []struct {
+			Node, Protocol string
+			Port           int
+		}
+	}
+	if err := r.api.get(ctx, "overview"+columns("cluster_name node listeners"), &answer); err != nil {
+		return Listeners{}, new(r.diagnose("the listeners", err))
+	}
+	found := Listeners{ClusterName: answer.ClusterName, Host: r.api.root().Hostname()}
+	for _, l := range answer.Listeners {
+		switch {
+		case l.Node != answer.Node:
+		case l.Protocol == "amqp":
+			found.Port = l.Port
+		case l.Protocol == "amqp/ssl":
+			found.TLSPort = l.Port
+		}
+	}
+	return found, nil
+}

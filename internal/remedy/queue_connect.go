@@ -1,0 +1,85 @@
+package remedy
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+const connectTimeout = 15 * time.Second
+
+// AMQP says how to reach a broker's AMQP listener.
+type AMQP struct {
+	Host               string
+	Port               int
+	Username, Password string
+	// TLS is nil for plaintext.
+	TLS *tls.Config
+	// ClusterName is what the management API calls its cluster. It is empty if unknown.
+	ClusterName string
+}
+
+func (a AMQP) address() string { return net.JoinHostPort(a.Host, strconv.Itoa(a.Port)) }
+
+// connection keeps its socket, so that it can be cut when the broker no longer answers.
+type connection struct {
+	*amqp.Connection
+	socket net.Conn
+}
+
+func (c *connection) abandon() { _ = c.socket.Close() }
+
+// close is polite for a few seconds. Whatever is unacknowledged returns to its queue either way.
+func (c *connection) close() { _ = c.CloseDeadline(time.Now().Add(grace)) }
+
+// connect returns a connection that is cut when ctx ends, since the library's calls cannot be cancelled.
+func (a AMQP) connect(ctx context.Context, vhost string) (*connection, error) {
+	c := &connection{}
+	scheme := "amqp://"
+	if a.TLS != nil {
+		scheme = "amqps://"
+	}
+	properties := amqp.NewConnectionProperties()
+	properties.SetClientConnectionName("poisonwatch replay")
+	logins := []amqp.Authentication{&amqp.PlainAuth{Username: a.Username, Password: a.Password}}
+	if a.Username == "" && a.Password == "" {
+		logins = []amqp.Authentication{&amqp.ExternalAuth{}} // the client certificate names the user
+	}
+	var err error
+	c.Connection, err = amqp.DialConfig(scheme+a.address(), amqp.Config{
+		SASL: logins, Vhost: vhost, TLSClientConfig: a.TLS.Clone(), Properties: properties,
+		Dial: func(network, address string) (_ net.Conn, err error) {
+			c.socket, err = amqp.DefaultDial(connectTimeout)(network, address)
+			return c.socket, err
+		},
+	})
+	if err != nil {
+		return nil, a.connectError(vhost, err)
+	}
+	context.AfterFunc(ctx, c.abandon)
+	// What is safe for a queue depends on its type, which only the management API tells. So both must be one cluster.
+	if name, _ := c.Properties["cluster_name"].(string); name != "" && name != cmp.Or(a.ClusterName, name) {
+		c.close()
+		return nil, fmt.Errorf("AMQP at %s is the cluster %q, but the management API is that of %q: give the right listener with --rabbitmq.amqp-url",
+			a.address(), name, a.ClusterName)
+	}
+	return c, nil
+}
+
+func (a AMQP) connectError(vhost string, err error) error {
+	switch {
+	case errors.Is(err, amqp.ErrCredentials), errors.Is(err, amqp.ErrSASL):
+		return fmt.Errorf("AMQP at %s refused the login of user %q: check the username and password", a.address(), a.Username)
+	case errors.Is(err, amqp.ErrVhost):
+		return fmt.Errorf("user %q has no permission on vhost %q", a.Username, vhost)
+	default:
+		return fmt.Errorf("cannot connect to AMQP at %s: %w. Give the listener with --rabbitmq.amqp-url, as in amqp://rabbitmq:5672", a.address(), err)
+	}
+}
