@@ -47,6 +47,8 @@ linters:
             - "**/internal/stall/**"
             - "**/internal/patience/**"
             - "**/internal/deadletter/**"
+            - "**/internal/backlog/**"
+            - "**/internal/mirror/**"
             - "**/internal/queuewatch/**"
             - "**/internal/topology/**"
             - "**/internal/flow/**"
@@ -63,6 +65,7 @@ linters:
             - math
             - regexp
             - slices
+            - sort
             - strconv
             - strings
             - time
@@ -130,6 +133,6 @@ linters:
     presets: [comments, std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(stall|patience|deadletter|queuewatch|topology|flow|errorqueue)/
+        path-except: internal/(stall|patience|deadletter|backlog|mirror|queuewatch|topology|flow|errorqueue)/
       - linters: [forbidigo, unparam]
         path: _test\.go$

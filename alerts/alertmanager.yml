@@ -36,6 +36,12 @@ inhibit_rules:
     target_matchers: [alertname="PoisonwatchSourceIncomplete"]
     equal: [cluster, namespace, job, broker_cluster, system]
   # A page says all that its milder forms do.
+  - source_matchers: [alertname="KafkaDeadLetterFlood"]
+    target_matchers: [alertname="KafkaAllRecordsFailing"]
+    equal: [cluster, namespace, job, broker_cluster, topic]
+  - source_matchers: [alertname="KafkaConsumerFallingBehind"]
+    target_matchers: [alertname="KafkaConsumerDelayed"]
+    equal: [cluster, namespace, job, broker_cluster, consumergroup, topic]
   - source_matchers: [alertname=~"KafkaDeadLetterFlood|KafkaAllRecordsFailing"]
     target_matchers: [alertname=~"KafkaDeadLettersArriving|KafkaDeadLetterShareHigh"]
     equal: [cluster, namespace, job, broker_cluster, topic]

@@ -160,10 +160,32 @@ groups:
           severity: critical
         annotations:
           summary: Records are flooding into a Kafka dead-letter topic.
-          description: Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} received {{ printf "%.0f" $value }} records in a minute {{- with printf "poisonwatch_kafka_dead_letter_source_info{broker_cluster=%q,topic=%q}" $labels.broker_cluster $labels.topic | query }}, from {{ sortByLabel "source_topic" . | first | label "source_topic" | printf "%q" }}{{ end }}. Look for a new release of the producer; poisonwatch explain shows why they fail.
+          description: 'Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} received {{ printf "%.0f" $value }} records in a minute {{- with printf "poisonwatch_kafka_dead_letter_surge_timestamp_seconds{broker_cluster=%q,topic=%q,source_topic!=%q}" $labels.broker_cluster $labels.topic "" | query }}, from {{ first . | label "source_topic" | printf "%q" }}{{ end }}. {{- with printf "poisonwatch_kafka_dead_letter_surge_timestamp_seconds{broker_cluster=%q,topic=%q,exception!=%q}" $labels.broker_cluster $labels.topic "unknown" | query }}{{ with first . }} The commonest exception since {{ value . | humanizeTimestamp | reReplaceAll `(\.\d+)? \+0000` "" }} is {{ label "exception" . }}. {{- if eq (label "blames" .) "dependency" }} Something that the consumer calls is failing, and the records are probably good: stop the consumer until it is back. {{- else if eq (label "blames" .) "record" }} The consumer cannot read the records: look for a release of the producer or the consumer at that time. {{- end }}{{ end }}{{ end }} poisonwatch explain sorts the dead letters by cause, and poisonwatch replay sends them back.'
           command: poisonwatch explain --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --topic='{{ reReplaceAll `'` `'\''` $labels.topic }}'
           finding_url: http://localhost:10073/findings/KafkaDeadLetterFlood?broker_cluster={{ urlquery $labels.broker_cluster }}&topic={{ urlquery $labels.topic }}
           runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood
+      - record: poisonwatch:kafka_all_records_failing:held
+        expr: |
+          min without (source_topic, consumergroup, instance, pod) (poisonwatch_kafka_all_records_failing_since_timestamp_seconds)
+          or
+          (poisonwatch:kafka_all_records_failing:held unless on (job, broker_cluster) poisonwatch_source_up{system="kafka"} == 1 and on (job, broker_cluster) last_over_time(poisonwatch_source_up{system="kafka"}[2h]))
+      - alert: KafkaAllRecordsFailing
+        expr: |
+          time() - (
+            poisonwatch:kafka_all_records_failing:held
+            # The exporter's own series page too, in case nothing is recorded.
+            or on (job, broker_cluster, topic)
+            min without (source_topic, consumergroup, instance, pod) (poisonwatch_kafka_all_records_failing_since_timestamp_seconds)
+          )
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: A Kafka consumer dead-letters all that it reads.
+          description: '{{ with printf "poisonwatch_kafka_all_records_failing_since_timestamp_seconds{broker_cluster=%q,topic=%q}" $labels.broker_cluster $labels.topic | query }} {{- with sortByLabel "source_topic" . | first }} {{- with label "consumergroup" . }}Group {{ printf "%q" . }}{{ else }}A consumer{{ end }} of topic {{ label "source_topic" . | printf "%q" }} {{- end }}{{ else }}A consumer{{ end }} on {{ $labels.broker_cluster }} has sent nearly all that it reads to dead-letter topic {{ printf "%q" $labels.topic }} for {{ humanizeDuration $value }}. {{- with printf "poisonwatch_kafka_dead_letter_surge_timestamp_seconds{broker_cluster=%q,topic=%q,exception!=%q}" $labels.broker_cluster $labels.topic "unknown" | query }}{{ with first . }} The commonest exception since {{ value . | humanizeTimestamp | reReplaceAll `(\.\d+)? \+0000` "" }} is {{ label "exception" . }}. {{- if eq (label "blames" .) "dependency" }} Something that the consumer calls is failing, and the records are probably good: stop the consumer until it is back. {{- else if eq (label "blames" .) "record" }} The consumer cannot read the records: look for a release of the producer or the consumer at that time. {{- end }}{{ end }}{{ end }} poisonwatch explain sorts the dead letters by cause, and poisonwatch replay sends them back.'
+          command: poisonwatch explain --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --topic='{{ reReplaceAll `'` `'\''` $labels.topic }}'
+          finding_url: http://localhost:10073/findings/KafkaAllRecordsFailing?broker_cluster={{ urlquery $labels.broker_cluster }}&topic={{ urlquery $labels.topic }}
+          runbook_url: http://localhost:10073/runbooks/KafkaAllRecordsFailing
       - alert: KafkaDeadLettersArriving
         expr: |
           max_over_time(poisonwatch:kafka_dead_letters:per_minute[15m]) > 0
@@ -230,3 +252,18 @@ groups:
           command: '{{ $tool := "consumer" }}{{ with printf "poisonwatch_kafka_group_info{broker_cluster=%q,consumergroup=%q}" $labels.broker_cluster $labels.consumergroup | query }} {{- $type := first . | label "type" }}{{ if eq $type "streams" "share" }}{{ $tool = $type }}{{ end }}{{ end -}} kafka-{{ $tool }}-groups.sh --bootstrap-server {{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --describe --group=''{{ reReplaceAll `''` `''\''''` $labels.consumergroup }}'''
           finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster={{ urlquery $labels.broker_cluster }}&consumergroup={{ urlquery $labels.consumergroup }}&topic={{ urlquery $labels.topic }}
           runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
+      - alert: KafkaConsumerDelayed
+        expr: |
+          max without (instance, pod) (poisonwatch_kafka_topic_lag_seconds > 0) >= 1800
+          # Idle groups, mirrors, retries that are not due, and groups that another alert covers.
+          unless ignoring (reason, instance, pod) poisonwatch_kafka_topic_lag_excused_info
+        for: 5m
+        keep_firing_for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: Records wait long for a Kafka consumer group.
+          description: Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} is about {{ humanizeDuration $value }} behind on topic {{ printf "%q" $labels.topic }} {{- with printf "poisonwatch_kafka_topic_lag_records{broker_cluster=%q,consumergroup=%q,topic=%q}" $labels.broker_cluster $labels.consumergroup $labels.topic | query }}, with {{ first . | value | printf "%.0f" }} records waiting{{ end }}. It reads too slowly or too seldom; no record is known to be at fault.
+          command: poisonwatch explain --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}' --topic='{{ reReplaceAll `'` `'\''` $labels.topic }}'
+          finding_url: http://localhost:10073/findings/KafkaConsumerDelayed?broker_cluster={{ urlquery $labels.broker_cluster }}&consumergroup={{ urlquery $labels.consumergroup }}&topic={{ urlquery $labels.topic }}
+          runbook_url: http://localhost:10073/runbooks/KafkaConsumerDelayed

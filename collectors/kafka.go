@@ -1,26 +1,17 @@
 package collectors
 
 import (
-	"context"
 	"fmt"
-	"slices"
-	"sync"
-	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/mirror"
 	"github.com/poisonwatch/poisonwatch/internal/search"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
-)
-
-// The fetch budget of one poll. Probes and dead letters each get half, or all if the other needs none.
-const (
-	maxFetches   = 200 - search.FetchesPerPoll
-	maxFetched   = 64 << 20
-	maxFetchTime = 3 * time.Second
 )
 
 // NewKafka returns a source for one Kafka cluster. It connects at the first poll.
@@ -33,15 +24,18 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 	for _, pair := range cfg.DeadLetterSources {
 		sources[pair.Topic] = append(sources[pair.Topic], pair.Source)
 	}
-	settings := stall.Settings{
-		RuleFor: func(group, topic string) stall.Rule { return ruleFor(cfg, group, topic) },
-		Audit:   opts.Audit,
-		Brief:   cfg.Detail == config.DetailTopic,
-	}
 	k := &kafkaPoller{
-		cfg:    cfg,
-		reader: reader,
-		tally:  deadletter.NewTally(deadletter.Settings{Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources}),
+		cfg: cfg, reader: reader, backlogs: backlog.NewTracker(cfg.Probe), checkpoints: mirror.NewCheckpoints(),
+		tally: deadletter.NewTally(deadletter.Settings{
+			Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources, ByNameOnly: !cfg.Probe, FailingAfter: cfg.StallAfter,
+		}),
+	}
+	settings := stall.Settings{
+		RuleFor:      func(group, topic string) stall.Rule { return ruleFor(cfg, group, topic) },
+		Audit:        opts.Audit,
+		Brief:        cfg.Detail == config.DetailTopic,
+		WrittenAt:    k.backlogs.WrittenAt,
+		DeadLettered: k.tally.DeadLettered,
 	}
 	if cfg.Probe {
 		k.searcher = search.New(reader.ScanOnce, nil)
@@ -52,12 +46,14 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 }
 
 type kafkaPoller struct {
-	cfg      config.Kafka
-	reader   *kafka.Reader
-	history  *stall.History
-	tally    *deadletter.Tally
-	searcher *search.Searcher // nil without probes
-	watched  []string         // the groups whose members are looked at until the next poll
+	cfg         config.Kafka
+	reader      *kafka.Reader
+	history     *stall.History
+	tally       *deadletter.Tally
+	backlogs    *backlog.Tracker
+	checkpoints *mirror.Checkpoints
+	searcher    *search.Searcher // nil without probes
+	watched     []string         // the groups whose members are looked at until the next poll
 }
 
 func (k *kafkaPoller) close() {
@@ -67,52 +63,17 @@ func (k *kafkaPoller) close() {
 	k.reader.Close()
 }
 
-func (k *kafkaPoller) poll(ctx context.Context) result {
-	snap := k.reader.ReadWith(ctx, func(snap *snapshot.Kafka) []string {
-		return append(k.tally.Discover(snap), k.history.Topics()...)
-	})
-	if ctx.Err() != nil {
-		return nil
-	}
-	k.history.Observe(&snap)
-	probes, letters := k.fetch(ctx, k.history.Probes(), k.tally.Fetches(&snap))
-
-	out := &kafkaResult{flags: k.cfg.Flags, polled: snap.Health, stalls: k.history.Judge(probes), letters: k.tally.Count(&snap, letters)}
-	k.watched = k.history.GroupsToSample()
-	reported := map[string]bool{}
-	for _, answer := range slices.Concat(probes, letters) {
-		if p := answer.Problem; p != nil && !reported[p.What] {
-			reported[p.What] = true
-			out.polled.Problems = append(out.polled.Problems, *p)
-		}
-	}
-	return out
-}
-
-func (k *kafkaPoller) fetch(ctx context.Context, probes, letters []snapshot.Fetch) (probed, read []snapshot.Fetched) {
-	if !k.cfg.Probe {
-		return nil, nil
-	}
-	budget := kafka.Budget{Requests: maxFetches, Bytes: maxFetched, Time: maxFetchTime}
-	if len(probes) > 0 && len(letters) > 0 {
-		budget.Requests, budget.Bytes = maxFetches/2, maxFetched/2
-	}
-	var both sync.WaitGroup
-	both.Go(func() { probed = k.reader.Fetch(ctx, probes, budget, kafka.KeepForProbe) })
-	both.Go(func() { read = k.reader.Fetch(ctx, letters, budget, deadletter.Condense) })
-	both.Wait()
-	return probed, read
-}
-
 type kafkaResult struct {
 	flags   []string
 	polled  snapshot.Health
 	stalls  stall.Verdicts
 	letters deadletter.Counts
+	delays  []backlog.Delay
 }
 
 func (r *kafkaResult) health() snapshot.Health { return r.polled }
 
 func (r *kafkaResult) describe(into *findings.Source) {
 	into.AddKafka(r.flags, r.stalls, r.letters.Topics)
+	into.AddKafkaDelays(r.flags, r.delays)
 }

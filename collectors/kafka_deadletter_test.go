@@ -90,7 +90,7 @@ func TestKafkaCompressedDeadLetters(t *testing.T) {
 	w.compressed("orders.DLT", kgo.ZstdCompression(), 1000, 100_000, 1<<20) // one small answer, but more than the budget
 	w.poll()
 	w.want(1080, "kafka_dead_letters_total")
-	w.want(1, "kafka_dead_letters_approximate")
+	w.want(0, "kafka_dead_letters_approximate")
 }
 
 func TestKafkaBatchThatIsTooLargeToDecompress(t *testing.T) {

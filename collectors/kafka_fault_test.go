@@ -100,6 +100,7 @@ func TestKafkaAllBrokersDown(t *testing.T) {
 
 	outage()
 	w.wantLogged("Source is down", 2)
+	w.wantLogged("turn TLS on", 1) // only before the settings had ever worked
 	w.poll()
 	w.wantStalls(9)
 }

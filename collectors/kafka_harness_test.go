@@ -14,7 +14,10 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
 )
 
-const shortStall = 300 * time.Millisecond
+const (
+	shortStall = 300 * time.Millisecond
+	maxFetches = 200 // in one poll, as the manual says
+)
 
 // kafkaWatch is a source on a throw-away cluster. Tests poll it by hand, so they know what each poll could see.
 type kafkaWatch struct {

@@ -58,15 +58,4 @@ var (
 		"Offsets held back by a transaction that was also open at the poll before. Otherwise absent.")
 	kafkaTransactionSince = metric("kafka_open_transaction_since_timestamp_seconds", "topic partition",
 		"When this exporter first saw that transaction open, or when it began if it was open at the first poll.")
-
-	kafkaDeadLetters = metric("kafka_dead_letters_total", "topic",
-		"Records that arrived since the exporter started. Present from 0 for each dead-letter topic.")
-	kafkaDeadLettersApproximate = metric("kafka_dead_letters_approximate", "topic",
-		"1 if part of the count was taken from offsets, which include transaction markers and aborted records. Otherwise 0.")
-	kafkaDeadLetterSource = metric("kafka_dead_letter_source_info", "topic source_topic",
-		"Always 1. A topic that the dead letters come from, when that can be told.")
-	kafkaDeadLetterExceptions = metric("kafka_dead_letter_exceptions_total", "topic exception",
-		"Sampled dead letters by exception class: at most 20 classes a topic, then other. unknown if no header names one.")
-	kafkaSourceRecords = metric("kafka_source_records_total", "topic",
-		"Offsets added since the exporter started to a topic that feeds a dead-letter topic.")
 )

@@ -172,7 +172,7 @@ func TestKafkaFetchThatMustWaitOrBeRepeated(t *testing.T) {
 // transactEverywhere writes one record to each partition of the topics, in one transaction.
 func (w *kafkaWatch) transactEverywhere(commit bool, partitions int32, topics ...string) {
 	w.Helper()
-	client, err := kgo.NewClient(slices.Concat(w.ClientOptions, []kgo.Opt{kgo.TransactionalID("everywhere"), kgo.RecordPartitioner(kgo.ManualPartitioner())})...)
+	client, err := kgo.NewClient(slices.Concat(w.ClientOptions, []kgo.Opt{kgo.TransactionalID(topics[0]), kgo.RecordPartitioner(kgo.ManualPartitioner())})...)
 	w.must(err)
 	defer client.Close()
 	var records []*kgo.Record

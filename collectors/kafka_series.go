@@ -17,6 +17,7 @@ func (r *kafkaResult) collect(out *series) {
 		collectGroup(out, &r.stalls.Groups[i])
 	}
 	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
+	collectDelays(out, r.delays)
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
 	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
 	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Notable() })
@@ -31,19 +32,7 @@ func (r *kafkaResult) collectFindings(out *series) {
 		out.add(kafkaTransactionHeld, float64(tx.Held), tx.Topic, partition)
 		out.add(kafkaTransactionSince, timestamp(tx.Since), tx.Topic, partition)
 	}
-	for _, topic := range r.letters.Topics {
-		out.add(kafkaDeadLetters, float64(topic.Total), topic.Name)
-		out.add(kafkaDeadLettersApproximate, truth(topic.Approximate), topic.Name)
-		for _, source := range topic.Sources {
-			out.add(kafkaDeadLetterSource, 1, topic.Name, source)
-		}
-		for _, e := range topic.Exceptions {
-			out.add(kafkaDeadLetterExceptions, float64(e.Count), topic.Name, e.Class)
-		}
-	}
-	for _, in := range r.letters.Inflows {
-		out.add(kafkaSourceRecords, float64(in.Total), in.Topic)
-	}
+	collectDeadLetters(out, r.letters)
 	undecided := 0
 	for _, g := range r.stalls.Groups {
 		for _, t := range g.Topics {

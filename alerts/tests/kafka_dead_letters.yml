@@ -7,6 +7,8 @@ tests:
     input_series:
       - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0 0 999 999 1999x10}
       - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - series: 'poisonwatch_kafka_dead_letter_surge_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders", exception="a.JsonException", blames="record"}'
+        values: 180x40
     alert_rule_test:
       - {eval_time: 3m30s, alertname: KafkaDeadLetterFlood}
       - eval_time: 4m
@@ -16,8 +18,10 @@ tests:
             exp_annotations:
               summary: Records are flooding into a Kafka dead-letter topic.
               description: >-
-                Dead-letter topic "orders.DLT" on kafka:9092 received 1000 records in a minute, from "orders". Look for a new
-                release of the producer; poisonwatch explain shows why they fail.
+                Dead-letter topic "orders.DLT" on kafka:9092 received 1000 records in a minute, from "orders".
+                The commonest exception since 1970-01-01 00:03:00 UTC is a.JsonException.
+                The consumer cannot read the records: look for a release of the producer or the consumer at that time.
+                poisonwatch explain sorts the dead letters by cause, and poisonwatch replay sends them back.
               command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
               finding_url: http://localhost:10073/findings/KafkaDeadLetterFlood?broker_cluster=kafka%3A9092&topic=orders.DLT
               runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterFlood

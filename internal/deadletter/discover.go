@@ -2,18 +2,23 @@ package deadletter
 
 import (
 	"slices"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Settings correct what names say about Kafka topics.
+// Settings say which Kafka topics hold dead letters, and how those are judged.
 type Settings struct {
 	// Topics is the filter on all topics. A dead-letter topic also passes its Include through its source.
 	Topics      pattern.Filter
 	DeadLetters pattern.Amendment
 	// Sources holds the configured source topics of a dead-letter topic.
 	Sources map[string][]string
+	// ByNameOnly is set when records may not be fetched.
+	ByNameOnly bool
+	// FailingAfter is how long a consumer must dead-letter all that it reads, to be reported as Failing.
+	FailingAfter time.Duration
 }
 
 // classify returns why a topic is a dead-letter topic, or "" if it is not, and its sources.

@@ -138,15 +138,15 @@ func isFailureMark(lowerName string) bool {
 
 const retryDueHeader = "retry_topic-backoff-timestamp"
 
-// awaitsRetry reports whether Spring has written the record to be tried again later. Its dead letters
+// retryDelay returns how long after its writing Spring will try a record again, or 0. Spring's dead letters
 // carry a due time too, but theirs is the moment of the failure, and so no later than the record's own time.
-func awaitsRetry(record snapshot.Record) bool {
+func retryDelay(record snapshot.Record) time.Duration {
 	due := lastValue(record.Headers, retryDueHeader)
 	if len(due) == 0 || len(due) > 8 {
-		return false
+		return 0
 	}
 	millis := binary.BigEndian.Uint64(append(make([]byte, 8-len(due), 8), due...))
-	return int64(millis) > record.Time.UnixMilli()
+	return max(0, time.UnixMilli(int64(millis)).Sub(record.Time))
 }
 
 // FailedAt returns the time of the failure, for the frameworks that write it in a header.

@@ -11,15 +11,21 @@ import (
 // keepDeleted is how long a deleted topic's total is kept, so that it does not fall if the topic is made again.
 const keepDeleted = 30 * time.Minute
 
-// Tally counts the dead letters of one Kafka cluster. Each poll is Discover, then Fetches,
-// then Count with their answers.
+// Tally counts the dead letters of one Kafka cluster. Each poll is Discover, then Fetches
+// and Samples, then Count with their answers.
 type Tally struct {
 	settings Settings
 	topics   map[string]*deadTopic
+	others   map[string]*otherTopic
 	inflows  map[string]*inflow
-	// before holds the topics of the last poll that could list them.
-	before  *snapshot.Kafka
+	origins  originIndex
+
+	// previous is the last snapshot that could list all topics, or nil.
+	previous *snapshot.Kafka
+	// readers holds the groups of each topic in this poll. It is made when first needed.
+	readers map[string][]*snapshot.Group
 	fetches []snapshot.Fetch
+	samples []sample
 }
 
 // Counts is the outcome of one poll, without the topics that it could not read.
@@ -42,39 +48,51 @@ type inflow struct {
 
 // NewTally returns a tally that has counted nothing.
 func NewTally(settings Settings) *Tally {
-	return &Tally{settings: settings, topics: map[string]*deadTopic{}, inflows: map[string]*inflow{}}
+	return &Tally{
+		settings: settings, origins: originIndex{},
+		topics: map[string]*deadTopic{}, others: map[string]*otherTopic{}, inflows: map[string]*inflow{},
+	}
 }
 
-// Discover finds the dead-letter topics in a snapshot that has no offsets yet. It returns the topics whose offsets it needs.
-func (t *Tally) Discover(snap *snapshot.Kafka) []string {
-	for _, topic := range snap.Topics {
+// Discover finds the dead-letter topics in a snapshot that has no offsets yet. It returns the topics whose
+// offsets it needs, and those whose offsets would let it look at their newest record.
+func (t *Tally) Discover(snap *snapshot.Kafka) (needed, toLookAt []string) {
+	t.readers = nil
+	for i := range snap.Topics {
+		topic := &snap.Topics[i]
 		reason, sources := t.settings.classify(topic.Name, snap)
 		dead := t.topics[topic.Name]
 		if dead == nil && reason != "" {
-			dead = &deadTopic{cursor: t.newCursor(&topic), reason: reason, exceptions: map[string]int64{}}
-			t.topics[topic.Name] = dead
+			dead = t.addTopic(topic.Name, t.newCursor(topic), reason)
 		}
 		// Once found it stays, even while the group that its name points to cannot be listed.
 		if dead != nil {
 			dead.seenAt = snap.Started
 			dead.keepSources(sources, snap)
 			t.watchSources(dead, snap)
+		} else if t.wantsLook(topic, snap.Started) {
+			toLookAt = append(toLookAt, topic.Name)
 		}
 	}
 	maps.DeleteFunc(t.topics, func(_ string, d *deadTopic) bool { return snap.Started.Sub(d.seenAt) > keepDeleted })
 	maps.DeleteFunc(t.inflows, func(_ string, in *inflow) bool { return snap.Started.Sub(in.seenAt) > keepDeleted })
-	if snap.AllTopics {
-		t.before = &snapshot.Kafka{Topics: snap.Topics}
-	}
-	return slices.AppendSeq(slices.Collect(maps.Keys(t.topics)), maps.Keys(t.inflows))
+	maps.DeleteFunc(t.others, func(name string, _ *otherTopic) bool { return snap.AllTopics && snap.Topic(name) == nil })
+	return slices.AppendSeq(slices.Collect(maps.Keys(t.topics)), maps.Keys(t.inflows)), toLookAt
+}
+
+func (t *Tally) addTopic(name string, from cursor, reason string) *deadTopic {
+	dead := &deadTopic{name: name, cursor: from, reason: reason, exceptions: map[string]int64{}, flows: map[flowKey]*flow{}}
+	t.topics[name] = dead
+	delete(t.others, name)
+	return dead
 }
 
 func (t *Tally) newCursor(topic *snapshot.Topic) cursor {
-	if t.before == nil {
+	if t.previous == nil {
 		return cursor{}
 	}
-	old := t.before.Topic(topic.Name)
-	return cursor{sinceBirth: old == nil || new(old.ID).Follow(topic.ID)}
+	old := t.previous.Topic(topic.Name)
+	return cursor{countNewPartitions: old == nil || new(old.ID).Follow(topic.ID)}
 }
 
 func (t *Tally) watchSources(dead *deadTopic, snap *snapshot.Kafka) {
@@ -90,7 +108,7 @@ func (t *Tally) watchSources(dead *deadTopic, snap *snapshot.Kafka) {
 	}
 }
 
-// Fetches returns the ranges that hold new dead letters.
+// Fetches returns the ranges that hold new dead letters. The topics that were read longest ago come first.
 func (t *Tally) Fetches(snap *snapshot.Kafka) []snapshot.Fetch {
 	t.fetches = nil
 	for _, topic := range snap.Topics {
@@ -110,31 +128,77 @@ func (t *Tally) Fetches(snap *snapshot.Kafka) []snapshot.Fetch {
 			}
 		}
 	}
+	slices.SortStableFunc(t.fetches, func(a, b snapshot.Fetch) int { return t.topics[a.Topic].readAt.Compare(t.topics[b.Topic].readAt) })
 	return t.fetches
 }
 
-// Count adds the new dead letters. answers holds one for each of Fetches, or is nil if none was made.
-func (t *Tally) Count(snap *snapshot.Kafka, answers []snapshot.Fetched) Counts {
-	for i, fetch := range t.fetches {
-		answer := snapshot.Fetched{Next: fetch.From}
-		if answers != nil {
-			answer = answers[i]
-		}
-		t.topics[fetch.Topic].take(fetch, answer, snap)
+// Count adds the new dead letters. fetched holds an answer for each of Fetches, and sampled one for
+// each of Samples. Both are nil if fetching is switched off.
+func (t *Tally) Count(snap *snapshot.Kafka, fetched, sampled []snapshot.Fetched) Counts {
+	for i, answer := range sampled {
+		t.samples[i].take(answer)
 	}
+	t.samples = nil
+	t.takeFetches(snap, fetched)
+
 	var out Counts
-	for _, topic := range snap.Topics {
+	for i := range snap.Topics {
+		topic := &snap.Topics[i]
+		t.settleLook(topic, snap)
 		if !slices.ContainsFunc(topic.Logs, func(log snapshot.Log) bool { return log.Read }) {
 			continue
 		}
-		if dead := t.topics[topic.Name]; dead != nil {
-			out.Topics = append(out.Topics, dead.verdict(topic.Name, snap.At))
+		if dead := t.topics[topic.Name]; dead != nil && t.stillDeadLetters(dead, snap.At) {
+			verdict := dead.verdict(snap.At)
+			verdict.Failing = t.judgeFlows(dead, snap)
+			out.Topics = append(out.Topics, verdict)
 		}
 		if in := t.inflows[topic.Name]; in != nil {
-			out.Inflows = append(out.Inflows, Inflow{Topic: topic.Name, Total: in.count(&topic)})
+			out.Inflows = append(out.Inflows, Inflow{Topic: topic.Name, Total: in.count(topic)})
 		}
 	}
+	if snap.AllTopics {
+		t.previous = snap
+	}
 	return out
+}
+
+func (t *Tally) takeFetches(snap *snapshot.Kafka, answers []snapshot.Fetched) {
+	unread := map[string]int64{}
+	for i, answer := range answers {
+		unread[t.fetches[i].Topic] += t.fetches[i].Until - answer.Next
+	}
+	for i, fetch := range t.fetches {
+		dead, answer, patience := t.topics[fetch.Topic], snapshot.Fetched{Next: fetch.From}, 0
+		if answers != nil {
+			answer, patience = answers[i], pollsToWait(answers[i].Problem, unread[fetch.Topic])
+		}
+		for _, record := range answer.Records {
+			origin := t.noteOrigins(dead, record, snap)
+			dead.addLetter(record, origin.Topic)
+			t.addToFlow(dead, origin, snap)
+		}
+		if answer.Next > fetch.From {
+			dead.readAt = snap.At
+		}
+		estimated := dead.advance(fetch, answer, patience)
+		t.addEstimateToFlow(dead, answer.Unopened+estimated, len(answer.Records) > 0, snap)
+	}
+}
+
+// pollsToWait says for how many polls unread dead letters may wait to be counted exactly, before they are estimated.
+func pollsToWait(problem *snapshot.Problem, unreadInTopic int64) int {
+	const fewOffsets = 100
+	switch {
+	case problem != nil && problem.Kind == snapshot.Permission:
+		return 0
+	case problem != nil:
+		return 1
+	case unreadInTopic <= fewOffsets:
+		return 4
+	default:
+		return 0 // a flood must not wait for the fetch budget
+	}
 }
 
 func (in *inflow) count(topic *snapshot.Topic) int64 {

@@ -3,8 +3,8 @@ package deadletter
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,68 +13,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-// fakeTopic holds one byte for each offset: 'r' for a record, any other for a marker or an aborted record.
-type fakeTopic struct {
-	id    byte
-	logs  []string
-	start int64 // of partition 0
-}
-
-type cluster struct {
-	tally   *Tally
-	now     time.Time
-	topics  map[string]*fakeTopic
-	unread  bool
-	problem *snapshot.Problem
-	headers func(offset int64) []snapshot.Header
-}
-
-func newCluster(settings Settings, topics ...string) *cluster {
-	c := &cluster{tally: NewTally(settings), now: time.Unix(1_700_000_000, 0), topics: map[string]*fakeTopic{}}
-	for _, name := range topics {
-		c.topics[name] = &fakeTopic{id: 1, logs: []string{""}}
-	}
-	return c
-}
-
-func (c *cluster) poll() Counts {
-	c.now = c.now.Add(15 * time.Second)
-	snap := &snapshot.Kafka{Health: snapshot.Health{At: c.now, Up: true}, Started: c.now, AllTopics: true}
-	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
-		snap.Topics = append(snap.Topics, snapshot.Topic{Name: name, ID: [16]byte{c.topics[name].id}, Logs: make([]snapshot.Log, len(c.topics[name].logs))})
-	}
-	for _, name := range c.tally.Discover(snap) {
-		if fake := c.topics[name]; fake != nil && !c.unread {
-			logs := snap.Topic(name).Logs
-			for i, log := range fake.logs {
-				logs[i] = snapshot.Log{Read: true, Stable: int64(len(log)), End: int64(len(log))}
-			}
-			logs[0].Start = fake.start
-		}
-	}
-	var answers []snapshot.Fetched
-	for _, f := range c.tally.Fetches(snap) {
-		answers = append(answers, c.answer(f))
-	}
-	return c.tally.Count(snap, answers)
-}
-
-func (c *cluster) answer(f snapshot.Fetch) snapshot.Fetched {
-	if c.problem != nil {
-		return snapshot.Fetched{Next: f.From, Problem: c.problem}
-	}
-	out := snapshot.Fetched{Next: f.Until}
-	for offset := f.From; offset < f.Until; offset++ {
-		if c.topics[f.Topic].logs[f.Partition][offset] == 'r' {
-			out.Records = append(out.Records, snapshot.Record{Offset: offset})
-			if c.headers != nil {
-				out.Records[len(out.Records)-1].Headers = c.headers(offset)
-			}
-		}
-	}
-	return out
-}
 
 func TestTotalTimeline(t *testing.T) {
 	c := newCluster(Settings{}, "orders-dlt")
@@ -168,6 +106,75 @@ func TestAnOutagesBacklogIsNoFlood(t *testing.T) {
 	c.topics["orders.DLT"].logs[0] = string(slices.Repeat([]byte("r"), 2000))
 	if got := c.poll().Topics[0]; got.LastMinute != 200 || got.Recent != 2000 {
 		t.Errorf("%d in the last minute, %d recent", got.LastMinute, got.Recent)
+	}
+}
+
+func TestOneShortReadingOfALogCountsNothingTwice(t *testing.T) {
+	c := newCluster(Settings{}, "orders.DLT")
+	c.poll()
+	var got int64
+	for _, length := range []int{3000, 5, 3000, 3001} { // a former leader answers once
+		c.topics["orders.DLT"].logs[0] = strings.Repeat("r", length)
+		got = c.poll().Topics[0].Total
+	}
+	if got != 3001 {
+		t.Errorf("got %d, want 3001", got)
+	}
+}
+
+func TestTopicsTakeTurnsAndStayExact(t *testing.T) {
+	c := newCluster(Settings{}, "a.DLT", "b.DLT", "c.DLT")
+	c.poll()
+	c.turns = 1
+	for range 12 {
+		for _, topic := range c.topics {
+			topic.logs[0] += "rm"
+		}
+		c.poll()
+	}
+	c.poll()
+	for _, got := range c.poll().Topics {
+		if got.Total != 12 || got.Approximate {
+			t.Errorf("%s has %d (approximate %v), want 12", got.Name, got.Total, got.Approximate)
+		}
+	}
+
+	c.topics["a.DLT"].logs[0] += strings.Repeat("r", 5000)
+	c.topics["b.DLT"].logs[0] += strings.Repeat("r", 5000)
+	if got := c.poll().Topics; got[0].LastMinute < 5000 || got[1].LastMinute < 5000 {
+		t.Errorf("a flood waited for its turn: %+v", got)
+	}
+}
+
+func TestASteadyRateIsExactThoughPollsJitter(t *testing.T) {
+	c := newCluster(Settings{}, "orders.DLT")
+	for poll := range 60 {
+		c.now = c.now.Add(time.Duration(poll%3-1) * 4 * time.Millisecond)
+		c.topics["orders.DLT"].logs[0] += strings.Repeat("r", 200)
+		if got := c.poll().Topics[0].LastMinute; poll > 4 && got != 800 {
+			t.Fatalf("poll %d: %d a minute, want 800", poll, got)
+		}
+	}
+}
+
+func TestAFloodNamesItsOwnClassAndSource(t *testing.T) {
+	c := newCluster(Settings{}, "shared-dlq", "orders", "parcels")
+	run := func(polls, each int, source, class string) (last Topic) {
+		for range polls {
+			for range each {
+				c.write("shared-dlq", headers("x-original-topic", source, "x-exception-fqcn", class))
+			}
+			last = c.poll().Topics[0]
+		}
+		return last
+	}
+	c.poll()
+	run(8, 1000, "orders", "a.JsonException")
+	run(8, 2, "orders", "a.JsonException")
+	began := c.now
+	got := run(6, 300, "parcels", "a.TimeoutException")
+	if want := (Surge{began, "a.TimeoutException", "parcels"}); got.Surge != want || got.RecentException != "a.JsonException" {
+		t.Errorf("got %+v and %s, want %+v and the first flood's class", got.Surge, got.RecentException, want)
 	}
 }
 

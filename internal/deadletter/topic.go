@@ -2,7 +2,6 @@ package deadletter
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -11,10 +10,7 @@ import (
 )
 
 const (
-	maxClasses = 20
 	maxSources = 20
-	// UnknownClass counts the dead letters whose headers name no exception.
-	UnknownClass = "unknown"
 	// RecentWindow is how far back Topic.Recent looks.
 	RecentWindow = 15 * time.Minute
 )
@@ -25,57 +21,73 @@ type Topic struct {
 	Reason  string
 	Sources []string
 	Total   int64
-	// Approximate is true if part of Total came from offsets, which also count markers and aborted records.
+	// Approximate is true if part of Total was estimated from offsets, which also count markers and aborted records.
 	Approximate bool
-	Exceptions  []Exception // the most frequent first
+	Exceptions  []Exception // since the exporter started, the most frequent first
 	LastMinute  int64
 	Recent      int64
-	Totals      snapshot.Trail
-}
-
-// Exception counts the sampled dead letters of one class.
-type Exception struct {
-	Class string
-	Count int64
+	// RecentException is the commonest class of the last RecentWindow, or "" if no header named one.
+	RecentException string
+	Surge           Surge
+	Totals          snapshot.Trail
+	Failing         []Failing
 }
 
 // deadTopic is the history of one dead-letter topic.
 type deadTopic struct {
 	cursor
-	reason      string
-	sources     []string
-	seenAt      time.Time
+	name, reason string
+	sources      []string
+	seenAt       time.Time // in the list of topics
+	readAt       time.Time // when a fetch last got anywhere
+
 	total       int64
 	approximate bool
-	exceptions  map[string]int64
-	totals      snapshot.Trail
-	recent      snapshot.Trail // the totals of the last RecentWindow
+	totals      snapshot.Trail // the last few, for a plot
+	recent      snapshot.Trail // those of the last RecentWindow
+
+	exceptions map[string]int64
+	classes    classHistory
+	// unmarkedLead is by how many the records without a framework's failure headers outnumber those with them.
+	unmarkedLead int64
+
+	flows    map[flowKey]*flow
+	lastFlow *flow // of the last dead letter that was read
 }
 
-func (d *deadTopic) take(fetch snapshot.Fetch, answer snapshot.Fetched, snap *snapshot.Kafka) {
-	for _, record := range answer.Records {
-		class := cmp.Or(ExceptionClass(record.Headers), UnknownClass)
-		if _, known := d.exceptions[class]; !known && len(d.exceptions) >= maxClasses {
-			class = "other"
-		}
-		d.exceptions[class]++
-		// Anyone can write a header, so it counts only if it names a topic.
-		if source := snap.Topic(OriginOf(record.Headers).Topic); source != nil && source.Name != fetch.Topic {
-			d.addSource(source.Name)
-		}
+func (d *deadTopic) addLetter(record snapshot.Record, source string) {
+	class := cmp.Or(ExceptionClass(record.Headers), UnknownClass)
+	countClass(d.exceptions, class)
+	d.classes.add(class, source)
+	d.total++
+	if hasFailureHeaders(record.Headers) {
+		d.unmarkedLead--
+	} else {
+		d.unmarkedLead++
 	}
+}
+
+// advance moves a partition's cursor past what a fetch has read. If the rest has waited
+// for patience polls already, it moves past that too, and returns how many records it took them for.
+func (d *deadTopic) advance(fetch snapshot.Fetch, answer snapshot.Fetched, patience int) (estimated int64) {
 	p := &d.partitions[fetch.Partition]
-	d.total += int64(len(answer.Records))
-	p.next = answer.Next
-	// A passing fault gets one more poll to count exactly. A flood must not wait longer.
-	if p.failed = answer.Problem != nil && answer.Problem.Kind != snapshot.Permission && !p.failed; !p.failed {
-		d.addUnread(p.skipTo(fetch.Until))
+	d.total += answer.Unopened
+	if p.next = answer.Next; p.next < fetch.Until && p.pollsBehind < patience {
+		p.pollsBehind++
+		return 0
 	}
+	p.pollsBehind, estimated = 0, p.skipTo(fetch.Until)
+	// In a transactional topic, as many of the unread offsets are markers as of those that were read.
+	if records := int64(len(answer.Records)) + answer.Unopened; records > 1 {
+		estimated = int64(math.Ceil(float64(estimated) * float64(records) / float64(answer.Next-fetch.From)))
+	}
+	d.addUnread(estimated)
+	return estimated
 }
 
-func (d *deadTopic) addUnread(offsets int64) {
-	d.total += offsets
-	d.approximate = d.approximate || offsets > 0
+func (d *deadTopic) addUnread(records int64) {
+	d.total += records
+	d.approximate = d.approximate || records > 0
 }
 
 // keepSources drops the sources that were deleted, and adds those that the name or the configuration gives.
@@ -94,15 +106,21 @@ func (d *deadTopic) addSource(name string) {
 	}
 }
 
-func (d *deadTopic) verdict(name string, at time.Time) Topic {
-	d.recent = d.recent.Extend(at, float64(d.total), RecentWindow)
-	d.totals = d.totals.With(at, float64(d.total))
-
-	out := Topic{Name: name, Reason: d.reason, Sources: slices.Sorted(slices.Values(d.sources)), Total: d.total, Approximate: d.approximate, Totals: d.totals}
-	out.LastMinute, out.Recent = int64(math.Round(d.recent.Rise(time.Minute))), int64(math.Round(d.recent.Rise(RecentWindow)))
-	for _, class := range slices.Sorted(maps.Keys(d.exceptions)) {
-		out.Exceptions = append(out.Exceptions, Exception{class, d.exceptions[class]})
+// verdict ends the topic's poll.
+func (d *deadTopic) verdict(at time.Time) Topic {
+	before := d.recent
+	d.recent, d.totals = d.recent.Extend(at, float64(d.total), RecentWindow), d.totals.With(at, float64(d.total))
+	d.classes.endPoll(at, before, d.recent)
+	surge := d.classes.since(d.classes.surgeSince)
+	if surge.Source == "" && len(d.sources) == 1 {
+		surge.Source = d.sources[0]
 	}
-	slices.SortStableFunc(out.Exceptions, func(a, b Exception) int { return cmp.Compare(b.Count, a.Count) })
-	return out
+	return Topic{
+		Name: d.name, Reason: d.reason, Sources: slices.Sorted(slices.Values(d.sources)),
+		Total: d.total, Approximate: d.approximate, Exceptions: ranked(d.exceptions), Totals: d.totals,
+		LastMinute:      int64(math.Round(d.recent.Rise(time.Minute))),
+		Recent:          int64(math.Round(d.recent.Rise(RecentWindow))),
+		RecentException: d.classes.since(time.Time{}).Exception,
+		Surge:           surge,
+	}
 }

@@ -48,7 +48,6 @@ func (s *Source) addStalls(c *cluster, stalls stall.Verdicts) (partitions int) {
 				}
 			}
 			s.Findings = append(s.Findings, run(groupTopicChecks, c, reading)...)
-			s.Findings = append(s.Findings, run(lagChecks, c, reading)...)
 		}
 	}
 	for _, open := range stalls.Transactions {

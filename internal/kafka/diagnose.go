@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,14 +25,18 @@ const (
 )
 
 // diagnose names the likely mistake behind a request that got no answer from address.
-// advertised is true if the cluster gave us that address, and false if the user did. The caller fills in What.
-func diagnose(cfg config.Kafka, address string, advertised bool, err error) snapshot.Problem {
-	at := established
+// The caller fills in What.
+func (r *Reader) diagnose(address string, err error) snapshot.Problem {
+	cfg, at := r.cfg, established
 	if failed, ok := errors.AsType[*stepError](err); ok {
 		at, err = failed.step, failed.err
 	}
 	if at == connecting {
-		return diagnoseConnect(address, advertised, err)
+		return diagnoseConnect(address, !slices.Contains(cfg.Brokers, address), err)
+	}
+	// Once these settings have worked, a broker that hangs up or stays silent is in trouble, and no sign of a wrong setting.
+	if r.hasConnected.Load() && (at == securing || at == greeting) && (hungUp(err) || timedOut(err)) {
+		at = established
 	}
 	if p, ok := diagnoseLogin(cfg.SASL, at, err); ok {
 		return p
@@ -50,6 +55,7 @@ func diagnose(cfg config.Kafka, address string, advertised bool, err error) snap
 	return advice(snapshot.Unreachable, err.Error(), "")
 }
 
+// diagnoseConnect explains a failed dial. advertised is true if the cluster gave us that address, and false if the user did.
 func diagnoseConnect(address string, advertised bool, err error) snapshot.Problem {
 	p := advice(snapshot.Unreachable, err.Error(), "check the address, and that the broker is running")
 	if timedOut(err) {

@@ -1,16 +1,14 @@
 package kafka
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -33,6 +31,9 @@ type Budget struct {
 	Requests int
 	Bytes    int
 	Time     time.Duration
+	// CountRest goes on once Bytes have been decompressed, until as many have been received. The further
+	// records are only counted, as Unopened. Dead letters that all carry the same stack trace shrink a hundredfold.
+	CountRest bool
 }
 
 // Keep returns what the caller needs of a record. It must copy the bytes that it keeps,
@@ -51,15 +52,18 @@ func (r *Reader) Records(ctx context.Context, f snapshot.Fetch) snapshot.Fetched
 // With a nil keep it returns whole records. Otherwise a batch that cannot be read, such as one that fails its
 // checksum, also yields a bare record for each of its offsets: a consumer has to get past them too.
 func (r *Reader) Fetch(ctx context.Context, fetches []snapshot.Fetch, budget Budget, keep Keep) []snapshot.Fetched {
-	run := &fetchRun{Reader: r, keep: keep, deadline: time.Now().Add(budget.Time)}
+	run := &fetchRun{Reader: r, keep: keep, countRest: budget.CountRest, deadline: time.Now().Add(budget.Time)}
 	run.requestsLeft.Store(int64(budget.Requests))
-	run.bytesLeft.Store(int64(budget.Bytes))
+	run.receiveLeft.Store(int64(budget.Bytes))
+	run.openLeft.Store(int64(budget.Bytes))
 
 	out := make([]snapshot.Fetched, len(fetches))
 	queues := map[string][]*fetchJob{}
+	jobs := make([]fetchJob, len(fetches))
 	for i, f := range fetches {
 		out[i] = snapshot.Fetched{Next: f.From, Problem: r.denied.problem(f.Topic)}
-		job, leader := &fetchJob{Fetch: f, out: &out[i], share: firstShare(f)}, r.currentLayout().leader(f.Topic, f.Partition)
+		jobs[i] = fetchJob{Fetch: f, out: &out[i], share: firstShare(f)}
+		job, leader := &jobs[i], r.currentLayout().leader(f.Topic, f.Partition)
 		switch {
 		case job.done():
 		case leader == "":
@@ -73,6 +77,9 @@ func (r *Reader) Fetch(ctx context.Context, fetches []snapshot.Fetch, budget Bud
 		leaders.Go(func() { run.serve(ctx, leader, queue) })
 	}
 	leaders.Wait()
+	for _, job := range jobs {
+		job.out.Problem = cmp.Or(job.out.Problem, job.damage)
+	}
 	return out
 }
 
@@ -91,6 +98,7 @@ type fetchJob struct {
 	out          *snapshot.Fetched
 	share        int32 // the bytes to ask for in the next request
 	emptyAnswers int
+	damage       *snapshot.Problem // the first batch that could not be read, if the job went on past it
 }
 
 func (j *fetchJob) key() partitionKey { return partitionKey{j.Topic, j.Partition} }
@@ -102,17 +110,21 @@ func (j *fetchJob) done() bool { return j.out.Problem != nil || j.out.Next >= j.
 // fetchRun is the state of one Fetch.
 type fetchRun struct {
 	*Reader
-	keep                    Keep
-	deadline                time.Time
-	requestsLeft, bytesLeft atomic.Int64
-	// decoding lets one batch be decompressed at a time, however many leaders there are.
-	decoding sync.Mutex
+	keep      Keep
+	countRest bool
+	deadline  time.Time
+	// What is left of the budget: requests, bytes to receive, and bytes to decompress and decode.
+	requestsLeft, receiveLeft, openLeft atomic.Int64
+}
+
+func (run *fetchRun) hasBytes() bool {
+	return run.receiveLeft.Load() > 0 && (run.countRest || run.openLeft.Load() > 0)
 }
 
 // serve works through one leader's queue.
 func (run *fetchRun) serve(ctx context.Context, leader string, queue []*fetchJob) {
 	limit := int32(requestBytes)
-	for len(queue) > 0 && time.Now().Before(run.deadline) && run.bytesLeft.Load() > 0 && run.requestsLeft.Add(-1) >= 0 {
+	for len(queue) > 0 && time.Now().Before(run.deadline) && run.hasBytes() && run.requestsLeft.Add(-1) >= 0 {
 		asked, waiting := nextRequest(queue, limit)
 		ranges := make([]partitionRange, len(asked))
 		for i, job := range asked {
@@ -176,7 +188,7 @@ func (run *fetchRun) take(job *fetchJob, answer fetchAnswer, ledRequest bool) {
 	}
 	run.decoding.Lock()
 	defer run.decoding.Unlock()
-	if run.bytesLeft.Load() <= 0 {
+	if run.openLeft.Load() <= 0 && !run.countRest {
 		return
 	}
 	from := job.out.Next
@@ -190,59 +202,4 @@ func (run *fetchRun) take(job *fetchJob, answer fetchAnswer, ledRequest bool) {
 			job.out.Problem = recordsProblem(job.Topic, errNoBatch)
 		}
 	}
-}
-
-// decode adds the records that a read-committed consumer would get, and charges the budget.
-func (run *fetchRun) decode(job *fetchJob, part *kmsg.FetchResponseTopicPartition) {
-	wanted, before := job.Fetch, len(job.out.Records)
-	wanted.From = job.out.Next
-	stoppedAt := int64(-1)
-	end := scanAnswer(part, wanted, run.conns.decompressor, func(record snapshot.Scanned) bool {
-		switch {
-		case record.Aborted:
-		case record.Damage != snapshot.Intact:
-			stoppedAt = run.takeDamaged(job, record)
-			return false
-		case run.keep != nil:
-			job.out.Records = append(job.out.Records, run.keep(record.Record))
-		default:
-			job.out.Records = append(job.out.Records, record.Record)
-		}
-		return !job.full() && int64(len(job.out.Records)-before)*recordOverhead < run.bytesLeft.Load()
-	})
-	if job.out.Next = end.Next; stoppedAt >= 0 {
-		job.out.Next = stoppedAt
-	}
-	run.bytesLeft.Add(-int64(max(len(part.RecordBatches), end.Bytes, (len(job.out.Records)-before)*recordOverhead)))
-}
-
-// takeDamaged ends a job at records that cannot be read, and returns the offset at which a later fetch should go on.
-func (run *fetchRun) takeDamaged(job *fetchJob, damaged snapshot.Scanned) (next int64) {
-	why := "cannot be decoded"
-	switch damaged.Damage {
-	case snapshot.FailedChecksum:
-		why = "fails its checksum"
-	case snapshot.OverLimit:
-		why = fmt.Sprintf("is over %d MiB once decompressed, or has a record with over %d headers", maxBatchBytes>>20, maxScannedHeaders)
-	}
-	job.out.Problem = recordsProblem(job.Topic, fmt.Errorf("the batch at offset %d %s", damaged.Offset, why))
-	next = damaged.Offset
-	until := min(damaged.LastOffset+1, job.Until, next+1+run.bytesLeft.Load()/recordOverhead)
-	for ; run.keep != nil && next < until && !job.full(); next++ {
-		job.out.Records = append(job.out.Records, snapshot.Record{Offset: next})
-	}
-	return next
-}
-
-// KeepForProbe keeps a record's offset and time, and its last few short headers, such as a retry's due time.
-func KeepForProbe(record snapshot.Record) snapshot.Record {
-	const maxHeaders, maxHeaderBytes = 64, 128
-	kept := snapshot.Record{Offset: record.Offset, Time: record.Time}
-	for _, h := range record.Headers {
-		if len(h.Name)+len(h.Value) <= maxHeaderBytes {
-			kept.Headers = append(kept.Headers, snapshot.Header{Name: h.Name, Value: bytes.Clone(h.Value)})
-		}
-	}
-	kept.Headers = slices.Clone(kept.Headers[max(0, len(kept.Headers)-maxHeaders):])
-	return kept
 }

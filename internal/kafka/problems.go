@@ -18,7 +18,7 @@ func (r *Reader) outageProblem(failures []metadataAnswer) snapshot.Problem {
 	bestRank := -1
 	for _, f := range failures {
 		given := slices.Contains(r.cfg.Brokers, f.address)
-		problem, rank := diagnose(r.cfg, f.address, !given, f.err), 0
+		problem, rank := r.diagnose(f.address, f.err), 0
 		if problem.Kind != snapshot.Unreachable && problem.Kind != snapshot.Timeout {
 			rank += 2
 		}
@@ -34,7 +34,7 @@ func (r *Reader) outageProblem(failures []metadataAnswer) snapshot.Problem {
 }
 
 func (r *Reader) brokerProblem(address string, err error) snapshot.Problem {
-	problem := diagnose(r.cfg, address, !slices.Contains(r.cfg.Brokers, address), err)
+	problem := r.diagnose(address, err)
 	problem.What = "broker " + address
 	return problem
 }

@@ -6,6 +6,7 @@ package kafka
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,9 @@ type Reader struct {
 	conns        *connections
 	latestLayout atomic.Pointer[layout]
 	denied       denials
+	hasConnected atomic.Bool // some poll has reached a broker at its advertised address
+	// decoding lets fetches decompress one batch at a time, however many run side by side.
+	decoding sync.Mutex
 
 	// What earlier polls have shown.
 	knownGroups  map[string]*knownGroup
@@ -104,5 +108,8 @@ func (p *poll) reportBrokers() {
 			p.report(p.brokerProblem(b.address, b.err))
 		}
 		p.snap.Up = p.snap.Up || b.answered
+	}
+	if p.snap.Up {
+		p.hasConnected.Store(true)
 	}
 }

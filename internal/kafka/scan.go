@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"runtime/debug"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -14,7 +13,6 @@ const (
 	scanFetchBytes = 2 << 20
 	// A broker answers with no batch while a quota is exceeded, so an empty answer is tried this often.
 	emptyScanAttempts = 5
-	hugeAnswerBytes   = 24 << 20
 )
 
 // Scan streams the records from f.From up to f.Until, however many there are, until visit returns false.
@@ -41,9 +39,6 @@ func (r *Reader) ScanOnce(ctx context.Context, f snapshot.Fetch, visit func(snap
 			return snapshot.ScanEnd{Next: f.From, Problem: problem}
 		}
 		if end := scanAnswer(answer, f, r.conns.decompressor, visit); end.Next > f.From {
-			if end.Bytes > hugeAnswerBytes {
-				debug.FreeOSMemory() // or the next such batch is unpacked while several before it still await collection
-			}
 			return end
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -31,6 +32,7 @@ const (
 	// scanUnpackedBytes ends the scan of one answer. Batches can shrink a hundredfold, so an answer's size says little.
 	scanUnpackedBytes = 8 << 20
 	maxScannedHeaders = 10_000
+	hugeAnswerBytes   = 24 << 20
 )
 
 var (
@@ -49,6 +51,7 @@ type answerScan struct {
 	stopped bool
 }
 
+// scanAnswer visits the records of an answer. With a nil unpack it opens no batch, and yields each as one that is OverLimit.
 func scanAnswer(answer *kmsg.FetchResponseTopicPartition, f snapshot.Fetch, unpack kgo.Decompressor, visit func(snapshot.Scanned) bool) snapshot.ScanEnd {
 	s := answerScan{until: f.Until, unpack: unpack, visit: visit, aborts: map[int64][]int64{}, end: snapshot.ScanEnd{Next: f.From}}
 	for _, aborted := range answer.AbortedTransactions {
@@ -66,11 +69,14 @@ func scanAnswer(answer *kmsg.FetchResponseTopicPartition, f snapshot.Fetch, unpa
 		raw := rest[:length]
 		rest = rest[length:]
 		s.end.Bytes += len(raw)
-		if raw[batchMagicAt] < 2 {
-			s.oldMessage(raw)
-		} else {
+		if raw[batchMagicAt] >= 2 {
 			s.batch(raw, rest)
+		} else if unpack != nil {
+			s.oldMessage(raw)
 		}
+	}
+	if s.end.Bytes > hugeAnswerBytes {
+		debug.FreeOSMemory() // or the next such batch is unpacked while several before it still await collection
 	}
 	s.end.Next = min(s.end.Next, s.until)
 	return s.end
@@ -108,6 +114,9 @@ func (s *answerScan) batch(raw, following []byte) {
 
 // records yields the batch's records one at a time, and returns what kept it from reading them all.
 func (s *answerScan) records(batch *kmsg.RecordBatch, facts snapshot.Scanned) snapshot.Damage {
+	if s.unpack == nil {
+		return snapshot.OverLimit
+	}
 	plain, err := s.unpack.Decompress(batch.Records, kgo.CompressionCodecType(batch.Attributes&batchCodecBits))
 	switch {
 	case errors.Is(err, kgo.ErrMaxDecompress):

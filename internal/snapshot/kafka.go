@@ -45,6 +45,20 @@ func (k *Kafka) Topic(name string) *Topic {
 	return &k.Topics[i]
 }
 
+// GroupTopic returns a group's place in a topic, or nil.
+func (k *Kafka) GroupTopic(group, topic string) *GroupTopic {
+	i, found := slices.BinarySearchFunc(k.Groups, group, func(g Group, name string) int { return strings.Compare(g.Name, name) })
+	if !found {
+		return nil
+	}
+	topics := k.Groups[i].Topics
+	j, found := slices.BinarySearchFunc(topics, topic, func(t GroupTopic, name string) int { return strings.Compare(t.Name, name) })
+	if !found {
+		return nil
+	}
+	return &topics[j]
+}
+
 // HasGroup reports whether a broker listed the group.
 func (k *Kafka) HasGroup(name string) bool {
 	_, found := slices.BinarySearch(k.GroupNames, name)

@@ -31,6 +31,8 @@ type Fetch struct {
 // Fetched answers a Fetch.
 type Fetched struct {
 	Records []Record
+	// Unopened counts the records between From and Next that were counted from their batches' headers, and are not in Records.
+	Unopened int64
 	// Next is where to go on: between From and Next there is no other record.
 	// It is below Until if the fetch ended early, on a limit or with a Problem.
 	Next    int64

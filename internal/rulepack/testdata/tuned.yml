@@ -18,7 +18,7 @@ tests:
               summary: Records are flooding into a Kafka dead-letter topic.
               description: >-
                 Dead-letter topic "dlq" on eu received 50 records in a minute.
-                Look for a new release of the producer; poisonwatch explain shows why they fail.
+                poisonwatch explain sorts the dead letters by cause, and poisonwatch replay sends them back.
               command: poisonwatch explain --kafka.broker=ADDRESS --topic='dlq'
               finding_url: http://localhost:10073/findings/KafkaDeadLetterFlood?broker_cluster=eu&topic=dlq
               runbook_url: https://wiki.example.com/on-call/KafkaDeadLetterFlood

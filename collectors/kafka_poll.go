@@ -1,0 +1,97 @@
+package collectors
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// One poll makes at most 200 Fetch requests: these 160, and search.FetchesPerPoll.
+var (
+	stallProbeBudget = kafka.Budget{Requests: 50, Bytes: 16 << 20, Time: 3 * time.Second}
+	deadLetterBudget = kafka.Budget{Requests: 50, Bytes: 32 << 20, Time: 3 * time.Second, CountRest: true}
+	sampleBudget     = kafka.Budget{Requests: 25, Bytes: 8 << 20, Time: 2 * time.Second}
+	// These two are spent before the others begin.
+	lagProbeBudget   = kafka.Budget{Requests: 25, Bytes: 8 << 20, Time: time.Second}
+	checkpointBudget = kafka.Budget{Requests: 10, Bytes: 32 << 20, Time: time.Second}
+)
+
+// Dating a backlog takes at most lookUpRounds requests to each broker, and starts none after lookUpTime.
+const (
+	lookUpRounds = 5
+	lookUpTime   = time.Second
+)
+
+// poll reads the cluster, and then fetches the records that the verdicts ask for, in two steps.
+// The stalls are observed between the two, since they depend on the age of the backlog and on mirrors.
+func (k *kafkaPoller) poll(ctx context.Context) result {
+	snap := k.reader.Poll(ctx, func(snap *snapshot.Kafka) kafka.MoreTopics {
+		deadLetterTopics, toLookAt := k.tally.Discover(snap)
+		return kafka.MoreTopics{Needed: append(deadLetterTopics, k.history.Topics()...), Optional: append(toLookAt, mirror.Topics(snap)...)}
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	var checkpoints, probes, letters, samples []snapshot.Fetched
+	sideBySide(
+		func() { k.dateBacklogs(ctx, &snap) },
+		func() { checkpoints = k.fetch(ctx, k.checkpoints.Fetches(&snap), checkpointBudget, mirror.Condense) },
+	)
+	k.checkpoints.Mark(&snap, checkpoints)
+	k.history.Observe(&snap)
+
+	wantedLetters := k.tally.Fetches(&snap)
+	sideBySide(
+		func() { probes = k.fetch(ctx, k.history.Probes(), stallProbeBudget, kafka.KeepForProbe) },
+		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, deadletter.Condense) },
+		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, deadletter.Condense) },
+	)
+	out := &kafkaResult{flags: k.cfg.Flags, polled: snap.Health}
+	out.letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
+	out.stalls = k.history.Judge(probes)
+	out.delays = k.delays(&snap, out)
+	out.polled.Problems = append(out.polled.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints))...)
+	k.watched = k.history.GroupsToSample()
+	return out
+}
+
+func (k *kafkaPoller) dateBacklogs(ctx context.Context, snap *snapshot.Kafka) {
+	k.backlogs.Observe(snap)
+	for round, started := 0, time.Now(); round < lookUpRounds && time.Since(started) < lookUpTime; round++ {
+		k.backlogs.TakeLookUps(k.reader.OffsetsByTime(ctx, k.backlogs.LookUps()))
+	}
+	k.backlogs.TakeProbes(k.fetch(ctx, k.backlogs.Probes(), lagProbeBudget, kafka.KeepForProbe))
+}
+
+// fetch returns nil if the user has switched fetching off.
+func (k *kafkaPoller) fetch(ctx context.Context, fetches []snapshot.Fetch, budget kafka.Budget, keep kafka.Keep) []snapshot.Fetched {
+	if !k.cfg.Probe {
+		return nil
+	}
+	return k.reader.Fetch(ctx, fetches, budget, keep)
+}
+
+func sideBySide(steps ...func()) {
+	var running sync.WaitGroup
+	for _, step := range steps {
+		running.Go(step)
+	}
+	running.Wait()
+}
+
+func distinctProblems(answers []snapshot.Fetched) []snapshot.Problem {
+	var problems []snapshot.Problem
+	reported := map[string]bool{}
+	for _, answer := range answers {
+		if p := answer.Problem; p != nil && !reported[p.What] {
+			reported[p.What], problems = true, append(problems, *p)
+		}
+	}
+	return problems
+}

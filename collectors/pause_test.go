@@ -1,0 +1,50 @@
+package collectors
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+)
+
+// pause makes the source find that its last heartbeat was 135 s ago, as it does after SIGSTOP.
+func (s *Source) pause() {
+	s.pauses.mu.Lock()
+	defer s.pauses.mu.Unlock()
+	s.pauses.lastBeat = s.pauses.lastBeat.Add(-135 * time.Second)
+}
+
+func TestNothingFromBeforeAPauseIsServedAfterIt(t *testing.T) {
+	for name, pauseAt := range map[string]time.Duration{"between polls": 20 * time.Second, "during a poll": 16 * time.Second} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSource("kafka", "main", 100, sleeper(2*time.Second), Options{Logger: slog.New(slog.DiscardHandler)})
+				ctx, stop := context.WithCancel(t.Context())
+				var loop sync.WaitGroup
+				defer loop.Wait()
+				defer stop()
+				loop.Go(func() { s.Run(ctx, 15*time.Second) })
+				wantFresh := func(when string, want bool) {
+					t.Helper()
+					served := slices.ContainsFunc(Gather([]*Source{s}), func(f *dto.MetricFamily) bool { return f.GetName() == kafkaGroupsComplete.Name })
+					if complete := s.Report().Health.Complete(); served != want || complete != want {
+						t.Errorf("%s: verdicts served %v and report complete %v, want %v", when, served, complete, want)
+					}
+				}
+				time.Sleep(pauseAt)
+				wantFresh("before the pause", true)
+				s.pause()
+				wantFresh("at the waiting scrape", false)
+				time.Sleep(1500 * time.Millisecond)
+				wantFresh("when the interrupted poll would have ended", false)
+				time.Sleep(12 * time.Second)
+				wantFresh("after the next poll", true)
+			})
+		})
+	}
+}

@@ -1,0 +1,247 @@
+package deadletter
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const (
+	// leastFailures is how many records must fail in a row. One or two in a quiet topic are routine.
+	leastFailures = 5
+	// A consumer starts to count as failing at failingShare, and stops below recoveredShare.
+	failingShare   = 0.9
+	recoveredShare = 0.7
+	// quietPeriods, times FailingAfter, is how long a failing consumer is still reported once nothing arrives.
+	quietPeriods = 8
+
+	maxFlows          = 100
+	forgetFlowAfter   = 24 * time.Hour
+	markerSampleLimit = 100
+)
+
+// Failing is a consumer that dead-letters all that it reads from a topic.
+type Failing struct {
+	Source string
+	Group  string // empty if it cannot be told
+	Since  time.Time
+	// Letters is how many records have failed since then.
+	Letters int64
+}
+
+type flowKey struct{ source, group string }
+
+// flow follows the dead letters of one group and source, beside what the group reads.
+//
+// A reading is taken whenever the group's commits have moved, so a consumer that commits seldom is judged on whole
+// batches. The flow is judged on its latest readings that hold leastFailures dead letters, the first of them FailingAfter ago.
+// Say a group reads one record a minute and fails on each from 10:00. At 10:04 it has read 5 and failed on 5, and is failing.
+// If the record of 10:02 had passed, that would be 5 in 6 at 10:05, and it would not be.
+type flow struct {
+	counts    flowCounts
+	readings  []flowReading
+	letterAt  time.Time
+	positions map[int32]int64 // by partition: the commit, or the log's end if the group is unknown
+	failed    map[int32]failedRecord
+
+	// recordShare is the share of the source's offsets that are records and not transaction markers, as last sampled.
+	recordShare float64
+	sampledAt   time.Time
+	lastRead    snapshot.Fetch
+
+	failing      bool
+	failingStart flowReading
+}
+
+type flowCounts struct {
+	letters int64
+	read    int64 // offsets that the positions have passed
+	// spanned counts the offsets from each dead letter's origin to the next one's. It shows the
+	// good records between them even if the positions are those of the log and not of the group.
+	spanned int64
+}
+
+type flowReading struct {
+	flowCounts
+	at time.Time
+}
+
+type failedRecord struct {
+	offset int64
+	at     time.Time
+}
+
+// flowFor returns the flow of an origin, or nil. A letter that names no origin belongs to the topic's only source.
+func (t *Tally) flowFor(dead *deadTopic, origin Origin, snap *snapshot.Kafka) *flow {
+	if origin.Topic == "" {
+		if len(dead.sources) != 1 {
+			return nil
+		}
+		origin = Origin{Topic: dead.sources[0], Group: t.groupOf(dead, dead.sources[0], snap)}
+	}
+	key := flowKey{source: origin.Topic}
+	if snap.HasGroup(origin.Group) {
+		key.group = origin.Group
+	}
+	f := dead.flows[key]
+	if f == nil && len(dead.flows) < maxFlows {
+		f = &flow{positions: map[int32]int64{}, failed: map[int32]failedRecord{}, recordShare: 1, readings: []flowReading{{at: snap.At}}}
+		if t.previous != nil {
+			f.followPositions(key, t.previous)
+		}
+		dead.flows[key] = f
+	}
+	return f
+}
+
+func (t *Tally) addToFlow(dead *deadTopic, origin Origin, snap *snapshot.Kafka) {
+	f := t.flowFor(dead, origin, snap)
+	if dead.lastFlow = f; f == nil {
+		return
+	}
+	spanned := int64(1)
+	if origin.HasOffset {
+		if last, found := f.failed[origin.Partition]; found && snap.At.Sub(last.at) < t.settings.FailingAfter {
+			spanned = max(1, origin.Offset-last.offset)
+		}
+		if int(origin.Partition) < len(snap.Topic(origin.Topic).Logs) {
+			f.failed[origin.Partition] = failedRecord{origin.Offset, snap.At}
+		}
+	}
+	f.counts.letters++
+	f.counts.spanned += spanned
+	f.letterAt = snap.At
+}
+
+// addEstimateToFlow gives dead letters that were not read to the flow of the one that was read just before them, if any was.
+func (t *Tally) addEstimateToFlow(dead *deadTopic, letters int64, followsLetter bool, snap *snapshot.Kafka) {
+	if letters == 0 {
+		return
+	}
+	f := dead.lastFlow
+	if !followsLetter && len(dead.flows) != 1 || f == nil {
+		f = t.flowFor(dead, Origin{}, snap)
+	}
+	if f != nil {
+		f.counts.letters, f.letterAt = f.counts.letters+letters, snap.At
+		clear(f.failed)
+	}
+}
+
+func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) []Failing {
+	maps.DeleteFunc(dead.flows, func(key flowKey, f *flow) bool {
+		return snap.At.Sub(f.letterAt) > forgetFlowAfter || snap.AllTopics && snap.Topic(key.source) == nil
+	})
+	var out []Failing
+	for key, f := range dead.flows {
+		if moved := f.followPositions(key, snap); moved > 0 {
+			f.counts.read += moved
+			f.addReading(snap.At, t.settings.FailingAfter)
+		}
+		share, first := f.failedShare(snap.At, t.settings.FailingAfter)
+		wasFailing := f.failing
+		f.failing = share >= failingShare || wasFailing && share >= recoveredShare
+		if f.failing && !wasFailing {
+			f.failingStart = flowReading{f.readings[first].flowCounts, f.readings[first+1].at}
+		}
+		if f.failing && snap.At.Sub(f.letterAt) < quietPeriods*t.settings.FailingAfter {
+			out = append(out, Failing{Source: key.source, Group: key.group, Since: f.failingStart.at, Letters: f.counts.letters - f.failingStart.letters})
+		}
+	}
+	slices.SortFunc(out, func(a, b Failing) int {
+		return cmp.Or(strings.Compare(a.Source, b.Source), strings.Compare(a.Group, b.Group))
+	})
+	return out
+}
+
+// followPositions takes the positions of a snapshot, and returns by how many offsets they have advanced.
+func (f *flow) followPositions(key flowKey, snap *snapshot.Kafka) (moved int64) {
+	move := func(partition int32, offset int64) {
+		if before, known := f.positions[partition]; known && offset > before {
+			moved += offset - before
+			f.lastRead = snapshot.Fetch{Topic: key.source, Partition: partition, From: max(before, offset-markerSampleLimit), Until: offset}
+		}
+		f.positions[partition] = offset
+	}
+	if key.group == "" {
+		if source := snap.Topic(key.source); source != nil {
+			for i, log := range source.Logs {
+				if log.Read {
+					move(int32(i), log.Stable)
+				}
+			}
+		}
+		return moved
+	}
+	read := snap.GroupTopic(key.group, key.source)
+	if read == nil {
+		return 0
+	}
+	for _, p := range read.Positions {
+		if log := read.Logs[p.Partition]; p.Committed {
+			move(p.Partition, p.Commit)
+		} else if _, known := f.positions[p.Partition]; !known && !p.Unread && log.Read {
+			move(p.Partition, log.Start)
+		}
+	}
+	return moved
+}
+
+func (f *flow) addReading(at time.Time, failingAfter time.Duration) {
+	// While nothing fails, only the two ends of that stretch matter.
+	if n := len(f.readings); n >= 2 && f.readings[n-2].letters == f.counts.letters {
+		f.readings = f.readings[:n-1]
+	}
+	f.readings = append(f.readings, flowReading{f.counts, at})
+	if first, found := f.window(at, failingAfter); found {
+		f.readings = f.readings[first:]
+	}
+}
+
+// window returns the index of the latest reading after which enough records have failed, and long enough ago.
+func (f *flow) window(now time.Time, failingAfter time.Duration) (first int, found bool) {
+	last := f.readings[len(f.readings)-1]
+	for i := len(f.readings) - 2; i >= 0; i-- {
+		if last.letters-f.readings[i].letters >= leastFailures && now.Sub(f.readings[i+1].at) >= failingAfter {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// failedShare returns the share of the window's records that failed, and the window's first reading. It is 0 without a window.
+func (f *flow) failedShare(now time.Time, failingAfter time.Duration) (share float64, first int) {
+	first, found := f.window(now, failingAfter)
+	if !found {
+		return 0, 0
+	}
+	from, to := f.readings[first], f.readings[len(f.readings)-1]
+	offsets := max(to.read-from.read, to.spanned-from.spanned)
+	return float64(to.letters-from.letters) / (float64(offsets) * f.recordShare), first
+}
+
+// markerSamples reads a few offsets of each source of which a quarter or more fails. If its producer
+// commits a transaction for each record, every second offset is a marker, and "all" looks like half.
+func (t *Tally) markerSamples(dead *deadTopic, snap *snapshot.Kafka) []sample {
+	var samples []sample
+	for _, f := range dead.flows {
+		share, _ := f.failedShare(snap.At, t.settings.FailingAfter/2)
+		if f.failing || share*f.recordShare < 0.25 || share*f.recordShare >= failingShare || snap.At.Sub(f.sampledAt) < t.settings.FailingAfter {
+			continue
+		}
+		fetch := f.lastRead
+		samples = append(samples, sample{fetch, func(answer snapshot.Fetched) {
+			if len(answer.Records) > 0 {
+				f.recordShare = float64(len(answer.Records)) / float64(answer.Next-fetch.From)
+			}
+			if answer.Next > fetch.From || answer.Problem != nil {
+				f.sampledAt = snap.At
+			}
+		}})
+	}
+	return samples
+}

@@ -1,0 +1,97 @@
+package deadletter
+
+import (
+	"testing"
+	"time"
+)
+
+// consumerStory is half an hour of group billing reading topic orders. Its trouble starts at minute 5.
+type consumerStory struct {
+	perPoll     float64 // records read
+	failEvery   int64   // once in trouble
+	mendedAt    time.Duration
+	commitEvery int // polls
+	onlyFirst   int64
+	// The topic's producer commits a transaction for each record; it has a second reader; the letters have no headers.
+	transactional, secondReader, bare bool
+	// backlog means that the consumer works through old records, while few new ones are written.
+	backlog bool
+}
+
+// run returns from when to when, counted from the start of the trouble, the group is reported. Both are 0 if it never is.
+func (s consumerStory) run() (from, until time.Duration) {
+	c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
+	orders := c.topics["orders"]
+	orders.commits["billing"] = 0
+	if s.backlog {
+		for range 15_000 {
+			c.write("orders", nil)
+		}
+	}
+	var read, failed, position int64
+	for poll := range 120 {
+		elapsed := time.Duration(poll-20) * 15 * time.Second
+		for ; float64(read) < s.perPoll*float64(poll); read++ {
+			offset := position
+			if position++; !s.backlog || read%s.failEvery == 0 {
+				c.write("orders", nil)
+			}
+			if s.transactional {
+				orders.logs[0] += "m"
+			}
+			inTrouble := elapsed >= 0 && (s.mendedAt == 0 || elapsed < s.mendedAt) && (s.onlyFirst == 0 || failed < s.onlyFirst)
+			if letter := springLetter("orders", "", offset); inTrouble && read%s.failEvery == 0 {
+				if failed++; s.bare {
+					letter = nil
+				}
+				c.write("orders.DLT", letter)
+			}
+			if s.transactional {
+				position++
+			}
+		}
+		if poll%max(1, s.commitEvery) == 0 {
+			orders.commits["billing"] = position
+		}
+		if s.secondReader {
+			orders.commits["audit"] = int64(len(orders.logs[0]))
+		}
+		c.now = c.now.Add(time.Duration(poll%3-1) * 7 * time.Millisecond)
+		if len(c.poll().Topics[0].Failing) > 0 {
+			if until = elapsed; from == 0 {
+				from = elapsed
+			}
+		}
+	}
+	return from, until
+}
+
+func TestAllRecordsFailing(t *testing.T) {
+	const end = 24*time.Minute + 45*time.Second
+	for name, c := range map[string]struct {
+		story             consumerStory
+		by, until, atMost time.Duration // by is 0 for a consumer that must never be reported
+	}{
+		"5 a second":                  {consumerStory{perPoll: 75, failEvery: 1}, 150 * time.Second, end, end},
+		"one a minute":                {consumerStory{perPoll: 0.25, failEvery: 1}, 5 * time.Minute, end, end},
+		"with no headers":             {consumerStory{perPoll: 10, failEvery: 1, bare: true}, 150 * time.Second, end, end},
+		"beside a second reader":      {consumerStory{perPoll: 10, failEvery: 1, secondReader: true}, 150 * time.Second, end, end},
+		"between transaction markers": {consumerStory{perPoll: 10, failEvery: 1, transactional: true}, 150 * time.Second, end, end},
+		"in a backlog":                {consumerStory{perPoll: 10, failEvery: 1, backlog: true}, 150 * time.Second, end, end},
+		"with a commit every 5 min":   {consumerStory{perPoll: 10, failEvery: 1, commitEvery: 20}, 7*time.Minute + 15*time.Second, end, end},
+		"until it is mended":          {consumerStory{perPoll: 75, failEvery: 1, mendedAt: 10 * time.Minute}, 150 * time.Second, 10 * time.Minute, 11 * time.Minute},
+
+		"one record in a quiet topic":           {story: consumerStory{perPoll: 0.02, failEvery: 1, onlyFirst: 1}},
+		"four in a row":                         {story: consumerStory{perPoll: 0.25, failEvery: 1, onlyFirst: 4}},
+		"a bad half minute":                     {story: consumerStory{perPoll: 75, failEvery: 1, mendedAt: 30 * time.Second}},
+		"every second record":                   {story: consumerStory{perPoll: 75, failEvery: 2}},
+		"every second, between markers":         {story: consumerStory{perPoll: 20, failEvery: 2, transactional: true}},
+		"one in ten, with a commit every 5 min": {story: consumerStory{perPoll: 20, failEvery: 10, commitEvery: 20, bare: true}},
+		"one in ten of a backlog":               {story: consumerStory{perPoll: 100, failEvery: 10, backlog: true, secondReader: true}},
+	} {
+		from, until := c.story.run()
+		if (from > 0) != (c.by > 0) || from > c.by || until < c.until || until > c.atMost {
+			t.Errorf("%s: reported from %v until %v, want by %v and until between %v and %v", name, from, until, c.by, c.until, c.atMost)
+		}
+	}
+}

@@ -1,0 +1,30 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+var kafkaAllFailing = check[deadLetterTopic]{alerts.KafkaAllRecordsFailing, func(c *cluster, t deadLetterTopic) *Finding {
+	if len(t.Failing) == 0 {
+		return nil
+	}
+	f := &Finding{Title: "All records failing", Since: t.Failing[0].Since, History: t.pace(), WayOut: t.wayOut(c, t.Surge.Exception)}
+	var sentences []string
+	for _, failing := range t.Failing {
+		who := "A consumer"
+		if failing.Group != "" {
+			who = fmt.Sprintf("Group %q", failing.Group)
+		}
+		sentences = append(sentences, fmt.Sprintf("%s has dead-lettered nearly all that it read from topic %q in the last %s: %s.",
+			who, failing.Source, phrase.Span(c.now.Sub(failing.Since)), phrase.Count(failing.Letters, "record")))
+		if failing.Since.Before(f.Since) {
+			f.Since = failing.Since
+		}
+	}
+	f.Evidence = strings.Join(sentences, " ") + namedException(t.Surge.Exception)
+	return f
+}}
