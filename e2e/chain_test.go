@@ -34,6 +34,7 @@ func TestChain(t *testing.T) {
 
 	// Each step starts from the state that the one before left.
 	_ = t.Run("a poison record pages", c.poisonRecord) &&
+		t.Run("its link leads to the record", c.followLink) &&
 		t.Run("200 partitions are one page", c.manyPartitions) &&
 		t.Run("only an unbounded error queue is a ticket", c.unboundedQueue) &&
 		t.Run("names stay text", c.oddNames) &&
@@ -41,6 +42,7 @@ func TestChain(t *testing.T) {
 		t.Run("the page outlasts a restart", func(step *testing.T) { c.restart(step, t) }) &&
 		t.Run("an outage inhibits the page and does not end it", c.outage) &&
 		t.Run("skipping the record resolves the page", c.skip) &&
+		t.Run("the link then says that it is over", c.linkIsOver) &&
 		t.Run("nothing healthy was reported", c.quiet)
 }
 
@@ -86,7 +88,7 @@ func (c *chain) stallPage(t *testing.T) lab.Page {
 
 func (c *chain) poisonRecord(t *testing.T) {
 	page := c.stallPage(t)
-	if page.RoutingKey != lab.RoutingKey || !containsAll(page.Payload.Summary, `offset 5 of topic "orders", partition 0, since 2`, "blocked") {
+	if page.RoutingKey != lab.RoutingKey || !containsAll(page.Payload.Summary, `offset 5 of topic "orders", partition 0, since 2`, "The culprit is the record at offset 5") {
 		t.Errorf("page: %+v", page)
 	}
 	if out := c.paste(t, page.Payload.Details.Firing); !strings.Contains(out, "--to-offset 6") {
@@ -99,7 +101,13 @@ func (c *chain) manyPartitions(t *testing.T) {
 	if listed := strings.Count(page.Payload.Details.Firing, "Next:"); listed != 10 {
 		t.Errorf("the page lists %d partitions, want 10", listed)
 	}
-	c.expectEvents(t, 1, `"analytics"`)
+	// Partitions whose search ends later update the incident, and open no second one.
+	others := c.pagerDuty.Matching(func(p lab.Page) bool {
+		return strings.Contains(p.Payload.Summary, `"analytics"`) && p.Incident != page.Incident
+	})
+	if len(others) > 0 {
+		t.Errorf("the group has a second incident: %s", others[0].Payload.Summary)
+	}
 }
 
 func (c *chain) ticket(t *testing.T) lab.SlackMessage {
@@ -119,7 +127,7 @@ func (c *chain) unboundedQueue(t *testing.T) {
 
 // oddNames relies on explain failing for a name that does not exist.
 func (c *chain) oddNames(t *testing.T) {
-	page := c.awaitPage(t, "Group "+strconv.Quote(oddName), "since 2", "blocked")
+	page := c.awaitPage(t, "Group "+strconv.Quote(oddName), "since 2", "culprit")
 	c.paste(t, page.Payload.Details.Firing)
 
 	ticket := c.ticket(t).Attachments[0]

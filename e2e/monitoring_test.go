@@ -36,10 +36,9 @@ func startMonitoring(t *testing.T, flags ...string) *monitoring {
 	m.alertmanager, m.pagerDuty, m.slack = onCall.Alertmanager, onCall.PagerDuty, onCall.Slack
 
 	setup := lab.PrometheusSetup{Targets: []string{m.exporter.Addr}, Alertmanagers: []string{m.alertmanager.Addr}}
-	files, _ := filepath.Glob("../alerts/*.rules.yml")
-	for _, file := range files {
-		setup.RuleFiles = append(setup.RuleFiles, m.write(t, filepath.Base(file), setDurations(read(t, file), "for|interval", "2s")))
-	}
+	rules, err := exec.Command(filepath.Join(m.dir, "poisonwatch"), "rules", "--web.external-url="+m.exporter.Addr).Output()
+	must(t, err)
+	setup.RuleFiles = []string{m.write(t, "rules.yml", setDurations(string(rules), "for|interval", "2s"))}
 	m.prometheus = lab.StartPrometheus(t, setup)
 	return m
 }
@@ -103,7 +102,13 @@ func (m *monitoring) expectEvents(t *testing.T, n int, name string) {
 func (m *monitoring) paste(t *testing.T, notification string) string {
 	t.Helper()
 	_, command, _ := strings.Cut(notification, "Next:\n")
+	return m.shell(t, command)
+}
+
+func (m *monitoring) shell(t *testing.T, command string) string {
+	t.Helper()
 	shell := exec.Command("sh", "-c", command)
+	shell.Dir = t.TempDir()
 	shell.Env = []string{"PATH=" + m.dir, "POISONWATCH_RABBITMQ_USERNAME=guest", "POISONWATCH_RABBITMQ_PASSWORD=guest"}
 	out, err := shell.CombinedOutput()
 	if err != nil {

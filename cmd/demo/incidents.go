@@ -3,31 +3,51 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
-const floodPerSecond = 200
+const (
+	floodPerSecond = 100
+	// sinkPause is well past stallAfter, so that a timer alone would page for the sink.
+	sinkPause = 4 * stallAfter
+	// badInvoice is the offset of the record on which group accounting has died.
+	badInvoice = 200
+)
 
 func stage(kafka *lab.Kafka) error {
 	_, poisonErr := kafka.StagePoison("billing", "orders")
 	_, healthyErr := kafka.StageHealthy("shipping", "parcels")
-	retention := map[string]string{"retention.ms": "60000"}
-	return errors.Join(poisonErr, healthyErr, kafka.CreateTopic("payments", 1, retention), kafka.CreateTopic("payments.DLT", 1, retention))
+	retention := map[string]string{"retention.ms": "120000"}
+	return errors.Join(poisonErr, healthyErr, stageDeadConsumer(kafka),
+		kafka.CreateTopic("payments", 1, retention), kafka.CreateTopic("payments.DLT", 1, retention),
+		kafka.CreateTopic("clicks", 1, retention), kafka.Commit("warehouse", "clicks", 0, 0), kafka.ConsumeAsSink("warehouse", "clicks", sinkPause))
 }
 
-// flood acts out a bad producer release: half of all payments end as dead letters.
-func flood(ctx context.Context, kafka *lab.Kafka) error {
-	for tick := time.Tick(time.Second); ; {
+// stageDeadConsumer leaves what a consumer does that exits on an invoice whose amount is a string.
+func stageDeadConsumer(kafka *lab.Kafka) error {
+	invoices := make([][]byte, badInvoice+4)
+	for i := range invoices {
+		invoices[i] = fmt.Appendf(nil, `{"id":%d,"amount":%d,"currency":"EUR"}`, i, 100+i*37%900)
+	}
+	invoices[badInvoice] = fmt.Appendf(nil, `{"id":%d,"amount":"12,50","currency":"EUR"}`, badInvoice)
+	return errors.Join(kafka.CreateTopic("invoices", 1, nil), kafka.Produce("invoices", 0, invoices...), kafka.Commit("accounting", "invoices", 0, badInvoice))
+}
+
+// traffic feeds the sink, and acts out a dependency's outage: half of all payments end as dead letters.
+func traffic(ctx context.Context, kafka *lab.Kafka) error {
+	for tick := time.Tick(time.Second / 10); ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-tick:
 		}
 		err := errors.Join(
-			kafka.Produce("payments", 0, lab.Integers(2*floodPerSecond)...),
-			kafka.DeadLetters("payments.DLT", "payments", "org.apache.kafka.common.errors.SerializationException", floodPerSecond),
+			kafka.Produce("clicks", 0, lab.Integers(1)...),
+			kafka.Produce("payments", 0, lab.Integers(2*floodPerSecond/10)...),
+			kafka.DeadLetters("payments.DLT", "payments", "java.net.SocketTimeoutException", floodPerSecond/10),
 		)
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-// Command demo stages a poison record and a dead-letter flood on an in-process Kafka, and runs the exporter against it.
+// Command demo stages a poison record, a dead consumer, a slow sink and a dead-letter flood on an in-process Kafka, and runs the exporter against it.
 package main
 
 import (
@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/app"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 // stallAfter is far below the default, so that nobody has to wait.
@@ -49,21 +52,21 @@ func run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, intro, kafka.Addr(), stallAfter)
+	page := "http://" + listener.Addr().String()
+	fmt.Fprintf(out, intro, kafka.Addr(), stallAfter, page)
 
 	cluster := config.DefaultKafka(kafka.Addr())
 	cluster.StallAfter = stallAfter
-	cfg := config.Config{PollInterval: time.Second, Kafka: []config.Kafka{cluster}}
+	cfg := config.Config{PollInterval: time.Second, Kafka: []config.Kafka{cluster}, Links: config.Links{CommandPrefix: commandPrefix()}}
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 
 	parts, running := errgroup.WithContext(ctx)
 	parts.Go(func() error { return app.Serve(running, cfg, listener, logger) })
-	parts.Go(func() error { return flood(running, kafka) })
+	parts.Go(func() error { return traffic(running, kafka) })
 	parts.Go(func() error {
-		page := "http://" + listener.Addr().String()
-		found, err := awaitStall(running, page)
+		err := announce(running, page, out)
 		if err == nil {
-			fmt.Fprintf(out, verdict, found.group, found.offset, found.lag, page, kafka.Addr())
+			fmt.Fprintf(out, next, page, cfg.Links.CommandPrefix, kafka.Addr())
 		}
 		return err
 	})
@@ -73,24 +76,38 @@ func run(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-const intro = `A throw-away Kafka is up at %s.
-Topic orders holds 5 integers, 1 string and 5 integers. Group billing fails on the string, and tries again for ever.
-Beside it, dead letters flood into payments.DLT. Group shipping is healthy.
-poisonwatch is watching, with --kafka.stall-after=%s ...
+// commandPrefix runs poisonwatch from the source that the demo was built from, in whatever folder it is pasted.
+func commandPrefix() string {
+	_, file, _, _ := runtime.Caller(0)
+	if !filepath.IsAbs(file) { // built with -trimpath
+		return "go run ./cmd/exporter"
+	}
+	return phrase.ShellCommand([]string{"go", "-C", filepath.Join(file, "../../.."), "run", "./cmd/exporter"})
+}
+
+const intro = `A throw-away Kafka is up at %s. On it:
+  billing fails on one record of topic orders, and tries again for ever.
+  accounting has died on one record of topic invoices.
+  warehouse is a healthy sink that commits seldom, and shipping is simply healthy. Neither should page.
+  Half of topic payments times out, and floods into payments.DLT.
+
+poisonwatch is watching, with --kafka.stall-after=%s. Its status page is at %s/
 
 `
 
-const verdict = `Group %[1]s is stalled at offset %[2]d with a lag of %[3]d.
+const next = `
+Open %[1]s/ for the status page, or %[1]s/metrics.
 
-Open %[4]s/ for the status page, or %[4]s/metrics.
+In another terminal, see the record that killed a consumer:
+  %[2]s explain --kafka.broker=%[3]s --group=accounting
 
-In another terminal, see which record it is:
-  go run ./cmd/exporter explain --kafka.broker=%[5]s --group=%[1]s
+See what a replay of the flood would do. Add --execute to send the records back:
+  %[2]s replay --kafka.broker=%[3]s --topic=payments.DLT --rate=1000
 
 Or run the drill on the healthy group:
-  echo 'not a number' | kcat -P -b %[5]s -t parcels
-  go run ./cmd/exporter check --kafka.broker=%[5]s --watch=10s
-  go run ./cmd/exporter explain --kafka.broker=%[5]s --group=shipping
+  echo 'not a number' | kcat -P -b %[3]s -t parcels
+  %[2]s check --kafka.broker=%[3]s --watch=10s
+  %[2]s explain --kafka.broker=%[3]s --group=shipping
 
 Ctrl-C ends the demo. It leaves nothing behind.
 `

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -11,22 +12,44 @@ import (
 	"go.uber.org/goleak"
 )
 
-func TestDemoFindsThePoisonRecordAndLeavesNothingRunning(t *testing.T) {
+func TestDemoFindsItsIncidentsAndLeavesNothingRunning(t *testing.T) {
 	defer goleak.VerifyNone(t)
-	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
+	ctx, stop := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer stop()
 	printed, out := io.Pipe()
 	go func() { out.CloseWithError(run(ctx, out)) }()
 
-	var verdict string
+	var all string
 	lines := bufio.NewScanner(printed)
 	for lines.Scan() {
-		if strings.Contains(lines.Text(), "is stalled") {
-			verdict = lines.Text()
+		all += lines.Text() + "\n"
+		if strings.Contains(lines.Text(), "--group=accounting") {
+			paste(t, lines.Text(), `"amount"`)
+		}
+		if strings.Contains(lines.Text(), "Ctrl-C ends") {
 			stop()
 		}
 	}
-	if want := "Group billing is stalled at offset 5 with a lag of 6."; verdict != want || lines.Err() != nil {
-		t.Errorf("got %q and error %v, want %q", verdict, lines.Err(), want)
+	if lines.Err() != nil {
+		t.Fatal(lines.Err())
+	}
+	for _, want := range []string{
+		"critical: Partition stalled (group billing, topic orders, partition 0, offset 5)", "with a lag of 6",
+		"critical: Consumer down (group accounting, topic invoices, partition 0, offset 200)", `field "amount" is a string`,
+		"info: Slow consumer (group warehouse", "critical: Dead-letter flood (topic payments.DLT)", "--group=accounting",
+	} {
+		if !strings.Contains(all, want) {
+			t.Errorf("%q is not in:\n%s", want, all)
+		}
+	}
+}
+
+// paste runs a printed command from a folder outside the clone.
+func paste(t *testing.T, command, want string) {
+	t.Helper()
+	shell := exec.Command("sh", "-c", command)
+	shell.Dir = t.TempDir()
+	if out, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+		t.Errorf("%s gave %v, want %s in:\n%s", command, err, want, out)
 	}
 }

@@ -2,32 +2,54 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 )
 
-type stall struct {
-	group       string
-	offset, lag int64
-}
-
-// awaitStall scrapes the exporter until it reports a stall, so that the demo prints what was really found.
-func awaitStall(ctx context.Context, page string) (stall, error) {
-	for {
+// announce prints each staged incident once the exporter has found it, so that the demo says only what was really found.
+func announce(ctx context.Context, page string, out io.Writer) error {
+	awaited := map[findings.Subject]findings.Severity{
+		{Group: "billing", Topic: "orders"}:      findings.Critical,
+		{Group: "accounting", Topic: "invoices"}: findings.Critical,
+		{Group: "warehouse", Topic: "clicks"}:    findings.Info,
+		{Topic: "payments.DLT"}:                  findings.Critical,
+	}
+	for len(awaited) > 0 {
 		select {
 		case <-ctx.Done():
-			return stall{}, ctx.Err()
+			return ctx.Err()
 		case <-time.After(250 * time.Millisecond):
 		}
-		metrics, err := lab.Scrape(ctx, page+"/metrics")
+		found, err := fetchFindings(ctx, page)
 		if err != nil {
-			return stall{}, err
+			return err
 		}
-		for _, found := range metrics.Select("poisonwatch_kafka_stall_offset") {
-			group := string(found.Metric["consumergroup"])
-			lag := metrics.Sum("poisonwatch_kafka_lag_records", "consumergroup", group)
-			return stall{group, int64(found.Value), int64(lag)}, nil
+		for _, f := range found {
+			if subject := (findings.Subject{Group: f.Group, Topic: f.Topic}); awaited[subject] == f.Severity {
+				delete(awaited, subject)
+				fmt.Fprintf(out, "%s: %s (%s)\n  %s\n", f.Severity, f.Title, f.Where(), f.Evidence)
+			}
 		}
 	}
+	return nil
+}
+
+func fetchFindings(ctx context.Context, page string) ([]findings.Finding, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, page+"/api/v1/findings", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var summary struct{ Findings []findings.Finding }
+	err = json.NewDecoder(response.Body).Decode(&summary)
+	return summary.Findings, err
 }

@@ -86,4 +86,5 @@ type Source struct {
 
 	read      map[Subject]bool // filled only if the poll was not complete
 	undecided []undecided
+	slow      []slowConsumer
 }

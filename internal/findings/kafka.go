@@ -32,6 +32,11 @@ func (s *Source) noteKafkaCoverage(stalls stall.Verdicts, letters []deadletter.T
 			if topic.Undecided > 0 {
 				s.undecided = append(s.undecided, undecided{subject, 2 * topic.Rule.StallAfter})
 			}
+			for _, p := range topic.Partitions {
+				if p.Stall != nil && p.Stall.Cause == stall.Slow && p.Stall.Excuse == stall.WithinPatience {
+					s.slow = append(s.slow, slowConsumer{subject, p.Stall.Since, topic.Rule.StallAfter})
+				}
+			}
 		}
 	}
 }

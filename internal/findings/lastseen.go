@@ -63,6 +63,13 @@ type undecided struct {
 	within time.Duration
 }
 
+// slowConsumer is a live consumer that is still within its patience.
+type slowConsumer struct {
+	subject    Subject
+	since      time.Time
+	stallAfter time.Duration
+}
+
 // Undecided returns the subjects that may have been stuck since before the exporter started.
 // The exporter stores nothing, so after a restart it needs time to find a stall again. Until then it cannot say that all is well.
 func (s *Source) Undecided() []Subject {
@@ -70,6 +77,12 @@ func (s *Source) Undecided() []Subject {
 	for _, u := range s.undecided {
 		if !s.Settings.Suspects && s.Health.At.Sub(s.FirstRead) < u.within {
 			subjects = append(subjects, u.subject)
+		}
+	}
+	// An earlier exporter may have run out of patience with a consumer that was already waited for in the first polls.
+	for _, c := range s.slow {
+		if !s.Settings.Suspects && c.since.Sub(s.FirstRead) < c.stallAfter/4 {
+			subjects = append(subjects, c.subject)
 		}
 	}
 	return subjects

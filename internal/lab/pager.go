@@ -14,6 +14,7 @@ type Page struct {
 	RoutingKey string `json:"routing_key"`
 	Incident   string `json:"dedup_key"`
 	Action     string `json:"event_action"` // trigger or resolve
+	Links      []struct{ Href, Text string }
 	Payload    struct {
 		Summary string
 		Details struct{ Firing string } `json:"custom_details"`

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"hash/fnv"
+	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -84,15 +85,19 @@ func (c card) GroupAddress() string {
 // More counts the card's other partitions in words.
 func (c card) More() string { return phrase.Count(len(c.Others), "more partition") }
 
-// Blamed names the culprit and says how it differs, or is empty if there is none.
+// Blamed names the culprit, or is empty if there is none. It says how the record differs, unless the evidence has.
 func (f sourced) Blamed() string {
 	culprit := f.Culprit
 	if culprit == nil {
 		return ""
 	}
-	role := "The culprit is"
+	role := "Culprit"
 	if !culprit.IsStrong() {
-		role = "An unusual record, which may be innocent, is"
+		role = "Unusual, and maybe innocent"
 	}
-	return fmt.Sprintf("%s offset %d of topic %q, partition %d: %s.", role, culprit.Offset, culprit.Topic, culprit.Partition, culprit.Detail)
+	why := culprit.Detail
+	if strings.Contains(f.Evidence, why) {
+		why = strings.ReplaceAll(string(culprit.Reason), "_", " ")
+	}
+	return fmt.Sprintf("%s: offset %d of topic %q, partition %d: %s.", role, culprit.Offset, culprit.Topic, culprit.Partition, why)
 }

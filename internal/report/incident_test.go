@@ -78,6 +78,21 @@ func TestAFindingsAddressSaysWhatBecameOfIt(t *testing.T) {
 	wantIn(t, text("/findings/KafkaConsumerFallingBehind?broker_cluster=main&consumergroup=billing&topic=orders", stuck), "Only Prometheus", "Related findings")
 }
 
+func TestASlowConsumerIsNotGreenIfItMayHavePagedBeforeARestart(t *testing.T) {
+	for since, want := range map[time.Duration]report.Status{0: report.StatusUnknown, time.Minute: report.StatusHealthy} {
+		source := cluster()
+		source.FirstRead, source.Health.At = noon, noon.Add(10*time.Minute)
+		topic := stall.Topic{
+			Name: "orders", Rule: stall.Rule{StallAfter: 2 * time.Minute}, Patience: 16 * time.Minute,
+			Partitions: []stall.Partition{{Stall: &stall.Stall{Cause: stall.Slow, Since: noon.Add(since)}}},
+		}
+		source.AddKafka(nil, stall.Verdicts{Groups: []stall.Group{{Name: "billing", Topics: []stall.Topic{topic}}}}, nil)
+		if got := report.Summarize(noon, []findings.Source{source}).Status(); got != want {
+			t.Errorf("a wait that began %s after the start gives %s, want %s", since, got, want)
+		}
+	}
+}
+
 func TestAGroupsPartitionsAreOneCard(t *testing.T) {
 	source := cluster(stalled(findings.Critical, "other", 0))
 	for partition := range int32(1000) {

@@ -48,7 +48,7 @@ type page struct {
 	Undecided int
 
 	Filter string
-	Alerts []alertCount
+	Tally  []titleCount
 	Cards  []card
 	Paging
 
@@ -74,8 +74,8 @@ func turnTo[T card | sourced](items []T, query url.Values) ([]T, Paging) {
 	return items[p.First-1 : p.Last], p
 }
 
-type alertCount struct {
-	Alert    string
+type titleCount struct {
+	Title    string
 	Severity findings.Severity
 	Count    int
 }
@@ -101,7 +101,7 @@ func newPage(s Summary, query url.Values) page {
 	p := page{
 		frame:  frame{Root: "./", Title: s.headline(), Now: s.at, Links: s.Links},
 		Status: s.Status(), Unread: s.unread(), Undecided: s.undecided,
-		Filter: strings.TrimSpace(query.Get("q")), Alerts: countAlerts(all),
+		Filter: strings.TrimSpace(query.Get("q")), Tally: tally(all),
 	}
 	terms := parseFilter(p.Filter)
 	p.Cards, p.Paging = turnTo(fold(slices.DeleteFunc(all, func(f sourced) bool { return !terms.matchesFinding(f) })), query)
@@ -114,14 +114,15 @@ func newPage(s Summary, query url.Values) page {
 	return p
 }
 
-// countAlerts relies on the findings' order, which keeps those of one alert together.
-func countAlerts(all []sourced) []alertCount {
-	var counts []alertCount
-	for i, f := range all {
-		if i == 0 || f.Alert != all[i-1].Alert || f.Severity != all[i-1].Severity {
-			counts = append(counts, alertCount{Alert: f.Alert, Severity: f.Severity})
+// tally counts the findings of each title, in the order of their first.
+func tally(all []sourced) []titleCount {
+	var counts []titleCount
+	for _, f := range all {
+		i := slices.IndexFunc(counts, func(c titleCount) bool { return c.Title == f.Title && c.Severity == f.Severity })
+		if i < 0 {
+			i, counts = len(counts), append(counts, titleCount{Title: f.Title, Severity: f.Severity})
 		}
-		counts[len(counts)-1].Count++
+		counts[i].Count++
 	}
 	return counts
 }

@@ -49,4 +49,10 @@ func newPlot(h findings.History) *plot {
 	return &plot{Label: h.Label, Latest: figure(last.Value), Peak: figure(peak), Span: phrase.Span(length), Points: line.String()}
 }
 
-func figure(value float64) string { return humanize.Commaf(math.Round(value*10) / 10) }
+// figure keeps a decimal only where it matters.
+func figure(value float64) string {
+	if value >= 100 {
+		return humanize.Commaf(math.Round(value))
+	}
+	return humanize.Commaf(math.Round(value*10) / 10)
+}

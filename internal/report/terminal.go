@@ -34,7 +34,7 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 	for _, f := range fold(s.findings) {
 		row(f.Severity, f.Title, f.Source.Name, cmp.Or(f.Where(), "-"))
 		say("%10s%s", "", f.Evidence)
-		if f.Culprit != nil {
+		if f.Culprit != nil && !strings.Contains(f.Evidence, f.Culprit.Detail) {
 			say("%10s%s", "", f.Blamed())
 		}
 		if len(f.Others) > 0 {
