@@ -9,6 +9,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/registry"
 	"github.com/poisonwatch/poisonwatch/internal/search"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/stall"
@@ -16,6 +17,10 @@ import (
 
 // NewKafka returns a source for one Kafka cluster. It connects at the first poll.
 func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
+	schemas, err := registry.New(opts.SchemaRegistry)
+	if err != nil {
+		return nil, err
+	}
 	reader, err := kafka.NewReader(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("the Kafka cluster %q: %w", cfg.Name, err)
@@ -38,7 +43,7 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 		DeadLettered: k.tally.DeadLettered,
 	}
 	if cfg.Probe {
-		k.searcher = search.New(reader.ScanOnce, nil)
+		k.searcher = search.New(reader.ScanOnce, schemas)
 		settings.Searcher = k.searcher
 	}
 	k.history = stall.NewHistory(settings)

@@ -100,7 +100,7 @@ func (a *GroupAnswer) writeWaysPast(w lineWriter, e *culprit.Evidence) {
 		return
 	}
 	w.say("")
-	w.say("If the group is stuck there, which the status page and poisonwatch check can tell, this is the way past. Both commands are dry runs.")
+	w.say("If the group is stuck there, which the status page and poisonwatch check can tell, this is the way past. The commands are dry runs.")
 	if e != nil && e.Alike > 0 {
 		w.say("But the same is true of %s. If a producer has changed, mend the consumer rather than skip them all.", phrase.Count(e.Alike, "other waiting record"))
 	}
@@ -109,8 +109,10 @@ func (a *GroupAnswer) writeWaysPast(w lineWriter, e *culprit.Evidence) {
 		w.say("  %s", way.cost())
 		w.say("  Save what is skipped and move the commit; stop the consumers or add --wait=5m, and add --execute:")
 		w.say("    %s", way.Skip)
-		w.say("  Or stop the consumers and use Kafka's own tool, which saves nothing; on a secured cluster add --command-config:")
-		w.say("    %s", way.Reset)
+		if way.Reset != "" {
+			w.say("  Or stop the consumers and use Kafka's own tool, which saves nothing; on a secured cluster add --command-config:")
+			w.say("    %s", way.Reset)
+		}
 	}
 	if more := len(a.WaysPast) - maxDetailed; more > 0 {
 		w.say("")

@@ -23,9 +23,9 @@ type WayPast struct {
 	Skipped    int64 `json:"records_skipped"`
 	Good       int64 `json:"good_records_skipped"`
 	Unreadable int64 `json:"unreadable_records_skipped"`
-	// Skip is poisonwatch's own command, and Reset does the same with Kafka's tool. Both are dry runs.
+	// Skip is poisonwatch's own command, and Reset does the same with Kafka's tool, if that can. Both are dry runs.
 	Skip  string `json:"skip_command"`
-	Reset string `json:"reset_command"`
+	Reset string `json:"reset_command,omitempty"`
 
 	odd int64 // the suspects that lie before the bad record
 }
@@ -75,7 +75,9 @@ func (a *GroupAnswer) addWayPast(ctx context.Context, reader GroupReader, p *Par
 	}
 	way.Skip = phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "skip"}, a.question.Flags, a.recordFlags(p, way.Offset),
 		[]string{fmt.Sprintf("--save=%s-%d-%d.jsonl", p.Topic, p.Partition, way.Offset)}))
-	way.Reset = a.resetCommand(p, "--to-offset", strconv.FormatInt(way.Offset+1, 10))
+	if a.group.Type != snapshot.StreamsGroup || p.place.Committed { // Kafka's tool for Streams knows a topic only by its commits
+		way.Reset = a.resetCommand(p, "--to-offset", strconv.FormatInt(way.Offset+1, 10))
+	}
 	a.WaysPast = append(a.WaysPast, way)
 	return nil
 }
