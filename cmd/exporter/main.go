@@ -49,8 +49,8 @@ type environment struct {
 	hangups <-chan os.Signal
 	// config reads the source flags and the file.
 	config func() (config.Config, error)
-	// optionalConfig is config for a command that can do without a cluster.
-	optionalConfig func() (config.Config, error)
+	// offlineConfig is config for a command that connects to nothing.
+	offlineConfig func() (config.Config, error)
 }
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -99,7 +99,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		return fail(usageError(err, args))
 	}
 
-	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, hangups: hangups, logger: promslog.New(logging), config: sources.Load, optionalConfig: sources.LoadOptional})
+	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, hangups: hangups, logger: promslog.New(logging), config: sources.Load, offlineConfig: sources.LoadOffline})
 	if err != nil {
 		return fail(err)
 	}

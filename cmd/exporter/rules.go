@@ -32,7 +32,7 @@ func rulesCommand(cli *kingpin.Application) command {
 	}
 
 	run := func(_ context.Context, env environment) (int, error) {
-		cfg, err := env.optionalConfig()
+		cfg, err := env.offlineConfig()
 		if err != nil {
 			return 0, err
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -34,6 +35,19 @@ func expandEnvironment(node *yaml.Node) (err error) {
 	}
 	return err
 }
+
+// blankSecrets replaces each secret, so that a command which logs in nowhere does not need its variable to be set.
+func blankSecrets(node *yaml.Node) {
+	for i, child := range node.Content {
+		isValue := node.Kind == yaml.MappingNode && i%2 == 1
+		if isValue && slices.Contains(secretKeys, node.Content[i-1].Value) && variable.MatchString(child.Value) {
+			child.Value = "unused"
+		}
+		blankSecrets(child)
+	}
+}
+
+var secretKeys = []string{"password", "client_secret", "credentials", "bearer_token"}
 
 // These stop a small file from growing without bound through its aliases.
 const (

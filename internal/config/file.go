@@ -28,6 +28,8 @@ type file struct {
 	SchemaRegistry registryEntry     `yaml:"schema_registry"`
 	Thresholds     alerts.Thresholds `yaml:"thresholds"`
 	Links          Links             `yaml:"web"`
+
+	withoutSecrets bool
 }
 
 type pollInterval time.Duration
@@ -78,6 +80,9 @@ func (f *file) parse(content []byte, dir string) error {
 		root := document.Content[0]
 		if !first && !isNull(root) {
 			return fmt.Errorf("line %d: a second YAML document starts here; the file holds one", document.Line)
+		}
+		if f.withoutSecrets {
+			blankSecrets(root)
 		}
 		if err := expandEnvironment(root); err != nil {
 			return err

@@ -18,7 +18,7 @@ var errNoSource = errors.New(`nothing to watch: name a Kafka cluster, a RabbitMQ
 
 // Load reads the file, if there is one, and lays the flags over it. It opens no other file and no connection.
 func (f *Flags) Load() (Config, error) {
-	cfg, err := f.LoadOptional()
+	cfg, err := f.load(newFile())
 	switch {
 	case err != nil || len(cfg.Kafka)+len(cfg.RabbitMQ) > 0:
 		return cfg, err
@@ -28,9 +28,14 @@ func (f *Flags) Load() (Config, error) {
 	return Config{}, errNoSource
 }
 
-// LoadOptional is Load for a command that can do without a cluster.
-func (f *Flags) LoadOptional() (Config, error) {
+// LoadOffline is Load for a command that connects to nothing. It needs no cluster, and no secret from the environment.
+func (f *Flags) LoadOffline() (Config, error) {
 	in := newFile()
+	in.withoutSecrets = true
+	return f.load(in)
+}
+
+func (f *Flags) load(in *file) (Config, error) {
 	if f.file != "" {
 		if err := in.read(f.file); err != nil {
 			return Config{}, err

@@ -32,6 +32,9 @@ func (s AlertSettings) validate() error {
 		if err := alerts.CheckLabelName(name); err != nil {
 			return fmt.Errorf("labels: %w", err)
 		}
+		if s.Labels[name] == "" {
+			return fmt.Errorf("labels: %s has no value", name)
+		}
 	}
 	return nil
 }
