@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/prometheus/procfs"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
@@ -104,4 +105,45 @@ func TestKafkaBatchThatIsTooLargeToDecompress(t *testing.T) {
 	w.want(1, "kafka_dead_letters_total")
 	w.want(1, "source_complete")
 	w.wantLogged("over 64 MiB once decompressed", 1)
+}
+
+// startExporter runs the real program on the cluster, and returns it with the address of its metrics.
+func (w *kafkaWatch) startExporter() (*lab.Program, string) {
+	port, err := lab.FreePort()
+	w.must(err)
+	listen := "127.0.0.1:" + port
+	return lab.StartProgram(w, lab.BuildExporter(w), "--kafka.broker="+w.Addr(), "--poll.interval=1s", "--web.listen-address="+listen), "http://" + listen + "/metrics"
+}
+
+func (w *kafkaWatch) awaitDeadLetters(url string, atLeast float64) {
+	lab.Await(w, fmt.Sprint(atLeast, " dead letters"), func() bool {
+		w.last, _ = lab.Scrape(w.Context(), url)
+		got := w.series("kafka_dead_letters_total")
+		return len(got) == 1 && float64(got[0].Value) >= atLeast
+	})
+}
+
+// The exporter runs as a process of its own here, so that its peak memory is not the broker's.
+func TestKafkaHugeDeadLettersAreCountedInBoundedMemory(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders.DLT", 1)
+	exporter, url := w.startExporter()
+	w.awaitDeadLetters(url, 0)
+	w.compressed("orders.DLT", kgo.ZstdCompression(), 12, 60_000_000, 61_000_000)
+	manyHeaders := &kgo.Record{Topic: "orders.DLT", Headers: make([]kgo.RecordHeader, 1_000_000)}
+	w.must(w.client(kgo.ProducerBatchMaxBytes(16<<20)).ProduceSync(t.Context(), manyHeaders).FirstErr())
+	w.awaitDeadLetters(url, 13)
+	w.want(13, "kafka_dead_letters_total")
+	w.want(0, "kafka_dead_letters_approximate")
+
+	process, err := procfs.NewProc(exporter.PID())
+	if err != nil {
+		t.Skip("the peak memory needs /proc: ", err)
+	}
+	status, err := process.NewStatus()
+	w.must(err)
+	if t.Logf("peak memory %d MB", status.VmHWM/1e6); status.VmHWM > 200e6 {
+		t.Error("that is over 200 MB")
+	}
 }

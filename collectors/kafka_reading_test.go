@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -117,9 +118,10 @@ func TestKafkaOnlyTheCurrentCoordinatorCounts(t *testing.T) {
 
 func TestKafkaSlowBrokersAreRead(t *testing.T) {
 	t.Parallel()
+	var cases sync.WaitGroup
+	defer cases.Wait()
 	for name, slow := range map[string][]int32{"one": {0}, "all": {0, 1, 2}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+		runBeside(t, &cases, name, func(t *testing.T) {
 			w, _ := threeBrokers(t)
 			w.cfg.Brokers = w.cfg.Brokers[:1]
 			for _, broker := range slow {

@@ -3,6 +3,7 @@ package collectors
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -12,6 +13,11 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
 )
+
+// runBeside starts a subtest that mostly waits. Unlike t.Parallel, it does not queue for one of the machine's cores.
+func runBeside(t *testing.T, running *sync.WaitGroup, name string, test func(*testing.T)) {
+	running.Go(func() { t.Run(name, test) })
+}
 
 // watchApache watches the groups and topics of a real cluster whose names start with a prefix.
 func watchApache(t *testing.T, apache *lab.ApacheKafka, prefix string) *kafkaWatch {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package collectors
 
 import (
@@ -5,11 +7,14 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
 // pause makes the source find that its last heartbeat was 135 s ago, as it does after SIGSTOP.
@@ -47,4 +52,22 @@ func TestNothingFromBeforeAPauseIsServedAfterIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAScrapeThatWaitedForAStoppedProcessGetsNoOldCount(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders.DLT", 1)
+	exporter, url := w.startExporter()
+	w.awaitDeadLetters(url, 0)
+
+	w.must(exporter.Signal(syscall.SIGSTOP))
+	w.must(w.DeadLetters("orders.DLT", "orders", "a.BadDate", 1350))
+	time.AfterFunc(minPause+time.Second, func() { _ = exporter.Signal(syscall.SIGCONT) })
+	waiting, err := lab.Scrape(t.Context(), url)
+	w.must(err)
+	if got := waiting.Select("poisonwatch_kafka_dead_letters_total"); len(got) > 0 && got[0].Value != 1350 {
+		t.Errorf("the waiting scrape got %v", got)
+	}
+	w.awaitDeadLetters(url, 1350)
 }

@@ -40,10 +40,9 @@ func newConnections(cfg config.Kafka) (*connections, error) {
 		return nil, err
 	}
 	// Later versions name topics only by ID, which brokers and old commits do not always have.
-	versions := kversion.Tip()
+	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	versions.SetMaxKeyVersion(kmsg.Fetch.Int16(), 12)
-	versions.SetMaxKeyVersion(kmsg.StreamsGroupDescribe.Int16(), 0) // the library does not list it yet
 	options = append(options,
 		kgo.ClientID("poisonwatch"),
 		kgo.MaxVersions(versions),

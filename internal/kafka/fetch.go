@@ -40,17 +40,11 @@ type Budget struct {
 // or they would hold the record's whole batch in memory.
 type Keep func(snapshot.Record) snapshot.Record
 
-// Records reads whole records from one partition of a topic that the last Read saw, for a person who is waiting.
-// It ends with a Problem at a batch that cannot be read.
-func (r *Reader) Records(ctx context.Context, f snapshot.Fetch) snapshot.Fetched {
-	return r.Fetch(ctx, []snapshot.Fetch{f}, Budget{Requests: 32, Bytes: 64 << 20, Time: 3 * answerTimeout}, nil)[0]
-}
-
 // Fetch answers the fetches as far as the budget goes. Each leader is asked for many partitions at once, in the order
 // given; one that needs another request goes to the back of the queue. A fetch that never had its turn has no Problem.
 //
-// With a nil keep it returns whole records. Otherwise a batch that cannot be read, such as one that fails its
-// checksum, also yields a bare record for each of its offsets: a consumer has to get past them too.
+// A batch that cannot be read, such as one that fails its checksum, yields a Problem, and
+// also a bare record for each of its offsets: a consumer has to get past them too.
 func (r *Reader) Fetch(ctx context.Context, fetches []snapshot.Fetch, budget Budget, keep Keep) []snapshot.Fetched {
 	run := &fetchRun{Reader: r, keep: keep, countRest: budget.CountRest, deadline: time.Now().Add(budget.Time)}
 	run.requestsLeft.Store(int64(budget.Requests))

@@ -37,12 +37,8 @@ func (run *fetchRun) open(job *fetchJob, part *kmsg.FetchResponseTopicPartition)
 	end := scanAnswer(part, job.rest(), run.conns.decompressor, func(record snapshot.Scanned) bool {
 		switch {
 		case record.Aborted:
-		case record.Damage == snapshot.Intact && run.keep == nil:
-			job.out.Records = append(job.out.Records, record.Record)
 		case record.Damage == snapshot.Intact:
 			job.out.Records = append(job.out.Records, run.keep(record.Record))
-		case run.keep == nil:
-			job.out.Problem, stoppedAt = damageProblem(job.Topic, record), record.Offset
 		default:
 			job.damage = cmp.Or(job.damage, damageProblem(job.Topic, record))
 			for offset := record.Offset; offset < min(record.LastOffset+1, job.Until); offset++ {
