@@ -54,6 +54,13 @@ inhibit_rules:
   - source_matchers: [alertname="KafkaPartitionStalled"]
     target_matchers: [alertname="KafkaConsumerDelayed"]
     equal: [cluster, namespace, job, broker_cluster, consumergroup, topic]
+  - source_matchers: [alertname="RabbitMQAllMessagesFailing"]
+    target_matchers: [alertname="RabbitMQDeadLetterShareHigh"]
+    equal: [cluster, namespace, job, broker_cluster, vhost, queue]
+  # A loop that blocks its queue is one incident.
+  - source_matchers: [alertname="RabbitMQRedeliveryLoop"]
+    target_matchers: [alertname="RabbitMQQueueStalled"]
+    equal: [cluster, namespace, job, broker_cluster, vhost, queue]
 
 receivers:
   - name: nobody

@@ -5,7 +5,17 @@ import "time"
 var rabbitMQGroups = []Group{
 	{Name: "poisonwatch-rabbitmq-failures", System: "rabbitmq", Interval: 15 * time.Second, Alerts: []*Alert{
 		RabbitMQDeadLetterFlood,
+		RabbitMQDeadLettersArriving,
 		RabbitMQRedeliveryLoop,
+		RabbitMQQueueStalled,
+		RabbitMQConsumerStopped,
+		RabbitMQAllMessagesFailing,
+	}},
+	{Name: "poisonwatch-rabbitmq-trends", System: "rabbitmq", Interval: time.Minute, Alerts: []*Alert{
+		RabbitMQRedeliveriesHigh,
+		RabbitMQDeadLetterShareHigh,
+		RabbitMQMessagesLost,
+		RabbitMQDeadLettersHeld,
 	}},
 	{Name: "poisonwatch-rabbitmq-error-queues", System: "rabbitmq", Interval: time.Minute, Alerts: []*Alert{
 		RabbitMQErrorQueueUnbounded,
@@ -20,6 +30,8 @@ var rabbitMQGroups = []Group{
 // The thresholds of the alerts about RabbitMQ.
 var (
 	LoopFor          = &Threshold{"loop-for", Duration, "1m", "How long a redelivery loop must last, on top of the exporter's loop-after, to page."}
+	RedeliveryShare  = &Threshold{"redelivery-share", Share, "0.02", "Returns for each settled message that a queue may keep having, from 0 to 1."}
+	FailingFor       = &Threshold{"failing-for", Duration, "3m", "How long nearly every message must fail, to page."}
 	UnboundedFor     = &Threshold{"unbounded-for", Duration, "10m", "How long an unbounded error queue must hold messages."}
 	QueueGrowth      = &Threshold{"queue-growth", Number, "10", "Growth of an error queue in 10 minutes that counts as growing."}
 	HeavyHeaderBytes = &Threshold{"heavy-header-bytes", Number, "1024", "Mean bytes of headers that make an error queue's messages heavy."}
@@ -43,6 +55,69 @@ var (
 		Summary:    "RabbitMQ messages are delivered again and again without being settled.",
 		When:       "The exporter reports a redelivery loop for {loop-for}",
 		Why:        "The exporter first waits for `loop-after`. Together the two waits let a dependency's brief failure pass",
+	}
+
+	RabbitMQQueueStalled = &Alert{
+		Name: "RabbitMQQueueStalled", Severity: Critical, Rank: 100, Subject: aboutQueue,
+		Causes:     []string{"blocked", "crash_loop", "down"},
+		Thresholds: []*Threshold{StallFor},
+		Summary:    "Messages wait in a RabbitMQ queue, and its consumers settle none.",
+		When:       "A queue is stalled as {causes} for {stall-for}",
+		Why:        "The exporter first waits for `stall-after`, and for a consumer that holds messages three times as long or more, so that a slow batch passes",
+	}
+
+	RabbitMQConsumerStopped = &Alert{
+		Name: "RabbitMQConsumerStopped", Severity: Warning, Rank: 120, Subject: aboutQueue,
+		Causes:     []string{"no_consumer"},
+		Thresholds: []*Threshold{StoppedFor},
+		Summary:    "A RabbitMQ queue's consumer has stopped, and messages wait for it.",
+		When:       "A queue is stalled as {causes} for {stopped-for}",
+		Why:        "An hourly job and a planned stop look the same as a consumer that was forgotten",
+	}
+
+	RabbitMQAllMessagesFailing = &Alert{
+		Name: "RabbitMQAllMessagesFailing", Severity: Critical, Rank: 195, Subject: aboutQueue,
+		Thresholds: []*Threshold{FailingFor},
+		Summary:    "Nearly every message of a RabbitMQ queue fails.",
+		When:       "For {failing-for}, 90% of a queue's messages fail, and at least 5 in each 2m",
+		Why:        "A quiet queue can fail entirely without a flood. One bad batch does not last that long",
+	}
+
+	RabbitMQDeadLetterShareHigh = &Alert{
+		Name: "RabbitMQDeadLetterShareHigh", Severity: Warning, Rank: 220, Subject: aboutQueue,
+		Thresholds: []*Threshold{DeadLetterShare},
+		Summary:    "A large share of a RabbitMQ queue's messages fail.",
+		When:       "For 10m, {dead-letter-share} of a queue's messages fail, and at least 3 in each 5m",
+		Why:        "It names the work queue, so that a shared error queue does not hide which consumer fails",
+	}
+
+	RabbitMQDeadLettersArriving = &Alert{
+		Name: "RabbitMQDeadLettersArriving", Severity: Info, Rank: 240, Subject: aboutQueue,
+		Summary: "Messages have arrived in a RabbitMQ error queue.",
+		When:    "An error queue received any message in the last 15m",
+		Why:     "It is for teams to whom every message matters",
+	}
+
+	RabbitMQRedeliveriesHigh = &Alert{
+		Name: "RabbitMQRedeliveriesHigh", Severity: Warning, Rank: 160, Subject: aboutQueue,
+		Thresholds: []*Threshold{RedeliveryShare},
+		Summary:    "Messages keep coming back to a RabbitMQ queue, while others are settled.",
+		When:       "For 10m, a queue has {redelivery-share} returns for each settled message, and at least 3 in each 5m",
+		Why:        "Counters cannot tell a slow loop amid good traffic from many messages that fail once, so it is no page",
+	}
+
+	RabbitMQMessagesLost = &Alert{
+		Name: "RabbitMQMessagesLost", Severity: Warning, Rank: 210, Subject: aboutQueue,
+		Summary: "A RabbitMQ queue has deleted messages that failed.",
+		When:    "In the last 15m, a queue with no dead-letter route deleted a message that was rejected or passed its delivery limit",
+		Why:     "The loss is already done, so nobody is woken. Only what the counters prove is counted",
+	}
+
+	RabbitMQDeadLettersHeld = &Alert{
+		Name: "RabbitMQDeadLettersHeld", Severity: Warning, Rank: 235, Subject: aboutQueue,
+		Summary: "A RabbitMQ queue cannot forward its dead letters.",
+		When:    "For 10m, a queue with at-least-once dead-lettering holds dead letters",
+		Why:     "They are safe, but they count towards the queue's own limit, at which it refuses publishers",
 	}
 
 	RabbitMQErrorQueueUnbounded = &Alert{

@@ -18,6 +18,9 @@ func TestRunbookCommands(t *testing.T) {
 	for _, queue := range []string{"orders", "orders.dlq", "orders.dlq.dlq"} {
 		shop.Queue(queue, nil)
 	}
+	// The runbooks' policies must work under one that is there already.
+	house := lab.Table{"pattern": "^orders", "apply-to": "queues", "priority": 50, "definition": lab.Table{"message-ttl": 86_400_000}}
+	must(t, broker.API(http.MethodPut, "policies/shop/house", house, nil))
 	limitIs := func(want int) bool {
 		var queue struct {
 			Policy struct {

@@ -3,6 +3,12 @@
     max without (<< replica >>) (poisonwatch_rabbitmq_redelivery_loop) == 1
     or on (<< same >>)
     << whileUnreachable "poisonwatch:rabbitmq_redelivery_loop:held" >>
+    or on (<< same >>)
+    (
+      poisonwatch:rabbitmq_redelivery_loop:held
+      and on (job, broker_cluster) poisonwatch_source_complete{system="rabbitmq"} == 0
+      << template "unread" "poisonwatch_rabbitmq_redelivery_loop" >>
+    )
 
 - alert: RabbitMQRedeliveryLoop
   expr: |

@@ -80,7 +80,7 @@ func sinceFlag(text string) (time.Duration, error) {
 }
 
 func (q question) validate() error {
-	aboutRecords := q.Topic != "" || q.Partition != explain.Any || q.Offset != explain.Any || q.showPayload || q.save != ""
+	aboutRecords := q.Topic != "" || q.Partition != explain.Any || q.Offset != explain.Any || q.save != ""
 	switch {
 	case q.Group != "" && q.queue != "", q.Group+q.queue+q.Topic == "":
 		return errors.New("give either --group or --queue, or a dead-letter topic with --topic\nFor example: poisonwatch explain --kafka.broker=localhost:9092 --group=billing")
@@ -89,7 +89,7 @@ func (q question) validate() error {
 	case q.Group != "" && q.sinceText != "":
 		return errors.New("--since goes with --queue or with --topic alone, not with --group")
 	case q.queue != "" && aboutRecords:
-		return errors.New("--topic, --partition, --offset, --show-payload and --save go with --group, not with --queue")
+		return errors.New("--topic, --partition, --offset and --save go with --group, not with --queue")
 	case q.queue == "" && q.vhost != "":
 		return errors.New("--vhost goes with --queue, not with --group or --topic")
 	case q.Group == "" && (q.Offset != explain.Any || q.save != ""):
@@ -121,7 +121,7 @@ func (q question) answer(ctx context.Context, env environment) error {
 		if err != nil {
 			return err
 		}
-		return explainQueue(ctx, env, cluster, q.vhost, q.queue)
+		return explainQueue(ctx, env, cluster, q)
 	}
 	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
 	if err != nil {

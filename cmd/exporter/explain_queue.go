@@ -21,7 +21,7 @@ import (
 // statisticsWait is how long the broker may take to report on a queue that was just declared.
 const statisticsWait = 12 * time.Second
 
-func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ, vhost, name string) error {
+func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ, asked question) error {
 	reader, err := rabbitmq.New(cluster)
 	if err != nil {
 		return err
@@ -30,7 +30,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	// A queue that is asked for by name is explained whatever the filters say.
 	cluster.VHosts, cluster.Queues = pattern.Filter{}, pattern.Filter{}
 	tracker := queuewatch.NewTracker(cluster)
-	queue, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: vhost, Name: name})
+	queue, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: asked.vhost, Name: asked.queue})
 	if err != nil {
 		return err
 	}
@@ -39,17 +39,39 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	if queue.Detail, problem = reader.Detail(ctx, queue.QueueID); problem != nil {
 		return problemError(*problem)
 	}
-	if cluster.SampleHeaders && queue.CanSample() {
-		messages, failure := reader.Peek(ctx, queue.Queue)
-		tracker.Sampled(queue.Verdict, messages, failure)
+	queue.API, queue.PeekAsked = reader.Address(), cluster.SampleHeaders || asked.showPayload
+	if failure := peek(ctx, reader, tracker, &queue, asked.showPayload); failure != nil {
+		problems = append(problems, *failure)
 	}
-	queue.Write(env.stdout)
+	if asked.output == "text" {
+		queue.Write(env.stdout)
+	} else if err := queue.WriteJSON(env.stdout); err != nil {
+		return err
+	}
 	for _, p := range append(problems, tracker.Unread([]queuewatch.Verdict{*queue.Verdict})...) {
 		fmt.Fprintln(env.stderr, phrase.Printable(phrase.Describe(p)))
 	}
 	if !queue.IsRead() {
 		return fmt.Errorf("the depth and limits of %s are unknown", queue.QueueID)
 	}
+	return nil
+}
+
+// peek looks at the queue's first messages, if that was asked for and is safe. An error queue's failure is left to the tracker to report.
+func peek(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch.Tracker, queue *explain.Queue, withBodies bool) (failure *snapshot.Problem) {
+	count, _ := queue.MessagesToPeek()
+	if count == 0 || !queue.PeekAsked {
+		return nil
+	}
+	look := reader.PeekMany
+	if withBodies {
+		look = reader.PeekWithBodies
+	}
+	queue.Peeked, failure = look(ctx, queue.Queue, count)
+	if queue.Error == nil {
+		return failure
+	}
+	tracker.Sampled(queue.Verdict, queue.Peeked, failure)
 	return nil
 }
 
@@ -68,10 +90,11 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch
 		if !v.IsRead() && v.Halted == "" && time.Since(start) < statisticsWait {
 			continue
 		}
-		queue := explain.Queue{Verdict: v}
+		queue := explain.Queue{Verdict: v, At: snap.At, Broker: snap.Version}
 		for _, other := range verdicts {
 			if other.VHost == v.VHost && slices.Contains(other.Role.Feeders, v.Name) {
 				queue.Targets = append(queue.Targets, other.Name)
+				queue.HasSafeRoute = queue.HasSafeRoute || v.HasSureTarget && !v.Retries && snap.Topology.Current && other.IsRead() && !other.Error.Full
 			}
 		}
 		// Other virtual hosts that are out of sight have no bearing on this queue.

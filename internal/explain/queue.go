@@ -25,6 +25,20 @@ type Queue struct {
 	Detail snapshot.QueueDetail
 	// Targets are the error queues that it feeds.
 	Targets []string
+	// HasSafeRoute is set if a message that is rejected now is sure to be kept in one of them.
+	HasSafeRoute bool
+	// Peeked are its oldest messages, if PeekAsked is set and a look was safe.
+	Peeked    []snapshot.Peeked
+	PeekAsked bool
+
+	At     time.Time
+	Broker snapshot.Version
+	// API is the root of the management API, for the printed commands.
+	API string
+}
+
+func (q Queue) found() []findings.Finding {
+	return findings.OfQueue(q.Verdict, findings.Settings{Suspects: true})
 }
 
 type queueText struct {
@@ -41,7 +55,7 @@ func (q queueText) heading(text string) { fmt.Fprintf(q.out, "\n%s\n", text) }
 
 func (q queueText) steps(heading string, steps []step) {
 	if len(steps) > 0 {
-		q.heading(heading)
+		q.heading(heading + " (poisonwatch never runs this)")
 	}
 	for _, s := range steps {
 		q.say("  %s", s.Text)
@@ -51,15 +65,17 @@ func (q queueText) steps(heading string, steps []step) {
 	}
 }
 
-// Write says why the queue is flagged, and how to bound it.
+// Write says why the queue is flagged, which message is at fault, and what to do.
 func (q Queue) Write(out io.Writer) {
 	text := queueText{q, out}
 	text.role()
 	text.findings()
+	text.messages()
 	text.weight()
 	text.traffic()
 	text.limits()
-	text.steps("To bound it (poisonwatch never runs this)", q.boundSteps())
+	text.steps("To bound it", q.boundSteps())
+	text.steps(q.parkSteps())
 }
 
 func (q queueText) role() {
@@ -73,9 +89,9 @@ func (q queueText) role() {
 			q.say("  Fed by: %s", quotedList(q.Role.Feeders))
 		}
 	case q.Role.Kind == topology.Delay:
-		q.say("  It is not an error queue: it holds messages back for a retry or a delay.")
+		q.say("  It is not an error queue, but a retry or delay queue (%s).", q.Role.Reason)
 	default:
-		q.say("  It is not an error queue.")
+		q.say("  It is not an error queue, but a work queue (%s).", q.Role.Reason)
 	}
 	switch {
 	case len(q.Targets) > 0:
@@ -98,17 +114,19 @@ func quotedList(names []string) string {
 
 func (q queueText) findings() {
 	q.heading("Findings")
-	found := findings.OfQueue(q.Verdict, findings.Settings{Suspects: true})
+	found := q.found()
 	for _, f := range found {
 		q.say("  %s. %s", f.Title, f.Evidence)
 	}
-	switch d := q.Detail; {
+	switch {
 	case !q.IsRead():
 		q.say("  Cannot tell: the broker has no statistics for it.")
-	case min(d.RedeliverRate, d.DeliverRate-d.AckRate) > d.AckRate:
+	case q.isReturning():
 		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
+	case q.Depth.Unacked > 0 && q.Depth.Ready() > 0 && q.Detail.AckRate == 0:
+		q.say("  Consumers hold messages and settle none right now, while %d more are ready. If that lasts, it is a stall.", q.Depth.Ready())
 	case len(found) == 0:
-		q.say("  None in one reading. A loop or a flood takes time to see: poisonwatch check watches for them.")
+		q.say("  None in one reading. A stall, a loop or a flood takes time to see: poisonwatch check watches for them.")
 	}
 }
 
@@ -163,49 +181,4 @@ func (q queueText) traffic() {
 	for _, consumer := range d.Consumers[:min(len(d.Consumers), namesShown)] {
 		q.say("  Consumer %q of user %q on connection %q, prefetch %d", consumer.Tag, consumer.User, consumer.Connection, consumer.Prefetch)
 	}
-}
-
-func (q queueText) limits() {
-	if q.Policy == nil {
-		return
-	}
-	q.heading("Limits in effect")
-	l := q.Limits
-	if !l.MaxLength.IsSet() && q.Type != snapshot.Stream {
-		q.say("  max-length: none")
-	}
-	count := func(n int64) string { return strconv.FormatInt(n, 10) }
-	millis := func(n int64) string { return fmt.Sprintf("%d ms (%s)", n, time.Duration(n)*time.Millisecond) }
-	saySetting(q, "max-length", l.MaxLength, count)
-	saySetting(q, "max-length-bytes", l.MaxLengthBytes, count)
-	saySetting(q, "overflow", l.Overflow, strconv.Quote)
-	saySetting(q, "message-ttl", l.MessageTTL, millis)
-	saySetting(q, "max-age", l.MaxAge, strconv.Quote)
-	saySetting(q, "expires", l.Expires, millis)
-	saySetting(q, "delivery-limit", l.DeliveryLimit, count)
-	saySetting(q, "dead-letter-exchange", l.Exchange, strconv.Quote)
-	saySetting(q, "dead-letter-routing-key", l.Key, strconv.Quote)
-	saySetting(q, "dead-letter-strategy", l.Strategy, strconv.Quote)
-	if q.Error != nil && q.Error.Bound.Holds() {
-		q.say("  It is bounded: %s.", q.Error.Bound.Describe())
-	}
-}
-
-func saySetting[T any](q queueText, key string, s topology.Setting[T], format func(T) string) {
-	var origin string
-	switch s.Origin {
-	case topology.FromArgument:
-		origin = "the queue's argument x-" + key
-	case topology.FromDefault:
-		origin = "the broker's default"
-	case topology.FromPolicy:
-		// The broker shows the two merged. What the policy itself does not say is the operator's.
-		origin = fmt.Sprintf("policy %q", q.PolicyName)
-		if own := strings.Trim(string(q.definition()[key]), `"`); q.OperatorPolicyName != "" && own != fmt.Sprint(s.Value) {
-			origin = fmt.Sprintf("operator policy %q", q.OperatorPolicyName)
-		}
-	default:
-		return
-	}
-	q.say("  %s: %s, from %s", key, format(s.Value), origin)
 }

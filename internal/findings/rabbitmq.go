@@ -1,14 +1,21 @@
 package findings
 
 import (
+	"time"
+
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
 )
 
-// The checks of RabbitMQ queues. Those of error queues run only on an error queue whose depth is known.
+// The checks of RabbitMQ queues.
 var (
-	queueChecks      = []check[queue]{redeliveryLoop, lossRisk}
-	errorQueueChecks = []check[queue]{rabbitMQFlood, fillingDisk, queueUnbounded, queueFull, queueGrowing, heavyMessages}
+	queueChecks = []check[queue]{lossRisk}
+	// These run only on a queue whose counters are known.
+	flowChecks = []check[queue]{
+		queueStalled, queueConsumerStopped, redeliveryLoop, redeliveriesHigh, allMessagesFailing, failedShareHigh, messagesLost, deadLettersHeld,
+	}
+	// These run only on an error queue whose depth is known.
+	errorQueueChecks = []check[queue]{rabbitMQFlood, rabbitMQDeadLettersArriving, fillingDisk, queueUnbounded, queueFull, queueGrowing, heavyMessages}
 )
 
 type queue struct{ *queuewatch.Verdict }
@@ -18,6 +25,7 @@ func (q queue) subject() Subject { return Subject{VHost: q.VHost, Queue: q.Name}
 // AddRabbitMQ adds a RabbitMQ cluster's findings. flags are the arguments that reach the cluster.
 func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 	c := s.cluster(flags)
+	var found []Finding
 	for i := range verdicts {
 		q := queue{&verdicts[i]}
 		if q.IsRead() {
@@ -26,9 +34,24 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 		if q.Error != nil {
 			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Role.Reason, Sources: q.Role.Feeders})
 		}
-		s.Findings = append(s.Findings, q.findings(c)...)
+		if within := q.verdictDueWithin(); within > 0 {
+			s.undecided = append(s.undecided, undecided{q.subject(), within})
+		}
+		found = append(found, q.findings(c)...)
 	}
+	s.Findings = append(s.Findings, foldMild(found)...)
 	s.Watching = phrase.Count(len(verdicts), "queue") + ", " + phrase.Count(len(s.Discovered), "error queue")
+}
+
+// verdictDueWithin is for a queue whose consumer may have been stuck since before the exporter started. It is 0 for any other.
+func (q queue) verdictDueWithin() time.Duration {
+	if q.Flow == nil {
+		return 0
+	}
+	if wait := q.Flow.Wait; wait != nil && wait.Throughout && !wait.Stalled {
+		return 2 * wait.StallAfter
+	}
+	return 0
 }
 
 // OfQueue says what is wrong with one queue.
@@ -38,6 +61,9 @@ func OfQueue(v *queuewatch.Verdict, settings Settings) []Finding {
 
 func (q queue) findings(c *cluster) []Finding {
 	found := run(queueChecks, c, q)
+	if q.Flow != nil {
+		found = append(found, run(flowChecks, c, q)...)
+	}
 	if q.Error != nil && q.Error.Arrivals != nil {
 		found = append(found, run(errorQueueChecks, c, q)...)
 	}

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -18,6 +19,12 @@ var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster
 		if feeders := q.Role.Feeders; len(feeders) == 1 {
 			evidence += fmt.Sprintf("; it is fed by %q", feeders[0])
 		}
-		return &Finding{Title: "Dead-letter flood", Evidence: evidence + ".", History: History{Label: "arrivals a minute", Points: arrivals.PerMinute}}
+		return &Finding{
+			Title: "Dead-letter flood", Evidence: evidence + ".", History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
+			WayOut: []Step{
+				{Text: "Read the feeder's consumer log. Time-outs mean a failed dependency; messages that cannot be parsed mean a release."},
+				{Text: "After the repair, this dry run shows what would be sent back.", Command: slices.Concat([]string{"poisonwatch", "replay"}, c.flags, q.subject().arguments())},
+			},
+		}
 	})
 }}

@@ -19,6 +19,11 @@ type Tally struct {
 // Within returns the growth in the last window.
 func (t Tally) Within(window time.Duration) float64 { return t.trail.Rise(window) }
 
+// IsSteady reports whether the total grew by at least so much in the last window, and in the one before. One burst does not.
+func (t Tally) IsSteady(window time.Duration, least float64) bool {
+	return t.Within(window) >= least && t.Within(2*window)-t.Within(window) >= least
+}
+
 // Trail returns the totals of the last OutcomeWindow.
 func (t Tally) Trail() snapshot.Trail { return t.trail }
 

@@ -25,6 +25,11 @@ type Verdict struct {
 	Loss   topology.Loss
 	// Retries is set if the messages that its consumers reject come back by themselves.
 	Retries bool
+	// RetryQueues are the queues that they come back through, and AwaitingRetry how many messages those hold.
+	RetryQueues   []string
+	AwaitingRetry int64
+	// HasSureTarget is set if some queue is known to get each of its dead letters.
+	HasSureTarget bool
 	// Flow is nil, and Outcomes zero, unless the queue's counters were read.
 	Flow     *flow.Verdict
 	Outcomes flow.Outcomes

@@ -24,9 +24,10 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 			continue
 		}
 		j.Verdict = Verdict{
-			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(),
+			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(), HasSureTarget: q.HasSureTarget(),
 			Role: graph.Role(q, t.cfg.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
 		}
+		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
 		t.judgeFlow(&j, snap, cluster)
 		listed = append(listed, j)
 	}
@@ -58,7 +59,7 @@ func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Clu
 	}
 	j.Flow = j.past.flow.Judge(flow.Reading{
 		At: t.now, Queue: j.Queue, Cluster: cluster, Limits: j.Limits, Role: j.Role.Kind,
-		Retries: j.Retries, AwaitingRetry: j.inGraph.AwaitingRetry(),
+		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry,
 		RejectsVanish: j.RejectsVanish(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
 	})
 	j.past.totals = j.Flow.Totals
@@ -75,7 +76,7 @@ func (t *Tracker) feederRejects(listed []judged) (sinceLastPoll, ever map[*topol
 		}
 		rejected := j.past.rejectsAwaitingRoute + j.Flow.Rejected
 		j.past.rejectsAwaitingRoute = 0
-		if j.inGraph.HasSureTarget() {
+		if j.HasSureTarget {
 			sinceLastPoll[j.inGraph], ever[j.inGraph] = rejected, max(0, j.Counters.Unsettled()-j.Depth.Unacked)
 		} else if j.past.isYoung(t.now) {
 			j.past.rejectsAwaitingRoute = rejected

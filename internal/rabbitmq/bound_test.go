@@ -31,8 +31,8 @@ func TestBoundOfAQuorumQueueThatRefuses(t *testing.T) {
 	// Fed at least once, the queue is bounded and full, and its feeder holds the rest. Drop-head would delete those.
 	s.expect(0, "error_queue_unbounded", "patient.dlq")
 	s.expect(1, "error_queue_full", "patient.dlq")
-	if out := s.explain("patient.dlq"); strings.Contains(out, "set_policy") {
-		s.fail("a policy was printed")
+	if out := s.explain("patient.dlq"); strings.Contains(out, "set_policy") || !s.hasFinding("RabbitMQDeadLettersHeld", "patient", "warning") {
+		s.fail("want no policy, and a finding of the held messages")
 	}
 
 	// At-most-once dead letters pass the limit. The policy that stops them says first what it costs.

@@ -70,8 +70,9 @@ func (l *listedQueue) observed(counted bool) snapshot.Queue {
 	q := snapshot.Queue{
 		QueueID: snapshot.QueueID{VHost: l.VHost, Name: l.Name},
 		Type:    l.Type, Node: l.Node, Exclusive: l.Exclusive, AutoDelete: l.AutoDelete,
-		Arguments:  settings(l.Arguments, "x-"),
-		PolicyName: l.Policy, OperatorPolicyName: l.OperatorPolicy,
+		Arguments:            settings(l.Arguments, "x-"),
+		SingleActiveConsumer: fieldOrZero[bool](l.Arguments, "x-single-active-consumer"),
+		PolicyName:           l.Policy, OperatorPolicyName: l.OperatorPolicy,
 	}
 	if !slices.Contains(runningStates, l.State) {
 		q.Halted, q.Members, q.Online = l.State, l.Members, l.Online // its "messages": 0 is not true

@@ -37,6 +37,9 @@ func New(cfg config.RabbitMQ) (*Reader, error) {
 	return &Reader{cfg: cfg, api: a, listTimeout: firstListTimeout}, nil
 }
 
+// Address returns the root of the management API on the node that is being asked. It holds no credentials.
+func (r *Reader) Address() string { return r.api.root().String() }
+
 // Close releases the connections.
 func (r *Reader) Close() { r.api.close() }
 

@@ -63,6 +63,8 @@ type Queue struct {
 
 	Exclusive  bool
 	AutoDelete bool
+	// SingleActiveConsumer is set if only one of its consumers gets messages at a time.
+	SingleActiveConsumer bool
 
 	Arguments QueueSettings
 	// Policy is the policy and the operator policy, as the broker merged them.

@@ -123,23 +123,24 @@ func (q *Queue) Retries() bool {
 	return q.feedsItself || slices.ContainsFunc(q.routes, func(rt *route) bool { return len(rt.retryQueues) > 0 })
 }
 
-// AwaitingRetry returns how many messages are in the retry queues through which this queue's rejects come back.
+// RetryQueues returns the queues through which this queue's rejects come back, and how many messages they hold.
 // A retry queue that several queues share counts whole for each.
-func (q *Queue) AwaitingRetry() (messages int64) {
+func (q *Queue) RetryQueues() (names []string, messages int64) {
 	if !q.Retries() {
-		return 0
+		return nil, 0
 	}
 	seen := map[*Queue]bool{q: true}
 	for pending := []*Queue{q}; len(pending) > 0; pending = pending[1:] {
 		for _, rt := range pending[0].routes {
 			for _, retry := range rt.retryQueues {
 				if !seen[retry] && retry.Depth != nil {
-					seen[retry], pending, messages = true, append(pending, retry), messages+retry.Depth.Messages
+					seen[retry], pending = true, append(pending, retry)
+					names, messages = append(names, retry.Name), messages+retry.Depth.Messages
 				}
 			}
 		}
 	}
-	return messages
+	return names, messages
 }
 
 // HasSureTarget reports whether some queue is known to get each of this queue's dead letters.

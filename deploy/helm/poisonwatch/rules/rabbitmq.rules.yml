@@ -54,11 +54,30 @@ groups:
           command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
           finding_url: http://localhost:10073/findings/RabbitMQDeadLetterFlood?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
           runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood
+      - alert: RabbitMQDeadLettersArriving
+        expr: |
+          max_over_time(poisonwatch:rabbitmq_dead_letters:per_minute[15m]) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: Messages have arrived in a RabbitMQ error queue.
+          description: Error queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} received messages in the last 15 minutes, up to {{ humanize $value }} a minute.
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQDeadLettersArriving?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLettersArriving
       - record: poisonwatch:rabbitmq_redelivery_loop:held
         expr: |
           max without (instance, pod) (poisonwatch_rabbitmq_redelivery_loop) == 1
           or on (job, broker_cluster, vhost, queue)
           (poisonwatch:rabbitmq_redelivery_loop:held unless on (job, broker_cluster) poisonwatch_source_up{system="rabbitmq"} == 1 and on (job, broker_cluster) last_over_time(poisonwatch_source_up{system="rabbitmq"}[2h]))
+          or on (job, broker_cluster, vhost, queue)
+          (
+            poisonwatch:rabbitmq_redelivery_loop:held
+            and on (job, broker_cluster) poisonwatch_source_complete{system="rabbitmq"} == 0
+            unless on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_redelivery_loop
+            unless on (job, broker_cluster) poisonwatch_source_complete{system="rabbitmq"} == 1
+            and on (job, broker_cluster, vhost, queue) last_over_time(poisonwatch_rabbitmq_redelivery_loop[2h])
+          )
       - alert: RabbitMQRedeliveryLoop
         expr: |
           poisonwatch:rabbitmq_redelivery_loop:held
@@ -74,6 +93,149 @@ groups:
           command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
           finding_url: http://localhost:10073/findings/RabbitMQRedeliveryLoop?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
           runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveryLoop
+      - record: poisonwatch:rabbitmq_queue_stalled:paged
+        expr: |
+          max without (cause, instance, pod) (poisonwatch_rabbitmq_stall_info{cause=~"blocked|crash_loop|down"})
+          or on (job, broker_cluster, vhost, queue)
+          # Messages still wait, whatever cause an exporter gives now.
+          (last_over_time(poisonwatch:rabbitmq_queue_stalled:paged[5m]) and on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_queue_waiting_messages)
+          or on (job, broker_cluster, vhost, queue)
+          # No exporter can tell whether they do.
+          (
+            poisonwatch:rabbitmq_queue_stalled:paged
+            unless on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_queue_stalled
+            unless on (job, broker_cluster) poisonwatch_source_complete{system="rabbitmq"} == 1
+            and on (job, broker_cluster, vhost, queue) last_over_time(poisonwatch_rabbitmq_queue_stalled[2h])
+          )
+      - alert: RabbitMQQueueStalled
+        expr: |
+          poisonwatch:rabbitmq_queue_stalled:paged
+          # The exporter's own series page too, in case nothing is recorded.
+          or on (job, broker_cluster, vhost, queue) max without (cause, instance, pod) (poisonwatch_rabbitmq_stall_info{cause=~"blocked|crash_loop|down"})
+        for: 1m
+        keep_firing_for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: Messages wait in a RabbitMQ queue, and its consumers settle none.
+          description: 'Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} has settled no message {{- with printf "poisonwatch_rabbitmq_stall_since_timestamp_seconds{broker_cluster=%q,vhost=%q,queue=%q}" $labels.broker_cluster $labels.vhost $labels.queue | query }} since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }} {{- with printf "poisonwatch_rabbitmq_queue_waiting_messages{broker_cluster=%q,vhost=%q,queue=%q}" $labels.broker_cluster $labels.vhost $labels.queue | query }}, and its depth is {{ first . | value | printf "%.0f" }}{{ end }}. {{ with printf "poisonwatch_rabbitmq_stall_info{broker_cluster=%q,vhost=%q,queue=%q}" $labels.broker_cluster $labels.vhost $labels.queue | query }}{{ $cause := first . | label "cause" }} {{- if eq $cause "blocked" }}Its consumers hold messages and do not finish them: take a thread dump, and check what they call. {{ else if eq $cause "crash_loop" }}Its consumers keep taking messages and giving them back: read their log from before the last restart. {{ else if ne $cause "slow" }}It has no consumer: start one. {{ end }}{{ end -}} If one message is at fault, poisonwatch explain prints the commands that park it.'
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQQueueStalled?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQQueueStalled
+      - record: poisonwatch:rabbitmq_consumer_stopped:held
+        expr: |
+          max without (cause, instance, pod) (poisonwatch_rabbitmq_stall_info{cause=~"no_consumer"})
+          or on (job, broker_cluster, vhost, queue)
+          (
+            last_over_time(poisonwatch:rabbitmq_consumer_stopped:held[5m])
+            and on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_queue_waiting_messages
+            unless on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_stall_info
+          )
+          or on (job, broker_cluster, vhost, queue)
+          (
+            poisonwatch:rabbitmq_consumer_stopped:held
+            unless on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_queue_stalled
+            unless on (job, broker_cluster) poisonwatch_source_complete{system="rabbitmq"} == 1
+            and on (job, broker_cluster, vhost, queue) last_over_time(poisonwatch_rabbitmq_queue_stalled[2h])
+          )
+      - alert: RabbitMQConsumerStopped
+        expr: |
+          poisonwatch:rabbitmq_consumer_stopped:held unless on (job, broker_cluster, vhost, queue) poisonwatch:rabbitmq_queue_stalled:paged
+        for: 2h
+        labels:
+          severity: warning
+        annotations:
+          summary: A RabbitMQ queue's consumer has stopped, and messages wait for it.
+          description: Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} has lost its consumer. Messages have waited {{- with printf "poisonwatch_rabbitmq_stall_since_timestamp_seconds{broker_cluster=%q,vhost=%q,queue=%q}" $labels.broker_cluster $labels.vhost $labels.queue | query }} since {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }} {{- with printf "poisonwatch_rabbitmq_queue_waiting_messages{broker_cluster=%q,vhost=%q,queue=%q}" $labels.broker_cluster $labels.vhost $labels.queue | query }}, and its depth is {{ first . | value | printf "%.0f" }}{{ end }}. If nobody stopped the consumer, read the end of its log.
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQConsumerStopped?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQConsumerStopped
+      - alert: RabbitMQAllMessagesFailing
+        expr: |
+          max without (instance, pod) (
+            clamp_max((poisonwatch_rabbitmq_failed_total - min_over_time(poisonwatch_rabbitmq_failed_total[2m]) >= 5) / (poisonwatch_rabbitmq_handled_total - min_over_time(poisonwatch_rabbitmq_handled_total[2m]) > 0), 1) >= 0.9
+            # Messages failed in the two minutes before as well, so it is not one bad batch in a quiet queue.
+            and min_over_time(poisonwatch_rabbitmq_failed_total[2m]) - min_over_time(poisonwatch_rabbitmq_failed_total[4m]) >= 5
+          )
+        for: 3m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Nearly every message of a RabbitMQ queue fails.
+          description: 'Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} fails {{ humanizePercentage $value }} of its messages. No single message is at fault: look for a new release or a failed dependency, and stop the consumer so that the rest can wait.'
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQAllMessagesFailing?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQAllMessagesFailing
+  - name: poisonwatch-rabbitmq-trends
+    interval: 1m
+    rules:
+      - alert: RabbitMQRedeliveriesHigh
+        expr: |
+          max without (instance, pod) (
+            poisonwatch_rabbitmq_returned_total - min_over_time(poisonwatch_rabbitmq_returned_total[5m]) >= 3
+              >= 0.02 * (poisonwatch_rabbitmq_settled_total - min_over_time(poisonwatch_rabbitmq_settled_total[5m]))
+            # Messages came back in the five minutes before as well, so it is not one deploy.
+            and min_over_time(poisonwatch_rabbitmq_returned_total[5m]) - min_over_time(poisonwatch_rabbitmq_returned_total[10m]) >= 3
+          )
+          unless on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_redelivery_loop == 1
+          unless on (job, broker_cluster, vhost, queue) poisonwatch_rabbitmq_stall_info{cause="crash_loop"}
+        for: 10m
+        keep_firing_for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: Messages keep coming back to a RabbitMQ queue, while others are settled.
+          description: 'Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} keeps getting messages back: {{ printf "%.0f" $value }} times in the last 5 minutes. One message may be in a slow loop, or many may each fail once. The consumer''s log tells which.'
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQRedeliveriesHigh?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveriesHigh
+      - alert: RabbitMQDeadLetterShareHigh
+        expr: |
+          max without (instance, pod) (
+            clamp_max((poisonwatch_rabbitmq_failed_total - min_over_time(poisonwatch_rabbitmq_failed_total[5m]) >= 3) / (poisonwatch_rabbitmq_handled_total - min_over_time(poisonwatch_rabbitmq_handled_total[5m]) > 0), 1)
+              >= 0.05
+            # Messages failed in the five minutes before as well, so it is not one burst.
+            and min_over_time(poisonwatch_rabbitmq_failed_total[5m]) - min_over_time(poisonwatch_rabbitmq_failed_total[10m]) >= 3
+          )
+        for: 10m
+        keep_firing_for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: A large share of a RabbitMQ queue's messages fail.
+          description: Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} fails {{ humanizePercentage $value }} of its messages. poisonwatch explain shows where they go.
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQDeadLetterShareHigh?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterShareHigh
+      - alert: RabbitMQMessagesLost
+        expr: |
+          max without (instance, pod) (
+            # The growth in a quarter of an hour, or the whole count of an exporter that has started since.
+            poisonwatch_rabbitmq_discarded_total - last_over_time(poisonwatch_rabbitmq_discarded_total[1h] offset 15m) >= 0 or poisonwatch_rabbitmq_discarded_total
+          ) > 0
+        keep_firing_for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: A RabbitMQ queue has deleted messages that failed.
+          description: Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} deleted {{ printf "%.0f" $value }} of its messages within 15 minutes. They were rejected or passed the delivery limit, and no dead-letter route kept them. poisonwatch explain prints the commands that add one.
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQMessagesLost?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQMessagesLost
+      - alert: RabbitMQDeadLettersHeld
+        expr: |
+          max without (instance, pod) (poisonwatch_rabbitmq_dead_letters_held) > 0
+        for: 10m
+        keep_firing_for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: A RabbitMQ queue cannot forward its dead letters.
+          description: Queue {{ printf "%q" $labels.queue }} in vhost {{ printf "%q" $labels.vhost }} on {{ $labels.broker_cluster }} cannot forward {{ printf "%.0f" $value }} of its dead letters, and holds them. Its dead-letter exchange is missing or routes to no queue, or the target is full or down. None is lost yet.
+          command: poisonwatch explain --rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }} --vhost='{{ reReplaceAll `'` `'\''` $labels.vhost }}' --queue='{{ reReplaceAll `'` `'\''` $labels.queue }}'
+          finding_url: http://localhost:10073/findings/RabbitMQDeadLettersHeld?broker_cluster={{ urlquery $labels.broker_cluster }}&vhost={{ urlquery $labels.vhost }}&queue={{ urlquery $labels.queue }}
+          runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLettersHeld
   - name: poisonwatch-rabbitmq-error-queues
     interval: 1m
     rules:

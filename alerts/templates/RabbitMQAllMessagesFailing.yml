@@ -1,0 +1,15 @@
+<<- $failed := "poisonwatch_rabbitmq_failed_total" >>
+<<- $handled := "poisonwatch_rabbitmq_handled_total" >>
+- alert: RabbitMQAllMessagesFailing
+  expr: |
+    max without (<< replica >>) (
+      clamp_max((<< $failed >> - min_over_time(<< $failed >>[2m]) >= 5) / (<< $handled >> - min_over_time(<< $handled >>[2m]) > 0), 1) >= 0.9
+      # Messages failed in the two minutes before as well, so it is not one bad batch in a quiet queue.
+      and min_over_time(<< $failed >>[2m]) - min_over_time(<< $failed >>[4m]) >= 5
+    )
+  for: << threshold "failing-for" >>
+  keep_firing_for: 5m
+  annotations:
+    description: >-
+      << template "queue" >> fails {{ humanizePercentage $value }} of its messages.
+      No single message is at fault: look for a new release or a failed dependency, and stop the consumer so that the rest can wait.

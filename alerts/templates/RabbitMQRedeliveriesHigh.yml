@@ -1,0 +1,18 @@
+<<- $returned := "poisonwatch_rabbitmq_returned_total" >>
+<<- $settled := "poisonwatch_rabbitmq_settled_total" >>
+- alert: RabbitMQRedeliveriesHigh
+  expr: |
+    max without (<< replica >>) (
+      << $returned >> - min_over_time(<< $returned >>[5m]) >= 3
+        >= << threshold "redelivery-share" >> * (<< $settled >> - min_over_time(<< $settled >>[5m]))
+      # Messages came back in the five minutes before as well, so it is not one deploy.
+      and min_over_time(<< $returned >>[5m]) - min_over_time(<< $returned >>[10m]) >= 3
+    )
+    unless on (<< same >>) poisonwatch_rabbitmq_redelivery_loop == 1
+    unless on (<< same >>) poisonwatch_rabbitmq_stall_info{cause="crash_loop"}
+  for: 10m
+  keep_firing_for: 3m
+  annotations:
+    description: >-
+      << template "queue" >> keeps getting messages back: {{ printf "%.0f" $value }} times in the last 5 minutes.
+      One message may be in a slow loop, or many may each fail once. The consumer's log tells which.

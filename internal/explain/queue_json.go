@@ -1,0 +1,50 @@
+package explain
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+	"github.com/poisonwatch/poisonwatch/internal/topology"
+)
+
+// queueJSON is the answer of explain --queue --output=json. What the broker did not report is null.
+type queueJSON struct {
+	VHost      string             `json:"vhost"`
+	Queue      string             `json:"queue"`
+	Type       snapshot.QueueType `json:"type"`
+	Role       topology.Kind      `json:"role"`
+	RoleReason string             `json:"role_reason"`
+	Feeders    []string           `json:"feeders,omitempty"`
+	Targets    []string           `json:"targets,omitempty"`
+	Depth      *depthJSON         `json:"depth"`
+	Findings   []findings.Finding `json:"findings"`
+	// AboutMessages says what Messages are, or why there are none.
+	AboutMessages string         `json:"about_messages"`
+	Messages      []shownMessage `json:"messages"`
+	Park          []step         `json:"park,omitempty"`
+	Bound         []step         `json:"bound,omitempty"`
+}
+
+type depthJSON struct {
+	Messages  int64 `json:"messages"`
+	Ready     int64 `json:"ready"`
+	Unacked   int64 `json:"unacknowledged"`
+	Consumers int64 `json:"consumers"`
+}
+
+// WriteJSON is Write for a program.
+func (q Queue) WriteJSON(out io.Writer) error {
+	answer := queueJSON{
+		VHost: q.VHost, Queue: q.Name, Type: q.Type, Role: q.Role.Kind, RoleReason: q.Role.Reason, Feeders: q.Role.Feeders, Targets: q.Targets,
+		Findings: append([]findings.Finding{}, q.found()...), AboutMessages: q.aboutMessages(), Messages: q.shownMessages(), Bound: q.boundSteps(),
+	}
+	_, answer.Park = q.parkSteps()
+	if d := q.Depth; d != nil {
+		answer.Depth = &depthJSON{d.Messages, d.Ready(), d.Unacked, d.Consumers}
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(answer)
+}

@@ -1,0 +1,39 @@
+package findings
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+var allMessagesFailing = check[queue]{alerts.RabbitMQAllMessagesFailing, findAllMessagesFailing}
+
+func findAllMessagesFailing(_ *cluster, q queue) *Finding {
+	const window, leastFailed, nearlyAll = 2 * time.Minute, 5, 0.9
+	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || q.failedShare(window) < nearlyAll {
+		return nil
+	}
+	f := q.aboutFailures("Every message fails", window)
+	f.WayOut = []Step{{Text: "No single message is at fault. Look for a new release or a failed dependency, and stop the consumer so that the rest can wait."}}
+	return f
+}
+
+// failedShare is 0 if the queue has handled nothing in the window.
+func (q queue) failedShare(window time.Duration) float64 {
+	handled := q.Outcomes.Handled.Within(window)
+	if handled == 0 {
+		return 0
+	}
+	return min(1, q.Outcomes.Failed.Within(window)/handled)
+}
+
+func (q queue) aboutFailures(title string, window time.Duration) *Finding {
+	evidence := fmt.Sprintf("%.0f%% of the %s that it handled in the last %s failed.",
+		100*q.failedShare(window), phrase.Count(int64(q.Outcomes.Handled.Within(window)), "message"), phrase.Span(window))
+	if q.RejectsVanish() {
+		evidence += " It has no dead-letter route, so those that were rejected are deleted."
+	}
+	return &Finding{Title: title, Evidence: evidence, History: History{Label: "failures a minute", Points: perMinute(q.Outcomes.Failed.Trail())}}
+}

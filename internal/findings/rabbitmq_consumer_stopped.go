@@ -1,0 +1,12 @@
+package findings
+
+import (
+	"github.com/poisonwatch/poisonwatch/alerts"
+)
+
+var queueConsumerStopped = check[queue]{alerts.RabbitMQConsumerStopped, func(_ *cluster, q queue) *Finding {
+	if stall := q.Stall(); stall == nil || !alerts.RabbitMQConsumerStopped.Covers(string(stall.Cause)) {
+		return nil
+	}
+	return q.aboutWait("Consumer stopped", "It had a consumer, and has none now.")
+}}
