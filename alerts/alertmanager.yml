@@ -54,9 +54,6 @@ inhibit_rules:
   - source_matchers: [alertname="KafkaPartitionStalled"]
     target_matchers: [alertname="KafkaConsumerDelayed"]
     equal: [cluster, namespace, job, broker_cluster, consumergroup, topic]
-  - source_matchers: [alertname="RabbitMQAllMessagesFailing"]
-    target_matchers: [alertname="RabbitMQDeadLetterShareHigh"]
-    equal: [cluster, namespace, job, broker_cluster, vhost, queue]
   # A loop that blocks its queue is one incident.
   - source_matchers: [alertname="RabbitMQRedeliveryLoop"]
     target_matchers: [alertname="RabbitMQQueueStalled"]

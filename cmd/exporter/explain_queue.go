@@ -45,7 +45,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	}
 	if asked.output == "text" {
 		queue.Write(env.stdout)
-	} else if err := queue.WriteJSON(env.stdout); err != nil {
+	} else if err := writeJSON(env.stdout, queue.JSON()); err != nil {
 		return err
 	}
 	for _, p := range append(problems, tracker.Unread([]queuewatch.Verdict{*queue.Verdict})...) {

@@ -1,16 +1,13 @@
 package explain
 
 import (
-	"encoding/json"
-	"io"
-
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/topology"
 )
 
-// queueJSON is the answer of explain --queue --output=json. What the broker did not report is null.
-type queueJSON struct {
+// QueueJSON is the answer of explain --queue --output=json. What the broker did not report is null.
+type QueueJSON struct {
 	VHost      string             `json:"vhost"`
 	Queue      string             `json:"queue"`
 	Type       snapshot.QueueType `json:"type"`
@@ -34,9 +31,9 @@ type depthJSON struct {
 	Consumers int64 `json:"consumers"`
 }
 
-// WriteJSON is Write for a program.
-func (q Queue) WriteJSON(out io.Writer) error {
-	answer := queueJSON{
+// JSON is what Write says, for a program.
+func (q Queue) JSON() *QueueJSON {
+	answer := &QueueJSON{
 		VHost: q.VHost, Queue: q.Name, Type: q.Type, Role: q.Role.Kind, RoleReason: q.Role.Reason, Feeders: q.Role.Feeders, Targets: q.Targets,
 		Findings: append([]findings.Finding{}, q.found()...), AboutMessages: q.aboutMessages(), Messages: q.shownMessages(), Bound: q.boundSteps(),
 	}
@@ -44,7 +41,5 @@ func (q Queue) WriteJSON(out io.Writer) error {
 	if d := q.Depth; d != nil {
 		answer.Depth = &depthJSON{d.Messages, d.Ready(), d.Unacked, d.Consumers}
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(answer)
+	return answer
 }
