@@ -17,7 +17,7 @@ type Reading struct {
 	Broker snapshot.Version
 	Limits topology.Limits
 	Role   topology.Role
-	// Totals are the queue's counters since the exporter started.
+	// Totals are the queue's counters since the exporter started, without what Rotation leaves out.
 	Totals snapshot.Counters
 	// ConsumerRejects is set if the error queue's own consumer has rejected a message in the last minute.
 	ConsumerRejects bool

@@ -58,9 +58,9 @@ func TestFindingsOfAQueuesFlow(t *testing.T) {
 		}
 	}
 	lowFlood := func(vhost string) Settings {
-		return Settings{Overrides: []config.AlertOverride{{
+		return Settings{Alerting: config.Alerting{Overrides: []config.AlertOverride{{
 			Label: "queue", Pattern: pattern.Must("*")[0], VHost: pattern.Must(vhost)[0], AlertSettings: config.AlertSettings{FloodPerMinute: new(int64(50))},
-		}}}
+		}}}}
 	}
 	for name, c := range map[string]struct {
 		settings Settings

@@ -54,6 +54,7 @@ func TestArrivalsUnderSkewedStatistics(t *testing.T) {
 			republished: rapid.Bool().Draw(t, "republished"), depth: rapid.Int64Range(0, 50_000).Draw(t, "backlog"),
 		}
 		q.queue("work.dlq").Depth.Messages = q.depth
+		q.queues[0].Type = rapid.SampledFrom([]snapshot.QueueType{snapshot.Classic, snapshot.Quorum}).Draw(t, "type")
 		if q.republished {
 			q.counters.Published = q.depth
 			q.queues[0].Counters.Published = rapid.Int64Range(0, q.depth).Draw(t, "publishes reported by the start")
@@ -138,6 +139,28 @@ func TestArrivalsThatLeaveUnseen(t *testing.T) {
 			}
 			if got := c.verdict("attic").Error.Arrivals.Total; got != 1200 {
 				t.Errorf("%s, polls of %s: %d arrivals", name, interval, got)
+			}
+		}
+	}
+}
+
+func TestReplayThatRotatesMessagesIsNoArrival(t *testing.T) {
+	for _, interval := range []int64{1, 15} {
+		for _, publishLead := range []int64{-4, 0, 4} {
+			c := newCluster()
+			c.queue("work", consumed)
+			q := c.queue("work.dlq", quorum)
+			q.Depth.Messages = 3000
+			moved := func(second int64) int64 { return min(max(0, second-60)*100, 3000) }
+			for second := int64(0); second < 300; second += interval {
+				*q.Counters = snapshot.Counters{Published: 3000 + moved(second+publishLead), Delivered: moved(second), Fetched: moved(second), Settled: moved(second - 1)}
+				if second > 200 {
+					q.Depth.Messages, q.Counters.Published = 3007, 6007
+				}
+				c.poll(time.Duration(interval) * time.Second)
+			}
+			if arrived, failed := c.verdict("work.dlq").Error.Arrivals.Total, c.verdict("work").Outcomes.Failed.Total; arrived != 7 || failed != 7 {
+				t.Errorf("polls of %d s, publishes %d s ahead: %d arrived and %d failed, want 7", interval, publishLead, arrived, failed)
 			}
 		}
 	}

@@ -21,13 +21,15 @@ type history struct {
 	lastInGraph placement
 
 	flow     *flow.History
-	totals   snapshot.Counters
 	outcomes flow.Outcomes
 	// rejectsAwaitingRoute are a young queue's rejects from before its dead-letter route showed.
 	rejectsAwaitingRoute int64
 
 	// errors is nil unless it has been an error queue.
-	errors   *errorqueue.History
+	errors *errorqueue.History
+	// totals are the counters since the exporter started, less the messages that a replay has rotated.
+	totals   snapshot.Counters
+	rotation errorqueue.Rotation
 	peekedAt time.Time
 }
 

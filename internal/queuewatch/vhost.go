@@ -12,6 +12,8 @@ type judged struct {
 	Verdict
 	inGraph *topology.Queue
 	past    *history
+	// published counts the new messages that were published to it since the last poll.
+	published int64
 }
 
 // judgeVHost judges every queue's role and flow first, because an error queue's arrivals depend on its feeders' rejects.
@@ -62,7 +64,11 @@ func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Clu
 		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry,
 		RejectsVanish: j.RejectsVanish(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
 	})
-	j.past.totals = j.Flow.Totals
+	grown := j.Flow.Grown
+	if j.Role.Kind == topology.Error {
+		grown = j.past.rotation.Without(t.now, j.Queue, grown)
+	}
+	j.published, j.past.totals = grown.Published, j.past.totals.Plus(grown)
 }
 
 // feederRejects returns, for each queue, the rejects that are sure to have been dead-lettered into it:
@@ -90,8 +96,8 @@ func (t *Tracker) feederRejects(listed []judged) (sinceLastPoll, ever map[*topol
 func republishedBySource(listed []judged) map[string]int64 {
 	republished := map[string]int64{}
 	for i := range listed {
-		if j := &listed[i]; j.Role.NamedAfter != "" && j.Flow != nil {
-			republished[j.Role.NamedAfter] += j.Flow.Grown.Published
+		if j := &listed[i]; j.Role.NamedAfter != "" {
+			republished[j.Role.NamedAfter] += j.published
 		}
 	}
 	return republished

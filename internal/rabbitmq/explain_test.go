@@ -3,7 +3,9 @@ package rabbitmq_test
 import (
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,11 +15,10 @@ import (
 
 // tryExplain runs the explain command on a queue of the stage.
 func (s *stage) tryExplain(queue string, more ...string) (string, error) {
-	if s.binary == "" {
-		s.binary = lab.BuildExporter(s.t)
-	}
+	binary := filepath.Join(shared.dir, "poisonwatch")
+	shared.build.Do(func() { must(s.t, os.Rename(lab.BuildExporter(s.t), binary)) })
 	flags := []string{"explain", "--rabbitmq.url=http://" + s.user + ":secret@" + shared.broker.Address + "/api/", "--vhost=" + s.Name, "--queue=" + queue}
-	out, err := exec.Command(s.binary, append(flags, more...)...).CombinedOutput()
+	out, err := exec.Command(binary, append(flags, more...)...).CombinedOutput()
 	s.t.Logf("%s", out)
 	return string(out), err
 }

@@ -3,6 +3,7 @@ package rabbitmq_test
 import (
 	"bytes"
 	"flag"
+	"log"
 	"log/slog"
 	"math"
 	"net/http"
@@ -28,12 +29,20 @@ var shared struct {
 	once   sync.Once
 	broker *lab.RabbitMQ
 	err    error
+	// The exporter is built once too, into dir.
+	build sync.Once
+	dir   string
 }
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for the broker's statistics, so more can run than there are cores.
 	_ = flag.Set("test.parallel", "12")
+	var err error
+	if shared.dir, err = os.MkdirTemp("", "poisonwatch-test-"); err != nil {
+		log.Fatal(err)
+	}
 	code := m.Run()
+	_ = os.RemoveAll(shared.dir)
 	if shared.broker != nil {
 		shared.broker.Close()
 	}
@@ -62,8 +71,6 @@ type stage struct {
 	*lab.VHost
 	*watcher
 	user string
-	// binary is built by the first explain.
-	binary string
 }
 
 func newStage(t *testing.T) *stage {
