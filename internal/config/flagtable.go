@@ -79,7 +79,7 @@ var rabbitMQConnectionFlags = append([]flagSpec{
 var rabbitMQTuningFlags = []flagSpec{
 	{"rabbitmq.stall-after", "5m", "stall_after", "How long messages must wait with none settled to be a stall."},
 	{"rabbitmq.always-on", patterns, "always_on", "Queues that must always have a consumer: one that stops is a page, not a ticket. A pattern is a glob, or a /regular expression/."},
-	{"rabbitmq.loop-after", "1m", "loop_after", "How long redelivery must last to be a loop."},
+	{"rabbitmq.loop-after", "1m", "loop_after", "How long the same messages must keep coming back to be a loop."},
 	{"rabbitmq.sample-headers", onOff, "sample_headers", "Weigh the headers of a few messages in classic error queues. It marks them as redelivered."},
 	{"rabbitmq.max-series", "1000000", "max_series", "Series of one cluster past which the detail of healthy queues is dropped."},
 }
