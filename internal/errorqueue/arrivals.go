@@ -35,7 +35,7 @@ type arrivals struct {
 	purgedAt time.Time // when removed last grew
 	credit   witnesses
 	// unreportedBacklog is how much of the backlog at the start no counter had shown. Counters that
-	// show it in the first two skews are only late.
+	// show it within two skews, and two polls, are only late.
 	start             time.Time
 	unreportedBacklog int64
 	// tallies is oldest first and never empty. It covers two skews.
@@ -131,7 +131,7 @@ func (a *arrivals) confirmRemovals(then, now tally, highestDepth int64) {
 }
 
 func (a *arrivals) discountLateBacklog(last, now tally) {
-	if last.at.Sub(a.start) < 2*skew {
+	if oldest := a.tallies[a.before(last.at, skew)]; oldest.at.Sub(a.start) < skew {
 		late := min(a.unreportedBacklog, now.sent-last.sent)
 		a.unreportedBacklog -= late
 		a.credit.sent -= late
