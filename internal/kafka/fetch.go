@@ -15,7 +15,7 @@ import (
 
 const (
 	// A partition's share of a request starts small, and grows by growthFactor each time that it needs another.
-	smallFetchBytes = 8 << 10
+	smallFetchBytes = 20 << 10 // a producer's default batch is 16 KiB
 	growthFactor    = 4
 	// requestBytes bounds the sum of the shares in one request.
 	requestBytes = 8 << 20
@@ -26,7 +26,7 @@ const (
 )
 
 // Budget bounds a set of fetches. Bytes is soft, since a broker always sends one whole batch.
-// Time bounds only when the last request starts, so that a slow broker still gets to answer.
+// Time bounds only when a request starts, and not the first two to each leader, so that a slow broker is still read.
 type Budget struct {
 	Requests int
 	Bytes    int
@@ -118,7 +118,10 @@ func (run *fetchRun) hasBytes() bool {
 // serve works through one leader's queue.
 func (run *fetchRun) serve(ctx context.Context, leader string, queue []*fetchJob) {
 	limit := int32(requestBytes)
-	for len(queue) > 0 && time.Now().Before(run.deadline) && run.hasBytes() && run.requestsLeft.Add(-1) >= 0 {
+	for sent := 0; len(queue) > 0; sent++ {
+		if late := sent >= 2 && time.Now().After(run.deadline); late || !run.hasBytes() || run.requestsLeft.Add(-1) < 0 {
+			break
+		}
 		asked, waiting := nextRequest(queue, limit)
 		ranges := make([]partitionRange, len(asked))
 		for i, job := range asked {
