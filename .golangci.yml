@@ -63,6 +63,8 @@ linters:
             - iter
             - maps
             - math
+            - net/url
+            - path
             - regexp
             - slices
             - sort

@@ -1,6 +1,8 @@
 package deadletter
 
 import (
+	"slices"
+
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -27,7 +29,7 @@ func (t *Tally) Samples(snap *snapshot.Kafka) []snapshot.Fetch {
 			ofOthers = append(ofOthers, other.newestRecords(topic)...)
 		}
 	}
-	t.samples = append(ofDeadLetters, ofOthers...)
+	t.samples = slices.Concat(ofDeadLetters, ofOthers)
 	fetches := make([]snapshot.Fetch, len(t.samples))
 	for i, s := range t.samples {
 		fetches[i] = s.fetch
