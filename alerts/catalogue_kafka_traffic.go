@@ -58,7 +58,7 @@ var (
 		Name: "KafkaConsumerDelayed", Severity: Warning, Rank: 155, Subject: aboutGroupTopic,
 		Thresholds: []*Threshold{ConsumerDelay},
 		Summary:    "Records wait long for a Kafka consumer group.",
-		When:       "For 5m, a group's oldest unread record has waited for {consumer-delay} or more",
+		When:       "For 3m, a group's oldest unread record has waited for {consumer-delay} or more",
 		Why:        "A consumer that crawls never stalls, and its lag in records may be small. Idle groups, mirrors, retries that are not due and stalled groups do not count",
 	}
 

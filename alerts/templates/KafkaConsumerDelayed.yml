@@ -4,7 +4,7 @@
     # Idle groups, mirrors, retries that are not due, and groups that another alert covers.
     unless ignoring (reason, << replica >>) poisonwatch_kafka_topic_lag_excused_info
   # Long enough for a restarted exporter to find a stall again.
-  for: 5m
+  for: 3m
   keep_firing_for: 3m
   annotations:
     description: >-

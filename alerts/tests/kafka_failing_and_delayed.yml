@@ -40,15 +40,15 @@ tests:
       - {series: 'poisonwatch_kafka_topic_lag_seconds{broker_cluster="kafka:9092", instance="a", consumergroup="old", topic="orders"}', values: 200000x10}
       - {series: 'poisonwatch_kafka_topic_lag_excused_info{broker_cluster="kafka:9092", instance="a", consumergroup="old", topic="orders", reason="idle"}', values: 1x10}
     alert_rule_test:
-      - {eval_time: 5m30s, alertname: KafkaConsumerDelayed}
-      - eval_time: 6m
+      - {eval_time: 3m30s, alertname: KafkaConsumerDelayed}
+      - eval_time: 4m
         alertname: KafkaConsumerDelayed
         exp_alerts:
           - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, severity: warning}
             exp_annotations:
               summary: Records wait long for a Kafka consumer group.
               description: >-
-                Group "billing" on kafka:9092 is about 35m 0s behind on topic "orders", with 1956 records waiting.
+                Group "billing" on kafka:9092 is about 33m 0s behind on topic "orders", with 1956 records waiting.
                 It reads too slowly or too seldom; no record is known to be at fault.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders'
               finding_url: http://localhost:10073/findings/KafkaConsumerDelayed?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders

@@ -257,7 +257,7 @@ groups:
           max without (instance, pod) (poisonwatch_kafka_topic_lag_seconds > 0) >= 1800
           # Idle groups, mirrors, retries that are not due, and groups that another alert covers.
           unless ignoring (reason, instance, pod) poisonwatch_kafka_topic_lag_excused_info
-        for: 5m
+        for: 3m
         keep_firing_for: 3m
         labels:
           severity: warning
