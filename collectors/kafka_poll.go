@@ -56,7 +56,7 @@ func (k *kafkaPoller) poll(ctx context.Context) result {
 	out.letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
 	out.stalls = k.history.Judge(probes)
 	out.delays = k.delays(&snap, out)
-	out.polled.Problems = append(out.polled.Problems, fetchProblems(probes, slices.Concat(letters, checkpoints))...)
+	out.polled.Problems = append(out.polled.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints))...)
 	k.watched = k.history.GroupsToSample()
 	return out
 }
@@ -64,11 +64,7 @@ func (k *kafkaPoller) poll(ctx context.Context) result {
 func (k *kafkaPoller) dateBacklogs(ctx context.Context, snap *snapshot.Kafka) {
 	k.backlogs.Observe(snap)
 	for round, started := 0, time.Now(); round < lookUpRounds && time.Since(started) < lookUpTime; round++ {
-		lookUps := k.backlogs.LookUps()
-		if len(lookUps) == 0 {
-			break
-		}
-		k.backlogs.TakeLookUps(k.reader.OffsetsByTime(ctx, lookUps))
+		k.backlogs.TakeLookUps(k.reader.OffsetsByTime(ctx, k.backlogs.LookUps()))
 	}
 	k.backlogs.TakeProbes(k.fetch(ctx, k.backlogs.Probes(), lagProbeBudget, kafka.KeepForProbe))
 }
@@ -89,20 +85,13 @@ func sideBySide(steps ...func()) {
 	running.Wait()
 }
 
-// fetchProblems names each problem once. A probe that the broker would not serve
-// makes the poll incomplete, since the record that it was to find may be a stall.
-func fetchProblems(probes, others []snapshot.Fetched) []snapshot.Problem {
+func distinctProblems(answers []snapshot.Fetched) []snapshot.Problem {
 	var problems []snapshot.Problem
 	reported := map[string]bool{}
-	for i, answer := range slices.Concat(probes, others) {
-		if answer.Problem == nil || reported[answer.Problem.What] {
-			continue
+	for _, answer := range answers {
+		if p := answer.Problem; p != nil && !reported[p.What] {
+			reported[p.What], problems = true, append(problems, *p)
 		}
-		problem := *answer.Problem
-		if i < len(probes) && problem.Kind == snapshot.Unavailable {
-			problem.Optional = false
-		}
-		reported[problem.What], problems = true, append(problems, problem)
 	}
 	return problems
 }

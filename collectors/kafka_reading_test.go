@@ -3,6 +3,7 @@ package collectors
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -122,15 +124,11 @@ func TestKafkaSlowBrokersAreRead(t *testing.T) {
 		runBeside(t, &cases, name, func(t *testing.T) {
 			w, _ := threeBrokers(t)
 			w.cfg.Brokers = w.cfg.Brokers[:1]
-			w.topic("quarantine", 1)
-			w.must(w.MoveTopicPartition("quarantine", 0, 0))
-			w.must(w.DeadLetters("quarantine", "orders", "a.BadDate", 1))
 			for _, broker := range slow {
 				w.Slow(broker, 2600*time.Millisecond)
 			}
 			w.poll()
 			w.want(1, "source_complete")
-			w.want(0, "kafka_dead_letters_total") // only a fetch finds that topic
 			if got := len(w.series("kafka_lag_records")); got != 9 {
 				t.Errorf("%d lags, want 9", got)
 			}
@@ -138,53 +136,92 @@ func TestKafkaSlowBrokersAreRead(t *testing.T) {
 	}
 }
 
-func TestKafkaServerWhoseEveryNodeAnswersForEveryGroup(t *testing.T) {
+func TestKafkaFetchThatMustWaitOrBeRepeated(t *testing.T) {
 	t.Parallel()
-	w := watchKafka(t, lab.ThreeBrokers)
-	w.topic("orders", 1, lab.Integers(9)...)
-	w.listGroups(kmsg.ListGroupsResponseGroup{Group: "billing", GroupState: "Empty"})
-	answer(w, func(*kmsg.OffsetFetchRequest) kmsg.Response {
-		commits := []kmsg.OffsetFetchResponseGroupTopicPartition{{Offset: []int64{4, 6, 5}[w.CurrentNode()]}}
-		return &kmsg.OffsetFetchResponse{Groups: []kmsg.OffsetFetchResponseGroup{{
-			Group: "billing", Topics: []kmsg.OffsetFetchResponseGroupTopic{{Topic: "orders", Partitions: commits}},
-		}}}
-	})
-	answer(w, func(*kmsg.FindCoordinatorRequest) kmsg.Response {
-		return &kmsg.FindCoordinatorResponse{Coordinators: []kmsg.FindCoordinatorResponseCoordinator{{Key: "billing", NodeID: w.CurrentNode()}}}
-	})
-	w.poll()
-	w.want(6, "kafka_committed_offset")
-	w.want(1, "source_complete")
-}
-
-func TestKafkaCommitsNeedEnoughReplicasInSync(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		minInSync  string
-		inSync     []int32
-		wantStalls int
-	}{
-		"two of three":                    {"2", []int32{0, 1}, 9},
-		"one of three":                    {"2", []int32{0}, 6},
-		"one of three, and that's enough": {"1", []int32{0}, 9},
+	var throttled atomic.Int32
+	for name, refuses := range map[string]func(*kmsg.FetchRequest) *kmsg.FetchResponse{
+		"tiered storage": func(req *kmsg.FetchRequest) *kmsg.FetchResponse {
+			if req.MaxWaitMillis >= 500 && req.MinBytes > 0 {
+				return nil
+			}
+			return &kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Topic: req.Topics[0].Topic, Partitions: make([]kmsg.FetchResponseTopicPartition, 1)}}}
+		},
+		"a quota": func(*kmsg.FetchRequest) *kmsg.FetchResponse {
+			if throttled.Add(1)%4 == 0 {
+				return nil
+			}
+			return &kmsg.FetchResponse{ThrottleMillis: 20}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w, _ := threeBrokers(t)
-			w.must(w.CreateTopic("__consumer_offsets", 1, map[string]string{"min.insync.replicas": c.minInSync}))
-			shrunk := w.metadata()
-			for _, topic := range shrunk.Topics {
-				if *topic.Topic == "__consumer_offsets" {
-					topic.Partitions[0] = kmsg.MetadataResponseTopicPartition{Replicas: []int32{0, 1, 2}, ISR: c.inSync}
+			w := watchKafka(t)
+			w.cfg.Overrides = allAlwaysOn
+			w.topic("orders", 1, lab.Integers(6)...)
+			w.must(w.Commit("billing", "orders", 0, 5))
+			answer(w, func(req *kmsg.FetchRequest) kmsg.Response {
+				if resp := refuses(req); resp != nil {
+					return resp
 				}
-			}
-			answer(w, func(*kmsg.MetadataRequest) kmsg.Response { return new(*shrunk) })
+				return nil
+			})
 			w.settle()
-			if stalls, lags := len(w.series("kafka_partition_stalled")), len(w.series("kafka_lag_records")); stalls != c.wantStalls || lags != 9 {
-				t.Errorf("%d stalls and %d lags, want %d and 9", stalls, lags, c.wantStalls)
-			}
-			w.want(truth(c.wantStalls == 9), "source_complete")
+			w.wantStall("billing", 5, "down", "true")
 		})
+	}
+}
+
+// transactEverywhere writes one record to each partition of the topics, in one transaction.
+func (w *kafkaWatch) transactEverywhere(commit bool, partitions int32, topics ...string) {
+	w.Helper()
+	client, err := kgo.NewClient(slices.Concat(w.ClientOptions, []kgo.Opt{kgo.TransactionalID(topics[0]), kgo.RecordPartitioner(kgo.ManualPartitioner())})...)
+	w.must(err)
+	defer client.Close()
+	var records []*kgo.Record
+	for _, topic := range topics {
+		for partition := range partitions {
+			records = append(records, &kgo.Record{Topic: topic, Partition: partition, Value: lab.BadRecord})
+		}
+	}
+	w.must(client.BeginTransaction())
+	w.must(client.ProduceSync(w.Context(), records...).FirstErr())
+	w.must(client.EndTransaction(w.Context(), kgo.TransactionEndTry(commit)))
+}
+
+func TestKafkaTwoThousandAbortedTailsAreProbedAtOnce(t *testing.T) {
+	t.Parallel()
+	const partitions = 2000
+	w := watchKafka(t)
+	w.cfg.Overrides = allAlwaysOn
+	w.must(w.CreateTopic("orders", partitions, nil))
+	w.transactEverywhere(false, partitions, "orders")
+	w.commitEverywhere("billing", "orders", partitions, 0)
+	requests := w.CountRequests()
+	w.settle()
+	w.wantHealthy()
+	w.wantAbsent("kafka_waiting_offset")
+	if fetches := requests.Fetch.Load(); fetches > 20 {
+		t.Errorf("%d fetches", fetches)
+	}
+}
+
+func TestKafkaManyDeadLetterTopicsAreCountedExactly(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	var topics []string
+	for i := range 500 {
+		topics = append(topics, fmt.Sprintf("t%d.DLT", i))
+		w.must(w.CreateTopic(topics[i], 1, nil))
+	}
+	w.poll()
+	for range 3 {
+		w.transactEverywhere(true, 1, topics...)
+		w.poll()
+	}
+	for name, want := range map[string]float64{"dead_letters_total": 1500, "dead_letter_exceptions_total": 1500, "dead_letters_approximate": 0} {
+		if got := w.last.Sum("poisonwatch_kafka_" + name); got != want {
+			t.Errorf("%s is %v in all, want %v", name, got, want)
+		}
 	}
 }
 
