@@ -63,8 +63,6 @@ linters:
             - iter
             - maps
             - math
-            - net/url
-            - path
             - regexp
             - slices
             - sort

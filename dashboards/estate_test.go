@@ -31,6 +31,9 @@ func untidyEstate() string {
 		risk(fmt.Sprint("quorum", i), "delivery_limit_without_exchange")
 	}
 	stall("billing", 0, "blocked", 2)
+	add("kafka_stall_culprit_offset", `consumergroup="wide",topic="t",partition="77"`, 1000000007)
+	add("kafka_stall_culprit_info", `consumergroup="wide",topic="t",partition="77",confidence="strong",reason="malformed"`, 1)
+	add("kafka_all_records_failing_since_timestamp_seconds", `topic="new.DLT",source_topic="new"`, 1)
 	risk("refunds", "missing_exchange")
 	add("rabbitmq_redeliveries_total", `vhost="/",queue="quorum7"`, 3)
 	add("kafka_dead_letters_total", `topic="quiet.DLT"`, 0)
@@ -47,18 +50,24 @@ func TestOverviewOfAnUntidyEstate(t *testing.T) {
 	prometheus.Await(t, "up == 1")
 	g := grafana{t, prometheus, ".*"}
 
-	for panel, row := range map[string]string{
-		"Stalled partitions":             `consumergroup="billing"`,
-		"Stopped consumers":              `consumergroup="nightly`,
-		"Dead letters that would vanish": `queue="refunds"`,
+	for _, c := range []struct {
+		board      board
+		panel, row string
+		most       int
+	}{
+		{overview, "Needs a person now", `consumergroup="billing"`, 2},
+		{overview, "Needs a person now", `confidence="strong", consumergroup="wide", culprit="1000000007", partition="77", reason="malformed"`, 2},
+		{overview, "Needs a look", `consumergroup="nightly`, maxRows},
+		{kafka, "Stalled partitions", `consumergroup="billing"`, maxRows},
+		{kafka, "Stopped and slow consumers", `consumergroup="nightly`, maxRows},
+		{kafka, "All records failing", `source_topic="new"`, 1},
+		{rabbitMQ, "Dead letters that would vanish", `queue="refunds"`, maxRows},
 	} {
-		if rows := prometheus.Query(t, g.expr(overview, panel, 0)); len(rows) > maxRows || !strings.Contains(rows.String(), row) {
-			t.Errorf("%s has %d rows; want at most %d, and one with %s", panel, len(rows), maxRows, row)
+		if rows := prometheus.Query(t, g.expr(c.board, c.panel, 0)); len(rows) > c.most || !strings.Contains(rows.String(), c.row) {
+			t.Errorf("%s has %d rows; want at most %d, and one with %s:\n%.500s", c.panel, len(rows), c.most, c.row, rows)
 		}
 	}
-	for panel, want := range map[string]string{"Losing dead letters": "[2]", "Taking dead letters": "[1]"} {
-		if got := fmt.Sprint(g.values(overview, panel, 0)); got != want {
-			t.Errorf("%s is %s, want %s", panel, got, want)
-		}
+	if got := fmt.Sprint(g.values(rabbitMQ, "Losing dead letters", 0), g.values(overview, "Taking dead letters", 0)); got != "[2] [1]" {
+		t.Errorf("losing and taking dead letters are %s, want [2] [1]", got)
 	}
 }

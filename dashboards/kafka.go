@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/units"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
 const kafkaUID = "poisonwatch-kafka"
@@ -21,9 +24,9 @@ var (
 	// The group variable has no All, so that no query reads the history of every partition.
 	chosenGroups     = groups.where(`consumergroup=~"$consumergroup"`)
 	chosenPartitions = chosenGroups.with("topic, partition").where(`topic=~"$topic"`)
-	chosenLogs       = logs.where(`topic=~"$topic"`)
+	chosenTopics     = chosenGroups.with("topic").where(`topic=~"$topic"`)
 
-	toGroup = linkTo("Show this group's offsets", kafkaUID, "consumergroup", "topic")
+	toGroup = linkTo("Show this group's lag", kafkaUID, "consumergroup", "topic")
 )
 
 var kafka = board{
@@ -36,21 +39,19 @@ var kafka = board{
 		orAll(variable("topic", "Topic", chosenGroups.series("kafka_topic_lag_records"))),
 	},
 	rows: []row{
-		{"Current findings", []panel{stalledPartitions.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
+		{"What is wrong now", []panel{stalledPartitions.panel, allFailing.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
 		{"The chosen group: $consumergroup", []panel{
-			graph("Committed offset against log end", "A flat commit below the log end is a stall. The 10 partitions that lagged most; with --kafka.detail=topic, only those that wait.", units.NoUnit, half,
-				line{
-					chosenPartitions.highest(chosenPartitions.value("kafka_committed_offset")+" or "+chosenPartitions.value("kafka_waiting_offset"), "kafka_lag_records"),
-					"commit " + partitions.legend(),
-				},
-				line{logs.only(chosenLogs.value("kafka_end_offset"), chosenPartitions.top("max_over_time", "kafka_lag_records")), "end " + logs.legend()}),
-			graph("Lag by topic", "Records between the commit and the log end. The 10 highest.", units.Short, third,
-				topicLag(chosenGroups.with("topic").where(`topic=~"$topic"`))),
-			graph("Members", "A count that keeps falling and rising is a crash loop.", units.Short, sixth,
+			graph("Lag by partition", "Records between the commit and the log end. A line that never falls is a stall. The 10 partitions that lagged most; with --kafka.detail=topic, only those that wait.", units.Short, half,
+				line{chosenPartitions.highest(chosenPartitions.value("kafka_lag_records"), "kafka_lag_records"), partitions.legend()}),
+			graph("Progress by partition", "How fast the commit moves in those partitions. It is 0 in a stall, whatever the lag.", units.CountsPerMinute, half,
+				line{chosenPartitions.highest(chosenPartitions.once("60 * deriv("+chosenPartitions.series("kafka_committed_offset")+"[$__rate_interval])"), "kafka_lag_records"), partitions.legend()}),
+			graph("Lag by topic", "Records between the commit and the log end. The 10 highest.", units.Short, third, topicLag(chosenTopics, "kafka_topic_lag_records")),
+			graph("Lag in seconds", "How long the oldest unread record has waited. The 10 highest.", units.Seconds, third, topicLag(chosenTopics, "kafka_topic_lag_seconds")),
+			graph("Members", "A count that keeps falling and rising is a crash loop.", units.Short, third,
 				line{chosenGroups.value("kafka_group_members"), groups.legend()}),
 		}},
 		{"Dead letters", []panel{
-			kafkaDeadLetters(third),
+			graph("Dead letters", "Arrivals in the 10 busiest dead-letter topics.", units.CountsPerMinute, third, line{topicArrivals, topics.legend()}),
 			graph("Dead letters by exception class", "Sampled dead letters, by the class that their headers name. The 10 commonest.", units.CountsPerMinute, third,
 				line{exceptions.busiest(exceptions.perMinute("kafka_dead_letter_exceptions_total"), "kafka_dead_letter_exceptions_total"), exceptions.legend()}),
 			graph("Dead letters as a share of traffic", "Arrivals in a dead-letter topic over arrivals in the topics that feed it, for the 10 busiest.", units.PercentUnit, third,
@@ -58,40 +59,61 @@ var kafka = board{
 		}},
 		{"All groups", []panel{
 			graph("Highest lag", "The 10 groups and topics that lagged most. Lag alone is no finding: a group may be far behind and advancing.", units.Short, half,
-				topicLag(groupTopics)),
+				topicLag(groupTopics, "kafka_topic_lag_records")),
+			graph("Longest wait", "How long the oldest unread record has waited, in the 10 groups and topics where that was longest.", units.Seconds, half,
+				topicLag(groupTopics, "kafka_topic_lag_seconds")),
 			idleGroups.panel,
 		}},
 		health(kafkaSources),
 	},
 }
 
-// Stopped consumers have their own table: an estate has many old ones, which would bury the stall that pages.
+// Stopped and slow consumers have their own table: an estate has many, which would bury the stall that pages.
 var (
-	stuck = partitions.where(`cause!="no_consumer"`)
+	stuck   = partitions.where(withCauses(alerts.KafkaPartitionStalled))
+	stopped = partitions.where(withCauses(alerts.KafkaConsumerStopped))
 
 	stalledPartitions = stalls("Stalled partitions", stuck,
-		"Records wait at an unchanged offset. blocked and crash_loop are likely poison; down is an always_on group with no consumer.")
-	stoppedConsumers = stalls("Stopped consumers", partitions.where(`cause="no_consumer"`),
-		"Records wait for a group that was working and has no consumer now. It was stopped, runs on a schedule, or died.")
+		"Records wait at an unchanged offset, for a cause that pages. The culprit is shown on its own partition.")
+	stoppedConsumers = stalls("Stopped and slow consumers", partitions.where(strings.Replace(withCauses(alerts.KafkaPartitionStalled), "=~", "!~", 1)),
+		"no_consumer: records wait for a group that was stopped, runs on a schedule, or died. slow: a live consumer is still within its patience.")
 )
 
+// stalledFor is how long each partition with one of some causes has been stalled, labelled with its cause.
+func stalledFor(causes subject) string {
+	return partitions.withLabelsOf(partitions.age("kafka_stall_since_timestamp_seconds"), causes.series("kafka_stall_info"), "cause")
+}
+
 func stalls(title string, causes subject, description string) listing {
-	info := causes.series("kafka_stall_info")
 	return listing{
-		title: title, width: full, of: partitions, sharedBy: groups.key(), link: toGroup,
-		description: description + " Next: poisonwatch explain --group." + emptyNote,
+		title: title, width: full, of: partitions, sharedBy: groups.key(),
+		links:       links(linkToFinding(alerts.KafkaPartitionStalled.Name, partitions), toGroup),
+		description: description + emptyNote,
 		columns: []column{
-			{"Stuck for", units.Seconds, partitions.only(partitions.age("kafka_stall_since_timestamp_seconds"), info)},
-			// Two exporters may give different causes for a while, and the row needs one.
-			{"Offset", units.NoUnit, fmt.Sprintf("topk by (%s) (1, %s)", partitions.key(), partitions.with("cause").once(
-				info+" * ignoring (cause, verified) group_left () "+partitions.series("kafka_stall_offset")))},
+			{"Stuck for", units.Seconds, withCulprit(stalledFor(causes))},
+			{"Offset", units.NoUnit, partitions.value("kafka_stall_offset")},
 			{"Lag", units.Short, partitions.value("kafka_lag_records")},
 		},
 	}
 }
 
+// withCulprit adds the labels culprit (an offset), confidence and reason to each partition that has one.
+func withCulprit(rows string) string {
+	culprits := fmt.Sprintf(`count_values by (%s, confidence, reason) ("culprit", %s * ignoring (confidence, reason) group_left () %s)`,
+		partitions.key(), partitions.series("kafka_stall_culprit_info"), partitions.series("kafka_stall_culprit_offset"))
+	return fmt.Sprintf("%s or on (%s) (%s)", partitions.withLabelsOf(rows, culprits, "culprit, confidence, reason"), partitions.key(), rows)
+}
+
+var failingSources = topics.with("source_topic, consumergroup")
+
+var allFailing = listing{
+	title: "All records failing", width: full, of: failingSources, links: links(linkToFinding(alerts.KafkaAllRecordsFailing.Name, topics)),
+	description: "A consumer sends nearly all that it reads from the source topic to this dead-letter topic." + emptyNote,
+	columns:     []column{{"Failing for", units.Seconds, failingSources.age("kafka_all_records_failing_since_timestamp_seconds")}},
+}
+
 var retentionLosses = listing{
-	title: "Lost to retention", width: half, of: partitions, sharedBy: groups.key(), link: toGroup,
+	title: "Lost to retention", width: half, of: partitions, sharedBy: groups.key(), links: links(toGroup),
 	description: "Records that were removed before the group read them." + emptyNote,
 	columns:     []column{{"Records", units.Short, partitions.value("kafka_retention_lost_records")}},
 }
@@ -106,8 +128,8 @@ var openTransactions = listing{
 }
 
 var idleGroups = listing{
-	title: "Idle groups", width: half, of: groupTopics, link: toGroup,
-	description: "Groups with no member and no new commit since the exporter started. They never count as stalled: mark as always_on any that should be running.",
+	title: "Idle groups", width: full, of: groupTopics, links: links(toGroup),
+	description: "Groups with no member that have long left their records unread. They never count as stalled: mark as always_on any that should be running.",
 	columns:     []column{{"Lag", units.Short, groups.only(groupTopics.value("kafka_topic_lag_records"), groups.series("kafka_group_idle"))}},
 }
 
@@ -116,11 +138,8 @@ var sourceTraffic = fmt.Sprintf(
 	`sum by (%s) (%s * on (broker_cluster, source_topic) group_left () label_replace(%s, "source_topic", "$1", "topic", "(.*)"))`,
 	topics.key(), topics.with("source_topic").value("kafka_dead_letter_source_info"), topics.perMinute("kafka_source_records_total"))
 
-func topicLag(s subject) line {
-	return line{s.highest(s.value("kafka_topic_lag_records"), "kafka_topic_lag_records"), s.legend()}
+func topicLag(s subject, metric string) line {
+	return line{s.highest(s.value(metric), metric), s.legend()}
 }
 
-func kafkaDeadLetters(width uint32) panel {
-	return graph("Kafka dead letters", "Arrivals in the 10 busiest dead-letter topics.", units.CountsPerMinute, width,
-		line{topics.busiest(topics.perMinute("kafka_dead_letters_total"), "kafka_dead_letters_total"), topics.legend()})
-}
+var topicArrivals = topics.busiest(topics.perMinute("kafka_dead_letters_total"), "kafka_dead_letters_total")

@@ -25,7 +25,7 @@ func main() {
 	}
 }
 
-// board is one dashboard. Each also gets the datasource, job and broker_cluster variables.
+// board is one dashboard. Each also gets the datasource, job, broker_cluster and status_page variables.
 type board struct {
 	uid, title, description string
 	system                  string // a pattern for the systems whose clusters can be chosen
@@ -50,6 +50,9 @@ func (b board) render() ([]byte, error) {
 		WithVariable(orAll(variable("job", "Job", "poisonwatch_source_polls_total")).AllValue(".*")).
 		WithVariable(orAll(variable("broker_cluster", "Cluster",
 			`poisonwatch_source_polls_total{job=~"$job", system=~"`+b.system+`"}`)).AllValue(".*"))
+	builder.WithVariable(dashboard.NewTextBoxVariableBuilder("status_page").Label("Status page").
+		Description("The exporter's --web.external-url, with no trailing slash, for the links to findings.").
+		DefaultValue(dashboard.StringOrMap{String: new("http://localhost:10073")}))
 	for _, v := range b.variables {
 		builder.WithVariable(v)
 	}

@@ -12,29 +12,23 @@ var overview = board{
 	description: "Is anything stuck, dying or filling up, in Kafka or RabbitMQ?",
 	system:      "kafka|rabbitmq",
 	rows: []row{
-		{"Is anything stuck, dying or filling up?", []panel{
-			counter("Stuck partitions", "Kafka partitions whose records wait at an unchanged offset, other than behind a consumer that was stopped."+unknownNote, "red",
-				countIn(kafkaSources, stuck.value("kafka_stall_info"))),
-			counter("Looping queues", "RabbitMQ queues whose messages circle without being settled."+unknownNote, "red",
-				countIn(rabbitSources, loopingQueues)),
+		// Every panel here covers both brokers, so that a user of one sees no empty panel for the other.
+		{"What is wrong now", []panel{
+			counter("Stuck partitions and queues", "Kafka partitions and RabbitMQ queues that are stalled for a cause that pages, or that loop."+unknownNote, "red",
+				countIn(sources, stuck.value("kafka_stall_info")+" or "+stuckQueues.value("rabbitmq_stall_info")+" or "+loopingQueues)),
+			counter("Behind a stopped consumer", "Partitions and queues in which messages wait for a consumer that has stopped."+unknownNote, "orange",
+				countIn(sources, stopped.value("kafka_stall_info")+" or "+stoppedQueues.value("rabbitmq_stall_info"))),
 			counter("Taking dead letters", "Dead-letter topics and error queues with an arrival in the last 5 minutes."+unknownNote, "orange",
 				countIn(sources, recently(topics, "kafka_dead_letters_total")+" or "+recently(queues, "rabbitmq_dead_letters_total"))),
-			counter("Filling up", "RabbitMQ error queues that hold messages and have no effective limit, or are full and dropping."+unknownNote, "orange",
-				countIn(rabbitSources, "("+queues.only(queues.value("rabbitmq_error_queue_unbounded")+" == 1", queues.series("rabbitmq_error_queue_messages")+" > 0")+
-					") or "+queues.value("rabbitmq_error_queue_full"))),
-			counter("Losing dead letters", "RabbitMQ queues whose dead letters would vanish. A delivery limit with no exchange counts only after redeliveries."+unknownNote, "orange",
-				countIn(rabbitSources, queues.where(`reason!="delivery_limit_without_exchange"`).value("rabbitmq_dead_letter_loss_risk")+" or "+
-					queues.only(queues.value("rabbitmq_dead_letter_loss_risk"), queues.series("rabbitmq_redeliveries_total")+" > 0"))),
 			counter("Clusters not fully seen", "Clusters that are down, were read only in part, or have lost their exporter within the last hour.", "red",
 				"sum(1 - ("+sourceState(sources, "source_complete")+"))"),
+			needsAPersonNow.panel,
+			needsALook.panel,
 		}},
-		{"Current findings", []panel{
-			stalledPartitions.panel,
-			redeliveryLoops.panel, lossRisks.panel,
-			errorQueues(queues).panel,
-			stoppedConsumers.panel,
+		{"Dead letters", []panel{
+			graph("Dead letters", "Arrivals in the 10 busiest dead-letter topics and the 10 busiest error queues.", units.CountsPerMinute, full,
+				line{topicArrivals + " or " + queueArrivals(queues), "{{broker_cluster}} {{topic}}{{vhost}} {{queue}}"}),
 		}},
-		{"Dead letters", []panel{kafkaDeadLetters(half), rabbitDeadLetters(queues, half)}},
 		health(sources),
 	},
 }

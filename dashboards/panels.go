@@ -16,11 +16,18 @@ import (
 
 // Panel widths, on Grafana's grid of 24.
 const (
-	full  = 24
-	half  = 12
-	third = 8
-	sixth = 4
+	full    = 24
+	half    = 12
+	third   = 8
+	quarter = 6
 )
+
+// longestScrape is each query's least step. Grafana sizes $__rate_interval by it, and would otherwise assume
+// scrapes every 15 s: at Prometheus's default of 1m, a rate would then have one sample, and be empty.
+const longestScrape = "1m"
+
+// asText keeps Grafana from reading a name as a number, which would show the group 007 as 7.
+const asText = "string"
 
 var datasource = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
@@ -36,7 +43,7 @@ func refID(i int) string { return string(rune('A' + i)) }
 // counter shows a number of findings: green at 0, coloured above, and grey when unknown or missing.
 func counter(title, description, color, expr string) panel {
 	return func(id uint32) cog.Builder[dashboard.Panel] {
-		return stat.NewPanelBuilder().Id(id).Title(title).Description(description).Span(sixth).Height(4).
+		return stat.NewPanelBuilder().Id(id).Title(title).Description(description).Span(quarter).Height(4).
 			Datasource(datasource).WithTarget(target(0, expr).Instant()).Unit(units.Short).NoValue("No data").
 			ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 			ColorMode(common.BigValueColorModeBackground).GraphMode(common.BigValueGraphModeNone).
@@ -60,7 +67,7 @@ func graph(title, description, unit string, width uint32, lines ...line) panel {
 			Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).
 				DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
 		for i, l := range lines {
-			p.WithTarget(target(i, l.expr).Range().LegendFormat(l.legend))
+			p.WithTarget(target(i, l.expr).Range().Interval(longestScrape).LegendFormat(l.legend))
 		}
 		return p
 	}
@@ -76,7 +83,7 @@ type listing struct {
 	of                 subject
 	sharedBy           string   // labels of which no one value may fill the table
 	columns            []column // the first one picks and sorts the rows
-	link               *dashboard.DashboardLinkBuilder
+	links              []cog.Builder[dashboard.DashboardLink]
 }
 
 // organize holds the options of Grafana's transformation of that name.
@@ -88,7 +95,7 @@ type organize struct {
 
 func (l listing) panel(id uint32) cog.Builder[dashboard.Panel] {
 	p := table.NewPanelBuilder().Id(id).Title(l.title).Description(l.description).Span(l.width).Height(7).
-		Datasource(datasource).Unit(units.NoUnit).Filterable(true).
+		Datasource(datasource).Unit(asText).Filterable(true).
 		SortBy([]cog.Builder[common.TableSortByFieldState]{
 			common.NewTableSortByFieldStateBuilder().DisplayName(l.columns[0].title).Desc(true),
 		})
@@ -107,15 +114,29 @@ func (l listing) panel(id uint32) cog.Builder[dashboard.Panel] {
 		if i > 0 {
 			expr = l.of.only(c.expr, rows)
 		}
-		p.WithTarget(target(i, expr).Instant().Format(prometheus.PromQueryFormatTable))
+		p.WithTarget(target(i, expr).Instant().Interval(longestScrape).Format(prometheus.PromQueryFormatTable))
 		p.OverrideByName(c.title, []dashboard.DynamicConfigValue{{Id: "unit", Value: c.unit}})
 		layout.Rename["Value #"+refID(i)] = c.title
 	}
-	if l.link != nil {
-		p.DataLinks([]cog.Builder[dashboard.DashboardLink]{l.link})
+	if len(l.links) > 0 {
+		p.DataLinks(l.links)
 	}
 	return p.WithTransformation(dashboard.DataTransformerConfig{Id: "merge", Options: struct{}{}}).
 		WithTransformation(dashboard.DataTransformerConfig{Id: "organize", Options: layout})
+}
+
+func links(all ...cog.Builder[dashboard.DashboardLink]) []cog.Builder[dashboard.DashboardLink] {
+	return all
+}
+
+// linkToFinding opens a row's finding on the status page. Grafana leaves a label empty if the row lacks it.
+func linkToFinding(alert string, of subject) *dashboard.DashboardLinkBuilder {
+	var query []string
+	for label := range strings.SplitSeq(of.key(), ", ") {
+		query = append(query, fmt.Sprintf("%[1]s=${__data.fields.%[1]s:percentencode}", label))
+	}
+	return dashboard.NewDashboardLinkBuilder("Open the finding").Type(dashboard.DashboardLinkTypeLink).TargetBlank(true).
+		Url("${status_page:raw}/findings/" + alert + "?" + strings.Join(query, "&"))
 }
 
 // linkTo opens a dashboard, with broker_cluster and the given variables set from the row's labels.

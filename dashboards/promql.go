@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"strings"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
 const (
@@ -54,6 +56,16 @@ func (s subject) perMinute(counter string) string {
 // only keeps the subjects of expr that are also in filter.
 func (s subject) only(expr, filter string) string {
 	return fmt.Sprintf("(%s) and on (%s) (%s)", expr, s.key(), filter)
+}
+
+// withLabelsOf copies labels from an info series to the subjects of expr, and drops the subjects that have none.
+// Two exporters may disagree for a while, and a row needs one answer, so one is picked.
+func (s subject) withLabelsOf(expr, info, labels string) string {
+	return fmt.Sprintf("(%s) * on (%s) group_left (%s) topk by (%[2]s) (1, group by (%[2]s, %[3]s) (%[4]s))", expr, s.key(), labels, info)
+}
+
+func withCauses(alert *alerts.Alert) string {
+	return `cause=~"` + strings.Join(alert.Causes, "|") + `"`
 }
 
 // highest keeps the subjects for which a gauge was highest in the time range. They are ranked

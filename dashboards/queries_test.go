@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
@@ -28,7 +29,7 @@ const stuckGroup = `billing (eu) "v2"+\`
 func TestQueries(t *testing.T) {
 	lab.Need(t, "prometheus")
 	rabbit := lab.NewRabbitMQ(t)
-	stageRabbitMQ(t, rabbit)
+	keepRejecting := stageRabbitMQ(t, rabbit)
 	incidents, keepFailing := stageKafka(t)
 	broken := httptest.NewServer(http.NotFoundHandler())
 	defer broken.Close()
@@ -38,7 +39,7 @@ func TestQueries(t *testing.T) {
 	must(t, os.WriteFile(config, fmt.Appendf(nil, `
 poll_interval: 1s
 kafka: [{name: busy, brokers: [%q], stall_after: 3s}, {name: calm, brokers: [%q]}]
-rabbitmq: [{name: busy, url: %q, loop_after: 5s, sample_headers: true}, {name: broken, url: %q}]
+rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers: true}, {name: broken, url: %q}]
 `, incidents.Addr(), calm.Addr(), rabbit.URL(), broken.URL), 0o600))
 	exporter := lab.BuildExporter(t)
 	var targets []string
@@ -47,9 +48,6 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, sample_headers: true}, {name: b
 	}
 	prometheus := lab.StartPrometheus(t, lab.PrometheusSetup{Targets: targets})
 	all := grafana{t, prometheus, ".*"}
-	// A group that commits while the exporters watch is stopped, not idle.
-	prometheus.Await(t, `count(poisonwatch_kafka_group_idle{consumergroup="nightly"}) == 2`)
-	must(t, incidents.Commit("nightly", "clicks", 0, 8))
 
 	var empty []string
 	defer func() {
@@ -59,24 +57,29 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, sample_headers: true}, {name: b
 	}()
 	lab.Await(t, "data from every query", func() bool {
 		keepFailing()
+		keepRejecting()
 		empty = all.emptyQueries()
 		return len(empty) == 0
 	})
 
 	prometheus.Await(t, `count(poisonwatch_kafka_stall_info{cause="blocked"}) == 2 and count(poisonwatch_rabbitmq_redelivery_loop == 1) == 2`)
-	for _, c := range []struct{ cluster, panel, want string }{
-		{".*", "Stuck partitions", "[1]"},
-		{".*", "Looping queues", "[1]"},
-		{".*", "Filling up", "[2]"},
-		{".*", "Losing dead letters", "[1]"},
-		{".*", "Clusters not fully seen", "[1]"},
-		{"calm", "Stuck partitions", "[0]"},
-		{"calm", "Looping queues", "[]"},
-		{"broken", "Looping queues", "[-1]"},
-		{"broken", "Taking dead letters", "[-1]"},
+	for _, c := range []struct {
+		board                board
+		cluster, panel, want string
+	}{
+		{overview, ".*", "Stuck partitions and queues", "[3]"},
+		{overview, ".*", "Clusters not fully seen", "[1]"},
+		{overview, "calm", "Stuck partitions and queues", "[0]"},
+		{overview, "calm", "Behind a stopped consumer", "[0]"},
+		{overview, "broken", "Taking dead letters", "[-1]"},
+		{rabbitMQ, ".*", "Stalled queues", "[1]"},
+		{rabbitMQ, ".*", "Looping queues", "[1]"},
+		{rabbitMQ, ".*", "Filling up", "[2]"},
+		{rabbitMQ, "busy", "Losing dead letters", "[1]"},
+		{rabbitMQ, "broken", "Looping queues", "[-1]"},
 	} {
 		lab.Await(t, fmt.Sprintf("%s of %s to be %s", c.panel, c.cluster, c.want), func() bool {
-			return fmt.Sprint(grafana{t, prometheus, c.cluster}.values(overview, c.panel, 0)) == c.want
+			return fmt.Sprint(grafana{t, prometheus, c.cluster}.values(c.board, c.panel, 0)) == c.want
 		})
 	}
 	if got := all.values(kafka, "Stalled partitions", 1); !slices.Equal(got, []float64{lab.PoisonOffset}) {
@@ -109,11 +112,13 @@ func stageKafka(t *testing.T) (*lab.Kafka, func()) {
 	k := startKafka(t)
 	_, err := k.StagePoison(stuckGroup, "invoices")
 	must(t, err)
-	for _, topic := range []string{"orders", "orders.DLT", "payments", "clicks"} {
+	for _, topic := range []string{"orders", "orders.DLT", "payments", "clicks", "archive"} {
 		must(t, k.CreateTopic(topic, 1, nil))
 	}
 	must(t, k.Produce("clicks", 0, lab.Integers(10)...), k.Commit("forgotten", "clicks", 0, 2), k.DeleteRecords("clicks", 0, 6))
 	must(t, k.Commit("nightly", "clicks", 0, 7))
+	// A group is idle, and not just stopped, if its oldest unread record is over a day old.
+	must(t, k.ProduceRecords(&kgo.Record{Topic: "archive", Timestamp: time.Now().Add(-72 * time.Hour)}), k.Commit("retired", "archive", 0, 0))
 	must(t, k.Produce("payments", 0, lab.Integers(1)...), k.Commit("ledger", "payments", 0, 1))
 	_, err = k.Transact("payments", 0, lab.Integers(3)...)
 	must(t, err)
@@ -122,7 +127,8 @@ func stageKafka(t *testing.T) (*lab.Kafka, func()) {
 	}
 }
 
-func stageRabbitMQ(t *testing.T, r *lab.RabbitMQ) {
+// stageRabbitMQ returns a step that rejects one more message, which is then lost.
+func stageRabbitMQ(t *testing.T, r *lab.RabbitMQ) func() {
 	v := r.VHost(t, "shop")
 	v.ErrorQueue("orders", "orders.failed", nil)
 	v.Publish("orders.failed", 3, "poisoned", lab.StackTrace())
@@ -131,6 +137,13 @@ func stageRabbitMQ(t *testing.T, r *lab.RabbitMQ) {
 	v.Queue("refunds", lab.Table{"x-dead-letter-exchange": "missing"})
 	v.Queue("parcels", nil)
 	v.RequeueLoop("parcels")
+	v.Queue("hung", nil)
+	v.Publish("hung", 5, "fine", nil)
+	v.Consume("hung", 1, func(lab.Delivery) lab.Outcome { return lab.Hold })
+	v.Queue("audits", lab.Table{"x-queue-type": "quorum", "x-dead-letter-exchange": "missing", "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish"})
+	v.Flood("audits", 2)
+	v.Consume("refunds", 1, func(lab.Delivery) lab.Outcome { return lab.Reject })
+	return func() { v.Publish("refunds", 1, "poisoned", nil) }
 }
 
 // grafana asks Prometheus what Grafana would, with the stuck group chosen and a pattern for the cluster.
@@ -159,7 +172,7 @@ func (g grafana) emptyQueries() (empty []string) {
 		}
 		for _, p := range d.Panels {
 			for i, q := range p.Targets {
-				if g.series(q) == 0 {
+				if p.Title != allFailing.title && g.series(q) == 0 { // the untidy estate has that one
 					empty = append(empty, d.UID+" "+p.Title+" "+refID(i))
 				}
 			}

@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/units"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
 const rabbitUID = "poisonwatch-rabbitmq"
@@ -14,26 +16,47 @@ var (
 	chosenVHosts  = queues.where(`vhost=~"$vhost"`)
 	chosenQueues  = chosenVHosts.where(`queue=~"$queue"`)
 
+	stuckQueues   = queues.where(withCauses(alerts.RabbitMQQueueStalled))
+	stoppedQueues = queues.where(withCauses(alerts.RabbitMQConsumerStopped))
 	loopingQueues = queues.value("rabbitmq_redelivery_loop") + " == 1"
 )
 
 var rabbitMQ = board{
 	uid:         rabbitUID,
 	title:       "poisonwatch / RabbitMQ",
-	description: "Error queues, redelivery loops and dead letters that would vanish.",
+	description: "Stalled queues, loops, error queues and dead letters that would vanish.",
 	system:      "rabbitmq",
 	variables: []*dashboard.QueryVariableBuilder{
 		orAll(variable("vhost", "Virtual host", queues.series("rabbitmq_error_queue_info"))).AllValue(".*"),
 		orAll(variable("queue", "Error queue", chosenVHosts.series("rabbitmq_error_queue_info"))).AllValue(".*"),
 	},
 	rows: []row{
-		{"Current findings", []panel{redeliveryLoops.panel, lossRisks.panel, errorQueues(chosenQueues).panel}},
+		{"What is wrong now", []panel{
+			counter("Stalled queues", "Queues in which messages wait and none is settled, for a cause that pages."+unknownNote, "red",
+				countIn(rabbitSources, stuckQueues.value("rabbitmq_stall_info"))),
+			counter("Looping queues", "Queues whose messages circle without being settled."+unknownNote, "red", countIn(rabbitSources, loopingQueues)),
+			counter("Filling up", "RabbitMQ error queues that hold messages and have no effective limit, or are full and dropping."+unknownNote, "orange",
+				countIn(rabbitSources, "("+queues.only(queues.value("rabbitmq_error_queue_unbounded")+" == 1", queues.series("rabbitmq_error_queue_messages")+" > 0")+
+					") or "+queues.value("rabbitmq_error_queue_full"))),
+			counter("Losing dead letters", "RabbitMQ queues whose dead letters would vanish. A delivery limit with no exchange counts only after redeliveries."+unknownNote, "orange",
+				countIn(rabbitSources, queues.where(`reason!="delivery_limit_without_exchange"`).value("rabbitmq_dead_letter_loss_risk")+" or "+
+					queues.only(queues.value("rabbitmq_dead_letter_loss_risk"), queues.series("rabbitmq_redeliveries_total")+" > 0"))),
+			stalledQueues.panel, redeliveryLoops.panel, lossRisks.panel, errorQueues(chosenQueues).panel,
+		}},
+		{"Failing messages", []panel{
+			graph("Share of messages that fail", "Messages that consumers rejected or dead-lettered, over all that they handled. The 10 queues with the most failures.", units.PercentUnit, third,
+				line{queues.busiest(queues.perMinute("rabbitmq_failed_total")+" / ("+queues.perMinute("rabbitmq_handled_total")+" > 0)", "rabbitmq_failed_total"), queues.legend()}),
+			graph("Messages lost", "Messages that the broker discarded because no dead-letter queue took them. The 10 queues that lost most.", units.CountsPerMinute, third,
+				line{queues.busiest(queues.perMinute("rabbitmq_discarded_total"), "rabbitmq_discarded_total"), queues.legend()}),
+			graph("Dead letters held", "At-least-once dead letters that a quorum queue cannot forward, and so keeps. The 10 highest.", units.Short, third,
+				line{queues.highest(queues.value("rabbitmq_dead_letters_held"), "rabbitmq_dead_letters_held"), queues.legend()}),
+		}},
 		{"Error queues", []panel{
 			graph("Depth against limit", "The 10 deepest error queues. One with no limit line has no max-length.", units.Short, third,
 				deepest("rabbitmq_error_queue_messages", ""), deepest("rabbitmq_error_queue_limit_messages", "limit ")),
 			graph("Body against header bytes", "Mean bytes of a message in the 10 deepest error queues. Headers need --rabbitmq.sample-headers; all is for brokers that count both together.", units.BytesIEC, third,
 				line{chosenQueues.highest(chosenQueues.with("part").value("rabbitmq_error_queue_bytes_per_message"), "rabbitmq_error_queue_messages"), "{{part}} " + queues.legend()}),
-			rabbitDeadLetters(chosenQueues, third),
+			graph("Dead letters", "Arrivals in the 10 busiest error queues.", units.CountsPerMinute, third, line{queueArrivals(chosenQueues), queues.legend()}),
 			sampled("Dead letters by exception class", "exception", "rabbitmq_error_queue_sampled_exceptions").panel,
 			sampled("Dead letters by x-death reason", "reason", "rabbitmq_error_queue_sampled_deaths").panel,
 		}},
@@ -51,8 +74,17 @@ var rabbitMQ = board{
 	},
 }
 
+var stalledQueues = listing{
+	title: "Stalled queues by cause", width: full, of: queues, links: links(linkToFinding(alerts.RabbitMQQueueStalled.Name, queues)),
+	description: "Messages wait, and none is settled. slow is still within the consumer's patience, and no_consumer is a ticket." + emptyNote,
+	columns: []column{
+		{"Stuck for", units.Seconds, queueStalledFor(queues)},
+		{"Waiting", units.Short, queues.value("rabbitmq_queue_waiting_messages")},
+	},
+}
+
 var redeliveryLoops = listing{
-	title: "Redelivery loops", width: half, of: queues, link: linkTo("Show this cluster's redeliveries", rabbitUID),
+	title: "Redelivery loops", width: half, of: queues, links: links(linkToFinding(alerts.RabbitMQRedeliveryLoop.Name, queues)),
 	description: "Messages circle without being settled: a likely loop, or many messages failing." + emptyNote,
 	columns: []column{
 		{"Looping for", units.Seconds, queues.only(queues.age("rabbitmq_redelivery_loop_since_timestamp_seconds"), loopingQueues)},
@@ -62,14 +94,14 @@ var redeliveryLoops = listing{
 
 var lossRisks = listing{
 	title: "Dead letters that would vanish", width: half, of: queues.with("reason"), sharedBy: "reason",
-	link:        linkTo("Show this cluster's error queues", rabbitUID),
+	links:       links(linkToFinding(alerts.RabbitMQDeadLetterLossRisk.Name, queues)),
 	description: "Queues whose dead-letter exchange is missing or routes nowhere, or that have a delivery limit and no exchange. Next: poisonwatch explain --queue." + emptyNote,
 	columns:     []column{{"At risk", units.BoolYesNo, queues.with("reason").value("rabbitmq_dead_letter_loss_risk")}},
 }
 
 func errorQueues(s subject) listing {
 	return listing{
-		title: "Error queues", width: full, of: s, link: linkTo("Show this queue", rabbitUID, "vhost", "queue"),
+		title: "Error queues", width: full, of: s, links: links(linkTo("Show this queue", rabbitUID, "vhost", "queue")),
 		description: "The deepest error queues. An unbounded one can fill the disk, and a full one drops messages. Next: poisonwatch explain --queue." + emptyNote,
 		columns: []column{
 			{"Messages", units.Short, s.value("rabbitmq_error_queue_messages")},
@@ -94,7 +126,6 @@ func deepest(metric, prefix string) line {
 	return line{chosenQueues.highest(chosenQueues.value(metric), "rabbitmq_error_queue_messages"), prefix + queues.legend()}
 }
 
-func rabbitDeadLetters(s subject, width uint32) panel {
-	return graph("RabbitMQ dead letters", "Arrivals in the 10 busiest error queues.", units.CountsPerMinute, width,
-		line{s.busiest(s.perMinute("rabbitmq_dead_letters_total"), "rabbitmq_dead_letters_total"), s.legend()})
+func queueArrivals(s subject) string {
+	return s.busiest(s.perMinute("rabbitmq_dead_letters_total"), "rabbitmq_dead_letters_total")
 }

@@ -155,8 +155,9 @@ func TestChartObjects(t *testing.T) {
 	}
 	for name, want := range files(t, chart+"/dashboards/*") {
 		got := objects["ConfigMap/poisonwatch-dashboard-"+strings.TrimSuffix(strings.TrimPrefix(name, "poisonwatch-"), ".json")]
+		want = strings.ReplaceAll(want, "http://localhost:10073", "https://ops.example.com/poisonwatch")
 		if got.Data[name] != want || got.Metadata.Labels["grafana_dashboard"].Value != "1" {
-			t.Errorf("no labelled ConfigMap holds %s unchanged", name)
+			t.Errorf("no labelled ConfigMap holds %s with the release's address", name)
 		}
 	}
 }

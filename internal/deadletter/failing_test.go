@@ -18,26 +18,6 @@ type consumerStory struct {
 	backlog bool
 }
 
-type consumerProgress struct{ read, failed, position int64 }
-
-func (s consumerStory) readOne(c *cluster, p *consumerProgress, inTrouble bool) {
-	mayFail := p.read%s.failEvery == 0
-	if !s.backlog || mayFail {
-		c.write("orders", nil)
-	}
-	if letter := springLetter("orders", "", p.position); inTrouble && mayFail && (s.onlyFirst == 0 || p.failed < s.onlyFirst) {
-		if p.failed++; s.bare {
-			letter = nil
-		}
-		c.write("orders.DLT", letter)
-	}
-	p.read, p.position = p.read+1, p.position+1
-	if s.transactional {
-		c.topics["orders"].logs[0] += "m"
-		p.position++
-	}
-}
-
 // run returns from when to when, counted from the start of the trouble, the group is reported. Both are 0 if it never is.
 func (s consumerStory) run() (from, until time.Duration) {
 	c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
@@ -48,14 +28,30 @@ func (s consumerStory) run() (from, until time.Duration) {
 			c.write("orders", nil)
 		}
 	}
-	var progress consumerProgress
+	var read, failed, position int64
 	for poll := range 120 {
 		elapsed := time.Duration(poll-20) * 15 * time.Second
-		for float64(progress.read) < s.perPoll*float64(poll) {
-			s.readOne(c, &progress, elapsed >= 0 && (s.mendedAt == 0 || elapsed < s.mendedAt))
+		for ; float64(read) < s.perPoll*float64(poll); read++ {
+			offset := position
+			if position++; !s.backlog || read%s.failEvery == 0 {
+				c.write("orders", nil)
+			}
+			if s.transactional {
+				orders.logs[0] += "m"
+			}
+			inTrouble := elapsed >= 0 && (s.mendedAt == 0 || elapsed < s.mendedAt) && (s.onlyFirst == 0 || failed < s.onlyFirst)
+			if letter := springLetter("orders", "", offset); inTrouble && read%s.failEvery == 0 {
+				if failed++; s.bare {
+					letter = nil
+				}
+				c.write("orders.DLT", letter)
+			}
+			if s.transactional {
+				position++
+			}
 		}
 		if poll%max(1, s.commitEvery) == 0 {
-			orders.commits["billing"] = progress.position
+			orders.commits["billing"] = position
 		}
 		if s.secondReader {
 			orders.commits["audit"] = int64(len(orders.logs[0]))

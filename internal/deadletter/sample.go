@@ -1,8 +1,6 @@
 package deadletter
 
 import (
-	"slices"
-
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -29,7 +27,7 @@ func (t *Tally) Samples(snap *snapshot.Kafka) []snapshot.Fetch {
 			ofOthers = append(ofOthers, other.newestRecords(topic)...)
 		}
 	}
-	t.samples = slices.Concat(ofDeadLetters, ofOthers)
+	t.samples = append(ofDeadLetters, ofOthers...)
 	fetches := make([]snapshot.Fetch, len(t.samples))
 	for i, s := range t.samples {
 		fetches[i] = s.fetch

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -35,42 +34,28 @@ func (p *poll) keepCurrentCoordinators(ctx context.Context, groups map[string]*g
 	})
 	for _, name := range doubtful {
 		first := groups[name]
-		if current := currentClaim(append([]*group{first}, first.rivals...), opinions); current != nil {
-			groups[name] = current
+		votes, voters := countVotes(opinions, name)
+		if voters == 0 && len(first.rivals) == 0 {
+			continue // nobody contradicts the only answer
+		}
+		claims := append([]*group{first}, first.rivals...)
+		if i := slices.IndexFunc(claims, func(g *group) bool { return 2*votes[g.broker.id] > voters }); i >= 0 {
+			groups[name] = claims[i]
 		} else {
 			first.commitsRead, first.commitsErr = false, kerr.NotCoordinator
 		}
 	}
 }
 
-// currentClaim returns the answer about a group that comes from its coordinator, or nil if none does.
-func currentClaim(claims []*group, opinions []map[string]int32) *group {
-	votes, voters := map[int32]int{}, 0
+func countVotes(opinions []map[string]int32, group string) (votes map[int32]int, voters int) {
+	votes = map[int32]int{}
 	for _, opinion := range opinions {
-		if coordinator, named := opinion[claims[0].Name]; named {
+		if coordinator, named := opinion[group]; named {
 			votes[coordinator]++
 			voters++
 		}
 	}
-	for _, claim := range claims {
-		if 2*votes[claim.broker.id] > voters {
-			return claim
-		}
-	}
-	if len(claims) == 1 && voters > 0 {
-		return nil
-	}
-	// With no majority, as among two brokers or on a server whose every node answers for every group, the furthest commits are the newest.
-	return slices.MaxFunc(claims, func(a, b *group) int { return cmp.Compare(a.sumOfCommits(), b.sumOfCommits()) })
-}
-
-func (g *group) sumOfCommits() (sum int64) {
-	for _, t := range g.Topics {
-		for _, at := range t.Positions {
-			sum += at.Commit
-		}
-	}
-	return sum
+	return votes, voters
 }
 
 // findCoordinators returns whom one broker takes for each group's coordinator.

@@ -15,7 +15,7 @@ import (
 
 const (
 	// A partition's share of a request starts small, and grows by growthFactor each time that it needs another.
-	smallFetchBytes = 20 << 10 // a producer's default batch is 16 KiB
+	smallFetchBytes = 8 << 10
 	growthFactor    = 4
 	// requestBytes bounds the sum of the shares in one request.
 	requestBytes = 8 << 20
@@ -26,7 +26,7 @@ const (
 )
 
 // Budget bounds a set of fetches. Bytes is soft, since a broker always sends one whole batch.
-// Time bounds only when a request starts, and not the first two to each leader, so that a slow broker is still read.
+// Time bounds only when the last request starts, so that a slow broker still gets to answer.
 type Budget struct {
 	Requests int
 	Bytes    int
@@ -118,10 +118,7 @@ func (run *fetchRun) hasBytes() bool {
 // serve works through one leader's queue.
 func (run *fetchRun) serve(ctx context.Context, leader string, queue []*fetchJob) {
 	limit := int32(requestBytes)
-	for sent := 0; len(queue) > 0; sent++ {
-		if late := sent >= 2 && time.Now().After(run.deadline); late || !run.hasBytes() || run.requestsLeft.Add(-1) < 0 {
-			break
-		}
+	for len(queue) > 0 && time.Now().Before(run.deadline) && run.hasBytes() && run.requestsLeft.Add(-1) >= 0 {
 		asked, waiting := nextRequest(queue, limit)
 		ranges := make([]partitionRange, len(asked))
 		for i, job := range asked {
@@ -143,7 +140,7 @@ func (run *fetchRun) serve(ctx context.Context, leader string, queue []*fetchJob
 		for i, job := range asked {
 			run.take(job, answer, i == 0)
 		}
-		queue = slices.Concat(waiting, slices.DeleteFunc(asked, (*fetchJob).done))
+		queue = append(waiting, slices.DeleteFunc(asked, (*fetchJob).done)...)
 	}
 	// A partition that had its turn and got nothing must not pass for one that is only queued.
 	for _, job := range queue {

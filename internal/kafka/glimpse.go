@@ -60,9 +60,7 @@ func (r *Reader) GlimpseCost(names []string) int {
 // keepGlimpse leaves out a glimpse that shows just what the one before did.
 func (r *Reader) keepGlimpse(group string, seen snapshot.Glimpse) {
 	kept := r.glimpses[group]
-	n := len(kept)
-	repeats := n > 0 && slices.Equal(kept[n-1].Members, seen.Members) && slices.Equal(kept[n-1].Topics, seen.Topics)
-	if !repeats && n < maxGlimpses {
+	if n := len(kept); n == 0 || n < maxGlimpses && !(slices.Equal(kept[n-1].Members, seen.Members) && slices.Equal(kept[n-1].Topics, seen.Topics)) {
 		r.glimpses[group] = append(kept, seen)
 	}
 }

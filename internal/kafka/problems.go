@@ -45,9 +45,9 @@ func topicProblem(topic string, code int16) snapshot.Problem {
 
 var (
 	refusals = []error{kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed}
-	passing  = []error{
+	moving   = []error{
 		kerr.LeaderNotAvailable, kerr.NotLeaderForPartition, kerr.OffsetNotAvailable,
-		kerr.CoordinatorNotAvailable, kerr.CoordinatorLoadInProgress, kerr.NotCoordinator, errNoBatch,
+		kerr.CoordinatorNotAvailable, kerr.CoordinatorLoadInProgress, kerr.NotCoordinator,
 	}
 )
 
@@ -56,7 +56,7 @@ func answerProblem(what string, err error, grant string) snapshot.Problem {
 	problem := snapshot.Problem{Kind: snapshot.BadResponse, What: what, Cause: err.Error()}
 	if slices.Contains(refusals, err) {
 		problem.Kind, problem.Fix = snapshot.Permission, grant
-	} else if slices.Contains(passing, err) {
+	} else if slices.Contains(moving, err) {
 		problem.Kind = snapshot.Unavailable
 	}
 	return problem

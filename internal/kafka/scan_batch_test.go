@@ -71,9 +71,7 @@ func TestScanYieldsEveryRecordAndGoesPastDamage(t *testing.T) {
 		return true
 	})
 	// The batch that is over the limit uses up this answer's share of bytes.
-	first := scanBatch(14, 0, maxScannedHeaders+1, "g")
-	_, following, _ := bytes.Cut(answer.RecordBatches, first)
-	rest := scanAnswer(&kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(first, following)},
+	rest := scanAnswer(&kmsg.FetchResponseTopicPartition{RecordBatches: answer.RecordBatches[bytes.Index(answer.RecordBatches, scanBatch(14, 0, maxScannedHeaders+1, "g")):]},
 		snapshot.Fetch{From: end.Next, Until: 99}, boundedDecompressor(t), func(r snapshot.Scanned) bool {
 			got = append(got, fmt.Sprintf("%d %s %t", r.Offset, r.Value, r.Damage == snapshot.OverLimit))
 			return true

@@ -15,7 +15,7 @@ type Schema map[string][]string
 var commonLabels = []string{"broker_cluster", "job", "instance", "pod"}
 
 var (
-	promReplacedLabel = regexp.MustCompile(`,\s*"(\w+)",\s*"[^"]*",\s*"\w*",\s*"[^"]*"\s*\)`)
+	promReplacedLabel = regexp.MustCompile(`,\s*"(\w+)",\s*"[^"]*",\s*"\w*",\s*"[^"]*"\s*\)|count_values[^"]*"(\w+)"`)
 	promLiteral       = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|'[^']*'|`[^`]*`|#.*|\\[[^]]*]|\\$\\{?\\w+}?")
 	promGrouping      = regexp.MustCompile(`\b(?:by|without|on|ignoring|group_left|group_right)\s*\(([^)]*)\)`)
 	promSelector      = regexp.MustCompile(`\b([a-zA-Z_][\w:]*)\s*(\(|\{[^}]*})?`)
@@ -29,7 +29,7 @@ var (
 func (s Schema) Check(query string, resultLabels ...string) error {
 	available := slices.Clone(commonLabels)
 	for _, m := range promReplacedLabel.FindAllStringSubmatch(query, -1) {
-		available = append(available, m[1])
+		available = append(available, m[1]+m[2])
 	}
 	used := slices.Clone(resultLabels)
 	bare := promGrouping.ReplaceAllStringFunc(promLiteral.ReplaceAllString(query, " "), func(clause string) string {

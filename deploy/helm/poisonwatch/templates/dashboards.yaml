@@ -13,6 +13,8 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 data:
-  {{- ($.Files.Glob $path).AsConfig | nindent 2 }}
+  {{- /* The links to findings lead to this release's status page. */}}
+  {{- $local := "http://localhost:10073" }}
+  {{- dict (base $path) ($.Files.Get $path | replace $local (include "poisonwatch.externalUrl" $ | default $local)) | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}
