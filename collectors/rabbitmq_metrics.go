@@ -17,6 +17,8 @@ var (
 		"Messages in the last sample of the oldest ones, by x-death reason.")
 	rabbitSampledExceptions = metric("rabbitmq_error_queue_sampled_exceptions", vq+" exception",
 		"Messages in the last sample of the oldest ones, by exception class.")
+	rabbitSurge = metric("rabbitmq_error_queue_surge_info", vq+" exception blames",
+		"1, with the commonest class in the sample and what it blames: record, dependency or unknown. Present only while the queue has grown without a pause since it was empty, so that the sample is of what arrives now.")
 
 	rabbitUnbounded = metric("rabbitmq_error_queue_unbounded", vq,
 		"1 unless an effective limit caps the number of messages or their true size. Absent when the limits are unknown.")

@@ -119,6 +119,9 @@ func (q queueSeries) detail() {
 	for _, feeder := range q.Role.Feeders {
 		q.add(rabbitErrorQueueSource, 1, feeder)
 	}
+	if class := e.SurgeException(); class != "" {
+		q.add(rabbitSurge, 1, class, blames(class))
+	}
 	if e.Sample != nil {
 		for reason, n := range e.Sample.Deaths {
 			q.add(rabbitSampledDeaths, float64(n), reason)

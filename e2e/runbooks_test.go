@@ -34,7 +34,6 @@ func TestRunbookCommands(t *testing.T) {
 		"bound-QUEUE":         func() bool { return limitIs(100000) },
 		"set_operator_policy": func() bool { return limitIs(1000000) },
 		"purge_queue":         func() bool { return shop.Ready("orders.dlq") == 0 },
-		"shovel replay":       func() bool { return shop.Ready("orders") == 5 && shop.Ready("orders.dlq") == 0 },
 		"dead-letter-QUEUE": func() bool {
 			shop.Purge("orders.dlq")
 			shop.Flood("orders.dlq", 1)
@@ -42,7 +41,7 @@ func TestRunbookCommands(t *testing.T) {
 		},
 	}
 
-	names := strings.NewReplacer("VHOST", "shop", "QUEUE", "orders.dlq", "WORK", "orders")
+	names := strings.NewReplacer("VHOST", "shop", "QUEUE", "orders.dlq")
 	for _, command := range rabbitMQCommands(t) {
 		shop.Purge("orders.dlq")
 		shop.Publish("orders.dlq", 5, lab.Poison, nil)

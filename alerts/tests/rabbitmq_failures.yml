@@ -15,7 +15,29 @@ tests:
               summary: Messages are flooding into a RabbitMQ error queue.
               description: >-
                 Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute. Look for a new
-                release or a failed dependency; poisonwatch explain shows which queues feed it.
+                release or a failed dependency. poisonwatch explain shows which queues feed it, and poisonwatch replay sends the messages back.
+              command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
+              finding_url: http://localhost:10073/findings/RabbitMQDeadLetterFlood?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
+              runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood
+      - {eval_time: 10m, alertname: RabbitMQDeadLetterFlood}
+
+  - name: a flood names its exception, and time-outs are no release
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_rabbitmq_dead_letters_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq"}', values: 0 0 999 999 1999x10}
+      - {series: 'poisonwatch_rabbitmq_error_queue_surge_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq", exception="java.net.SocketTimeoutException", blames="dependency"}', values: 1x14}
+    alert_rule_test:
+      - {eval_time: 3m30s, alertname: RabbitMQDeadLetterFlood}
+      - eval_time: 4m
+        alertname: RabbitMQDeadLetterFlood
+        exp_alerts:
+          - exp_labels: {broker_cluster: "rabbit:15672", vhost: "/", queue: orders.dlq, severity: critical}
+            exp_annotations:
+              summary: Messages are flooding into a RabbitMQ error queue.
+              description: >-
+                Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute. The commonest
+                exception of its first messages is java.net.SocketTimeoutException. Something that the consumer calls is failing, and the messages are
+                probably good: stop the consumer until it is back. poisonwatch explain shows which queues feed it, and poisonwatch replay sends the messages back.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
               finding_url: http://localhost:10073/findings/RabbitMQDeadLetterFlood?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLetterFlood

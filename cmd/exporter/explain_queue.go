@@ -11,6 +11,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/explain"
+	"github.com/poisonwatch/poisonwatch/internal/flood"
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
@@ -30,7 +31,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	// A queue that is asked for by name is explained whatever the filters say.
 	cluster.VHosts, cluster.Queues = pattern.Filter{}, pattern.Filter{}
 	tracker := queuewatch.NewTracker(cluster)
-	queue, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: asked.vhost, Name: asked.queue})
+	queue, route, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: asked.vhost, Name: asked.queue})
 	if err != nil {
 		return err
 	}
@@ -39,9 +40,13 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	if queue.Detail, problem = reader.Detail(ctx, queue.QueueID); problem != nil {
 		return problemError(*problem)
 	}
-	queue.API, queue.PeekAsked = reader.Address(), cluster.SampleHeaders || asked.showPayload
+	queue.API, queue.PeekAsked = reader.Address(), cluster.SampleHeaders || asked.showPayload || asked.since > 0
 	if failure := peek(ctx, reader, tracker, &queue, asked.showPayload); failure != nil {
 		problems = append(problems, *failure)
+	}
+	var unsorted *snapshot.Problem
+	if queue.Flood, unsorted = sortQueue(ctx, reader, queue, route, asked, cluster.Flags); unsorted != nil {
+		problems = append(problems, *unsorted)
 	}
 	if asked.output == "text" {
 		queue.Write(env.stdout)
@@ -76,16 +81,16 @@ func peek(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch.Trac
 }
 
 // readQueue judges the cluster, and returns one queue with what could not be read around it.
-func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch.Tracker, id snapshot.QueueID) (explain.Queue, []snapshot.Problem, error) {
+func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch.Tracker, id snapshot.QueueID) (explain.Queue, flood.Router, []snapshot.Problem, error) {
 	for start := time.Now(); ; time.Sleep(time.Second) {
 		snap := reader.Read(ctx)
 		if !snap.Up {
-			return explain.Queue{}, nil, problemError(snap.Problems[0])
+			return explain.Queue{}, nil, nil, problemError(snap.Problems[0])
 		}
 		verdicts := tracker.Judge(snap)
 		v, err := findQueue(verdicts, snap.Topology, id)
 		if err != nil {
-			return explain.Queue{}, nil, errors.Join(err, problemError(snap.Problems...))
+			return explain.Queue{}, nil, nil, errors.Join(err, problemError(snap.Problems...))
 		}
 		if !v.IsRead() && v.Halted == "" && time.Since(start) < statisticsWait {
 			continue
@@ -98,7 +103,8 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch
 			}
 		}
 		// Other virtual hosts that are out of sight have no bearing on this queue.
-		return queue, slices.DeleteFunc(snap.Problems, func(p snapshot.Problem) bool { return p.Kind == snapshot.Permission && snap.Topology.Current }), nil
+		problems := slices.DeleteFunc(snap.Problems, func(p snapshot.Problem) bool { return p.Kind == snapshot.Permission && snap.Topology.Current })
+		return queue, flood.RouterOf(&snap, v.VHost), problems, nil
 	}
 }
 

@@ -129,7 +129,8 @@ func (p *process) interrupt() *process {
 type result struct {
 	Executed                    bool
 	Examined, Sent, Stuck, Good int
-	Saved, Unsaved, Depth       int
+	Saved, Unsaved              int
+	Depth                       json.RawMessage
 	ToSend                      int `json:"to_send"`
 	AlreadySent                 int `json:"already_sent"`
 	MayRepeat                   int `json:"may_repeat"`

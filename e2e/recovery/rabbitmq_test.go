@@ -27,7 +27,7 @@ func TestRabbitMQ(t *testing.T) {
 		return rabbitWorld{cli{t: t, binary: binary, dir: t.TempDir(), flags: []string{"--rabbitmq.url=" + broker.URL()}}, vhost, broker, clients}
 	}
 	sideBySide(t, world,
-		springAMQPFromPageToDrained, replayReachesOnlyTheQueueItDiedIn, stuckMessagesStayAndBlockNothing, quorumQueueLosesNothing,
+		springAMQPFromPageToDrained, explainSortsAWholeQueue, replayReachesOnlyTheQueueItDiedIn, stuckMessagesStayAndBlockNothing, quorumQueueLosesNothing,
 		fullQuorumQueues, fullTargetLosesNothing, anotherUsersMessages, missingRabbitMQPermissions, queueReplayKilledAndInterrupted,
 	)
 	sideBySide(t, world, queueReplayCutByABrokerRestart)

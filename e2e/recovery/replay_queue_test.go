@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -31,8 +32,7 @@ func springAMQPFromPageToDrained(w rabbitWorld) {
 		return explain != ""
 	})
 
-	w.pasted(explain)
-	replay := "replay --queue=orders.error --vhost=" + w.Name + " " + w.flags[0]
+	replay := w.pasted(explain, "--since=1h").says(`61 +- +orders .*routing key "orders", message ID`).find(`poisonwatch replay .*`)
 	w.pasted(replay).says("It would send 61 messages back", "dry run")
 	for range 2 {
 		equal(w.t, "sent too early", w.pasted(replay, "--execute", "--output=json").json().Sent, 61)
@@ -43,6 +43,21 @@ func springAMQPFromPageToDrained(w rabbitWorld) {
 	awaitHandled(w.t, app, ids(1, 60))
 	w.awaitReady("orders.error", 1)
 	equal(w.t, "what is left", w.drain("orders.error")[0].Body, lab.TruncatedOrder)
+}
+
+// Ten old time-outs lie ahead of the flood.
+func explainSortsAWholeQueue(w rabbitWorld) {
+	w.ErrorQueue("orders", "orders.dlq", nil)
+	w.letters("mail", timeOut, ids(1, 10))
+	w.letters("orders", badJSON, ids(11, 500))
+	explain := "explain --queue=orders.dlq --vhost=" + w.Name
+	lab.Await(w.t, "the statistics", func() bool { return strings.Contains(w.succeeds(explain).text(), "510 messages") })
+	w.succeeds(explain).says("to sort them", "poisonwatch replay")
+	sorted := w.succeeds(explain, "--rabbitmq.sample-headers", "--output=json").json()
+	equal(w.t, "the groups", fmt.Sprint(sorted.Groups), fmt.Sprintf("[{%s orders 500} {%s mail 10}]", badJSON, timeOut))
+	text := w.succeeds(explain, "--since=1h").says(badJSON+" from orders: .*release", timeOut+" from mail: .*dependency", "no time of failure").text()
+	equal(w.t, "an exception's message is printed", strings.Contains(text, "secret"), false)
+	equal(w.t, "the queue afterwards", w.drainOrders("orders.dlq"), ids(1, 510))
 }
 
 // Two queues get each order from a topic exchange. The error queue is bound by the original routing key.
@@ -118,7 +133,7 @@ func quorumQueueLosesNothing(w rabbitWorld) {
 		w.succeeds(w.replay()).says("holds 9 messages", `fed by "orders"`, "delivery limit", "dry run")
 	}
 	dry := w.succeeds(w.replay(), "--output=json").json()
-	equal(w.t, "the depth and feeders", []any{dry.Depth, dry.Feeders}, []any{9, []string{"orders"}})
+	equal(w.t, "the depth and feeders", []any{string(dry.Depth), dry.Feeders}, []any{"9", []string{"orders"}})
 	for range 4 {
 		w.succeeds(w.replay(), "--execute", "--source=mail", "--limit=1").says("Sent 1 message")
 	}

@@ -47,6 +47,7 @@ type Verdict struct {
 
 	queue          *snapshot.Queue
 	headersCounted bool
+	surging        bool
 }
 
 // RecentWindow is the time that Arrivals.Recent covers.
@@ -70,6 +71,7 @@ type History struct {
 
 	totals, perMinute, depths snapshot.Trail
 	depthTrend                trend
+	surge                     surge
 	sample                    *Sample
 	sampleFailure             *snapshot.Problem
 }
@@ -94,6 +96,8 @@ func (h *History) Judge(r Reading, disks *Disks) *Verdict {
 		h.sample, h.sampleFailure = nil, nil
 	}
 	v.Depths, v.Growth, v.Sample, v.SampleFailure = h.depths, h.depthTrend.perSecond(), h.sample, h.sampleFailure
+	h.surge.observe(r.At, r.Depth.Messages)
+	v.surging = !h.surge.emptyAt.IsZero()
 	v.DiskFullIn = disks.fullIn(v)
 	return v
 }

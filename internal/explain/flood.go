@@ -28,6 +28,8 @@ type Flood struct {
 	Coverage string       `json:"coverage"`
 	Groups   []FloodGroup `json:"groups"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// replayAll is the command for dead letters that could not be sorted.
+	replayAll string
 }
 
 // FloodGroup is the dead letters of one class and source, and what to do about them.

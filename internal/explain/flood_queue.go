@@ -10,8 +10,21 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// QueueBudget is how many of an error queue's messages explain sorts.
-const QueueBudget = 20_000
+// The budget of explain --queue. The broker holds all the messages in memory at once, and sends their headers in one answer.
+const (
+	maxSortedMessages    = 20_000
+	maxSortedHeaderBytes = 32 << 20
+	maxSortedBodyBytes   = 256 << 20
+)
+
+// MessagesToSort returns how many messages the budget allows, going by the size of the first few.
+func MessagesToSort(first []snapshot.Peeked) int {
+	var headers, body int64 = 1, 1
+	for _, m := range first {
+		headers, body = max(headers, int64(m.HeaderBytes)), max(body, m.BodyBytes)
+	}
+	return max(len(first), int(min(maxSortedMessages, maxSortedHeaderBytes/headers, maxSortedBodyBytes/body)))
+}
 
 // QueueLook is what a look at the head of an error queue showed.
 type QueueLook struct {
@@ -44,7 +57,7 @@ func (look QueueLook) Sort(since time.Time, replay ReplayLine) *Flood {
 	seen := int64(len(look.Messages))
 	f.Coverage = fmt.Sprintf("Read all %s that are ready.", phrase.Count(seen, "message"))
 	if f.Sampled = len(look.Messages) == look.Asked && look.Depth > seen; f.Sampled {
-		f.Coverage = fmt.Sprintf("Read only the oldest %s, which is the budget, so the newest %s may have failed for other reasons. A dry run of replay reads them all.",
+		f.Coverage = fmt.Sprintf("Read only the oldest %s, which is the budget, so the newest %s may have failed for other reasons. A dry run of replay sorts them all.",
 			phrase.Count(seen, "message"), phrase.Count(look.Depth-seen, "message"))
 	}
 	if since.IsZero() {
@@ -62,13 +75,18 @@ func (look QueueLook) Sort(since time.Time, replay ReplayLine) *Flood {
 
 // Unsorted is the answer for an error queue whose messages were not looked at.
 func Unsorted(why string, replay ReplayLine) *Flood {
-	return &Flood{Sampled: true, Groups: []FloodGroup{}, Coverage: why + " Once the cause is mended, this dry run leads to sending them back: " + replay.command(flood.Group{})}
+	return &Flood{Sampled: true, Groups: []FloodGroup{}, Coverage: why, replayAll: replay.command(flood.Group{})}
 }
 
 // Write prints the groups and the advice, as a section of explain --queue.
 func (f *Flood) Write(out io.Writer) {
 	w := lineWriter{out}
 	w.say("")
+	w.say("Why they failed")
 	f.writeGroups(w)
 	f.writeAdvice(w)
+	if f.replayAll != "" {
+		w.say("Once the cause is mended, this sends them back. It is a dry run until you add --execute.")
+		w.say("    %s", f.replayAll)
+	}
 }

@@ -30,6 +30,8 @@ type Queue struct {
 	// Peeked are its oldest messages, if PeekAsked is set and a look was safe.
 	Peeked    []snapshot.Peeked
 	PeekAsked bool
+	// Flood sorts its dead letters. It is nil for a queue that has none to sort.
+	Flood *Flood
 
 	At     time.Time
 	Broker snapshot.Version
@@ -71,6 +73,9 @@ func (q Queue) Write(out io.Writer) {
 	text.role()
 	text.findings()
 	text.messages()
+	if q.Flood != nil {
+		q.Flood.Write(out)
+	}
 	text.weight()
 	text.traffic()
 	text.limits()

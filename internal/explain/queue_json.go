@@ -20,8 +20,9 @@ type QueueJSON struct {
 	// AboutMessages says what Messages are, or why there are none.
 	AboutMessages string         `json:"about_messages"`
 	Messages      []shownMessage `json:"messages"`
-	Park          []step         `json:"park,omitempty"`
-	Bound         []step         `json:"bound,omitempty"`
+	*Flood
+	Park  []step `json:"park,omitempty"`
+	Bound []step `json:"bound,omitempty"`
 }
 
 type depthJSON struct {
@@ -35,7 +36,7 @@ type depthJSON struct {
 func (q Queue) JSON() *QueueJSON {
 	answer := &QueueJSON{
 		VHost: q.VHost, Queue: q.Name, Type: q.Type, Role: q.Role.Kind, RoleReason: q.Role.Reason, Feeders: q.Role.Feeders, Targets: q.Targets,
-		Findings: append([]findings.Finding{}, q.found()...), AboutMessages: q.aboutMessages(), Messages: q.shownMessages(), Bound: q.boundSteps(),
+		Findings: append([]findings.Finding{}, q.found()...), AboutMessages: q.aboutMessages(), Messages: q.shownMessages(), Bound: q.boundSteps(), Flood: q.Flood,
 	}
 	_, answer.Park = q.parkSteps()
 	if d := q.Depth; d != nil {

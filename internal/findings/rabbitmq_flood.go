@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
@@ -19,12 +20,28 @@ var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster
 		if feeders := q.Role.Feeders; len(feeders) == 1 {
 			evidence += fmt.Sprintf("; it is fed by %q", feeders[0])
 		}
+		evidence += "."
+		class := q.Error.SurgeException()
+		if class != "" {
+			evidence += fmt.Sprintf(" The commonest exception of its first messages is %s.", class)
+		}
 		return &Finding{
-			Title: "Dead-letter flood", Evidence: evidence + ".", History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
+			Title: "Dead-letter flood", Evidence: evidence, History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
 			WayOut: []Step{
-				{Text: "Read the feeder's consumer log. Time-outs mean a failed dependency; messages that cannot be parsed mean a release."},
+				{Text: queueFloodAdvice(class)},
 				{Text: "After the repair, this dry run shows what would be sent back.", Command: slices.Concat([]string{"poisonwatch", "replay"}, c.flags, q.subject().arguments())},
 			},
 		}
 	})
 }}
+
+func queueFloodAdvice(class string) string {
+	switch {
+	case deadletter.BlamesDependency(class):
+		return "Something that the consumer calls is failing, and the messages are probably good. Stop the consumer until it is back."
+	case deadletter.BlamesRecord(class):
+		return "The consumer cannot read these messages. Look for a release of the producer or the consumer at the time this began, and roll it back."
+	default:
+		return "Read the feeder's consumer log. Time-outs mean a failed dependency; messages that cannot be parsed mean a release."
+	}
+}
