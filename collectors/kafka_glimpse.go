@@ -11,9 +11,9 @@ const (
 	// maxGlimpseGap is under the 3 s for which a broker, by default, lets the first member of an empty group wait.
 	maxGlimpseGap = 2500 * time.Millisecond
 
-	// Quick glimpses follow a member that is joining, to learn what it reads before it crashes.
-	quickGlimpseGap      = 50 * time.Millisecond
-	quickGlimpsesPerPoll = 150
+	// Quick glimpses follow a member that is joining, to learn what it reads before it crashes. That can be 20 ms after the rebalance.
+	quickGlimpseGap      = 10 * time.Millisecond
+	quickGlimpsesPerPoll = 500
 )
 
 // betweenPolls looks at the members of the few groups that have records waiting and no member, until the next poll is due.

@@ -22,6 +22,12 @@ var (
 		"group.consumer.min.session.timeout.ms":    45 * time.Second,
 		"group.consumer.heartbeat.interval.ms":     5 * time.Second,
 		"group.consumer.min.heartbeat.interval.ms": 5 * time.Second,
+		"group.share.session.timeout.ms":           45 * time.Second,
+		"group.share.min.session.timeout.ms":       45 * time.Second,
+		"group.share.heartbeat.interval.ms":        5 * time.Second,
+		"group.share.min.heartbeat.interval.ms":    5 * time.Second,
+		"group.share.record.lock.duration.ms":      30 * time.Second,
+		"group.share.min.record.lock.duration.ms":  15 * time.Second,
 	}
 	consumerDefaults = timings{"max.poll.interval.ms": 5 * time.Minute, "auto.commit.interval.ms": 5 * time.Second}
 	// With the newer protocols the broker sets these.

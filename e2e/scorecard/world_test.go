@@ -33,7 +33,7 @@ const (
 
 // Counted from the start of the run.
 const (
-	exporterRestartAt = 12 * time.Minute
+	exporterRestartAt = 17 * time.Minute
 	nodeRestartAt     = 8 * time.Minute
 )
 

@@ -29,7 +29,7 @@ func TestPatience(t *testing.T) {
 	const brisk = "5s 0s 20s "
 	for name, c := range map[string]struct {
 		pauses  string
-		minutes time.Duration
+		minutes float64
 	}{
 		"nothing seen":                          {"", 16},
 		"two short pauses":                      {"0s 0s", 16},
@@ -52,8 +52,8 @@ func TestPatience(t *testing.T) {
 		"slow again after that hour":            {"5m 5m 5m +1h " + brisk + brisk + "5m", 15},
 		"members that commit in turn, each 10m": {"10m -7m 10m -7m 10m -7m 10m -7m 10m", 30},
 	} {
-		if got := learn(t, c.pauses).Patience(2 * time.Minute); got != c.minutes*time.Minute {
-			t.Errorf("%s: patience is %v, want %d minutes", name, got, c.minutes)
+		if got := learn(t, c.pauses).Patience(2 * time.Minute); got.Minutes() != c.minutes {
+			t.Errorf("%s: patience is %v, want %v minutes", name, got, c.minutes)
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (h *History) searchForCulprits() {
 			running = append(running, p)
 		}
 	}
-	places := append(running, stopped...)
+	places := slices.Concat(running, stopped)
 	requests := make([]culprit.Request, len(places))
 	for i, p := range places {
 		from := p.offset()
