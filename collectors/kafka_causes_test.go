@@ -66,3 +66,25 @@ func TestKafkaOverridesMatchByGroupTopicOrBoth(t *testing.T) {
 		t.Errorf("stopped: %v", stopped)
 	}
 }
+
+func TestKafkaOnlyAGroupThatStoppedOverADayAgoIsIdle(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders", 1)
+	for _, age := range []time.Duration{50 * time.Hour, 40 * time.Hour, 12 * time.Hour, time.Hour, time.Minute} {
+		w.must(w.ProduceRecords(&kgo.Record{Topic: "orders", Value: lab.Integers(1)[0], Timestamp: time.Now().Add(-age)}))
+	}
+	w.must(w.Commit("retired", "orders", 0, 1))
+	w.must(w.Commit("stopped", "orders", 0, 2))
+	w.must(w.Commit("finished", "orders", 0, 5))
+	withoutProbes := w.another()
+	withoutProbes.cfg.Probe = false
+	for _, watch := range []*kafkaWatch{w, withoutProbes} {
+		watch.settle()
+		watch.want(1, "kafka_group_idle") // the only one
+		watch.want(1, "kafka_group_idle", "consumergroup", "retired")
+		watch.want(1, "kafka_waiting_offset", "consumergroup", "retired")
+		watch.want(1, "kafka_stall_info") // the only one
+		watch.want(1, "kafka_stall_info", "consumergroup", "stopped", "cause", "no_consumer")
+	}
+}
