@@ -40,7 +40,7 @@ var kafkaPoisonRows = []row{
 	},
 	{
 		name: "kafka-spring-batch", story: "A Spring batch listener retries for ever. The bad record is at offset 340, behind 40 good ones",
-		want: page(5, stalled, "340"),
+		want: page(5, stalled, "340", "type_changed"),
 		stage: func(s *scene) {
 			s.produce(s.orders(300)...)
 			consumer := s.consumer(lab.App{Framework: lab.SpringKafkaBatch}, working)
@@ -127,6 +127,7 @@ var kafkaIncidentRows = []row{
 		want: page(10, stalled),
 		stage: func(s *scene) {
 			sink, stopOrders := s.consumer(countingSink, working), s.produceSteadily(5)
+			sink.awaitWork()
 			s.sleep(warmUp + time.Minute)
 			stopOrders()
 			sink.behave(hanging)
@@ -277,7 +278,9 @@ var kafkaHealthyRows = []row{
 		name: "kafka-counting-sink", story: "A sink commits at each 100th record, and the topic goes quiet with 37 uncommitted",
 		want: nothing(22),
 		stage: func(s *scene) {
-			s.consumer(countingSink, working)
+			sink := s.consumer(countingSink, working)
+			s.produce(s.orders(100)...)
+			sink.awaitWork()
 			for range 6 {
 				s.produce(s.orders(50)...)
 				s.sleep(15 * time.Second)

@@ -20,6 +20,8 @@ type Stage struct {
 	ClientOptions []kgo.Opt
 
 	client func() (*kgo.Client, error)
+	// producing keeps the client from forgetting a topic while records for it are on their way.
+	producing sync.RWMutex
 
 	mu      sync.Mutex
 	closers []func()
@@ -81,6 +83,8 @@ func (k *Stage) ProduceRecords(records ...*kgo.Record) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), kafkaPatience)
 	defer cancel()
+	k.producing.RLock()
+	defer k.producing.RUnlock()
 	return client.ProduceSync(ctx, records...).FirstErr()
 }
 
@@ -117,17 +121,33 @@ func (k *Stage) await(what string, holds func(context.Context, *kadm.Client) boo
 	})
 }
 
-// AddPartition gives a topic one more partition.
+// AddPartition gives a topic one more partition, and returns once records can be produced to it.
 func (k *Stage) AddPartition(topic string) error {
 	client, err := k.client()
 	if err != nil {
 		return err
 	}
-	client.PurgeTopicsFromClient(topic)
-	return k.Admin(func(ctx context.Context, admin *kadm.Client) error {
-		_, err := admin.CreatePartitions(ctx, 1, topic)
+	var before int
+	err = k.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		ends, err := admin.ListEndOffsets(ctx, topic)
+		if err != nil {
+			return err
+		}
+		before = len(ends[topic])
+		_, err = admin.CreatePartitions(ctx, 1, topic)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	err = k.await(fmt.Sprintf("the new partition of topic %q", topic), func(ctx context.Context, admin *kadm.Client) bool {
+		ends, err := admin.ListEndOffsets(ctx, topic)
+		return err == nil && ends.Error() == nil && len(ends[topic]) > before
+	})
+	k.producing.Lock()
+	defer k.producing.Unlock()
+	client.PurgeTopicsFromClient(topic)
+	return err
 }
 
 // Admin runs one administrative step.

@@ -37,6 +37,7 @@ var (
 	}
 	// visit is a member that comes and goes between two polls.
 	visit           = all(join, (*world).glimpse, leave)
+	blindVisit      = all(join, (*world).glimpseJoining, leave)
 	restartExporter = (*world).restartExporter
 	static          = func(w *world) { w.static = true }
 	caughtUp        = func(w *world) { w.commit = w.end() }
@@ -144,6 +145,9 @@ func TestCrashLoops(t *testing.T) {
 		"members that each last a time": {{nil, untilStall + "ss"}, {restart, times(10, "s")}, {restart, times(10, "s")}, {restart, "c"}},
 		"on the first record, unseen by any poll": {
 			{all(log("rrr", noCommit), leave), ".."}, {visit, ".."}, {visit, ".."}, {visit, "....c"},
+		},
+		"and its topic is learned only at the third crash": {
+			{all(log("rrr", noCommit), leave), ".."}, {blindVisit, "...."}, {blindVisit, "......"}, {visit, ".cc"},
 		},
 		"a job with three members runs once": {{all(leave), untilStall + "n"}, {all(join, join, join), ".."}, {dropLastMember, "."}, {dropLastMember, "."}, {leave, "nnnnnnnnnn"}},
 		"KIP-848 members are scaled": {

@@ -15,6 +15,8 @@ type group struct {
 	topics  []*topic // by name
 	// habit is learned from all the group's topics. It stands in for a topic whose own habit is not known.
 	habit patience.Habit
+	// unplaced is nil unless members have left while no topic of the group was known.
+	unplaced *unplacedCrashes
 
 	readAt  poll
 	misses  int
@@ -54,6 +56,7 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 		}
 	}
 	g.topics = next
+	g.noteUnplacedCrash(h.now)
 	if longest.any {
 		g.habit.Learn(longest.pause, longest.stallAfter)
 	}

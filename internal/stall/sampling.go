@@ -3,6 +3,7 @@ package stall
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -42,4 +43,34 @@ func (g *group) needsSampling() bool {
 		}
 	}
 	return false
+}
+
+// unplacedCrashes are the crashes of a classic group that has no commits, from before any look caught a member's subscription.
+// A member that dies on its first record shows that for only a moment, so it can take several crashes to learn the topic.
+type unplacedCrashes struct {
+	since   time.Time
+	crashes crashes
+	// lastPoll is the last in which no topic was known.
+	lastPoll int32
+}
+
+// pollsToPlace allows for the polls between learning a topic and beginning a wait in it.
+const pollsToPlace = 3
+
+func (g *group) noteUnplacedCrash(now poll) {
+	if len(g.topics) > 0 {
+		if g.unplaced != nil && now.number-g.unplaced.lastPoll > pollsToPlace {
+			g.unplaced = nil
+		}
+		return
+	}
+	if len(g.members.left) > 0 {
+		if g.unplaced == nil {
+			g.unplaced = &unplacedCrashes{since: now.ended}
+		}
+		g.unplaced.crashes.add(now.number, true)
+	}
+	if g.unplaced != nil {
+		g.unplaced.lastPoll = now.number
+	}
 }

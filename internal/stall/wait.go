@@ -27,6 +27,11 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 		start = h.before
 	}
 	w := &wait{clock: startClock(start)}
+	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount {
+		// The group has been dying since then, and only now do we know on what.
+		w.clock.since, w.clock.elapsed = earlier.since, start.ended.Sub(earlier.since)
+		w.attendance.crashes, w.attendance.steadySince = earlier.crashes, w.clock.elapsed
+	}
 	if left := p.still.departure; left.memberSeen && left.poll < h.now.number {
 		w.attendance.crashes.add(left.poll, left.brief)
 	}

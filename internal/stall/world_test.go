@@ -214,6 +214,14 @@ func (w *world) Search(requests []culprit.Request) []culprit.Result {
 	return results
 }
 
+// glimpseJoining is a look that meets the members while they rebalance, when they show no subscription.
+func (w *world) glimpseJoining() {
+	w.glimpse()
+	for i := range w.glimpses {
+		w.glimpses[i].Topics = nil
+	}
+}
+
 // restartExporter forgets all that the polls have shown.
 func (w *world) restartExporter() { w.history = nil }
 
