@@ -77,7 +77,7 @@ func TestKafkaCrashLoop(t *testing.T) {
 	eachProtocol(t, func(w *kafkaWatch, kind string, protocol kgo.Opt) {
 		w.consumer(w.StagePoison("billing", "orders", protocol)).Stop()
 		w.poll()
-		for range 2 {
+		for range 3 {
 			crashing := w.consumer(w.Consume("billing", "orders", protocol))
 			w.must(w.AwaitOwner("billing"))
 			if kind == "classic" { // the other kind shows in the epoch, though no poll sees a member

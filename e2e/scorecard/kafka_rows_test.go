@@ -90,6 +90,7 @@ var kafkaPoisonRows = []row{
 		stage: func(s *scene) {
 			s.produce(append([][]byte{lab.TruncatedOrder}, s.orders(50)...)...)
 			first := s.consumer(batchCommits, working)
+			first.awaitDeath() // the time that a JVM takes to start is no part of the incident
 			s.begin()
 			s.crashLoop(first, batchCommits, working)
 		},
@@ -154,6 +155,7 @@ var kafkaIncidentRows = []row{
 			s.must(s.kafka.Commit(s.group, s.topic, 0, 5000))
 			s.produceSteadily(0.2)
 			first := s.consumer(app, working)
+			first.awaitDeath()
 			s.begin()
 			s.crashLoop(first, app, working)
 		},

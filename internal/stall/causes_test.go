@@ -144,7 +144,7 @@ func TestCrashLoops(t *testing.T) {
 		"five minutes apart":            {{nil, "."}, {leave, "......." + times(13, "n")}, {visit, "cc"}},
 		"members that each last a time": {{nil, untilStall + "ss"}, {restart, times(10, "s")}, {restart, times(10, "s")}, {restart, "c"}},
 		"on the first record, unseen by any poll": {
-			{all(log("rrr", noCommit), leave), ".."}, {visit, ".."}, {visit, ".."}, {visit, "....c"},
+			{all(log("rrr", noCommit), leave), ".."}, {visit, ".."}, {visit, ".."}, {visit, "..c"},
 		},
 		"and its topic is learned only at the third crash": {
 			{all(log("rrr", noCommit), leave), ".."}, {blindVisit, "...."}, {blindVisit, "......"}, {visit, ".cc"},

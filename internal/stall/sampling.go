@@ -64,7 +64,8 @@ func (g *group) noteUnplacedCrash(now poll) {
 		}
 		return
 	}
-	if len(g.members.left) > 0 {
+	// Such a group exists only because a member joined it. If it is empty at first sight, that member has left.
+	if len(g.members.left) > 0 || g.unplaced == nil && !g.members.live {
 		if g.unplaced == nil {
 			g.unplaced = &unplacedCrashes{since: now.ended}
 		}

@@ -30,7 +30,7 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount {
 		// The group has been dying since then, and only now do we know on what.
 		w.clock.since, w.clock.elapsed = earlier.since, start.ended.Sub(earlier.since)
-		w.attendance.crashes, w.attendance.steadySince = earlier.crashes, w.clock.elapsed
+		w.attendance = attendance{crashes: earlier.crashes, ownedSince: w.clock.elapsed, steadySince: w.clock.elapsed}
 	}
 	if left := p.still.departure; left.memberSeen && left.poll < h.now.number {
 		w.attendance.crashes.add(left.poll, left.brief)
