@@ -2,8 +2,9 @@
 <<- $handled := "poisonwatch_rabbitmq_handled_total" >>
 - alert: RabbitMQAllMessagesFailing
   expr: |
+    # last_over_time, so that a poll which cannot read the queue does not restart the wait.
     max without (<< replica >>) (
-      clamp_max((<< $failed >> - min_over_time(<< $failed >>[2m]) >= 5) / (<< $handled >> - min_over_time(<< $handled >>[2m]) > 0), 1) >= 0.9
+      clamp_max((last_over_time(<< $failed >>[2m]) - min_over_time(<< $failed >>[2m]) >= 5) / (last_over_time(<< $handled >>[2m]) - min_over_time(<< $handled >>[2m]) > 0), 1) >= 0.9
       # Messages failed in the two minutes before as well, so it is not one bad batch in a quiet queue.
       and min_over_time(<< $failed >>[2m]) - min_over_time(<< $failed >>[4m]) >= 5
     )

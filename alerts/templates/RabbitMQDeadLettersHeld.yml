@@ -1,6 +1,7 @@
 - alert: RabbitMQDeadLettersHeld
   expr: |
-    max without (<< replica >>) (poisonwatch_rabbitmq_dead_letters_held) > 0
+    # last_over_time, so that a poll which cannot read the queue does not restart the wait.
+    max without (<< replica >>) (last_over_time(poisonwatch_rabbitmq_dead_letters_held[2m])) > 0
   for: 10m
   keep_firing_for: 3m
   annotations:

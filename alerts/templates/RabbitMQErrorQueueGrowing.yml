@@ -1,7 +1,8 @@
 - alert: RabbitMQErrorQueueGrowing
   expr: |
-    max without (<< replica >>) (poisonwatch_rabbitmq_error_queue_messages)
-    - max without (<< replica >>) (poisonwatch_rabbitmq_error_queue_messages offset 10m)
+    # last_over_time, so that a poll which cannot read the queue does not restart the wait.
+    max without (<< replica >>) (last_over_time(poisonwatch_rabbitmq_error_queue_messages[2m]))
+    - max without (<< replica >>) (last_over_time(poisonwatch_rabbitmq_error_queue_messages[2m] offset 10m))
     >= << threshold "queue-growth" >>
     << unlessFloodIsOver "10m" >>
   for: 15m

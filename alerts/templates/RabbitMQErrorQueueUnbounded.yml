@@ -1,6 +1,9 @@
 - alert: RabbitMQErrorQueueUnbounded
   expr: |
-    max without (<< replica >>) (poisonwatch_rabbitmq_error_queue_messages > 0 and poisonwatch_rabbitmq_error_queue_unbounded == 1)
+    # last_over_time, so that a poll which cannot read the queue does not restart the wait.
+    max without (<< replica >>) (
+      last_over_time(poisonwatch_rabbitmq_error_queue_messages[2m]) > 0 and last_over_time(poisonwatch_rabbitmq_error_queue_unbounded[2m]) == 1
+    )
   for: << threshold "unbounded-for" >>
   keep_firing_for: 3m
   annotations:

@@ -2,9 +2,10 @@
 <<- $settled := "poisonwatch_rabbitmq_settled_total" >>
 - alert: RabbitMQRedeliveriesHigh
   expr: |
+    # last_over_time, so that a poll which cannot read the queue does not restart the wait.
     max without (<< replica >>) (
-      << $returned >> - min_over_time(<< $returned >>[5m]) >= 3
-        >= << threshold "redelivery-share" >> * (<< $settled >> - min_over_time(<< $settled >>[5m]))
+      last_over_time(<< $returned >>[2m]) - min_over_time(<< $returned >>[5m]) >= 3
+        >= << threshold "redelivery-share" >> * (last_over_time(<< $settled >>[2m]) - min_over_time(<< $settled >>[5m]))
       # Messages came back in the five minutes before as well, so it is not one deploy.
       and min_over_time(<< $returned >>[5m]) - min_over_time(<< $returned >>[10m]) >= 3
     )

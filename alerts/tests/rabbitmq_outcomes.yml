@@ -175,3 +175,17 @@ tests:
               finding_url: http://localhost:10073/findings/RabbitMQDeadLettersArriving?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLettersArriving
       - {eval_time: 22m, alertname: RabbitMQDeadLettersArriving}
+
+  - name: a poll that cannot read the queue restarts no ticket's wait
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_rabbitmq_error_queue_messages{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 1+10x19 stale 211+10x10}
+      - {series: 'poisonwatch_rabbitmq_returned_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 1+60x11 stale 781+60x20}
+      - {series: 'poisonwatch_rabbitmq_settled_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 0+600x11 stale 7800+600x20}
+    promql_expr_test:
+      - eval_time: 20m
+        expr: count(ALERTS{alertname="RabbitMQRedeliveriesHigh", alertstate="firing"})
+        exp_samples: [{labels: "{}", value: 1}]
+      - eval_time: 26m
+        expr: count(ALERTS{alertname="RabbitMQErrorQueueGrowing", alertstate="firing"})
+        exp_samples: [{labels: "{}", value: 1}]

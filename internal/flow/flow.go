@@ -61,9 +61,11 @@ type Verdict struct {
 type step struct {
 	at time.Time
 	// recent ends with this reading.
-	recent  window
-	elapsed time.Duration
-	grown   snapshot.Counters
+	recent window
+	// elapsed is the time since the previous reading, or 0 if a poll or some traffic may have been missed in between.
+	// gap is that time in any case.
+	elapsed, gap time.Duration
+	grown        snapshot.Counters
 	// returned counts the messages that came back, and finished those that left for good: settled or dead-lettered.
 	returned, finished int64
 	// onlyPeeks is set if the deliveries were all fetches, from a queue that no application is known to fetch from.
@@ -77,8 +79,9 @@ type History struct {
 	settings Settings
 	meter    meter
 	recent   window
-	// lastAt is the time of the previous reading, and zero if the previous poll did not read the queue.
+	// lastAt is the time of the previous reading. missed is set if a poll since then could not read the queue.
 	lastAt time.Time
+	missed bool
 	// peakUnacked is the most that its consumers have been seen to hold.
 	peakUnacked int64
 
@@ -100,8 +103,8 @@ func NewHistory(settings Settings, justDeclared bool) *History {
 	return h
 }
 
-// Missed notes a poll that could not read the queue. The time until the next reading counts towards no verdict.
-func (h *History) Missed() { h.lastAt = time.Time{} }
+// Missed notes a poll that could not read the queue.
+func (h *History) Missed() { h.missed = true }
 
 // Peeked notes the exporter's own look at some messages, which is not traffic.
 func (h *History) Peeked(messages []snapshot.Peeked) {
@@ -163,8 +166,11 @@ func (h *History) Judge(r Reading) *Verdict {
 func (h *History) advance(r Reading) (s step, continuous bool) {
 	s.at = r.At
 	s.grown, continuous = h.meter.read(r.At, *r.Counters, r.Cluster)
-	if continuous && !h.lastAt.IsZero() {
-		s.elapsed = r.At.Sub(h.lastAt)
+	if !h.lastAt.IsZero() {
+		s.gap = r.At.Sub(h.lastAt)
+	}
+	if continuous && !h.missed {
+		s.elapsed = s.gap
 	}
 	now := sample{Depth: *r.Depth, totals: h.meter.totals}
 	if len(h.recent) > 0 {
@@ -173,7 +179,7 @@ func (h *History) advance(r Reading) (s step, continuous bool) {
 	if !continuous {
 		h.recent = nil
 	}
-	h.recent, h.lastAt = h.recent.with(now), r.At
+	h.recent, h.lastAt, h.missed = h.recent.with(now), r.At, false
 	s.recent = h.recent
 	s.onlyPeeks = s.grown.Fetched > 0 && s.grown.Fetched == s.grown.Delivered && !isPolled(*r.Counters)
 	return s, continuous

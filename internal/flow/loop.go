@@ -72,8 +72,11 @@ func (l *loop) observe(s step, r Reading, settings Settings) {
 	}
 	l.mostUnacked = max(l.mostUnacked, s.recent.back(1).most(unacked))
 	l.mostAway = max(l.mostAway, l.mostUnacked+r.AwaitingRetry)
-	l.returned, l.settled = l.returned+s.returned, l.settled+s.grown.Settled
-	l.balance += s.returned - s.grown.Settled*max(returnsPerSettled, 2*l.mostUnacked)
+	l.returned, l.balance = l.returned+s.returned, l.balance+s.returned
+	if l.steps > 0 { // what the first step settled may be from before the trouble began
+		l.settled += s.grown.Settled
+		l.balance -= s.grown.Settled * max(returnsPerSettled, 2*l.mostUnacked)
+	}
 	switch {
 	case l.balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):
 		*l = loop{}
@@ -109,7 +112,9 @@ func (l *loop) addTurn(s step, r Reading, settings Settings) {
 // hasEnded is for a step without a return. That alone is no recovery: the statistics may not have moved, or the loop is slow.
 func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
 	quiet := s.clock() - l.last
-	switch {
+	switch limit := r.Limits.DeliveryLimit; {
+	case limit.IsSet() && l.returned >= limit.Value*l.takingPart && r.Depth.Messages+r.AwaitingRetry == 0:
+		return true // the delivery limit has taken the messages
 	case quiet < skew:
 		return false
 	case s.recent.back(1).most(messages)+r.AwaitingRetry == 0:

@@ -28,7 +28,7 @@ const (
 // Wait is a time in which messages are ready and none is settled.
 type Wait struct {
 	Since time.Time
-	// Length leaves out the time in which no message was ready, or the queue could not be read.
+	// Length leaves out the time in which no message was ready.
 	Length time.Duration
 	// Stalled is set once Length has reached stall-after.
 	Stalled bool
@@ -76,7 +76,7 @@ type pause struct {
 	// as Celery does with tasks that are not due: then nothing waits.
 	since       time.Time
 	lastReadyAt time.Duration
-	// How long messages have been ready; held by consumers; both at once; and ready with no consumer.
+	// How long messages have been ready; held by consumers; held while more arrived or were ready; and ready with no consumer.
 	ready, held, blocked, unattended time.Duration
 
 	readyTrail snapshot.Trail
@@ -119,23 +119,28 @@ func (st *stall) observe(s step, r Reading, settings Settings) {
 
 func (p *pause) addTime(s step, settings Settings) {
 	now := s.recent.last()
+	// A node's restart must not delay a page. But a long outage may have held the consumer up too, so it counts only in part.
+	elapsed := max(s.elapsed, min(s.gap, settings.StallAfter))
 	p.consumerLeft = p.consumerLeft || now.Consumers < s.recent.back(1).most(consumers)
 	if now.Unacked > 0 {
-		p.held += s.elapsed
+		p.held += elapsed
 	}
 	switch {
 	case p.since.IsZero():
+		if lately := s.recent.back(1).grown(); now.Unacked > 0 && lately.Delivered > lately.Redelivered {
+			p.blocked += elapsed // a consumer that hangs first fills its prefetch, and only then do messages stay ready
+		}
 	case now.Ready() == 0:
 		// A consumer that crashes holds the messages for a while each time, so the wait only stands still at first.
 		if now.clock-p.lastReadyAt >= max(settings.StallAfter, skew) {
 			*p = pause{held: p.held, consumerLeft: p.consumerLeft}
 		}
 	case now.Unacked > 0:
-		p.ready, p.blocked = p.ready+s.elapsed, p.blocked+s.elapsed
+		p.ready, p.blocked = p.ready+elapsed, p.blocked+elapsed
 	case now.Consumers == 0:
-		p.ready, p.unattended = p.ready+s.elapsed, p.unattended+s.elapsed
+		p.ready, p.unattended = p.ready+elapsed, p.unattended+elapsed
 	default:
-		p.ready += s.elapsed
+		p.ready += elapsed
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/flow"
 	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // page returns "loop" or the cause of a stall that pages, or "".
@@ -53,8 +54,8 @@ var incidents = map[string]struct {
 	want   string
 	within time.Duration
 }{
-	"a fast loop":                   {func(s *simulation) { s.poison(s.brisk(1, 5), requeue) }, "loop", 105 * time.Second},
-	"a fast loop amid good traffic": {func(s *simulation) { s.poison(s.brisk(250, 10), requeue) }, "loop", 105 * time.Second},
+	"a fast loop":                   {func(s *simulation) { s.poison(s.brisk(1, 5), requeue) }, "loop", 70 * time.Second},
+	"a fast loop amid good traffic": {func(s *simulation) { s.poison(s.brisk(250, 10), requeue) }, "loop", 70 * time.Second},
 	"every message is requeued":     {func(s *simulation) { s.brisk(250, 5).handle = always(requeue) }, "loop", 105 * time.Second},
 	"a loop of 30 s with 10 workers": {func(s *simulation) {
 		for range 10 {
@@ -74,7 +75,14 @@ var incidents = map[string]struct {
 		s.withRetryQueue(time.Minute)
 		s.brisk(250, 2).handle = always(reject)
 	}, "loop", 14 * time.Minute},
-	"a handler hangs":              {func(s *simulation) { s.poison(s.brisk(250, 5), hang) }, "blocked", 17 * time.Minute},
+	"a handler hangs": {func(s *simulation) { s.poison(s.brisk(250, 5), hang) }, "blocked", 17 * time.Minute},
+	"a handler hangs, and its prefetch takes 8 minutes to fill": {func(s *simulation) { s.poison(s.brisk(250, 0.5), hang) }, "blocked", 16 * time.Minute},
+	"a handler hangs, and a node restarts": {func(s *simulation) {
+		s.poison(s.brisk(1, 5), hang)
+		s.run(5 * time.Minute)
+		s.Judge(snapshot.RabbitMQ{})
+		s.nextPoll, s.counters = s.now+3*time.Minute, snapshot.Counters{}
+	}, "blocked", 11 * time.Minute},
 	"failures fill the prefetch":   {func(s *simulation) { s.brisk(10, 1).handle = always(keep) }, "blocked", 17 * time.Minute},
 	"hung before the exporter ran": {func(s *simulation) { s.start(1, 0, always(hang)); s.publish(430) }, "blocked", 41 * time.Minute},
 	"hung, with a stall_after of its own": {func(s *simulation) {

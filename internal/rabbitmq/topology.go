@@ -99,7 +99,8 @@ func (r *Reader) readTopology(ctx context.Context) (snapshot.Topology, []snapsho
 	t := snapshot.Topology{Current: true, VHosts: connect(exchanges, bindings, policies)}
 	for _, vhost := range vhosts {
 		// Every virtual host has built-in exchanges, so one that shows none is hidden from this user.
-		if t.VHosts[vhost.Name] == nil {
+		// One that is being deleted is listed without a name.
+		if t.VHosts[vhost.Name] == nil && vhost.Name != "" {
 			t.Hidden = append(t.Hidden, vhost.Name)
 		}
 	}

@@ -152,8 +152,9 @@ groups:
           runbook_url: http://localhost:10073/runbooks/RabbitMQConsumerStopped
       - alert: RabbitMQAllMessagesFailing
         expr: |
+          # last_over_time, so that a poll which cannot read the queue does not restart the wait.
           max without (instance, pod) (
-            clamp_max((poisonwatch_rabbitmq_failed_total - min_over_time(poisonwatch_rabbitmq_failed_total[2m]) >= 5) / (poisonwatch_rabbitmq_handled_total - min_over_time(poisonwatch_rabbitmq_handled_total[2m]) > 0), 1) >= 0.9
+            clamp_max((last_over_time(poisonwatch_rabbitmq_failed_total[2m]) - min_over_time(poisonwatch_rabbitmq_failed_total[2m]) >= 5) / (last_over_time(poisonwatch_rabbitmq_handled_total[2m]) - min_over_time(poisonwatch_rabbitmq_handled_total[2m]) > 0), 1) >= 0.9
             # Messages failed in the two minutes before as well, so it is not one bad batch in a quiet queue.
             and min_over_time(poisonwatch_rabbitmq_failed_total[2m]) - min_over_time(poisonwatch_rabbitmq_failed_total[4m]) >= 5
           )
@@ -172,9 +173,10 @@ groups:
     rules:
       - alert: RabbitMQRedeliveriesHigh
         expr: |
+          # last_over_time, so that a poll which cannot read the queue does not restart the wait.
           max without (instance, pod) (
-            poisonwatch_rabbitmq_returned_total - min_over_time(poisonwatch_rabbitmq_returned_total[5m]) >= 3
-              >= 0.02 * (poisonwatch_rabbitmq_settled_total - min_over_time(poisonwatch_rabbitmq_settled_total[5m]))
+            last_over_time(poisonwatch_rabbitmq_returned_total[2m]) - min_over_time(poisonwatch_rabbitmq_returned_total[5m]) >= 3
+              >= 0.02 * (last_over_time(poisonwatch_rabbitmq_settled_total[2m]) - min_over_time(poisonwatch_rabbitmq_settled_total[5m]))
             # Messages came back in the five minutes before as well, so it is not one deploy.
             and min_over_time(poisonwatch_rabbitmq_returned_total[5m]) - min_over_time(poisonwatch_rabbitmq_returned_total[10m]) >= 3
           )
@@ -192,8 +194,9 @@ groups:
           runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveriesHigh
       - alert: RabbitMQDeadLetterShareHigh
         expr: |
+          # last_over_time, so that a poll which cannot read the queue does not restart the wait.
           max without (instance, pod) (
-            clamp_max((poisonwatch_rabbitmq_failed_total - min_over_time(poisonwatch_rabbitmq_failed_total[5m]) >= 3) / (poisonwatch_rabbitmq_handled_total - min_over_time(poisonwatch_rabbitmq_handled_total[5m]) > 0), 1)
+            clamp_max((last_over_time(poisonwatch_rabbitmq_failed_total[2m]) - min_over_time(poisonwatch_rabbitmq_failed_total[5m]) >= 3) / (last_over_time(poisonwatch_rabbitmq_handled_total[2m]) - min_over_time(poisonwatch_rabbitmq_handled_total[5m]) > 0), 1)
               >= 0.05
             # Messages failed in the five minutes before as well, so it is not one burst.
             and min_over_time(poisonwatch_rabbitmq_failed_total[5m]) - min_over_time(poisonwatch_rabbitmq_failed_total[10m]) >= 3
@@ -225,7 +228,8 @@ groups:
           runbook_url: http://localhost:10073/runbooks/RabbitMQMessagesLost
       - alert: RabbitMQDeadLettersHeld
         expr: |
-          max without (instance, pod) (poisonwatch_rabbitmq_dead_letters_held) > 0
+          # last_over_time, so that a poll which cannot read the queue does not restart the wait.
+          max without (instance, pod) (last_over_time(poisonwatch_rabbitmq_dead_letters_held[2m])) > 0
         for: 10m
         keep_firing_for: 3m
         labels:
@@ -241,7 +245,10 @@ groups:
     rules:
       - alert: RabbitMQErrorQueueUnbounded
         expr: |
-          max without (instance, pod) (poisonwatch_rabbitmq_error_queue_messages > 0 and poisonwatch_rabbitmq_error_queue_unbounded == 1)
+          # last_over_time, so that a poll which cannot read the queue does not restart the wait.
+          max without (instance, pod) (
+            last_over_time(poisonwatch_rabbitmq_error_queue_messages[2m]) > 0 and last_over_time(poisonwatch_rabbitmq_error_queue_unbounded[2m]) == 1
+          )
         for: 10m
         keep_firing_for: 3m
         labels:
@@ -254,8 +261,9 @@ groups:
           runbook_url: http://localhost:10073/runbooks/RabbitMQErrorQueueUnbounded
       - alert: RabbitMQErrorQueueGrowing
         expr: |
-          max without (instance, pod) (poisonwatch_rabbitmq_error_queue_messages)
-          - max without (instance, pod) (poisonwatch_rabbitmq_error_queue_messages offset 10m)
+          # last_over_time, so that a poll which cannot read the queue does not restart the wait.
+          max without (instance, pod) (last_over_time(poisonwatch_rabbitmq_error_queue_messages[2m]))
+          - max without (instance, pod) (last_over_time(poisonwatch_rabbitmq_error_queue_messages[2m] offset 10m))
           >= 10
           unless on (job, broker_cluster, vhost, queue) (last_over_time(poisonwatch:rabbitmq_dead_letter_flood:held[10m] offset 1m) unless poisonwatch:rabbitmq_dead_letter_flood:held)
         for: 15m
