@@ -124,8 +124,8 @@ func (r *RabbitMQ) env() []string {
 	)
 }
 
-// Loopback only, and no busy waiting on cores that the tests need.
-const erlangArgs = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none"
+// Loopback only, time to connect on a loaded machine, and no busy waiting on cores that the tests need.
+const erlangArgs = "-kernel inet_dist_use_interface {127,0,0,1} -kernel net_setuptime 60 -start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none"
 
 // Start starts a stopped broker again, with its data and ports, and with conf in place of the earlier one.
 func (r *RabbitMQ) Start(conf ...string) error {

@@ -136,7 +136,7 @@ func (v *VHost) must(err error) {
 }
 
 func (r *RabbitMQ) dial(vhost string) (*amqp.Connection, error) {
-	return amqp.DialConfig("amqp://guest:guest@"+r.AMQPAddress(), amqp.Config{Vhost: vhost})
+	return amqp.DialConfig("amqp://guest:guest@"+r.AMQPAddress(), amqp.Config{Vhost: vhost, Heartbeat: time.Minute}) // a loaded machine misses the default of 10 s
 }
 
 func (v *VHost) channel() *amqp.Channel {
