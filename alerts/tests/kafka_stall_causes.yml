@@ -126,3 +126,25 @@ tests:
       - eval_time: 15m
         expr: max by (alertname) (ALERTS_FOR_STATE)
         exp_samples: [{labels: '{alertname="KafkaConsumerStopped"}', value: 300}]
+
+  - name: a culprit just before the commit needs no skip
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_stall_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: 99x5}
+      - {series: 'poisonwatch_kafka_stall_info{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", cause="down", verified="true"}', values: 1x5}
+      - {series: 'poisonwatch_kafka_stall_culprit_offset{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: 98x5}
+      - {series: 'poisonwatch_kafka_stall_culprit_info{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0", confidence="strong", reason="malformed"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: KafkaPartitionStalled
+        exp_alerts:
+          - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, partition: "0", severity: critical}
+            exp_annotations:
+              summary: A Kafka consumer group is stuck, and will not go on by itself.
+              description: >-
+                Group "billing" on kafka:9092 is stuck at offset 99 of topic "orders", partition 0, since 1970-01-01 00:00 UTC.
+                The culprit is the record at offset 98 (malformed). The consumer has committed past it, so a restart drops it;
+                poisonwatch explain shows it. Its consumer is down.
+              command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders' --partition=0
+              finding_url: http://localhost:10073/findings/KafkaPartitionStalled?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders&partition=0
+              runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
