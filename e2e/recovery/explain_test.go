@@ -63,3 +63,30 @@ func explainNamesAnAbortedRecord(w kafkaWorld) {
 	lab.Await(w.t, "the abort's marker", func() bool { return w.size(w.topic) == 107 })
 	w.succeeds("explain --group="+w.group).says(`\AThe likely culprit is at offset 100 .* only a read_uncommitted consumer meets it`, "isolation.level=read_committed")
 }
+
+// The partitions hold arrays of 20 MB, objects that are 9,000 deep, and strings of 60 MB.
+func explainOfHugeRecordsStaysWithinMemory(w kafkaWorld) {
+	producer, err := kgo.NewClient(kgo.SeedBrokers(w.kafka.Addr()), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(64<<20))
+	must(w.t, err)
+	defer producer.Close()
+	for partition, c := range []struct {
+		value   string
+		records int
+	}{
+		{"[" + strings.Repeat("1,", 10_000_000) + "1]", 3},
+		{strings.Repeat(`{"a":`, 9000) + "1" + strings.Repeat("}", 9000), 300},
+		{`{"a": "` + strings.Repeat("a", 60_000_000) + `"}`, 3},
+	} {
+		for range c.records {
+			must(w.t, producer.ProduceSync(w.t.Context(), &kgo.Record{Topic: w.topic, Partition: int32(partition), Value: []byte(c.value)}).FirstErr())
+		}
+		must(w.t, w.kafka.Commit(w.group, w.topic, int32(partition), int64(c.records*2/3)))
+	}
+	running := w.start("explain --group=" + w.group)
+	peak := running.peakMegabytes()
+	running.exits(0).says(`\ANo waiting record stands out`)
+	if w.t.Logf("explain takes %d MB", peak); peak == 0 || peak > 250 {
+		w.t.Errorf("explain takes %d MB, want at most 250", peak)
+	}
+}

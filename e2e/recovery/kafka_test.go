@@ -40,7 +40,7 @@ func TestKafka(t *testing.T) {
 		springBatchFromPageToDrained, skipCatchesACrashLoop, skipWaitsOrChangesNothing, skipOfTransactions,
 		springFloodFromPageToDrained, connectFromPageToDrained, replayKeepsTheRecord, replayWithOverlappingFilters,
 		replayKilledAndInterrupted, replayThatCannotSendAll, onlyOneReplayAtATime, missingKafkaPermissions, hugeDeadLettersStayWithinMemory,
-		explainNamesOneCulpritForAllPartitions, explainNamesANewCodec, explainNamesAnAbortedRecord,
+		explainNamesOneCulpritForAllPartitions, explainNamesANewCodec, explainNamesAnAbortedRecord, explainOfHugeRecordsStaysWithinMemory,
 	)
 	sideBySide(t, world, replayOutlastsABrokerRestart)
 	sideBySide(t, world, skipOfADamagedBatch)

@@ -34,7 +34,7 @@ type prior struct {
 
 func priorOf(d difference) prior {
 	switch {
-	case d.reason == FieldMissing, d.reason == FieldRenamed && !d.isRespelling():
+	case d.reason == FieldMissing, d.reason == FieldRenamed && !d.isRespelling(), d.reason == TypeChanged && d.withinKind:
 		return prior{base: 0.002, smallSample: 1 + float64(min(3, d.slot.parent.optionalFields())), tolerated: 2}
 	case d.reason == Tombstone:
 		return prior{base: 0.002, smallSample: 1, tolerated: 2}
@@ -123,6 +123,9 @@ func (w scales) faultChance(s *suspect) float64 {
 	p := priorOf(s.difference)
 	firsts := p.base + w.firstsLike(s, p)
 
+	if s.reason == TypeChanged {
+		firsts += otherSortWeight * float64(w.waiting.looselyTyped)
+	}
 	if w.mayBeRareHabit(s) {
 		vouching = max(w.earlier(), vouching/s.records)
 		firsts += oneIf(s.records > p.tolerated || w.waiting.ownRecords && s.reason != Malformed)
@@ -134,7 +137,9 @@ func (w scales) faultChance(s *suspect) float64 {
 	} else if s.slot != nil && !s.slot.isPayload() && (s.places[0].behind != 0 || s.support < minKindRecords) {
 		return 1 // a corner of the records that few have: too little is known of it
 	}
-	return (firsts + p.smallSample/support) * math.Log10(1+float64(ahead+1)/float64(vouching))
+	// A kind that 1 record in 40 has may be one of 40 such kinds, and a first in any of them would do.
+	kinds := float64(max(1, w.waiting.records)) / float64(max(1, s.support))
+	return (firsts + kinds*p.smallSample/support) * math.Log10(1+float64(ahead+1)/float64(vouching))
 }
 
 // firstsLike counts the other faults of fields that this partition has shown for the first time.
@@ -142,7 +147,7 @@ func (w scales) firstsLike(s *suspect, p prior) float64 {
 	// A first counts in full if it was as surprising as the suspect, and in the same way.
 	weightIn := func(l *lineup, fullSupport int) func(*suspect) float64 {
 		return func(other *suspect) float64 {
-			if other.grade != fault || other.reason != s.reason && !(other.isOfFields() && s.isOfFields()) {
+			if other.grade != fault || other.reason != s.reason && (!other.isOfFields() || !s.isOfFields()) {
 				return 0
 			}
 			weight := min(1, float64(other.support)/float64(fullSupport))

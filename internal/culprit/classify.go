@@ -37,10 +37,16 @@ func classify(d difference) difference {
 			d.grade = oddity
 		}
 	}
-	if s.part == headerPart || s.decodedBySchema() {
+	// A map's entry, or a field that comes and goes at will, follows no rule, however well the kind of record has foretold it so far.
+	if d.withinKind && s.role == field && (s.parent.entries != nil || s.isLoose(d.found)) || s.part == headerPart || s.decodedBySchema() {
 		d.grade = min(d.grade, oddity)
 	}
 	return d
+}
+
+// isLoose is false for a field that many records lack: one kind may need it, though it is optional in another.
+func (s *slot) isLoose(kind payload.Kind) bool {
+	return s.kinds[kind].erratic && (kind != payload.Absent || s.kinds[kind].count*10 < s.reached.count)
 }
 
 func classifyFormat(d difference) (Reason, grade) {

@@ -3,6 +3,7 @@ package culprit
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/payload"
@@ -91,7 +92,7 @@ func (c *comparison) visit(s *slot, node *payload.Node) {
 	}
 	known := s.kinds[node.Kind]
 	if c.isNewKind(s, node) {
-		usual, _ := s.usualKind(&s.reached.holders, node.Kind)
+		usual := s.usualKind(&s.reached.holders, node.Kind)
 		c.add(classify(difference{slot: s, found: node.Kind, usual: usual, phrase: node.Fault, support: s.reached.count, seen: known.seen()}))
 		return
 	}
@@ -125,7 +126,7 @@ func (c *comparison) isNewKind(s *slot, node *payload.Node) bool {
 		return true // nobody has got past these, however many there are
 	case seen*2 == total && seen == 1:
 		// One record against one other: only the plainer is suspect.
-		usual, _ := s.usualKind(&s.reached.holders, node.Kind)
+		usual := s.usualKind(&s.reached.holders, node.Kind)
 		return s.isPayload() && plainness(node.Kind) > plainness(usual)
 	default:
 		return isRare(seen, total)
@@ -145,30 +146,34 @@ func plainness(kind payload.Kind) int {
 }
 
 func (c *comparison) visitFields(s *slot, object *payload.Node) {
+	var respelled []*slot
 	for i := range object.Children {
 		child := &object.Children[i]
 		switch known := s.fields[child.Name]; {
 		case known != nil:
 			c.visit(known, child)
-		case s.entries != nil && !c.renames(s, child.Name):
+		case s.entries != nil && (s.isMap || looksLikeData(child.Name)) && s.stems[stem(child.Name)] == nil:
 			c.visit(s.entries, child)
-		case !s.cutShort:
+		case !s.cutShort && len(c.differences) < maxDifferences:
+			respelled = append(respelled, s.stems[stem(child.Name)])
 			c.add(difference{reason: NewField, grade: oddity, slot: s, newName: child.Name, found: child.Kind, support: s.filled.seen()})
 		}
 	}
 	for lacking := range c.lacking(s, object) {
-		c.visit(lacking, &payload.Node{})
+		if slices.Contains(respelled, lacking) { // even an optional field is lost if it comes under another spelling
+			c.add(difference{reason: FieldMissing, grade: respellingGrade(lacking), slot: lacking, support: lacking.filled.seen()})
+		} else {
+			c.visit(lacking, &payload.Node{})
+		}
 	}
 }
 
-// renames reports whether a name in a map is another spelling of a field that the map always has.
-func (c *comparison) renames(s *slot, name string) bool {
-	for _, known := range s.ordered {
-		if known.kinds[payload.Absent] == nil && stem(known.name) == stem(name) {
-			return true
-		}
+// respellingGrade is lower for a header, and for a map, whose keys may differ in letter case alone.
+func respellingGrade(s *slot) grade {
+	if s.part == headerPart || s.parent.isMap && s.kinds[payload.Absent] != nil {
+		return oddity
 	}
-	return false
+	return fault
 }
 
 func (c *comparison) compareScalar(s *slot, node *payload.Node) {

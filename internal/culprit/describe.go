@@ -131,8 +131,8 @@ func (w wording) path(s *slot) string {
 func (w wording) mostHave(s *slot) bool {
 	var have recordSet
 	for kind, t := range s.kinds {
-		for i := 0; t != nil && payload.Kind(kind) != payload.Absent && i < len(have); i++ {
-			have[i] |= t.holders[i]
+		if t != nil && payload.Kind(kind) != payload.Absent {
+			have.addAll(&t.holders)
 		}
 	}
 	return have.size() > max(1, w.records/2)

@@ -40,8 +40,11 @@ func (n *norm) learnKinds(slots []*slot) {
 	for _, s := range slots {
 		for kind, t := range s.kinds {
 			if t != nil && t.count < s.reached.count {
-				t.exclusions = n.exclusions(s, payload.Kind(kind), markers)
+				t.exclusions, t.erratic = n.exclusions(s, payload.Kind(kind), markers), isErratic(s, t, markers)
 			}
+		}
+		if s.role == field && s.part != headerPart && s.hasErraticTypes() {
+			n.looselyTyped++
 		}
 	}
 }
@@ -77,23 +80,46 @@ func (n *norm) exclusions(s *slot, kind payload.Kind, markers []marker) (found [
 		}
 		peers := m.holders.and(&s.reached.holders)
 		support, seen := peers.size(), peers.overlap(&t.holders)
-		if seen > 0 && !(n.ownRecords && isRare(seen, support)) || float64(support)*surprise < float64(minExpectedOverlap+4*seen) ||
-			m.slot.within(func(above *slot) bool { return above == s }) {
+		// Where the waiting records are their own norm, the few that have the trait may be the faulty ones.
+		excluded := seen == 0 || n.ownRecords && isRare(seen, support)
+		if !excluded || float64(support)*surprise < float64(minExpectedOverlap+4*seen) || m.slot.isWithin(s) {
 			continue
 		}
 		if m.enum != nil {
 			m.enum.decidesFields = true
 		}
 		if peers.overlap(&twice) < support && len(found) < maxExclusions {
-			usual, _ := s.usualKind(&peers, kind)
+			usual := s.usualKind(&peers, kind)
 			found = append(found, exclusion{m.trait, support, seen, usual})
-			for i := range peers {
-				twice[i] |= once[i] & peers[i]
-				once[i] |= peers[i]
-			}
+			twice.addAll(new(once.and(&peers)))
+			once.addAll(&peers)
 		}
 	}
 	return found
+}
+
+// isErratic asks whether the kinds that always have a trait account for less than nine in ten of its holders.
+func isErratic(s *slot, t *trait, markers []marker) bool {
+	var explained recordSet
+	for _, m := range markers {
+		peers := m.holders.and(&s.reached.holders)
+		if size := peers.size(); size >= minKindRecords && peers.overlap(&t.holders) == size && !m.slot.isWithin(s) {
+			explained.addAll(&peers)
+		}
+	}
+	// Kinds that are too small to be learned hold a few records in any partition.
+	return t.count-explained.size() > max(t.count/10, min(t.count-1, minKindRecords))
+}
+
+// hasErraticTypes reports whether a field has several types, and the kind of record does not tell which.
+func (s *slot) hasErraticTypes() bool {
+	usual := s.usualKind(&s.reached.holders, payload.Absent)
+	for kind, t := range s.kinds {
+		if kind := payload.Kind(kind); t != nil && kind != usual && isContent(kind) && t.erratic && t.count > 2 {
+			return true
+		}
+	}
+	return false
 }
 
 // isRare reports whether so few records have a trait that they may all be faulty: up to 3 among a dozen, or 1 in 50.

@@ -28,6 +28,7 @@ type norm struct {
 	earliest, latest time.Time
 	untimed          int // the records without a timestamp
 	largest          int // the size of the second largest value, so that one freak does not set the norm
+	looselyTyped     int // the fields that have several types for no visible reason
 	// ownRecords is true if the waiting records themselves were learned, for lack of earlier ones.
 	ownRecords bool
 	visits     int
@@ -169,14 +170,14 @@ func (l *learner) learnFields(s *slot, objects []occurrence) {
 			byName[child.Name] = append(byName[child.Name], occurrence{o.record, child})
 		}
 	}
-	isData := dataKeys(byName, len(objects))
+	s.isMap = isMap(byName, len(objects))
 	var entries []occurrence
-	s.fields = map[string]*slot{}
+	s.fields, s.stems = map[string]*slot{}, map[string]*slot{}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if isData(name) {
+		if s.isMap && isRareName(byName[name], len(objects)) || looksLikeData(name) {
 			entries = append(entries, byName[name]...)
 		} else if child := l.add(&slot{parent: s, name: name, role: fieldRole(s, name)}, byName[name]); child != nil {
-			s.fields[name], s.ordered = child, append(s.ordered, child)
+			s.fields[name], s.stems[stem(name)], s.ordered = child, child, append(s.ordered, child)
 		}
 	}
 	if len(entries) > 0 {
@@ -222,23 +223,26 @@ func (n *norm) lacking(s *slot, object *payload.Node) func(yield func(*slot) boo
 	}
 }
 
-// looksLikeData matches what no programmer calls a field: an address, a date, an ID.
-var looksLikeData = regexp.MustCompile(`^[\d+/-]|.@|^[^#].*\d{4}|[\da-f]{12}`)
+var dataPattern = regexp.MustCompile(`^[\d+/-]|.@|^[^#].*\d{4}|[\da-f]{12}`)
 
-// dataKeys tells the keys of a map, such as customer IDs, from the names of fields.
-// An object is a map if many of its names are rare. Its common names are fields all the same.
-func dataKeys(byName map[string][]occurrence, objects int) func(name string) bool {
-	isRare := func(name string) bool { return len(byName[name]) == 1 || len(byName[name])*20 < objects }
+// looksLikeData is true for what few programmers call a field: an address, a date, an ID.
+func looksLikeData(name string) bool {
+	return len(name) > maxNameBytes || dataPattern.MatchString(name)
+}
+
+func isRareName(occurrences []occurrence, objects int) bool {
+	return len(occurrences) == 1 || len(occurrences)*20 < objects
+}
+
+// isMap reports whether most of an object's names are rare, as customer IDs are. Its common names are fields all the same.
+func isMap(byName map[string][]occurrence, objects int) bool {
 	rare := 0
-	for name := range byName {
-		if isRare(name) {
+	for _, occurrences := range byName {
+		if isRareName(occurrences, objects) {
 			rare++
 		}
 	}
-	isMap := objects > 2 && rare >= min(objects, 20) && rare*4 >= len(byName)*3
-	return func(name string) bool {
-		return isMap && isRare(name) || len(name) > maxNameBytes || looksLikeData.MatchString(name)
-	}
+	return objects > 2 && rare >= min(objects, 20) && rare*4 >= len(byName)*3
 }
 
 func (n *norm) learnEnvelope(records []snapshot.Scanned) {

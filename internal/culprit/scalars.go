@@ -182,8 +182,9 @@ func quirksOf(node *payload.Node) (has [quirkCount]bool) {
 			_, err := time.Parse(time.DateOnly, string(node.Data[:len(time.DateOnly)]))
 			has[isImpossibleDate] = err != nil
 		}
-		for _, r := range string(node.Data) {
-			if r < ' ' || r > '~' {
+		for rest := node.Data; len(rest) > 0; { // ranging over a string would copy the bytes
+			r, size := utf8.DecodeRune(rest)
+			if rest = rest[size:]; r < ' ' || r > '~' {
 				has[characterQuirk(r)] = has[characterQuirk(r)] || !unicode.IsSpace(r)
 			}
 		}

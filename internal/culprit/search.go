@@ -1,7 +1,6 @@
 package culprit
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/payload"
@@ -55,13 +54,13 @@ func (s *Search) Learn(record snapshot.Scanned) {
 	switch {
 	case record.Damage != snapshot.Intact:
 	case record.Aborted:
-		if sizeOf(record) < MaxEarlierBytes/100 {
-			s.earlierAborted = append(s.earlierAborted[max(0, len(s.earlierAborted)-19):], clone(record))
+		if record.Size() < MaxEarlierBytes/100 {
+			s.earlierAborted = append(s.earlierAborted[max(0, len(s.earlierAborted)-19):], detached(record))
 		}
 	default:
 		s.hold(record)
 		for len(s.held) > MaxEarlier || len(s.held) > 1 && s.heldBytes > MaxEarlierBytes {
-			s.heldBytes -= sizeOf(s.held[0])
+			s.heldBytes -= s.held[0].Size()
 			s.held[0], s.held = snapshot.Scanned{}, s.held[1:]
 		}
 		s.earlier = len(s.held)
@@ -106,7 +105,7 @@ func (s *Search) Pause() {
 }
 
 func (s *Search) hold(record snapshot.Scanned) {
-	s.held, s.heldBytes = append(s.held, clone(record)), s.heldBytes+sizeOf(record)
+	s.held, s.heldBytes = append(s.held, detached(record)), s.heldBytes+record.Size()
 }
 
 func (s *Search) learnEarlier() {
@@ -149,19 +148,10 @@ func learnable(records []snapshot.Scanned) []snapshot.Scanned {
 
 func isFault(d difference) bool { return d.grade == fault }
 
-func sizeOf(record snapshot.Scanned) int {
-	size := len(record.Key) + len(record.Value)
-	for _, header := range record.Headers {
-		size += len(header.Name) + len(header.Value) + 40 // the last is a Header's own size
-	}
-	return size
-}
-
-// clone keeps a record from holding on to the memory of its whole batch.
-func clone(record snapshot.Scanned) snapshot.Scanned {
-	record.Key, record.Value, record.Headers = bytes.Clone(record.Key), bytes.Clone(record.Value), slices.Clone(record.Headers)
-	for i := range record.Headers {
-		record.Headers[i].Value = bytes.Clone(record.Headers[i].Value)
+// detached keeps a record from holding on to the memory of its whole batch, unless it is most of that batch anyway.
+func detached(record snapshot.Scanned) snapshot.Scanned {
+	if record.Size() < MaxEarlierBytes {
+		record.Record = record.Detached()
 	}
 	return record
 }

@@ -89,6 +89,7 @@ func TestTheBestEvidence(t *testing.T) {
 		"15,000 past the commit":      {orders(21000).with(16000, noAmount), 1000, `16000 strong field_missing: field "amount" is missing`},
 		"every record from a release": {orders(1400).edit(1100, 1399, func(r *snapshot.Scanned) { r.Value = []byte(mistyped) }), 1000, "1100 strong type_changed"},
 		"renamed":                     {orders(5).with(3, `{"id": 1003, "customer_id": "c1", "amount": 1.5, "status": "NEW"}`), 2, `3 strong field_renamed: field "customerId" was renamed to another spelling`},
+		"an optional field respelled": {events(1400).with(1201, `{"type": "other", "id": 2201, "Amount": 5}`), 1000, "1201 strong field_renamed"},
 		"truncated":                   {orders(400).with(350, `{"id": 7, "cus`), 100, "350 strong malformed: the value is not valid JSON: it breaks off after 14 bytes"},
 		"a NUL":                       {orders(1400).with(1300, strings.Replace(order(1), `"c7`, `"c\u0000`, 1)), 1000, `1300 strong odd_value: field "customerId" holds a NUL`},
 		"a first tombstone":           {orders(1400).edit(1300, 1300, func(r *snapshot.Scanned) { r.Value = nil }), 1000, "1300 strong tombstone"},
@@ -216,8 +217,14 @@ func TestMemoryDoesNotGrowWithTheRecords(t *testing.T) {
 }
 
 func FuzzSearch(f *testing.F) {
-	f.Add([]byte(order(1)), []byte(mistyped), []byte("\x00\x00\x00\x00\x01\x00\x08\x01"), uint64(1))
-	f.Add([]byte("\x0a\x02hi\x12\x02\x08\x01"), []byte("a,b,1"), []byte("<a b='1'>2</a>"), uint64(2))
+	seeds := []string{
+		order(1), mistyped, noAmount, nulled, `{"ID": 1, "body": [[], {"schema": null}]}`, `{"id`, "", "7", "a,b,1", "<a b='1'>2</a>",
+		"\x00\x00\x00\x00\x01\x00\x08\x01", "\x00\x00\x00\x00\x02{}", "\x0a\x02hi\x12\x02\x08\x01", "\x00\x00\x00\x07",
+	}
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		f.Add([]byte(seeds[r.IntN(len(seeds))]), []byte(seeds[r.IntN(len(seeds))]), []byte(seeds[r.IntN(len(seeds))]), r.Uint64())
+	}
 	f.Fuzz(func(t *testing.T, a, b, c []byte, seed uint64) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		parts := [][]byte{a, a, a, a, a, a, b, c, nil}
@@ -241,6 +248,7 @@ func BenchmarkSearch(b *testing.B) {
 		"10,000 orders":  orders(11_000),
 		"100,000 orders": orders(101_000),
 		"9,000 deep":     logOf(300, func(int) string { return strings.Repeat(`{"a":`, 9000) + "1" + strings.Repeat("}", 9000) }),
+		"a 60 MB string": logOf(3, func(int) string { return `{"a": "` + strings.Repeat("a", 60_000_000) + `"}` }),
 		"a 20 MB array":  orders(300).with(299, "["+strings.Repeat("1,", 10_000_000)+"1]"),
 	} {
 		b.Run(name, func(b *testing.B) {

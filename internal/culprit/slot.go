@@ -12,6 +12,12 @@ type recordSet [(MaxEarlier + 63) / 64]uint64
 
 func (s *recordSet) add(record int) { s[record/64] |= 1 << (record % 64) }
 
+func (s *recordSet) addAll(other *recordSet) {
+	for i := range s {
+		s[i] |= other[i]
+	}
+}
+
 func (s *recordSet) size() (count int) {
 	for _, word := range s {
 		count += bits.OnesCount64(word)
@@ -47,6 +53,8 @@ type trait struct {
 	count   int // of holders
 	// exclusions are the kinds of record that never have this trait, though others do.
 	exclusions []exclusion
+	// erratic is true if most holders are not of a kind that always has the trait. It then seems to come and go at will.
+	erratic bool
 }
 
 // with adds a record to a trait, which may be nil.
@@ -103,8 +111,10 @@ type slot struct {
 	schemas         map[payload.SchemaID]*knownSchema
 
 	fields   map[string]*slot
-	ordered  []*slot // the fields, by name
-	entries  *slot   // takes every field that is not in fields, if the object is a map
+	ordered  []*slot          // the fields, by name
+	entries  *slot            // takes the fields whose names are data
+	isMap    bool             // every name that is not in fields is data, whatever it looks like
+	stems    map[string]*slot // the fields by the stem of their name
 	elements *slot
 	// cutShort is true if the limit on slots has left children out.
 	cutShort bool
@@ -116,6 +126,10 @@ type slot struct {
 // within reports whether the slot or one above it satisfies is.
 func (s *slot) within(is func(*slot) bool) bool {
 	return s != nil && (is(s) || s.parent.within(is))
+}
+
+func (s *slot) isWithin(other *slot) bool {
+	return s.within(func(above *slot) bool { return above == other })
 }
 
 // repeats reports whether one record can have the slot many times.
@@ -152,7 +166,8 @@ func isPlain(kind payload.Kind) bool {
 }
 
 // usualKind returns the commonest kind of content among some records, leaving one kind out. It is Absent if there is none.
-func (s *slot) usualKind(among *recordSet, except payload.Kind) (usual payload.Kind, count int) {
+func (s *slot) usualKind(among *recordSet, except payload.Kind) (usual payload.Kind) {
+	count := 0
 	for kind, t := range s.kinds {
 		if kind := payload.Kind(kind); t != nil && kind != except && isContent(kind) {
 			if holders := t.holders.overlap(among); holders > count {
@@ -160,7 +175,7 @@ func (s *slot) usualKind(among *recordSet, except payload.Kind) (usual payload.K
 			}
 		}
 	}
-	return usual, count
+	return usual
 }
 
 var dropSeparators = strings.NewReplacer("_", "", "-", "", " ", "")

@@ -13,7 +13,11 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-const rowsBefore = 3
+const (
+	rowsBefore = 3
+	// maxRowBytes is how much of a key or a value is kept for the table.
+	maxRowBytes = 1 << 20
+)
 
 // Row is a record in a partition's table. Its key and values are printable, and are set only if payloads were asked for.
 type Row struct {
@@ -37,21 +41,35 @@ type RowHeader struct {
 // surroundings keeps the last records that a group has read, and the first that it waits on.
 type surroundings struct {
 	from           int64
-	before         []snapshot.Scanned
-	aborted, first *snapshot.Scanned
+	before         []tableRecord
+	aborted, first *tableRecord
+}
+
+// tableRecord is a record that may have been cut short, and the size that its value had.
+type tableRecord struct {
+	snapshot.Scanned
+	size int
+}
+
+func toShow(record snapshot.Scanned) tableRecord {
+	size := len(record.Value)
+	record.Key, record.Value = record.Key[:min(len(record.Key), maxRowBytes)], record.Value[:min(size, maxRowBytes)]
+	record.Headers = record.Headers[:min(len(record.Headers), headersShown)]
+	record.Record = record.Detached()
+	return tableRecord{record, size}
 }
 
 func (s *surroundings) see(record snapshot.Scanned) {
 	switch {
 	case record.LastOffset < s.from:
 		if n := len(s.before); !record.Aborted && (n == 0 || record.Offset > s.before[n-1].Offset) {
-			s.before = append(slices.Clone(s.before[max(0, n-rowsBefore+1):]), record)
+			s.before = append(slices.Clone(s.before[max(0, n-rowsBefore+1):]), toShow(record))
 		}
 	case s.first != nil:
 	case !record.Aborted:
-		s.first = &record
+		s.first = new(toShow(record))
 	case s.aborted == nil:
-		s.aborted = &record
+		s.aborted = new(toShow(record))
 	}
 }
 
@@ -73,7 +91,7 @@ func (s *surroundings) describe(ctx context.Context, r *searchRound, answer *Par
 	}
 	if suspect >= s.from && suspect < answer.place.log.Stable && notes[suspect] == "" {
 		r.reader.Scan(ctx, snapshot.Fetch{Topic: answer.Topic, Partition: answer.Partition, From: suspect, Until: suspect + 1}, func(record snapshot.Scanned) bool {
-			records = append(records, record)
+			records = append(records, toShow(record))
 			return false
 		})
 	}
@@ -93,19 +111,21 @@ func (s *surroundings) describe(ctx context.Context, r *searchRound, answer *Par
 	}
 }
 
-func newRow(record snapshot.Scanned, note string, reading payload.Reading, showPayload bool) Row {
+func newRow(record tableRecord, note string, reading payload.Reading, showPayload bool) Row {
 	node := reading.Decode(record.Value)
-	row := Row{Offset: record.Offset, Time: record.Time, Size: len(record.Value), Format: node.Kind.Format(), note: note}
+	row := Row{Offset: record.Offset, Time: record.Time, Size: record.size, Format: node.Kind.Format(), note: note}
 	switch {
 	case record.Damage != snapshot.Intact:
 		row.Format = "unreadable"
+	case record.size > maxRowBytes:
+		row.Format = "over 1 MiB"
 	case node.Kind == payload.Framed:
 		row.Format = node.Frame.ID.String()
 	}
 	if record.Codec != "" {
 		row.Format += ", " + record.Codec
 	}
-	for _, header := range record.Headers[:min(len(record.Headers), headersShown)] {
+	for _, header := range record.Headers {
 		shown := RowHeader{Name: shownPayload([]byte(header.Name))}
 		if showPayload {
 			shown.Value = shownPayload(header.Value)
@@ -114,6 +134,9 @@ func newRow(record snapshot.Scanned, note string, reading payload.Reading, showP
 	}
 	if showPayload {
 		row.Key, row.Value = shownPayload(record.Key), shownPayload(record.Value)
+		if record.size > excerptBytes {
+			row.Value = fmt.Sprintf("%s ... (%d more bytes)", shownPayload(record.Value[:excerptBytes]), record.size-excerptBytes)
+		}
 	}
 	return row
 }

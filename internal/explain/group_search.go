@@ -123,9 +123,9 @@ func (r *searchRound) run(ctx context.Context, s *search.Partition, p place) err
 	for !s.Done(p.log) && (r.bytes < maxQuestionBytes || s.Progress().Waiting < search.FirstLook) {
 		what := fmt.Sprintf("Searching topic %q, partition %d", p.topic, p.Partition)
 		r.Progress(phrase.Printable(what), int64(s.Progress().Waiting), min(p.log.Stable-p.from(), culprit.MaxWaiting))
-		bytes, problem := s.Step(ctx, r.reader.ScanOnce, p.log)
-		if r.bytes += bytes; problem != nil {
-			return readError{*problem}
+		end := s.Step(ctx, r.reader.ScanOnce, p.log)
+		if r.bytes += end.Bytes; end.Problem != nil {
+			return readError{*end.Problem}
 		}
 	}
 	return nil

@@ -33,16 +33,17 @@ func (r *Reader) Scan(ctx context.Context, f snapshot.Fetch, visit func(snapshot
 
 // ScanOnce is a Scan of only what one answer holds. It gets further, or else it returns a Problem.
 func (r *Reader) ScanOnce(ctx context.Context, f snapshot.Fetch, visit func(snapshot.Scanned) bool) snapshot.ScanEnd {
-	for range emptyScanAttempts {
+	for retries := range emptyScanAttempts {
 		answer, problem := r.fetchForScan(ctx, f)
 		if problem != nil {
-			return snapshot.ScanEnd{Next: f.From, Problem: problem}
+			return snapshot.ScanEnd{Next: f.From, Retries: retries, Problem: problem}
 		}
 		if end := scanAnswer(answer, f, r.conns.decompressor, visit); end.Next > f.From {
+			end.Retries = retries
 			return end
 		}
 	}
-	return snapshot.ScanEnd{Next: f.From, Problem: recordsProblem(f.Topic, errNoBatch)}
+	return snapshot.ScanEnd{Next: f.From, Retries: emptyScanAttempts - 1, Problem: recordsProblem(f.Topic, errNoBatch)}
 }
 
 // fetchForScan asks as a read_committed consumer does, because only that answer lists the aborted transactions.

@@ -162,7 +162,7 @@ func (r Reading) Decode(data []byte) Node {
 	}
 	if opensLikeJSON(data) {
 		node := ParseJSON(data)
-		if node.Kind != Malformed || r.json || bytes.HasPrefix(data, []byte(`{"`)) {
+		if node.Kind != Malformed || r.json || r.usual != Binary && bytes.HasPrefix(data, []byte(`{"`)) {
 			return node
 		}
 	}

@@ -48,6 +48,7 @@ func TestNeighboursDecideWhatBytesAre(t *testing.T) {
 		"a column too few":               {repeated("a,b,1", "c,d,2"), "a,b", Malformed},
 		"XML":                            {repeated("<a>1</a>"), "<a><b/></a>", XML},
 		"XML that is cut off":            {repeated("<a>1</a>"), "<a><b/>", Malformed},
+		"a brace among binary data":      {repeated("\xff\xfe\x01", "\x80\x81\x82\x83\x84"), "{\"\x80", Binary},
 		"a short word among binary data": {repeated("\xff\xfe\x01", "\x80\x81\x82\x83\x84"), "abc", Binary},
 	} {
 		if got := ChooseReading(c.usual, nil).Decode([]byte(c.data)).Kind; got != c.want {

@@ -71,8 +71,8 @@ func (p *Partition) Done(log snapshot.Log) bool {
 	return max(p.next, log.Start) >= log.Stable || p.at.Offset > log.Stable || p.AtLimit()
 }
 
-// Step makes one fetch, and returns the bytes that it cost. After a problem it may be called again.
-func (p *Partition) Step(ctx context.Context, scan ScanOnce, log snapshot.Log) (bytes int, _ *snapshot.Problem) {
+// Step makes one fetch, and returns what it cost. After a problem it may be called again.
+func (p *Partition) Step(ctx context.Context, scan ScanOnce, log snapshot.Log) snapshot.ScanEnd {
 	from, widen := max(p.next, log.Start), false
 	if p.Named != nil {
 		p.Name(*p.Named)
@@ -100,7 +100,7 @@ func (p *Partition) Step(ctx context.Context, scan ScanOnce, log snapshot.Log) (
 			p.next, p.mayWiden = p.at.Offset-affordable, false
 		}
 	}
-	return end.Bytes, end.Problem
+	return end
 }
 
 func (p *Partition) wantsMoreEarlier(log snapshot.Log) bool {

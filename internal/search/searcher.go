@@ -98,12 +98,11 @@ func (s *Searcher) Search(requests []culprit.Request) []culprit.Result {
 func (s *Searcher) work(ctx context.Context) {
 	for j, log := s.take(ctx); j != nil; j, log = s.take(ctx) {
 		p := j.partition
-		var bytes int
-		var problem *snapshot.Problem
+		var end snapshot.ScanEnd
 		if !p.Done(log) {
-			bytes, problem = p.Step(ctx, s.scan, log)
+			end = p.Step(ctx, s.scan, log)
 		}
-		result := culprit.Result{State: culprit.Searching, Progress: p.Progress(), Problem: problem}
+		result := culprit.Result{State: culprit.Searching, Progress: p.Progress(), Problem: end.Problem}
 		if p.Done(log) {
 			result.State = culprit.Done
 		}
@@ -111,7 +110,7 @@ func (s *Searcher) work(ctx context.Context) {
 			p.Pause()
 			result.Culprits = p.Culprits()
 		}
-		s.finishStep(j, result, bytes)
+		s.finishStep(j, result, end)
 	}
 }
 
@@ -194,11 +193,11 @@ func (s *Searcher) makeRoom() {
 	}
 }
 
-func (s *Searcher) finishStep(j *job, result culprit.Result, bytes int) {
+func (s *Searcher) finishStep(j *job, result culprit.Result, cost snapshot.ScanEnd) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.changed.Broadcast()
-	s.bytes -= bytes
+	s.fetches, s.bytes = s.fetches-cost.Retries, s.bytes-cost.Bytes
 	if result.Waiting < j.result.Waiting {
 		result.Culprits, result.Progress = j.result.Culprits, j.result.Progress // it has begun again, and has not caught up
 	}

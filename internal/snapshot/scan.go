@@ -29,6 +29,8 @@ type ScanEnd struct {
 	// Next is where to go on. It is below the Fetch's Until if the scan ended early.
 	Next int64
 	// Bytes is the size of the batches that were read, once decompressed.
-	Bytes   int
+	Bytes int
+	// Retries counts the fetches that were repeated because the broker sent nothing.
+	Retries int
 	Problem *Problem
 }
