@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
-	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/duration"
 
 	"github.com/poisonwatch/poisonwatch/internal/explain"
 )
@@ -72,7 +72,7 @@ func sinceFlag(text string) (time.Duration, error) {
 	if text == "" {
 		return 0, nil
 	}
-	since, err := str2duration.ParseDuration(text)
+	since, err := duration.Parse(text)
 	if err != nil || since <= 0 {
 		return 0, fmt.Errorf("--since is %q: give a length of time above 0, such as 30m, 1h or 2d", text)
 	}

@@ -44,6 +44,7 @@ func boundedDecompressor(t testing.TB) kgo.Decompressor {
 
 func TestScanYieldsEveryRecordAndGoesPastDamage(t *testing.T) {
 	const marker = batchTransactionalBit | batchControlBit
+	overLimit := scanBatch(12, int16(kgo.CodecSnappy), 0, strings.Repeat("x", 2<<20), "y")
 	oldMessage := kmsg.MessageV1{Offset: 16, Magic: 1, Value: []byte("old")}
 	old := oldMessage.AppendTo(nil)
 	binary.BigEndian.PutUint32(old[batchLengthAt:], uint32(len(old)-batchLengthEnd))
@@ -57,7 +58,7 @@ func TestScanYieldsEveryRecordAndGoesPastDamage(t *testing.T) {
 			scanBatch(6, batchTransactionalBit, 0, "e"), scanBatch(7, marker, 0, ""),
 			scanBatch(8, batchTransactionalBit, 0, "f"), scanBatch(9, marker, 0, ""),
 			scanBatch(10, int16(kgo.CodecGzip), 0, "not", "gzip"),
-			scanBatch(12, int16(kgo.CodecSnappy), 0, strings.Repeat("x", 2<<20), "y"),
+			overLimit,
 			scanBatch(14, 0, maxScannedHeaders+1, "g"),
 			scanBatch(15, 0, 0, "h"),
 			old,
@@ -71,7 +72,8 @@ func TestScanYieldsEveryRecordAndGoesPastDamage(t *testing.T) {
 		return true
 	})
 	// The batch that is over the limit uses up this answer's share of bytes.
-	rest := scanAnswer(&kmsg.FetchResponseTopicPartition{RecordBatches: answer.RecordBatches[bytes.Index(answer.RecordBatches, scanBatch(14, 0, maxScannedHeaders+1, "g")):]},
+	_, remaining, _ := bytes.Cut(answer.RecordBatches, overLimit)
+	rest := scanAnswer(&kmsg.FetchResponseTopicPartition{RecordBatches: remaining},
 		snapshot.Fetch{From: end.Next, Until: 99}, boundedDecompressor(t), func(r snapshot.Scanned) bool {
 			got = append(got, fmt.Sprintf("%d %s %t", r.Offset, r.Value, r.Damage == snapshot.OverLimit))
 			return true
