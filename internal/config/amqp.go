@@ -28,6 +28,9 @@ func ParseAMQPURL(text string) (AMQPURL, error) {
 		return AMQPURL{}, errors.New("--rabbitmq.amqp-url is not an address such as amqp://rabbitmq:5672 or amqps://rabbitmq:5671")
 	}
 	parsed := AMQPURL{Host: u.Hostname(), Port: 5672, VHost: strings.TrimPrefix(u.Path, "/"), User: user}
+	if strings.HasSuffix(strings.ToUpper(strings.TrimSpace(text)), "/%2F") {
+		parsed.VHost = "/" // which parseURL has taken for a trailing slash
+	}
 	if parsed.TLS = u.Scheme == "amqps" || u.Scheme == "" && u.Port() == "5671"; parsed.TLS {
 		parsed.Port = 5671
 	}
