@@ -164,7 +164,7 @@ func replayKilledAndInterrupted(w kafkaWorld) {
 }
 
 func replayOutlastsABrokerRestart(w kafkaWorld) {
-	w.springLetters(w.topic, timeOut, ids(1, 900))
+	w.springLetters(w.topic, timeOut, ids(1, 2000))
 	running := w.start(w.replay(), "--execute", "--rate=300")
 	w.awaitSize(w.topic, 100)
 	w.kafka.Kill(0)
@@ -172,8 +172,8 @@ func replayOutlastsABrokerRestart(w kafkaWorld) {
 		w.t.Fatal("the replay had ended before the broker did")
 	}
 	must(w.t, w.kafka.Start(0))
-	running.exits(0).says("Sent 900 records")
-	accountFor(w.t, w.orders(w.topic), ids(1, 900), 0)
+	running.exits(0).says("Sent 2,000 records")
+	accountFor(w.t, w.orders(w.topic), ids(1, 2000), 0)
 	w.succeeds(w.replay(), "--execute").says("Sent 0 records")
 }
 
@@ -233,6 +233,8 @@ func missingKafkaPermissions(w kafkaWorld) {
 	}
 	grant(kadm.NewACLs().Topics(w.topic), kadm.OpDescribe)
 	grant(kadm.NewACLs().Groups(w.group, "poisonwatch-replay."), kadm.OpDescribe)
+	// A broker's first TLS handshake is slow.
+	lab.Await(w.t, "a login", func() bool { return !strings.Contains(w.fails(w.skip(0)).text(), "could not read the cluster") })
 	w.fails(w.skip(0)).says("grant Read on the topic")
 	grant(kadm.NewACLs().Topics(w.topic), kadm.OpRead)
 	w.succeeds(w.skip(0)).says("Missing permission: Read on group")

@@ -120,6 +120,7 @@ func skipWaitsOrChangesNothing(w kafkaWorld) {
 
 // Offsets 0 and 1 are aborted, 2 is a marker, 3 and 4 are committed, and 6 is aborted.
 func skipOfTransactions(w kafkaWorld) {
+	size := 0
 	for _, transaction := range []struct {
 		orders [][]byte
 		commit bool
@@ -127,8 +128,9 @@ func skipOfTransactions(w kafkaWorld) {
 		end, err := w.kafka.Transact(w.topic, 0, transaction.orders...)
 		must(w.t, err)
 		must(w.t, end(transaction.commit))
+		size += len(transaction.orders) + 1
+		w.awaitSize(w.topic, size) // the broker writes the marker after it has answered
 	}
-	w.awaitSize(w.topic, 8)
 	w.fails(w.skip(6), "--execute").says("needs --force", "not found")
 	must(w.t, w.kafka.Admin(func(ctx context.Context, admin *kadm.Client) error {
 		return admin.CommitAllOffsets(ctx, w.group, kadm.Offsets{w.topic: {0: {Topic: w.topic, At: 0, LeaderEpoch: -1, Metadata: "done"}}})
