@@ -96,10 +96,11 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch
 			continue
 		}
 		queue := explain.Queue{Verdict: v, At: snap.At, Broker: snap.Version}
+		isRouted := v.HasSureTarget && v.RoutesEveryKey && !v.Retries && snap.Topology.Current
 		for _, other := range verdicts {
 			if other.VHost == v.VHost && slices.Contains(other.Role.Feeders, v.Name) {
 				queue.Targets = append(queue.Targets, other.Name)
-				queue.HasSafeRoute = queue.HasSafeRoute || v.HasSureTarget && !v.Retries && snap.Topology.Current && other.IsRead() && !other.Error.Full
+				queue.HasSafeRoute = queue.HasSafeRoute || isRouted && other.IsRead() && !other.Error.Full
 			}
 		}
 		// Other virtual hosts that are out of sight have no bearing on this queue.

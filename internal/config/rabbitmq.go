@@ -72,6 +72,14 @@ func (r RabbitMQ) OverridesFor(vhost, queue string) (stallAfter time.Duration, a
 	return stallAfter, alwaysOn
 }
 
+// IsAlwaysOnByName reports whether some override sets always_on for this very queue, with no wildcard.
+func (r RabbitMQ) IsAlwaysOnByName(vhost, queue string) bool {
+	return slices.ContainsFunc(r.Overrides, func(o QueueOverride) bool {
+		name, isName := o.Queue.Literal()
+		return isName && name == queue && matchesOrIsUnset(o.VHost, vhost) && o.AlwaysOn != nil && *o.AlwaysOn
+	})
+}
+
 // DefaultRabbitMQ returns the settings for a cluster of which only the address is known.
 func DefaultRabbitMQ(root *url.URL) RabbitMQ {
 	var e rabbitMQEntry

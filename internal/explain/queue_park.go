@@ -52,12 +52,17 @@ func (q Queue) parkSteps() (heading string, steps []step) {
 
 // routeSteps give a dead-letter route to a queue that is not stuck, but would lose what fails.
 func (q Queue) routeSteps() (heading string, steps []step) {
-	if q.Role.Kind != topology.Work || q.Limits.Exchange.IsSet() {
+	const toKeep = "To keep the messages that fail"
+	switch {
+	case q.Role.Kind != topology.Work || !q.RejectsVanish():
 		return "", nil
+	case q.Arguments.DeadLetterExchange != nil:
+		return toKeep, []step{{Text: "The queue's argument x-dead-letter-exchange outranks any policy. " +
+			"Declare the exchange that it names, and bind a durable queue to it with the dead-letter routing key in effect."}}
 	}
 	keys := q.definition()
 	q.addRoute(keys)
-	return "To keep the messages that fail", []step{
+	return toKeep, []step{
 		q.declareParking(),
 		{"Send its dead letters there:", phrase.ShellCommand(q.policyCommand("dead-letter-"+q.Name, keys))},
 	}
@@ -72,13 +77,15 @@ func (q Queue) addRoute(keys policyKeys) {
 
 func (q Queue) limitSteps() (steps []step) {
 	keys := q.definition()
+	text := fmt.Sprintf("Dead-letter each message that has come back more than %d times.", parkAfter)
 	if !q.HasSafeRoute {
 		steps = append(steps, q.declareParking())
 		q.addRoute(keys)
+		text += " If the command above failed, stop here: this would delete every such message."
 	}
 	keys.setNumber("delivery-limit", parkAfter)
 	return append(steps, step{
-		fmt.Sprintf("Dead-letter each message that has come back more than %d times. Leave the consumer running. If it crashes, the good messages of its prefetch are parked too:", parkAfter),
+		text + " Leave the consumer running. If it crashes, the good messages of its prefetch are parked too:",
 		phrase.ShellCommand(q.policyCommand("park-"+q.Name, keys)),
 	}, q.whereToRead(q.HasSafeRoute), q.undoPolicy())
 }
@@ -133,6 +140,10 @@ func (q Queue) shovelSteps() []step {
 
 func (q Queue) stopConsumers() step {
 	text := "Stop the consumers. The broker puts what they hold back at the front, oldest first. With a prefetch above 1, check in their log that the oldest is the one at fault."
+	if q.Limits.DeliveryLimit.IsSet() && q.Depth.Unacked > 0 && !q.HasSafeRoute && !q.Retries {
+		text += fmt.Sprintf(" Warning: the stop counts as a failed delivery, so it can delete up to %s: those that have already come back %d times.",
+			phrase.Count(q.Depth.Unacked, "held message"), q.Limits.DeliveryLimit.Value)
+	}
 	if q.Retries {
 		text += " Wait until the message is back from its retry queue."
 	}

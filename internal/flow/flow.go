@@ -14,7 +14,8 @@ type Settings struct {
 	LoopAfter, StallAfter time.Duration
 	// ExactStallAfter is set if the user gave this queue its own StallAfter. No patience is then added.
 	ExactStallAfter bool
-	AlwaysOn        bool
+	// AlwaysOnByName is set if AlwaysOn was given for this queue's exact name, and not for a pattern.
+	AlwaysOn, AlwaysOnByName bool
 }
 
 // Reading is what one poll knows about a queue whose depth and counters were read.

@@ -65,7 +65,9 @@ type stall struct {
 	countsDeliveries bool
 	// hasFinished is set once a message has been seen to be finished.
 	hasFinished bool
-	pause       pause
+	// attended is how long it has been seen with a consumer.
+	attended time.Duration
+	pause    pause
 	// recent holds the samples of the last skew, so that one reading without the consumer changes no cause.
 	recent window
 }
@@ -94,9 +96,12 @@ func (st *stall) observe(s step, r Reading, settings Settings) {
 	c := *r.Counters
 	st.hadConsumer = st.hadConsumer || now.Consumers > 0 || c.Delivered > c.Fetched || isPolled(c)
 	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
+	if now.Consumers > 0 {
+		st.attended += s.elapsed
+	}
 	switch {
 	case s.finished > 0:
-		st.habit.Learn(patience.Pause{Length: p.held, End: s.at, ConsumersChanged: p.consumerLeft, Paged: p.isIncident}, settings.StallAfter)
+		st.habit.Learn(patience.Pause{Length: p.length(s), End: s.at, ConsumersChanged: p.consumerLeft, Paged: p.isIncident}, settings.StallAfter)
 		*p, st.hasFinished = pause{}, true
 	case st.recent.span() >= skew && st.recent.most(messages) == 0:
 		*p = pause{} // the messages were purged, or have expired
@@ -115,6 +120,15 @@ func (st *stall) observe(s step, r Reading, settings Settings) {
 	}
 	p.mostHeld = max(p.mostHeld, now.Unacked)
 	p.isIncident = p.isIncident || p.ready >= settings.StallAfter && (st.isCrashLoop(settings) || p.blocked >= st.patience(settings))
+}
+
+// length is what a pause that ends with this step says about the consumer's pace.
+func (p *pause) length(s step) time.Duration {
+	// A new message was taken and finished at once, past those that are still held. They were not due, and the time was merely quiet.
+	if p.since.IsZero() && s.recent.last().Unacked > 0 && s.grown.Delivered >= s.finished {
+		return p.blocked
+	}
+	return p.held
 }
 
 func (p *pause) addTime(s step, settings Settings) {
@@ -139,6 +153,9 @@ func (p *pause) addTime(s step, settings Settings) {
 		p.ready, p.blocked = p.ready+elapsed, p.blocked+elapsed
 	case now.Consumers == 0:
 		p.ready, p.unattended = p.ready+elapsed, p.unattended+elapsed
+		if p.unattended >= settings.StallAfter/2 && !p.isIncident {
+			p.blocked = 0 // the consumer was stopped, so the next one starts with its whole patience
+		}
 	default:
 		p.ready += elapsed
 	}
@@ -193,6 +210,8 @@ func (st *stall) verdict(r Reading, settings Settings) *Wait {
 func (st *stall) cause(r Reading, settings Settings) (cause Cause, judged bool) {
 	p := &st.pause
 	holding := st.recent.most(unacked) > 0 && st.countsDeliveries
+	// A pattern such as payments* also matches payments.dlq, which nobody may be meant to consume.
+	alwaysOn := settings.AlwaysOn && (r.Role != topology.Error || settings.AlwaysOnByName || st.attended >= settings.StallAfter)
 	switch {
 	case st.isCrashLoop(settings):
 		return CrashLoop, true
@@ -202,9 +221,9 @@ func (st *stall) cause(r Reading, settings Settings) (cause Cause, judged bool) 
 		return Slow, holding
 	case holding || st.recent.most(consumers) > 0:
 		return Slow, true
-	case settings.AlwaysOn && (p.unattended >= settings.StallAfter || p.isIncident):
+	case alwaysOn && (p.unattended >= settings.StallAfter || p.isIncident):
 		return Down, true
-	case settings.AlwaysOn:
+	case alwaysOn:
 		return Slow, true // it has only just left, as in a deploy
 	}
 	// Tools that replay an error queue come and go.

@@ -32,6 +32,12 @@ func (s *simulation) brisk(prefetch int, perSecond float64) *worker {
 	return w
 }
 
+// holdingTasksNotDue starts a worker that keeps n messages, as Celery does, and acknowledges all later ones.
+func (s *simulation) holdingTasksNotDue(n int) *worker {
+	s.publish(n)
+	return s.start(n+4, 0, func(m message) outcome { return map[bool]outcome{true: keep, false: ack}[m.id < n] })
+}
+
 // poison makes the worker fail on one more message.
 func (s *simulation) poison(w *worker, result outcome) { w.handle = failsOn(s.publish(1), result) }
 
@@ -83,6 +89,16 @@ var incidents = map[string]struct {
 		s.Judge(snapshot.RabbitMQ{})
 		s.nextPoll, s.counters = s.now+3*time.Minute, snapshot.Counters{}
 	}, "blocked", 11 * time.Minute},
+	"a handler hangs, after quiet hours in which it held tasks that were not due": {func(s *simulation) {
+		w := s.holdingTasksNotDue(5)
+		for range 4 {
+			s.run(time.Hour)
+			s.publish(1)
+		}
+		s.run(time.Minute)
+		s.poison(w, hang)
+		s.publish(430)
+	}, "blocked", 17 * time.Minute},
 	"failures fill the prefetch":   {func(s *simulation) { s.brisk(10, 1).handle = always(keep) }, "blocked", 17 * time.Minute},
 	"hung before the exporter ran": {func(s *simulation) { s.start(1, 0, always(hang)); s.publish(430) }, "blocked", 41 * time.Minute},
 	"hung, with a stall_after of its own": {func(s *simulation) {
@@ -152,6 +168,20 @@ var lookAlikes = map[string]func(*simulation){
 		s.publish(200)
 		s.run(time.Minute)
 		s.deploy(time.Minute)
+	},
+	"a worker that collects tasks which are not due, and is away for ten minutes": func(s *simulation) {
+		s.perSecond = 0.1
+		w := s.start(100_000, 0, always(keep))
+		s.run(time.Hour)
+		s.disconnect(w, 10*time.Minute)
+	},
+	"jobs of 20 minutes that come one at a time, and then many at once": func(s *simulation) {
+		s.start(1, 20*time.Minute, always(ack))
+		for range 4 {
+			s.publish(1)
+			s.run(30 * time.Minute)
+		}
+		s.publish(10)
 	},
 	"a deploy within the ten minutes that a message takes": func(s *simulation) {
 		for range 5 {
@@ -245,5 +275,33 @@ func TestOnlyAConsumerThatStoppedIsATicket(t *testing.T) {
 	}
 	if s.run(2 * time.Minute); s.verdict("work").Stall() == nil || s.verdict("work").Stall().Cause != flow.NoConsumer {
 		t.Errorf("the stall is %+v", s.verdict("work").Stall())
+	}
+}
+
+func TestAlwaysOnCoversOnlyAnErrorQueueThatIsNamedOrWasConsumed(t *testing.T) {
+	for _, c := range []struct {
+		pattern     string
+		consumedFor time.Duration
+		want        string
+	}{
+		{"payments*", 0, ""},
+		{"payments*", time.Minute, ""}, // a shovel that replays it
+		{"payments*", 10 * time.Minute, "down"},
+		{"payments.dlq", 0, "down"},
+	} {
+		cluster := newCluster()
+		cluster.cfg.Overrides = []config.QueueOverride{{Queue: pattern.Must(c.pattern)[0], AlwaysOn: new(true)}}
+		cluster.queue("payments", consumed, to("payments.dlq"))
+		dead := cluster.queue("payments.dlq", consumed)
+		for range c.consumedFor / time.Minute {
+			cluster.poll(time.Minute)
+		}
+		*dead.Depth = snapshot.Depth{Messages: 1}
+		for range 10 {
+			cluster.poll(time.Minute)
+		}
+		if got := page(cluster.verdict("payments.dlq")); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
 	}
 }

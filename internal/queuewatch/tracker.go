@@ -28,8 +28,10 @@ type Verdict struct {
 	// RetryQueues are the queues that they come back through, and AwaitingRetry how many messages those hold.
 	RetryQueues   []string
 	AwaitingRetry int64
-	// HasSureTarget is set if some queue is known to get each of its dead letters.
+	// HasSureTarget is set if all of its dead letters that reach any queue reach the same ones.
 	HasSureTarget bool
+	// RoutesEveryKey is set if no routing key with which a message can have come in leads its dead letter nowhere.
+	RoutesEveryKey bool
 	// Flow is nil, and Outcomes zero, unless the queue's counters were read.
 	Flow     *flow.Verdict
 	Outcomes flow.Outcomes
@@ -125,7 +127,8 @@ func (t *Tracker) wouldHaveSeen(vhost string) bool {
 func (t *Tracker) flowSettings(id snapshot.QueueID) flow.Settings {
 	stallAfter, alwaysOn := t.cfg.OverridesFor(id.VHost, id.Name)
 	return flow.Settings{
-		LoopAfter: t.cfg.LoopAfter, StallAfter: cmp.Or(stallAfter, t.cfg.StallAfter), ExactStallAfter: stallAfter > 0, AlwaysOn: alwaysOn,
+		LoopAfter: t.cfg.LoopAfter, StallAfter: cmp.Or(stallAfter, t.cfg.StallAfter), ExactStallAfter: stallAfter > 0,
+		AlwaysOn: alwaysOn, AlwaysOnByName: t.cfg.IsAlwaysOnByName(id.VHost, id.Name),
 	}
 }
 

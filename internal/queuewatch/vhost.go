@@ -26,7 +26,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 			continue
 		}
 		j.Verdict = Verdict{
-			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(), HasSureTarget: q.HasSureTarget(),
+			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(), HasSureTarget: q.HasSureTarget(), RoutesEveryKey: q.RoutesEveryKey(),
 			Role: graph.Role(q, t.cfg.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
 		}
 		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()

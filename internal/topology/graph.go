@@ -143,7 +143,12 @@ func (q *Queue) RetryQueues() (names []string, messages int64) {
 	return names, messages
 }
 
-// HasSureTarget reports whether some queue is known to get each of this queue's dead letters.
+// RoutesEveryKey reports whether a dead letter reaches some queue, with whichever key it came into this one.
+func (q *Queue) RoutesEveryKey() bool {
+	return q.widest != nil && !slices.ContainsFunc(q.routes, func(rt *route) bool { return rt.inexact || len(rt.targets) == 0 })
+}
+
+// HasSureTarget reports whether all of this queue's dead letters that reach any queue reach the same ones.
 func (q *Queue) HasSureTarget() bool { return q.sureRoute() != nil }
 
 // sureRoute returns a route whose targets get each of the queue's dead letters, or nil.
