@@ -25,6 +25,9 @@ const (
 	usualFactor = 3
 	// pausesInAHabit is how many pauses in a row, all short or all long, make a habit.
 	pausesInAHabit = 3
+	// pausesKept is how many long pauses are compared. In a quiet topic a pause begins whenever a record
+	// happens to arrive, so a few in a row can be much shorter than the time between the consumer's commits.
+	pausesKept = 8
 	// A single long pause is remembered for a little over a day, so that a nightly batch can repeat it.
 	singlePauseMemory = 25 * time.Hour
 )
@@ -50,7 +53,7 @@ type Habit struct {
 
 // longPauses are the latest pauses that outlasted stall-after.
 type longPauses struct {
-	pauses []Pause // oldest first, at most pausesInAHabit
+	pauses []Pause // oldest first, at most pausesKept
 	inARow int
 	// usual is 0 until the pauses repeat.
 	usual    time.Duration
@@ -95,7 +98,7 @@ func (l *longPauses) forgetRepeats() {
 }
 
 func (l *longPauses) add(pause Pause) {
-	l.pauses = append(l.pauses[max(0, len(l.pauses)-pausesInAHabit+1):], pause)
+	l.pauses = append(l.pauses[max(0, len(l.pauses)-pausesKept+1):], pause)
 	l.inARow++
 	var lengths []time.Duration
 	for _, p := range l.pauses {
@@ -110,7 +113,8 @@ func (l *longPauses) add(pause Pause) {
 	// The habit is over once the consumer is brisk again, and has left out a few long pauses that were due.
 	l.forgetAt = pause.End.Add(singlePauseMemory)
 	if len(l.pauses) >= 2 {
-		l.forgetAt = pause.End.Add(usualFactor * pause.End.Sub(l.pauses[0].End))
+		earlier := l.pauses[max(0, len(l.pauses)-pausesInAHabit)]
+		l.forgetAt = pause.End.Add(usualFactor * pause.End.Sub(earlier.End))
 	}
 }
 

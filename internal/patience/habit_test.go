@@ -38,6 +38,7 @@ func TestPatience(t *testing.T) {
 		"a first pause seen only in part":       {"2m30s 10m", 16},
 		"and the one after it":                  {"2m30s 10m 10m", 30},
 		"short and long in turn":                {"1m 4m 1m 4m 1m", 16},
+		"a quiet topic, so that pauses vary":    {"9m 7m 10m 3m 2m30s 3m", 27},
 		"one incident":                          {brisk + "40m!", 6},
 		"one incident of a slow consumer":       {"5m 5m 5m 2h! 5m", 15},
 		"one incident on three partitions":      {brisk + "40m! -39m 40m! -39m 40m!", 6},
