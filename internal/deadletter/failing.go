@@ -42,11 +42,13 @@ type flowKey struct{ source, group string }
 // Say a group reads one record a minute and fails on each from 10:00. At 10:04 it has read 5 and failed on 5, and is failing.
 // If the record of 10:02 had passed, that would be 5 in 6 at 10:05, and it would not be.
 type flow struct {
-	counts    flowCounts
-	readings  []flowReading
-	letterAt  time.Time
-	positions map[int32]int64 // by partition: the commit, or the log's end if the group is unknown
-	failed    map[int32]failedRecord
+	counts   flowCounts
+	readings []flowReading
+	letterAt time.Time
+	// uncommittedSince is when the first dead letter after the last reading arrived.
+	uncommittedSince time.Time
+	positions        map[int32]int64 // by partition: the commit, or the log's end if the group is unknown
+	failed           map[int32]failedRecord
 
 	// recordShare is the share of the source's offsets that are records and not transaction markers, as last sampled.
 	recordShare float64
@@ -112,10 +114,18 @@ func (t *Tally) addToFlow(dead *deadTopic, origin Origin, snap *snapshot.Kafka) 
 			f.failed[origin.Partition] = failedRecord{origin.Offset, snap.At}
 		}
 	}
-	f.counts.letters++
+	f.addLetters(1, snap.At)
 	f.counts.spanned += spanned
-	f.letterAt = snap.At
 }
+
+func (f *flow) addLetters(letters int64, at time.Time) {
+	if f.counts.letters == f.lastReading().letters {
+		f.uncommittedSince = at
+	}
+	f.counts.letters, f.letterAt = f.counts.letters+letters, at
+}
+
+func (f *flow) lastReading() flowReading { return f.readings[len(f.readings)-1] }
 
 // addEstimateToFlow gives dead letters that were not read to the flow of the one that was read just before them, if any was.
 func (t *Tally) addEstimateToFlow(dead *deadTopic, letters int64, followsLetter bool, snap *snapshot.Kafka) {
@@ -127,7 +137,7 @@ func (t *Tally) addEstimateToFlow(dead *deadTopic, letters int64, followsLetter 
 		f = t.flowFor(dead, Origin{}, snap)
 	}
 	if f != nil {
-		f.counts.letters, f.letterAt = f.counts.letters+letters, snap.At
+		f.addLetters(letters, snap.At)
 		clear(f.failed)
 	}
 }
@@ -142,11 +152,14 @@ func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) []Failing {
 			f.counts.read += moved
 			f.addReading(snap.At, t.settings.FailingAfter)
 		}
-		share, first := f.failedShare(snap.At, t.settings.FailingAfter)
+		share, start := f.failedShare(snap.At, t.settings.FailingAfter)
+		if uncommitted := f.uncommittedShare(key, snap, t.settings.FailingAfter); uncommitted > share {
+			share, start = uncommitted, flowReading{f.lastReading().flowCounts, f.uncommittedSince}
+		}
 		wasFailing := f.failing
 		f.failing = share >= failingShare || wasFailing && share >= recoveredShare
 		if f.failing && !wasFailing {
-			f.failingStart = flowReading{f.readings[first].flowCounts, f.readings[first+1].at}
+			f.failingStart = start
 		}
 		if f.failing && snap.At.Sub(f.letterAt) < quietPeriods*t.settings.FailingAfter {
 			out = append(out, Failing{Source: key.source, Group: key.group, Since: f.failingStart.at, Letters: f.counts.letters - f.failingStart.letters})
@@ -204,7 +217,7 @@ func (f *flow) addReading(at time.Time, failingAfter time.Duration) {
 
 // window returns the index of the latest reading after which enough records have failed, and long enough ago.
 func (f *flow) window(now time.Time, failingAfter time.Duration) (first int, found bool) {
-	last := f.readings[len(f.readings)-1]
+	last := f.lastReading()
 	for i := len(f.readings) - 2; i >= 0; i-- {
 		if last.letters-f.readings[i].letters >= leastFailures && now.Sub(f.readings[i+1].at) >= failingAfter {
 			return i, true
@@ -213,15 +226,34 @@ func (f *flow) window(now time.Time, failingAfter time.Duration) (first int, fou
 	return 0, false
 }
 
-// failedShare returns the share of the window's records that failed, and the window's first reading. It is 0 without a window.
-func (f *flow) failedShare(now time.Time, failingAfter time.Duration) (share float64, first int) {
+// failedShare returns the share of the window's records that failed, and where the window starts. It is 0 without a window.
+func (f *flow) failedShare(now time.Time, failingAfter time.Duration) (share float64, start flowReading) {
 	first, found := f.window(now, failingAfter)
 	if !found {
-		return 0, 0
+		return 0, flowReading{}
 	}
-	from, to := f.readings[first], f.readings[len(f.readings)-1]
+	from, to := f.readings[first], f.lastReading()
 	offsets := max(to.read-from.read, to.spanned-from.spanned)
-	return float64(to.letters-from.letters) / (float64(offsets) * f.recordShare), first
+	return float64(to.letters-from.letters) / (float64(offsets) * f.recordShare), flowReading{from.flowCounts, f.readings[first+1].at}
+}
+
+// uncommittedShare compares the dead letters since the group's last commit with the records beyond that commit.
+// A consumer that commits only after a success, as with Spring's manual acknowledgement, never commits while all records fail.
+func (f *flow) uncommittedShare(key flowKey, snap *snapshot.Kafka, failingAfter time.Duration) float64 {
+	letters, source := f.counts.letters-f.lastReading().letters, snap.Topic(key.source)
+	if source == nil || letters < leastFailures || snap.At.Sub(f.uncommittedSince) < failingAfter {
+		return 0
+	}
+	var waiting int64
+	for i, log := range source.Logs {
+		position, known := f.positions[int32(i)]
+		if !known || !log.Read {
+			return 0
+		}
+		waiting += max(0, log.Stable-position)
+	}
+	// Far more letters than waiting records are those of earlier records, which come late through retry topics.
+	return float64(min(letters, waiting)) / float64(max(letters, waiting))
 }
 
 // markerSamples reads a few offsets of each source of which a quarter or more fails. If its producer

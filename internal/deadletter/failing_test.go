@@ -16,6 +16,32 @@ type consumerStory struct {
 	transactional, secondReader, bare bool
 	// backlog means that the consumer works through old records, while few new ones are written.
 	backlog bool
+	// manualAck means that the consumer commits only after a record that it has handled.
+	manualAck bool
+}
+
+// progress counts the records read and failed. position is the offset after the last one read, and handled after the last that passed.
+type progress struct{ read, failed, position, handled int64 }
+
+func (s consumerStory) readOne(c *cluster, done *progress, elapsed time.Duration) {
+	offset, mayFail := done.position, done.read%s.failEvery == 0
+	done.read++
+	if done.position++; !s.backlog || mayFail {
+		c.write("orders", nil)
+	}
+	inTrouble := elapsed >= 0 && (s.mendedAt == 0 || elapsed < s.mendedAt) && (s.onlyFirst == 0 || done.failed < s.onlyFirst)
+	if letter := springLetter("orders", "", offset); inTrouble && mayFail {
+		if done.failed++; s.bare {
+			letter = nil
+		}
+		c.write("orders.DLT", letter)
+	} else {
+		done.handled = done.position
+	}
+	if s.transactional {
+		c.topics["orders"].logs[0] += "m"
+		done.position++
+	}
 }
 
 // run returns from when to when, counted from the start of the trouble, the group is reported. Both are 0 if it never is.
@@ -28,30 +54,16 @@ func (s consumerStory) run() (from, until time.Duration) {
 			c.write("orders", nil)
 		}
 	}
-	var read, failed, position int64
+	var done progress
 	for poll := range 120 {
 		elapsed := time.Duration(poll-20) * 15 * time.Second
-		for ; float64(read) < s.perPoll*float64(poll); read++ {
-			offset := position
-			if position++; !s.backlog || read%s.failEvery == 0 {
-				c.write("orders", nil)
-			}
-			if s.transactional {
-				orders.logs[0] += "m"
-			}
-			inTrouble := elapsed >= 0 && (s.mendedAt == 0 || elapsed < s.mendedAt) && (s.onlyFirst == 0 || failed < s.onlyFirst)
-			if letter := springLetter("orders", "", offset); inTrouble && read%s.failEvery == 0 {
-				if failed++; s.bare {
-					letter = nil
-				}
-				c.write("orders.DLT", letter)
-			}
-			if s.transactional {
-				position++
-			}
+		for float64(done.read) < s.perPoll*float64(poll) {
+			s.readOne(c, &done, elapsed)
 		}
-		if poll%max(1, s.commitEvery) == 0 {
-			orders.commits["billing"] = position
+		if s.manualAck {
+			orders.commits["billing"] = done.handled
+		} else if poll%max(1, s.commitEvery) == 0 {
+			orders.commits["billing"] = done.position
 		}
 		if s.secondReader {
 			orders.commits["audit"] = int64(len(orders.logs[0]))
@@ -72,18 +84,22 @@ func TestAllRecordsFailing(t *testing.T) {
 		story             consumerStory
 		by, until, atMost time.Duration // by is 0 for a consumer that must never be reported
 	}{
-		"5 a second":                  {consumerStory{perPoll: 75, failEvery: 1}, 150 * time.Second, end, end},
-		"one a minute":                {consumerStory{perPoll: 0.25, failEvery: 1}, 5 * time.Minute, end, end},
-		"with no headers":             {consumerStory{perPoll: 10, failEvery: 1, bare: true}, 150 * time.Second, end, end},
-		"beside a second reader":      {consumerStory{perPoll: 10, failEvery: 1, secondReader: true}, 150 * time.Second, end, end},
-		"between transaction markers": {consumerStory{perPoll: 10, failEvery: 1, transactional: true}, 150 * time.Second, end, end},
-		"in a backlog":                {consumerStory{perPoll: 10, failEvery: 1, backlog: true}, 150 * time.Second, end, end},
-		"with a commit every 5 min":   {consumerStory{perPoll: 10, failEvery: 1, commitEvery: 20}, 7*time.Minute + 15*time.Second, end, end},
-		"until it is mended":          {consumerStory{perPoll: 75, failEvery: 1, mendedAt: 10 * time.Minute}, 150 * time.Second, 10 * time.Minute, 11 * time.Minute},
+		"5 a second":                     {consumerStory{perPoll: 75, failEvery: 1}, 150 * time.Second, end, end},
+		"one a minute":                   {consumerStory{perPoll: 0.25, failEvery: 1}, 5 * time.Minute, end, end},
+		"with no headers":                {consumerStory{perPoll: 10, failEvery: 1, bare: true}, 150 * time.Second, end, end},
+		"beside a second reader":         {consumerStory{perPoll: 10, failEvery: 1, secondReader: true}, 150 * time.Second, end, end},
+		"between transaction markers":    {consumerStory{perPoll: 10, failEvery: 1, transactional: true}, 150 * time.Second, end, end},
+		"in a backlog":                   {consumerStory{perPoll: 10, failEvery: 1, backlog: true}, 150 * time.Second, end, end},
+		"with a commit every 5 min":      {consumerStory{perPoll: 10, failEvery: 1, commitEvery: 20}, 7*time.Minute + 15*time.Second, end, end},
+		"with no commit after a failure": {consumerStory{perPoll: 2, failEvery: 1, manualAck: true}, 150 * time.Second, end, end},
+		"the same, until it is mended":   {consumerStory{perPoll: 2, failEvery: 1, manualAck: true, mendedAt: 10 * time.Minute}, 150 * time.Second, 9 * time.Minute, 13 * time.Minute},
+		"until it is mended":             {consumerStory{perPoll: 75, failEvery: 1, mendedAt: 10 * time.Minute}, 150 * time.Second, 10 * time.Minute, 11 * time.Minute},
 
 		"one record in a quiet topic":           {story: consumerStory{perPoll: 0.02, failEvery: 1, onlyFirst: 1}},
 		"four in a row":                         {story: consumerStory{perPoll: 0.25, failEvery: 1, onlyFirst: 4}},
 		"a bad half minute":                     {story: consumerStory{perPoll: 75, failEvery: 1, mendedAt: 30 * time.Second}},
+		"the same, with a commit every 5 min":   {story: consumerStory{perPoll: 75, failEvery: 1, mendedAt: 45 * time.Second, commitEvery: 20}},
+		"four in a row, with no commit":         {story: consumerStory{perPoll: 0.25, failEvery: 1, onlyFirst: 4, manualAck: true}},
 		"every second record":                   {story: consumerStory{perPoll: 75, failEvery: 2}},
 		"every second, between markers":         {story: consumerStory{perPoll: 20, failEvery: 2, transactional: true}},
 		"one in ten, with a commit every 5 min": {story: consumerStory{perPoll: 20, failEvery: 10, commitEvery: 20, bare: true}},
