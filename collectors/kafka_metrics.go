@@ -44,7 +44,7 @@ var (
 	kafkaStallCulpritInfo = metric("kafka_stall_culprit_info", gtp+" confidence reason",
 		"Always 1. How far the evidence against that record can be trusted, strong or weak, and its kind.")
 	kafkaStallWithdrawn = metric("kafka_stall_page_withdrawn", gtp,
-		"1 if the cause was blocked, until the owner turned out to be a static member that had been stopped. Otherwise absent.")
+		"1 if the cause no longer pages, though the commit has not moved: a static member had been stopped, or a consumer that owes no commit runs again. Otherwise absent.")
 	kafkaPatience = metric("kafka_patience_seconds", "consumergroup topic",
 		"How long a live consumer may leave ordinary records waiting before it is blocked, as learned from the group's commits. Absent while the group has no member.")
 	kafkaUndecided = metric("kafka_undecided_partitions", "",

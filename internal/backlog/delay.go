@@ -19,5 +19,5 @@ const (
 	Abandoned Excuse = "abandoned" // its members no longer subscribe to the topic
 	Retry     Excuse = "retry"     // the records are retries whose time has not come
 	Stalled   Excuse = "stalled"   // the alert of a stall, or of a consumer that fails on all records, covers it
-	Tolerated Excuse = "tolerated" // the lag is within tolerated_lag, or the wait within the group's patience
+	Tolerated Excuse = "tolerated" // the lag is within tolerated_lag, or the wait within the group's own stall_after
 )

@@ -103,6 +103,7 @@ func TestSinksThatCommitByCount(t *testing.T) {
 		"5,000 wait":                 {{sink(15, 437), times(100, "s")}, {write(ordinaries(5000)), times(7, "s") + "b"}},
 		"a poison record among 37":   {{sink(15, 336), "s"}, {write("x"), "b"}},
 		"stopped with 37 waiting":    {{sink(15, 337), times(100, "s")}, {leave, times(100, "n")}, {write(ordinaries(500)), times(100, "n")}},
+		"deployed, and rolled back":  {{sink(15, 337), "s"}, {restart, "ss"}, {restart, times(64, "c") + times(100, "s")}},
 		"deployed now and then":      {{sink(15, 337), "s"}, {restart, times(70, "s")}, {restart, times(70, "s")}, {restart, times(70, "s")}},
 	})
 }
@@ -157,6 +158,28 @@ func TestCrashLoops(t *testing.T) {
 			{func(w *world) { w.owner = 1 }, ".."}, {join, ".."}, {dropLastMember, ".."}, {join, "..s"}, {dropLastMember, "ss"},
 		},
 		"partitions are added": {{withEpoch, "..."}, {func(w *world) { w.epoch += 4 }, "..."}, {func(w *world) { w.epoch += 4 }, "..ss"}},
+	})
+}
+
+// No commit ends the wait of a reader that never commits, so nothing but its members can end its page.
+func TestReadersThatNeverCommit(t *testing.T) {
+	reader := all(log("", noCommit), func(w *world) { w.poll() }, write("rrr"))
+	crashThrice := func(w *world) {
+		for range 4 {
+			restart(w)
+			w.polls(3)
+		}
+	}
+	retentionReaches := func(offset int64) func(*world) { return func(w *world) { w.start = offset } }
+	runTimelines(t, standing, map[string][]step{
+		"a crash loop is mended": {{all(reader, crashThrice), times(61, "c") + times(100, "s")}},
+		"and comes back":         {{all(reader, crashThrice), times(61, "c") + "s"}, {crashThrice, "c"}},
+		"always on, and started again": {
+			{all(alwaysOn, reader), untilStall + "s"}, {leave, "nnnnnnnd"}, {join, times(64, "d") + times(100, "s")},
+		},
+		"retention brings an old bad record near the log's start": {
+			{all(reader, write(ordinaries(900)+"xrr")), untilStall + "ss"}, {retentionReaches(800), times(20, "s")}, {leave, times(20, "n")},
+		},
 	})
 }
 

@@ -109,6 +109,9 @@ func (p place) ownBlame() blame {
 func (p place) inLastBatch(e *culprit.Evidence) bool {
 	left := p.still.departure
 	switch {
+	case !p.committed && p.log.now.Start > p.mark:
+		// Retention has removed the records at which the consumer began, so nothing says which batch it is in.
+		return false
 	case e.Behind < 0:
 		// The record just before the commit. librdkafka commits ahead of the application, briskly and when it closes.
 		// A commit that somebody has moved past a bad record by hand looks the same, but shows neither sign.

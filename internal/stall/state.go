@@ -26,6 +26,7 @@ func (c Cause) stuck() bool { return c != Watching && c != Slow && c != NoConsum
 // nextState holds every transition of a wait. The first case that applies decides. docs/kafka.md has the same table.
 //
 // A wait that is stuck stays so until the commit moves, because evicting or stopping a stuck consumer mends nothing.
+// The exceptions are staticOwnerWasStopped and runsAgainWithoutCommit.
 func nextState(p place) Cause {
 	w := p.wait()
 	switch {
@@ -36,7 +37,7 @@ func nextState(p place) Cause {
 
 	case w.state == OutOfRange || p.outsideLog() && (p.crashLooping() || p.leftOutsideLog()):
 		return OutOfRange
-	case w.state == CrashLoop || p.crashLooping():
+	case w.state == CrashLoop && !p.runsAgainWithoutCommit() || p.crashLooping():
 		return CrashLoop
 	case w.state == Blocked && !p.staticOwnerWasStopped():
 		return Blocked
@@ -44,7 +45,7 @@ func nextState(p place) Cause {
 		return OutOfRange
 	case p.patienceSpent() || p.ownerStandsAtCulprit():
 		return Blocked
-	case w.state == Down || p.diedOnCulprit() || p.missesAlwaysOn():
+	case w.state == Down && !p.runsAgainWithoutCommit() || p.diedOnCulprit() || p.missesAlwaysOn():
 		return Down
 
 	case p.onlyOldRecords() || p.ownerIsNew():
@@ -104,6 +105,13 @@ func (p place) missesAlwaysOn() bool {
 func (p place) staticOwnerWasStopped() bool {
 	w := p.wait()
 	return w.attendance.silentStaticOwner && w.attendance.readingsUnowned >= 2 && !w.blame.inLastBatch && !p.topic.rule.AlwaysOn
+}
+
+// runsAgainWithoutCommit reports whether a consumer that owes no commit has kept its members for so long that its crashes are over.
+// A reader that never commits, or a sink that has not filled its batch, has no other way to show that it was mended.
+func (p place) runsAgainWithoutCommit() bool {
+	w := p.wait()
+	return p.owned() && p.excuse() != WithinPatience && !p.onlyOldRecords() && w.waitedSince(w.attendance.steadySince) >= quietFactor*p.stallAfter()
 }
 
 // ownerIsNew reports whether a stopped group has had its new owner for less than stall-after.

@@ -111,7 +111,7 @@ type Stall struct {
 	Crashes int
 	// Evicted is true if the owner left after it had held the records for so long that Kafka probably evicted it.
 	Evicted bool
-	// PageWithdrawn is true if the cause was Blocked, until the owner turned out to be a static member that had been stopped.
+	// PageWithdrawn is true if the cause was one that pages, and no longer is, though the commit has not moved.
 	PageWithdrawn bool
 
 	// Patience is the topic's, or more for a static member.
