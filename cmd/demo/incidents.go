@@ -21,8 +21,10 @@ func stage(kafka *lab.Kafka) error {
 	_, poisonErr := kafka.StagePoison("billing", "orders")
 	_, healthyErr := kafka.StageHealthy("shipping", "parcels")
 	retention := map[string]string{"retention.ms": "120000"}
+	// Dead letters stay for 30 minutes, so that retention does not take them from under a replay.
+	longRetention := map[string]string{"retention.ms": "1800000"}
 	return errors.Join(poisonErr, healthyErr, stageDeadConsumer(kafka),
-		kafka.CreateTopic("payments", 1, retention), kafka.CreateTopic("payments.DLT", 1, retention),
+		kafka.CreateTopic("payments", 1, retention), kafka.CreateTopic("payments.DLT", 1, longRetention),
 		kafka.CreateTopic("clicks", 1, retention), kafka.Commit("warehouse", "clicks", 0, 0), kafka.ConsumeAsSink("warehouse", "clicks", sinkPause))
 }
 

@@ -102,7 +102,7 @@ In another terminal, see the record that killed a consumer:
   %[2]s explain --kafka.broker=%[3]s --group=accounting
 
 See what a replay of the flood would do. Add --execute to send the records back:
-  %[2]s replay --kafka.broker=%[3]s --topic=payments.DLT --rate=1000
+  %[2]s replay --kafka.broker=%[3]s --topic=payments.DLT --since=1m --rate=1000
 
 Or run the drill on the healthy group:
   echo 'not a number' | kcat -P -b %[3]s -t parcels

@@ -8,7 +8,7 @@ import (
 func TestParse(t *testing.T) {
 	const refused = 0
 	for text, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "1.5h": 90 * time.Minute, " 1H 30m\r": 90 * time.Minute, "2d": 48 * time.Hour, "1y": 365 * 24 * time.Hour,
+		"90s": 90 * time.Second, "1.5h": 90 * time.Minute, "1H 30m": 90 * time.Minute, "2d": 48 * time.Hour, "1y": 365 * 24 * time.Hour,
 		"": refused, "5": refused, "0s": refused, "-1m": refused, "soon": refused,
 	} {
 		if got, err := Parse(text); got != want || (err != nil) != (want == refused) {

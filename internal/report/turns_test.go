@@ -17,7 +17,7 @@ type stuckReader struct {
 	release chan struct{}
 }
 
-func (r stuckReader) Write(p []byte) (int, error) {
+func (r stuckReader) Write([]byte) (int, error) {
 	r.arrive()
 	<-r.release
 	return 0, http.ErrAbortHandler
