@@ -218,7 +218,7 @@ func (s *simulation) report() {
 		*s.work.Counters = s.counters
 	}
 	if s.now >= s.nextPoll {
-		s.nextPoll = (s.now/s.interval+1)*s.interval + time.Duration(s.random.Int64N(int64(s.interval/20)))
+		s.nextPoll = s.now.Truncate(s.interval) + s.interval + time.Duration(s.random.Int64N(int64(s.interval/20)))
 		s.at = time.Unix(1_800_000_000, 0).Add(s.now)
 		if s.poll(0); s.onPoll != nil {
 			s.onPoll(s.verdict("work"))

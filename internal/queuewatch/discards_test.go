@@ -84,7 +84,7 @@ func TestHealthyQueuesLoseNothing(t *testing.T) {
 			s.withDeliveryLimit(limit)
 		}
 		for range rapid.IntRange(1, 3).Draw(t, "workers") {
-			s.start(rapid.SampledFrom([]int{1, 10, 250}).Draw(t, "prefetch"), tick*rapid.SampledFrom([]time.Duration{0, 1, 20}).Draw(t, "work"),
+			s.start(rapid.SampledFrom([]int{1, 10, 250}).Draw(t, "prefetch"), rapid.SampledFrom([]time.Duration{0, tick, time.Second}).Draw(t, "work"),
 				failsOnce(rapid.SampledFrom([]int{0, 0, 3}).Draw(t, "failing"), requeue))
 		}
 		s.onPoll = func(v *Verdict) {

@@ -121,7 +121,8 @@ func TestWhichMessage(t *testing.T) {
 		out = s.explain("quorum.dlq", "--show-payload")
 	}
 	s.expectText(out, "A look is not safe", "park it in a classic queue")
-	s.run(out[strings.Index(out, "To read the oldest"):])
+	_, parking, _ := strings.Cut(out, "To read the oldest")
+	s.run(parking)
 	lab.Await(t, "one of the two to be parked", func() bool { return s.Ready("quorum.dlq") == 1 && s.Ready("quorum.dlq.parked") == 1 })
 	if s.Ready("work") != 1 || s.Ready("dead") != 1 {
 		t.Error("a look lost a message")
