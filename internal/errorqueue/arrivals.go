@@ -16,8 +16,8 @@ const skew = snapshot.StatisticsSkew
 //	sent       published, plus the rejects in the feeders. It is believed only while the queue may drop messages.
 //
 // The invariant: the total never falls, and never exceeds the true number of arrivals. It holds because each witness
-// only ever misses arrivals, and the total is the witness that is furthest ahead. So that a witness which has missed
-// some can lead again later, it is credited with what the others had shown two skews ago, and it still has not.
+// only ever misses arrivals, and the total is the witness that is furthest ahead. So that stored or sent can lead
+// again after missing some, each is credited with what the total had reached two skews ago and it has still not shown.
 //
 // A queue with a max-length of 500, polled every 15 s:
 //
@@ -108,7 +108,6 @@ func (a *arrivals) observe(e evidence) int64 {
 	// While a backlog drains, stored runs later still. It has not missed what it may yet report.
 	mostStored := max(now.stored, highest+now.settled+a.removed)
 	a.credit.stored = max(a.credit.stored, agreed.total-mostStored)
-	a.credit.published = max(a.credit.published, agreed.total-now.published)
 	a.credit.sent = max(a.credit.sent, agreed.total-now.sent)
 	now.total = max(last.total, now.stored+a.credit.stored, now.published+a.credit.published)
 	// A purge hides as many arrivals as it removes.
@@ -144,7 +143,6 @@ func (a *arrivals) emptied() {
 	last := a.tallies[len(a.tallies)-1]
 	last.messages = 0
 	a.removed, a.tallies = last.stored-last.settled, []tally{last}
-	a.credit.stored = max(a.credit.stored, last.total-last.stored)
 }
 
 // before returns the index of the newest tally that is at least age older than t, or of the oldest.

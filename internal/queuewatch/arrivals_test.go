@@ -166,6 +166,32 @@ func TestReplayThatRotatesMessagesIsNoArrival(t *testing.T) {
 	}
 }
 
+func TestWitnessesOfArrivalsTakeTurns(t *testing.T) {
+	// The first state is one poll, and each later one lasts a minute. The queue has a max-length of 500.
+	type state struct{ depth, settled, feederRejects, want int64 }
+	for name, states := range map[string][]state{
+		"rejects past the limit, a purge, then expiries": {{}, {500, 0, 600, 600}, {0, 0, 600, 600}, {30, 0, 600, 630}},
+		"expiries fill it, then rejects pass the limit":  {{}, {500, 0, 0, 500}, {500, 0, 50, 550}},
+		"rejects that never came do not count once full": {{depth: 499}, {499, 0, 900, 0}, {499, 0, 900, 0}, {500, 0, 900, 1}},
+		"the first reading is in the midst of a replay":  {{depth: 300}, {0, 400, 0, 0}},
+	} {
+		c := newCluster()
+		work, dead := c.queue("work", consumed, to("attic")), c.queue("attic", maxLength(500))
+		if states[1].settled > 0 {
+			consumed(dead)
+		}
+		for i, s := range states {
+			dead.Depth.Messages, dead.Counters.Delivered, dead.Counters.Settled, work.Counters.Delivered = s.depth, s.settled, s.settled, s.feederRejects
+			for poll := 0; poll == 0 || i > 0 && poll < 4; poll++ {
+				c.poll(15 * time.Second)
+			}
+			if got := c.verdict("attic").Error.Arrivals.Total; got != s.want {
+				t.Errorf("%s, state %d: %d arrivals, want %d", name, i, got, s.want)
+			}
+		}
+	}
+}
+
 func TestFallingCountersAddNothing(t *testing.T) {
 	c := newCluster()
 	q := c.queue("work.dlq")
