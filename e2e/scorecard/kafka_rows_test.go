@@ -16,9 +16,9 @@ var (
 	javaLoop848  = lab.App{Framework: lab.JavaLoop, Properties: settings{"group.protocol": "consumer"}}
 	batchCommits = lab.App{Framework: lab.JavaLoop, CommitEvery: 1}
 	countingSink = lab.App{Framework: lab.JavaLoop, CommitEvery: 100, Properties: settings{"max.poll.records": "1"}}
-	// Spring fetches again after each failure, so by default it dead-letters only a few records a second.
+	// With its default retries, Spring dead-letters only a few records a second.
 	quickDeadLetters = lab.App{Framework: lab.SpringKafkaDeadLetters, Properties: settings{
-		"app.retries": "0", "spring.kafka.consumer.fetch-max-wait": "10ms", "spring.kafka.producer.properties.linger.ms": "0",
+		"app.retries": "0", "spring.kafka.producer.properties.linger.ms": "0",
 		"spring.kafka.listener.concurrency": "4",
 	}}
 )

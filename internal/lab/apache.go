@@ -176,10 +176,10 @@ func (n *apacheNode) awaitReady(id int32) error {
 		}
 		select {
 		case <-n.process.done:
-			return fmt.Errorf("Kafka node %d ended while starting:\n%s", id, &n.process.output) //nolint:staticcheck // Kafka is a name.
+			return fmt.Errorf("Kafka node %d ended while starting:\n%s", id, &n.process.output)
 		case <-ctx.Done():
 			n.process.stop()
-			return fmt.Errorf("Kafka node %d did not start in time:\n%s", id, &n.process.output) //nolint:staticcheck // Kafka is a name.
+			return fmt.Errorf("Kafka node %d did not start in time:\n%s", id, &n.process.output)
 		case <-time.After(250 * time.Millisecond):
 		}
 	}

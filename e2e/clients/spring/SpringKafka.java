@@ -1,3 +1,4 @@
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.springframework.beans.factory.annotation.Value;
@@ -7,7 +8,9 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.kafka.annotation.BackOff;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.annotation.RetryableTopic;
+import org.springframework.kafka.config.ContainerCustomizer;
 import org.springframework.kafka.core.KafkaTemplate;
+import org.springframework.kafka.listener.ConcurrentMessageListenerContainer;
 import org.springframework.kafka.listener.DeadLetterPublishingRecoverer;
 import org.springframework.kafka.listener.DefaultErrorHandler;
 import org.springframework.kafka.support.Acknowledgment;
@@ -62,14 +65,23 @@ class SpringKafka {
         }
     }
 
-    /** After app.retries retries, nine as by default, a failed record goes to TOPIC-dlt. */
+    /**
+     * After app.retries retries, nine as by default, a failed record goes to TOPIC-dlt. Spring fetches the rest of the
+     * batch again after each failure, which allows a few dead letters a second. With no retries it keeps the batch.
+     */
     static class DeadLetters {
         @Bean
         DefaultErrorHandler errorHandler(KafkaTemplate<?, ?> template, @Value("${app.retries:9}") long retries,
                 Optional<ManualAckListener> manualAck) {
             var handler = new DefaultErrorHandler(new DeadLetterPublishingRecoverer(template), new FixedBackOff(0, retries));
             handler.setAckAfterHandle(manualAck.isEmpty());
+            handler.setSeekAfterError(retries > 0);
             return handler;
+        }
+
+        @Bean
+        ContainerCustomizer<Object, Object, ConcurrentMessageListenerContainer<Object, Object>> noPauseAfterFailure() {
+            return container -> container.getContainerProperties().setPollTimeoutWhilePaused(Duration.ZERO);
         }
     }
 }
