@@ -23,7 +23,11 @@ func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *kafkaResult) []backlo
 			failing[[2]string{f.Group, f.Source}] = true
 		}
 	}
-	var delays []backlog.Delay
+	topics := 0
+	for _, g := range judged.stalls.Groups {
+		topics += len(g.Topics)
+	}
+	delays := make([]backlog.Delay, 0, topics)
 	for _, g := range judged.stalls.Groups {
 		for i := range g.Topics {
 			t := &g.Topics[i]

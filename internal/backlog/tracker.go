@@ -76,10 +76,12 @@ func (t *Tracker) Observe(snap *snapshot.Kafka) {
 	}
 	t.clock, t.inUse = clock{now, tolerance}, t.inUse[:0]
 
-	stands := standsOf(snap)
+	readers := readersOf(snap)
+	var offsets [][]int64
 	for i := range snap.Topics {
-		if offsets, used := stands[snap.Topics[i].Name]; used {
-			t.observeTopic(&snap.Topics[i], offsets, snap.At)
+		if topic := &snap.Topics[i]; readers[topic.Name] != nil {
+			offsets = standsOf(readers[topic.Name], len(topic.Logs), offsets)
+			t.observeTopic(topic, offsets, snap.At)
 		}
 	}
 	maps.DeleteFunc(t.topics, func(name string, known *topic) bool {
@@ -87,25 +89,32 @@ func (t *Tracker) Observe(snap *snapshot.Kafka) {
 	})
 }
 
-// standsOf returns, by topic and partition, the offsets from which groups have something left to read.
-func standsOf(snap *snapshot.Kafka) map[string][][]int64 {
-	stands := map[string][][]int64{}
+// readersOf returns, by topic, each group's place in it.
+func readersOf(snap *snapshot.Kafka) map[string][]*snapshot.GroupTopic {
+	readers := map[string][]*snapshot.GroupTopic{}
 	for _, g := range snap.Groups {
 		for i := range g.Topics {
-			read := &g.Topics[i]
-			offsets := stands[read.Name]
-			if offsets == nil {
-				offsets = make([][]int64, len(read.Logs))
-				stands[read.Name] = offsets
-			}
-			for _, p := range read.Positions {
-				if offset, known := nextOffset(read, p); known && offset < read.Logs[p.Partition].End {
-					offsets[p.Partition] = append(offsets[p.Partition], offset)
-				}
+			readers[g.Topics[i].Name] = append(readers[g.Topics[i].Name], &g.Topics[i])
+		}
+	}
+	return readers
+}
+
+// standsOf returns, by partition, the offsets from which a topic's readers have something left to read.
+// It reuses the lists of an earlier result.
+func standsOf(readers []*snapshot.GroupTopic, partitions int, reused [][]int64) [][]int64 {
+	offsets := slices.Grow(reused[:0], partitions)[:partitions]
+	for i := range offsets {
+		offsets[i] = offsets[i][:0]
+	}
+	for _, read := range readers {
+		for _, p := range read.Positions {
+			if offset, known := nextOffset(read, p); known && offset < read.Logs[p.Partition].End {
+				offsets[p.Partition] = append(offsets[p.Partition], offset)
 			}
 		}
 	}
-	return stands
+	return offsets
 }
 
 func (t *Tracker) observeTopic(seen *snapshot.Topic, offsets [][]int64, at time.Time) {
