@@ -23,7 +23,8 @@ var (
 	noon     = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	refusal  = snapshot.Problem{Kind: snapshot.Permission, What: `topic "orders"`, Cause: "refused", Fix: "grant Describe on the topic"}
 	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script>\n\n" +
-		"Run `poisonwatch explain --kafka.broker=ADDRESS --group=GROUP`.\n\n```sh\nreset TOPIC:PARTITION NEXT\n```\n")}}
+		"Run `poisonwatch explain --kafka.broker=ADDRESS --group=GROUP`.\n\n```sh\nskip TOPIC:PARTITION OFFSET\n```\n\n" +
+		"Log in with `--command-config FILE`, and run `poisonwatch replay --kafka.broker=ADDRESS --topic=OTHER_TOPIC`.\n")}}
 )
 
 func stalled(severity findings.Severity, group string, partition int32) findings.Finding {

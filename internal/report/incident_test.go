@@ -128,16 +128,18 @@ func TestAGroupsPartitionsAreOneCard(t *testing.T) {
 
 func TestARunbookIsFilledInOnlyAsFarAsTheEvidenceGoes(t *testing.T) {
 	path := strings.Replace(billingAddress, "findings", "runbooks", 1)
-	further, weak := poisoned(3), poisoned(3)
-	further.Culprit.Behind, weak.Culprit.Confidence = 2, culprit.Weak
-	for want, all := range map[string][]findings.Finding{
-		`<code>reset orders:3 6</code><button`:   {poisoned(3)},
-		`<code>reset orders:3 NEXT</code></div>`: {further, weak},
+	skippable, committedPast := poisoned(3), poisoned(3)
+	skippable.WayOut = []findings.Step{{Command: []string{"poisonwatch", "skip", "--partition=3", "--offset=5"}}}
+	committedPast.Culprit.Behind, committedPast.WayOut = -1, []findings.Step{{Text: "A restart gets past the record."}}
+	for want, f := range map[string]findings.Finding{
+		`<code>skip orders:3 5</code><button`:     skippable,
+		`<code>skip orders:3 OFFSET</code></div>`: committedPast,
 	} {
-		for _, f := range all {
-			source := cluster(f)
-			source.Settings.Flags = []string{"--config.file=/etc/a b.yml"}
-			wantIn(t, text(path, source), want, "<code>poisonwatch explain '--config.file=/etc/a b.yml' --group=billing</code><button", "Back to the finding")
-		}
+		source := cluster(f)
+		source.Settings.Flags = []string{"--config.file=/etc/a b.yml"}
+		page := text(path, source)
+		wantIn(t, page, want, "<code>poisonwatch explain '--config.file=/etc/a b.yml' --group=billing</code><button", "Back to the finding")
+		// A finding cannot know these two.
+		wantIn(t, page, "<code>--command-config FILE</code>", "--topic=OTHER_TOPIC</code>.")
 	}
 }

@@ -25,7 +25,7 @@ func placeholdersOf(in incident) placeholders {
 		subject = in.Card.Subject
 	}
 	p := placeholders{links: in.Links, values: map[string]string{
-		"GROUP": subject.Group, "TOPIC": subject.Topic, "VHOST": subject.VHost, "QUEUE": subject.Queue, "FILE": "poisonwatch-saved.json",
+		"GROUP": subject.Group, "TOPIC": subject.Topic, "VHOST": subject.VHost, "QUEUE": subject.Queue,
 	}}
 	if subject.Partition != nil {
 		p.values["PARTITION"] = strconv.Itoa(int(*subject.Partition))
@@ -34,19 +34,21 @@ func placeholdersOf(in incident) placeholders {
 		address := in.Source.Settings.Address
 		p.flags, p.values["ADDRESS"], p.values["URL"] = in.Source.Settings.Flags, address, address
 	}
-	// A command that skips is completed only for a record that is known to be at fault.
-	if in.Card != nil && in.Card.holdsCulprit() && in.Card.Culprit.IsStrong() && !in.Card.Culprit.Reason.RecordIsValid() {
-		culprit := in.Card.Culprit
-		p.values["OFFSET"] = strconv.FormatInt(culprit.Offset, 10)
-		if culprit.Behind == 0 { // otherwise a reset to NEXT would also skip the good records before the culprit
-			p.values["NEXT"] = strconv.FormatInt(max(culprit.Offset, culprit.LastOffset)+1, 10)
+	// A runbook's skip is completed only where the finding's own way out is a skip in this partition.
+	if in.Card != nil && in.Card.holdsCulprit() {
+		for _, step := range in.Card.WayOut {
+			for _, argument := range step.Command {
+				if offset, found := strings.CutPrefix(argument, "--offset="); found {
+					p.values["OFFSET"] = offset
+				}
+			}
 		}
 	}
 	return p
 }
 
 // token finds the program's name, its cluster flag, a placeholder, or a quote that changes how a name must be written.
-var token = regexp.MustCompile(`(?m)^poisonwatch\b|--kafka\.broker=ADDRESS|--rabbitmq\.url=URL|\b[A-Z]{3,}\b|#.*|['"]`)
+var token = regexp.MustCompile(`(?m)^poisonwatch\b|--kafka\.broker=ADDRESS|--rabbitmq\.url=URL|\b[A-Z][A-Z_]{2,}\b|#.*|['"]`)
 
 // fill returns shell text with the names filled in, and whether no placeholder is left.
 func (p placeholders) fill(code string) (filled string, complete bool) {
