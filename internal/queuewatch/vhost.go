@@ -19,7 +19,7 @@ type judged struct {
 // judgeVHost judges every queue's role and flow first, because an error queue's arrivals depend on its feeders' rejects.
 func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, cluster flow.Cluster) []Verdict {
 	graph := topology.Connect(queues, snap.Topology.VHosts[queues[0].VHost])
-	var listed []judged
+	listed := make([]judged, 0, len(queues))
 	for _, q := range queues {
 		j := judged{inGraph: q, past: t.queues[q.QueueID]}
 		if !j.past.lastListed.Equal(t.now) {
@@ -35,7 +35,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 	}
 	rejects, rejectsEver := t.feederRejects(listed)
 	republished := republishedBySource(listed)
-	var verdicts []Verdict
+	verdicts := make([]Verdict, 0, len(listed))
 	for i := range listed {
 		j := &listed[i]
 		if !t.cfg.Queues.Allows(j.Name) {
