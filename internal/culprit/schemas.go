@@ -50,7 +50,8 @@ func (c *comparison) visitFrame(s *slot, node *payload.Node) {
 	earlier := slices.DeleteFunc(slices.Collect(maps.Values(s.schemas)), func(k *knownSchema) bool { return k.id == frame.ID })
 	slices.SortFunc(earlier, func(a, b *knownSchema) int { return cmp.Or(b.count-a.count, a.holders.first()-b.holders.first()) })
 	d.phrase = "has " + frame.ID.String()
-	if frame.Schema != nil {
+	// A subject that is named after its record's type would give away an event type's name.
+	if frame.Schema != nil && !frame.Schema.SharesTopic(frame.Schema.TypeName(frame.Body)) {
 		d.phrase += fmt.Sprintf(" (%s)", frame.Schema)
 	}
 	d.phrase += fmt.Sprintf(" in place of %s", earlier[0].id)

@@ -156,9 +156,13 @@ func detached(record snapshot.Scanned) snapshot.Scanned {
 	return record
 }
 
+// maxLackingByFault is how many records may lack the same thing before Broken takes it for optional.
+const maxLackingByFault = 3
+
 // Broken returns evidence for each of the records that has a fault, in their order: it does not parse, say, or a
 // field has another type. Behind is its index among the records. The other records look good.
 // If earlier is empty, the majority of the first records is the norm.
+// A field or a value that many of the records lack may be optional, so that evidence is weak.
 func Broken(earlier, records []snapshot.Record) []Evidence {
 	s := NewSearch("", 0, nil)
 	for _, record := range earlier {
@@ -169,10 +173,19 @@ func Broken(earlier, records []snapshot.Record) []Evidence {
 	}
 	l := newLineup(learn(s.held, nil, s.earlier == 0))
 	var broken []Evidence
+	lacking := map[identity][]int{} // indexes into broken
 	for i, record := range records {
 		differences := l.examine(snapshot.Scanned{Record: record})
 		if first := slices.IndexFunc(differences, isFault); first >= 0 {
+			if d := differences[first]; d.reason == FieldMissing || d.reason == Tombstone {
+				lacking[d.identity()] = append(lacking[d.identity()], len(broken))
+			}
 			broken = append(broken, s.evidence(wording{norm: l.norm}, &suspect{difference: differences[first]}, place{record.Offset, record.Offset, i}, Strong))
+		}
+	}
+	for _, alike := range lacking {
+		for _, i := range alike {
+			broken[i].Confidence = confidenceOf(len(alike) <= maxLackingByFault)
 		}
 	}
 	return broken

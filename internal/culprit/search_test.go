@@ -200,6 +200,21 @@ func TestBrokenNamesEachBadRecordOfABatch(t *testing.T) {
 	}
 }
 
+func TestBrokenIsUnsureOfAFieldThatManyLack(t *testing.T) {
+	for lacking, want := range map[int]Confidence{3: Strong, 15: Weak} {
+		var records []snapshot.Record
+		for i, r := range orders(1500) {
+			if i%100 == 7 && i/100 < lacking {
+				r.Value = []byte(noAmount)
+			}
+			records = append(records, r.Record)
+		}
+		if got := Broken(nil, records); len(got) != lacking || got[0].Confidence != want {
+			t.Errorf("%d lack a field: got %v, want them all %s", lacking, got, want)
+		}
+	}
+}
+
 func TestMemoryDoesNotGrowWithTheRecords(t *testing.T) {
 	heap := func() int {
 		runtime.GC()

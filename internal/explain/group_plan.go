@@ -87,6 +87,8 @@ func (a *GroupAnswer) walk(ctx context.Context, reader GroupReader, p *Partition
 	way, save := WayPast{Topic: p.Topic, Partition: p.Partition, Offset: bad}, a.question.Save
 	var found bool
 	var saveErr error
+	// Each record is saved one step late, because the last one must be marked if the bad record cannot be saved after it.
+	var unsaved *savefile.Record
 	end := reader.Scan(ctx, snapshot.Fetch{Topic: p.Topic, Partition: p.Partition, From: from, Until: bad + 1}, func(record snapshot.Scanned) bool {
 		found = record.LastOffset >= bad
 		a.question.Progress("Counting what a skip would pass", record.Offset-from, bad-from+1)
@@ -98,10 +100,17 @@ func (a *GroupAnswer) walk(ctx context.Context, reader GroupReader, p *Partition
 		}
 		way.count(record, found, p)
 		if save != nil && record.Damage == snapshot.Intact {
-			saveErr = save.Add(savefile.Record{Topic: p.Topic, Partition: p.Partition, Record: record.Record})
+			if unsaved != nil {
+				saveErr = save.Add(*unsaved)
+			}
+			unsaved = &savefile.Record{Topic: p.Topic, Partition: p.Partition, Record: record.Record}
 		}
 		return saveErr == nil
 	})
+	if unsaved != nil && saveErr == nil {
+		unsaved.Bystander = unsaved.Offset != bad
+		saveErr = save.Add(*unsaved)
+	}
 	switch {
 	case saveErr != nil:
 		return way, fmt.Errorf("cannot save, so do not skip yet: %w", saveErr)

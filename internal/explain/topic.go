@@ -171,7 +171,11 @@ func (a *TopicAnswer) writeCulprits(w lineWriter) {
 	w.say("")
 	w.say("Few of them are broken: %s. The others look good, and may have failed only because they were in the same batch.", phrase.Count(a.allCulprits, "record"))
 	for _, c := range a.Culprits {
-		w.say("  Topic %q, partition %d, offset %d: %s.", c.Topic, c.Partition, c.Offset, c.Detail)
+		doubt := ""
+		if !c.IsStrong() {
+			doubt = " Several records are like that, so it may be innocent."
+		}
+		w.say("  Topic %q, partition %d, offset %d: %s.%s", c.Topic, c.Partition, c.Offset, c.Detail, doubt)
 	}
 	w.say("A replay sends the broken ones too, so first make the consumer set them aside one by one.")
 }

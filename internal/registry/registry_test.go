@@ -124,6 +124,18 @@ func TestRecordsAreHeldAgainstTheirSchemas(t *testing.T) {
 	}
 }
 
+func TestASubjectDoesNotGiveAwayAnEventTypesName(t *testing.T) {
+	server := srfake.New()
+	defer server.Close()
+	for i, name := range []string{"Paid", "SECRET"} {
+		server.SeedSchema("orders-com.acme."+name, 1, i+1, sr.Schema{Schema: `{"type": "record", "name": "` + name + `", "fields": [{"name": "id", "type": "int"}]}`})
+	}
+	got := judge(schemasAt(t, server.URL()), frame(1, "\x02"), frame(2, "\x02"))
+	if !strings.HasPrefix(got, "320 weak new_value: the value has schema ID 2 in place of schema ID 1") || strings.Contains(got, "SECRET") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestASchemaMayBeNamedInAHeader(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/schemas/guids/61616161-6161-6161-6161-616161616161" {

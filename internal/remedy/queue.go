@@ -28,6 +28,14 @@ type Queue struct {
 	Feeders []string
 }
 
+// takingChannel is the part of an *amqp.Channel with which messages are taken from the error queue.
+type takingChannel interface {
+	QueueDeclarePassive(name string, durable, autoDelete, exclusive, noWait bool, args amqp.Table) (amqp.Queue, error)
+	Get(queue string, autoAck bool) (amqp.Delivery, bool, error)
+	IsClosed() bool
+	Close() error
+}
+
 // queueReplay is one run over an error queue. It handles one message at a time: take it, publish the copy,
 // wait for the confirmation, and only then acknowledge it. So a kill repeats one message at most.
 type queueReplay struct {
@@ -37,7 +45,7 @@ type queueReplay struct {
 	name   string
 	queue  Queue
 	user   string
-	source *amqp.Channel
+	source takingChannel
 	// publisher has a connection of its own, so that an alarm, which blocks publishers, does not block acknowledgements.
 	publisher *publisher
 	// targetBytes is at most what each target holds towards its max-length-bytes.
@@ -106,7 +114,7 @@ func (q *queueReplay) rehearse(ctx context.Context) error {
 		q.warn("a dry run takes no message from a quorum queue, so it cannot say which would be sent: " +
 			"the queue counts every return towards its delivery limit, and deletes a message that reaches it.")
 	} else {
-		err := q.eachMessage(ctx, "Reading", func(d amqp.Delivery) (more bool, _ error) {
+		err := q.eachMessage(ctx, ctx, "Reading", func(d amqp.Delivery) (more bool, _ error) {
 			kind, _ := q.judge(d, observe(d))
 			q.add(kind)
 			return true, nil
@@ -129,9 +137,12 @@ const userIDAdvice = "The broker accepts another user's user_id only from a user
 	"--force sends the message with that name in the header " + userIDHeader + " instead"
 
 // eachMessage visits as many messages as the queue held at the start, so that it never reaches those that fail again.
-func (q *queueReplay) eachMessage(ctx context.Context, step string, visit func(amqp.Delivery) (more bool, err error)) error {
+// A priority can put a message that this run has already handled ahead of older ones. It is set aside, and does not count.
+func (q *queueReplay) eachMessage(ctx, writes context.Context, step string, visit func(amqp.Delivery) (more bool, err error)) error {
 	defer q.Progress("", 0, 0)
-	for taken := range *q.Depth {
+	var taken, cameBack int64
+	hasPriorities := false
+	for taken < *q.Depth {
 		if ctx.Err() != nil {
 			return errInterrupted
 		}
@@ -143,7 +154,21 @@ func (q *queueReplay) eachMessage(ctx context.Context, step string, visit func(a
 		if !found {
 			break
 		}
-		if more, err := visit(d); err != nil || !more {
+		hasPriorities = hasPriorities || d.Priority > 0
+		var more bool
+		switch {
+		case q.publisher == nil || !flood.SentByRun(observe(d), q.publisher.run):
+			taken++
+			more, err = visit(d)
+		case !hasPriorities:
+			err = q.passOver(writes, d) // something else has taken messages too, so the count overshot
+		case cameBack == *q.Depth:
+			err = errors.Join(errors.New("messages with a higher priority keep coming back ahead of the others"), q.passOver(writes, d))
+		default:
+			cameBack++
+			more, err = true, q.setAside(writes, d)
+		}
+		if err != nil || !more {
 			return err
 		}
 	}

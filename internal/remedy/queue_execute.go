@@ -32,13 +32,8 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP) error {
 
 	q.Executed = true
 	pace := rate.NewLimiter(rate.Limit(q.Rate), max(1, q.Rate/10))
-	err = q.eachMessage(ctx, "Replaying", func(d amqp.Delivery) (more bool, err error) {
-		seen := observe(d)
-		if flood.SentByRun(seen, q.publisher.run) {
-			// Something else has taken messages too, so the count overshot. Only a priority puts a new message ahead of old ones.
-			return d.Priority > 0, q.passOver(writes, d)
-		}
-		sent, err := q.handle(writes, d, seen)
+	err = q.eachMessage(ctx, writes, "Replaying", func(d amqp.Delivery) (more bool, err error) {
+		sent, err := q.handle(writes, d, observe(d))
 		if sent && err == nil {
 			// The wait comes between two messages, so that a kill seldom finds one in hand.
 			_ = pause(ctx, pace.Reserve().DelayFrom(time.Now()))

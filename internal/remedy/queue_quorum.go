@@ -19,8 +19,8 @@ const maxRefusedBytes = 64 << 20
 // tail tracks the messages that are passed over in a quorum queue. Such a queue counts every return towards its
 // delivery limit, so none is returned: a copy goes to the queue's tail, and the original is acknowledged after that.
 type tail struct {
-	// refused holds the messages that a full queue would not take back. They stay unacknowledged, and are offered again
-	// at the end, when the replay has made room.
+	// refused holds the messages that a full queue would not take back, and those set aside. They stay unacknowledged,
+	// and are offered at the end, when the replay has made room.
 	refused      []amqp.Delivery
 	refusedBytes int
 	// overflowed counts those that found no room even then, and went to the overflow queue.
@@ -52,6 +52,19 @@ func (q *queueReplay) passOver(ctx context.Context, d amqp.Delivery) error {
 	if _, refused := errors.AsType[*refusal](err); !refused {
 		return err
 	}
+	return q.holdForTail(ctx, d)
+}
+
+// setAside is passOver for a message that its priority would bring straight back: it goes to the tail only at the end.
+// Where a kill would drop what is held, it goes there at once all the same.
+func (q *queueReplay) setAside(ctx context.Context, d amqp.Delivery) error {
+	if limit := q.queue.Limits.DeliveryLimit; q.queue.Type == snapshot.Classic || limit.IsSet() && limit.Value < 1 {
+		return q.passOver(ctx, d)
+	}
+	return q.holdForTail(ctx, d)
+}
+
+func (q *queueReplay) holdForTail(ctx context.Context, d amqp.Delivery) error {
 	q.tail.refused = append(q.tail.refused, d)
 	if q.tail.refusedBytes += len(d.Body) + observedSize(d); q.tail.refusedBytes > maxRefusedBytes {
 		return q.placeRefused(ctx)

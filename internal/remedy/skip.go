@@ -238,7 +238,7 @@ func (s *skipping) describe(clusterFlags []string) {
 		s.say("That is only the record at offset %d: 0 good records are skipped with it.", s.Offset)
 	}
 	if len(r.Odd) > 0 {
-		r.warn("%s among them may be bad too, at %s. Delete those lines from the file before a replay.",
+		r.warn("%s among them may be bad too, at %s. Look at them before a replay, and move the lines of the bad ones to another file.",
 			phrase.Count(len(r.Odd), "record"), offsetList(r.Odd))
 	}
 	if r.Aborted > 0 {

@@ -78,6 +78,14 @@ func (s *skipping) tryMove(ctx context.Context) error {
 	write, release := uninterrupted(ctx)
 	defer release()
 	err = s.writeCommit(write, s.Group, s.place, commit{offset: s.report.NewCommit}, -1)
+	if isFinal(err) {
+		// The client library repeats a request whose answer was lost, so the refusal may be that of a second try.
+		after, unknown := s.readCommit(write, s.Group, s.place)
+		if unknown == nil && after.offset == s.report.NewCommit {
+			err = nil
+		}
+		s.mayHaveMoved = s.mayHaveMoved || unknown != nil || after.offset > s.report.NewCommit
+	}
 	switch {
 	case slices.ContainsFunc(membersRefusals, func(refusal error) bool { return errors.Is(err, refusal) }):
 		return errHasMembers
