@@ -86,7 +86,7 @@ func judge(r row, seen observations, began time.Time) result {
 			if out.falsePage = a.level == pageLevel; out.falsePage {
 				return out
 			}
-		case a.level == want.least && after <= want.by:
+		case a.level == want.least && after <= want.by+grace():
 			inTime.WriteString(a.text + "\n")
 		}
 	}

@@ -105,7 +105,7 @@ func (w *world) play(t *testing.T, r row, id string) result {
 	defer s.end()
 
 	var seen observations
-	for !s.watchedFor(r.want.watch) {
+	for !s.watchedFor(max(r.want.watch, r.want.by+grace())) {
 		if t.Failed() {
 			t.FailNow()
 		}

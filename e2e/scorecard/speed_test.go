@@ -15,6 +15,15 @@ func scaled(d time.Duration) time.Duration { return d / time.Duration(*speed) }
 // unscaled turns a duration of the run into one of the story.
 func unscaled(d time.Duration) time.Duration { return d * time.Duration(*speed) }
 
+// grace is added to the deadlines of a run that is faster than life, for what does not go faster with it, such as a
+// JVM's start on two busy cores. It is ten real seconds, given as a duration of the story.
+func grace() time.Duration {
+	if *speed == 1 {
+		return 0
+	}
+	return unscaled(10 * time.Second)
+}
+
 // millis writes a duration of the story for a broker's or a client's settings.
 func millis(d time.Duration) string { return strconv.FormatInt(scaled(d).Milliseconds(), 10) }
 
