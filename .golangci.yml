@@ -63,6 +63,8 @@ linters:
             - iter
             - maps
             - math
+            - net/url$ # parses, and connects to nothing
+            - path$
             - regexp
             - slices
             - sort

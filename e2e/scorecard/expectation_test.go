@@ -29,27 +29,32 @@ type expectation struct {
 	mentions []string
 }
 
+// minutes are those of the story.
+type minutes int
+
+func (m minutes) duration() time.Duration { return time.Duration(m) * time.Minute }
+
 // page expects a page within so many minutes.
-func page(minutes time.Duration, mentions ...string) expectation {
-	return expectation{pageLevel, pageLevel, minutes * time.Minute, minutes * time.Minute, mentions}
+func page(within minutes, mentions ...string) expectation {
+	return expectation{pageLevel, pageLevel, within.duration(), within.duration(), mentions}
 }
 
 // ticket expects a ticket within so many minutes, and no page.
-func ticket(minutes time.Duration, mentions ...string) expectation {
-	return expectation{ticketLevel, ticketLevel, minutes * time.Minute, minutes * time.Minute, mentions}
+func ticket(within minutes, mentions ...string) expectation {
+	return expectation{ticketLevel, ticketLevel, within.duration(), within.duration(), mentions}
 }
 
 // noPage allows a ticket.
-func noPage(minutes time.Duration) expectation {
-	return expectation{most: ticketLevel, watch: minutes * time.Minute}
+func noPage(within minutes) expectation {
+	return expectation{most: ticketLevel, watch: within.duration()}
 }
 
 // nothing allows neither a page nor a ticket.
-func nothing(minutes time.Duration) expectation { return expectation{watch: minutes * time.Minute} }
+func nothing(within minutes) expectation { return expectation{watch: within.duration()} }
 
 // lasting watches for longer than the deadline. The page must not be resolved meanwhile.
-func (e expectation) lasting(minutes time.Duration) expectation {
-	e.watch = minutes * time.Minute
+func (e expectation) lasting(within minutes) expectation {
+	e.watch = within.duration()
 	return e
 }
 
@@ -118,8 +123,8 @@ func TestJudge(t *testing.T) {
 		defer func() { *speed = 0 }()
 	}
 	began := time.Now()
-	arrived := func(l level, minutes time.Duration) observations {
-		return observations{arrivals: []arrival{{level: l, at: began.Add(scaled(minutes * time.Minute)), text: "offset 5"}}}
+	arrived := func(l level, within minutes) observations {
+		return observations{arrivals: []arrival{{level: l, at: began.Add(scaled(within.duration())), text: "offset 5"}}}
 	}
 	resolved := arrived(pageLevel, 4)
 	resolved.resolved = true

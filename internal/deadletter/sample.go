@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+	"slices"
 )
 
 // earlierOffsets is how far back a dead-letter partition is read when the exporter starts.
@@ -27,7 +28,7 @@ func (t *Tally) Samples(snap *snapshot.Kafka) []snapshot.Fetch {
 			ofOthers = append(ofOthers, other.newestRecords(topic)...)
 		}
 	}
-	t.samples = append(ofDeadLetters, ofOthers...)
+	t.samples = slices.Concat(ofDeadLetters, ofOthers)
 	fetches := make([]snapshot.Fetch, len(t.samples))
 	for i, s := range t.samples {
 		fetches[i] = s.fetch

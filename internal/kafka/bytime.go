@@ -22,32 +22,35 @@ func (r *Reader) OffsetsByTime(ctx context.Context, lookups []snapshot.TimeLooku
 	answers := make([]snapshot.TimeAnswer, len(lookups))
 	var leaders sync.WaitGroup
 	for leader, indexes := range byLeader {
-		leaders.Go(func() {
-			req := kmsg.NewPtrListOffsetsRequest()
-			req.ReplicaID, req.TimeoutMillis = -1, int32(fetchWait.Milliseconds()) // for tiered storage
-			asked := make(map[partitionKey]int, len(indexes))
-			for _, i := range indexes {
-				l, part := lookups[i], kmsg.NewListOffsetsRequestTopicPartition()
-				part.Partition, part.Timestamp = l.Partition, l.Time.UnixMilli()
-				if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != l.Topic {
-					req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: l.Topic})
-				}
-				last := &req.Topics[len(req.Topics)-1]
-				last.Partitions, asked[partitionKey{l.Topic, l.Partition}] = append(last.Partitions, part), i
-			}
-			resp, err := req.RequestWith(ctx, endpoint{r.conns, leader})
-			if err != nil {
-				return
-			}
-			for _, t := range resp.Topics {
-				for _, part := range t.Partitions {
-					if i, found := asked[partitionKey{t.Topic, part.Partition}]; found && part.ErrorCode == 0 {
-						answers[i] = snapshot.TimeAnswer{Answered: true, Offset: part.Offset, Time: time.UnixMilli(part.Timestamp)}
-					}
-				}
-			}
-		})
+		leaders.Go(func() { r.lookUpAt(ctx, leader, lookups, indexes, answers) })
 	}
 	leaders.Wait()
 	return answers
+}
+
+// lookUpAt asks one leader for the look-ups with these indexes, and fills in the answers with the same indexes.
+func (r *Reader) lookUpAt(ctx context.Context, leader string, lookups []snapshot.TimeLookup, indexes []int, answers []snapshot.TimeAnswer) {
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.ReplicaID, req.TimeoutMillis = -1, int32(fetchWait.Milliseconds()) // for tiered storage
+	asked := make(map[partitionKey]int, len(indexes))
+	for _, i := range indexes {
+		l, part := lookups[i], kmsg.NewListOffsetsRequestTopicPartition()
+		part.Partition, part.Timestamp = l.Partition, l.Time.UnixMilli()
+		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != l.Topic {
+			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: l.Topic})
+		}
+		last := &req.Topics[len(req.Topics)-1]
+		last.Partitions, asked[partitionKey{l.Topic, l.Partition}] = append(last.Partitions, part), i
+	}
+	resp, err := req.RequestWith(ctx, endpoint{r.conns, leader})
+	if err != nil {
+		return
+	}
+	for _, t := range resp.Topics {
+		for _, part := range t.Partitions {
+			if i, found := asked[partitionKey{t.Topic, part.Partition}]; found && part.ErrorCode == 0 {
+				answers[i] = snapshot.TimeAnswer{Answered: true, Offset: part.Offset, Time: time.UnixMilli(part.Timestamp)}
+			}
+		}
+	}
 }

@@ -140,7 +140,7 @@ func (run *fetchRun) serve(ctx context.Context, leader string, queue []*fetchJob
 		for i, job := range asked {
 			run.take(job, answer, i == 0)
 		}
-		queue = append(waiting, slices.DeleteFunc(asked, (*fetchJob).done)...)
+		queue = slices.Concat(waiting, slices.DeleteFunc(asked, (*fetchJob).done))
 	}
 	// A partition that had its turn and got nothing must not pass for one that is only queued.
 	for _, job := range queue {

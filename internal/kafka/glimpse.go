@@ -60,7 +60,9 @@ func (r *Reader) GlimpseCost(names []string) int {
 // keepGlimpse leaves out a glimpse that shows just what the one before did.
 func (r *Reader) keepGlimpse(group string, seen snapshot.Glimpse) {
 	kept := r.glimpses[group]
-	if n := len(kept); n == 0 || n < maxGlimpses && !(slices.Equal(kept[n-1].Members, seen.Members) && slices.Equal(kept[n-1].Topics, seen.Topics)) {
+	n := len(kept)
+	repeated := n > 0 && slices.Equal(kept[n-1].Members, seen.Members) && slices.Equal(kept[n-1].Topics, seen.Topics)
+	if n < maxGlimpses && !repeated {
 		r.glimpses[group] = append(kept, seen)
 	}
 }
