@@ -13,7 +13,7 @@ IMAGE     ?= poisonwatch:$(VERSION)
 
 CACHE    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poisonwatch
 CLIENTS  := javac mvn python3-venv clients
-TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc npm
+TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc npm curl
 TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
