@@ -46,6 +46,9 @@ func (q queueSeries) failures() {
 		q.add(rabbitFailed, float64(o.Failed.Total))
 		q.add(rabbitHandled, float64(o.Handled.Total))
 	}
+	if q.Depth != nil && (o.Failed.Total > 0 || q.InLoop()) {
+		q.add(rabbitFailingDepth, float64(q.Depth.Messages))
+	}
 	if o.Discarded.Total > 0 || q.RejectsVanish() && q.isLasting() {
 		q.add(rabbitDiscarded, float64(o.Discarded.Total))
 	}

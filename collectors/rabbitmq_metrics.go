@@ -61,6 +61,8 @@ var (
 		"Messages that left the queue for good: settled, or rejected and not retried. Absent until one has failed.")
 	rabbitFailed = metric("rabbitmq_failed_total", vq,
 		"Messages that were rejected and not retried, or republished to the error queue that is named after this queue. Absent until one has failed.")
+	rabbitFailingDepth = metric("rabbitmq_failing_queue_messages", vq,
+		"Depth of a queue that is in a redelivery loop, or in which a message has failed. Otherwise absent.")
 	rabbitDiscarded = metric("rabbitmq_discarded_total", vq,
 		"Messages that are proven to have been deleted, by a reject or a delivery limit with no dead-letter route. Present for consumed queues that have no such route.")
 	rabbitHeld = metric("rabbitmq_dead_letters_held", vq,

@@ -12,5 +12,8 @@
   keep_firing_for: 5m
   annotations:
     description: >-
-      << template "queue" >> fails {{ humanizePercentage $value }} of its messages.
+      << template "queue" >> fails {{ humanizePercentage $value }} of its messages, since about << template "began" 120 >>
+      << template "depth" "poisonwatch_rabbitmq_failing_queue_messages" >>.
+      {{- with printf "poisonwatch_rabbitmq_error_queue_surge_info and on (broker_cluster, vhost, queue) poisonwatch_rabbitmq_error_queue_source_info{broker_cluster=%q,vhost=%q,source_queue=%q}" $labels.broker_cluster $labels.vhost $labels.queue | query }}{{ with sortByLabel "queue" . | first }}
+      The commonest exception of the first messages in error queue {{ label "queue" . | printf "%q" }} is {{ label "exception" . }}.{{ end }}{{ end }}
       No single message is at fault: look for a new release or a failed dependency, and stop the consumer so that the rest can wait.

@@ -30,3 +30,5 @@
       {{ else if ne $cause "slow" }}It has no consumer: start one.
       {{ end }}{{ end -}}
       If one message is at fault, poisonwatch explain prints the commands that park it.
+      {{- with printf "count(count by (vhost, queue) (poisonwatch:rabbitmq_queue_stalled:paged{broker_cluster=%q})) > 1" $labels.broker_cluster | query }}
+      {{ first . | value }} queues are stuck on this cluster: look for a consumer or a dependency that they share.{{ end }}

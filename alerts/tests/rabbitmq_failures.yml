@@ -14,7 +14,8 @@ tests:
             exp_annotations:
               summary: Messages are flooding into a RabbitMQ error queue.
               description: >-
-                Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute. Look for a new
+                Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute, in a flood since about 1970-01-01 00:03 UTC.
+                Look for a new
                 release or a failed dependency. poisonwatch explain shows which queues feed it, and poisonwatch replay sends the messages back.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
               finding_url: http://localhost:10073/findings/RabbitMQDeadLetterFlood?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders.dlq
@@ -26,16 +27,18 @@ tests:
     input_series:
       - {series: 'poisonwatch_rabbitmq_dead_letters_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq"}', values: 0 0 999 999 1999x10}
       - {series: 'poisonwatch_rabbitmq_error_queue_surge_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq", exception="java.net.SocketTimeoutException", blames="dependency"}', values: 1x14}
+      - {series: 'poisonwatch_rabbitmq_error_queue_messages{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq"}', values: 0 0 999 999 1999x10}
     alert_rule_test:
       - {eval_time: 3m30s, alertname: RabbitMQDeadLetterFlood}
-      - eval_time: 4m
+      - eval_time: 7m
         alertname: RabbitMQDeadLetterFlood
         exp_alerts:
           - exp_labels: {broker_cluster: "rabbit:15672", vhost: "/", queue: orders.dlq, severity: critical}
             exp_annotations:
               summary: Messages are flooding into a RabbitMQ error queue.
               description: >-
-                Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute. The commonest
+                Error queue "orders.dlq" in vhost "/" on rabbit:15672 received 1000 messages in a minute, in a flood since about 1970-01-01 00:03 UTC,
+                and its depth is 1999. The commonest
                 exception of its first messages is java.net.SocketTimeoutException. Something that the consumer calls is failing, and the messages are
                 probably good: stop the consumer until it is back. poisonwatch explain shows which queues feed it, and poisonwatch replay sends the messages back.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders.dlq'
@@ -81,6 +84,7 @@ tests:
       - {series: 'poisonwatch_rabbitmq_redelivery_loop{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 1x4 stale}
       - {series: 'poisonwatch_rabbitmq_redelivery_loop{broker_cluster="rabbit:15672", instance="b", vhost="/", queue="orders"}', values: _x6 0 0 1x10}
       - {series: 'poisonwatch_rabbitmq_redelivery_loop_since_timestamp_seconds{broker_cluster="rabbit:15672", instance="b", vhost="/", queue="orders"}', values: _x8 420x10}
+      - {series: 'poisonwatch_rabbitmq_failing_queue_messages{broker_cluster="rabbit:15672", instance="b", vhost="/", queue="orders"}', values: _x8 52x10}
     promql_expr_test:
       - eval_time: 15m
         expr: max by (alertname) (ALERTS_FOR_STATE)
@@ -94,7 +98,7 @@ tests:
               summary: RabbitMQ messages are delivered again and again without being settled.
               description: >-
                 Queue "orders" in vhost "/" on rabbit:15672 has a likely loop, or many messages failing, since 1970-01-01
-                00:07 UTC. Read its consumer's log; poisonwatch explain shows where a rejected message would go.
+                00:07 UTC, and its depth is 52. Read its consumer's log; poisonwatch explain shows where a rejected message would go.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
               finding_url: http://localhost:10073/findings/RabbitMQRedeliveryLoop?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQRedeliveryLoop

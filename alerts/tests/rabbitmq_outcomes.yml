@@ -6,6 +6,11 @@ tests:
     input_series:
       - {series: 'poisonwatch_rabbitmq_failed_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 75+300x20}
       - {series: 'poisonwatch_rabbitmq_handled_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 9000+300x20}
+      - {series: 'poisonwatch_rabbitmq_failing_queue_messages{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 12x20}
+      - {series: 'poisonwatch_rabbitmq_error_queue_source_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="audit.dlq", source_queue="audit"}', values: 1x20}
+      - {series: 'poisonwatch_rabbitmq_error_queue_surge_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="audit.dlq", exception="a.Unrelated", blames="unknown"}', values: 1x20}
+      - {series: 'poisonwatch_rabbitmq_error_queue_source_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq", source_queue="orders"}', values: 1x20}
+      - {series: 'poisonwatch_rabbitmq_error_queue_surge_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders.dlq", exception="a.BadDate", blames="unknown"}', values: 1x20}
     alert_rule_test:
       - {eval_time: 4m, alertname: RabbitMQAllMessagesFailing}
       - eval_time: 7m
@@ -15,7 +20,8 @@ tests:
             exp_annotations:
               summary: Nearly every message of a RabbitMQ queue fails.
               description: >-
-                Queue "orders" in vhost "/" on rabbit:15672 fails 100% of its messages. No single message is at fault: look
+                Queue "orders" in vhost "/" on rabbit:15672 fails 100% of its messages, since about 1970-01-01 00:00 UTC, and its depth is 12.
+                The commonest exception of the first messages in error queue "orders.dlq" is a.BadDate. No single message is at fault: look
                 for a new release or a failed dependency, and stop the consumer so that the rest can wait.
               command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
               finding_url: http://localhost:10073/findings/RabbitMQAllMessagesFailing?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders

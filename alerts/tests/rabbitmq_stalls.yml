@@ -67,3 +67,34 @@ tests:
               finding_url: http://localhost:10073/findings/RabbitMQConsumerStopped?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
               runbook_url: http://localhost:10073/runbooks/RabbitMQConsumerStopped
       - {eval_time: 2h, alertname: RabbitMQQueueStalled}
+
+  - name: queues that stop together are said to, and a slow one is not counted
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_rabbitmq_stall_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders", cause="down"}', values: 1x5}
+      - {series: 'poisonwatch_rabbitmq_stall_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="mail", cause="down"}', values: 1x5}
+      - {series: 'poisonwatch_rabbitmq_stall_info{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="reports", cause="slow"}', values: 1x5}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: RabbitMQQueueStalled
+        exp_alerts:
+          - exp_labels: {broker_cluster: "rabbit:15672", vhost: "/", queue: orders, severity: critical}
+            exp_annotations:
+              summary: Messages wait in a RabbitMQ queue, and its consumers settle none.
+              description: >-
+                Queue "orders" in vhost "/" on rabbit:15672 has settled no message. It has no consumer: start one. If one message
+                is at fault, poisonwatch explain prints the commands that park it. 2 queues are stuck on this cluster: look
+                for a consumer or a dependency that they share.
+              command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='orders'
+              finding_url: http://localhost:10073/findings/RabbitMQQueueStalled?broker_cluster=rabbit%3A15672&vhost=%2F&queue=orders
+              runbook_url: http://localhost:10073/runbooks/RabbitMQQueueStalled
+          - exp_labels: {broker_cluster: "rabbit:15672", vhost: "/", queue: mail, severity: critical}
+            exp_annotations:
+              summary: Messages wait in a RabbitMQ queue, and its consumers settle none.
+              description: >-
+                Queue "mail" in vhost "/" on rabbit:15672 has settled no message. It has no consumer: start one. If one message
+                is at fault, poisonwatch explain prints the commands that park it. 2 queues are stuck on this cluster: look
+                for a consumer or a dependency that they share.
+              command: poisonwatch explain --rabbitmq.url=http://rabbit:15672 --vhost='/' --queue='mail'
+              finding_url: http://localhost:10073/findings/RabbitMQQueueStalled?broker_cluster=rabbit%3A15672&vhost=%2F&queue=mail
+              runbook_url: http://localhost:10073/runbooks/RabbitMQQueueStalled

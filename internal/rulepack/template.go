@@ -23,6 +23,7 @@ type renderer struct {
 // functions are what a rule template can call, between << and >>. Braces are left for Prometheus's own templates.
 func (r renderer) functions() template.FuncMap {
 	return template.FuncMap{
+		"name":    func() string { return r.alert.Name },
 		"system":  func() string { return r.system },
 		"subject": func() string { return strings.Join(r.alert.Subject, ", ") },
 		"replica": func() string { return strings.Join(r.replicaLabels, ", ") },
