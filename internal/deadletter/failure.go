@@ -52,15 +52,16 @@ var distinctlyNamed = []failureHeaders{
 // deliveryCounts are what a quorum queue adds to a message, whoever has put it there.
 var deliveryCounts = []string{"x-delivery-count", "x-acquired-count"}
 
-// plainlyNamed are the frameworks whose marks an application might use too, as Karafka does whenever it pipes a record on.
+// plainlyNamed are the frameworks whose marks an application might use too.
 // They count only on a dead letter that no other framework has marked.
 var plainlyNamed = []failureHeaders{
 	{ // Wolverine
 		marks:  []string{"exception-stack", "original-destination", "exception-type"},
 		others: []string{"exception-message", "failed-at", "original-partition", "original-offset", "attempts"},
 	},
-	{marks: []string{"source_topic"}, others: []string{"source_partition", "source_offset", "source_consumer_group", "source_attempts", "source_trace_id", "source_key"}},
-	{marks: []string{"original_topic"}, others: []string{"original_partition", "original_offset", "original_consumer_group", "original_attempts", "original_key"}},
+	// Karafka, from 2.5 and before. It sets the others whenever it pipes a record on.
+	{marks: []string{"source_attempts"}, others: []string{"source_topic", "source_partition", "source_offset", "source_consumer_group", "source_trace_id", "source_key"}},
+	{marks: []string{"original_attempts"}, others: []string{"original_topic", "original_partition", "original_offset", "original_consumer_group", "original_key"}},
 }
 
 // FailureHeaders takes the names of all of a dead letter's headers, and returns a test for those that describe

@@ -80,6 +80,7 @@ func TestOriginOf(t *testing.T) {
 		), Origin{"invoices", "connect-s3", 3, 70, true}},
 		"Wolverine":    {headers("original-destination", "kafka://topic/invoices", "original-partition", "3", "original-offset", "70"), Origin{"invoices", "", 3, 70, true}},
 		"a bad number": {headers("x-original-topic", "invoices", "x-original-partition", "3", "x-original-offset", offset70), Origin{Topic: "invoices"}},
+		"Karafka":      {headers("exception-stack", "", "source_topic", "invoices", "source_attempts", "3"), Origin{Topic: "invoices"}},
 		"no headers":   {},
 	} {
 		if got, kept := OriginOf(c.headers), OriginOf(Condense(snapshot.Record{Headers: c.headers}).Headers); got != c.want || kept != c.want {

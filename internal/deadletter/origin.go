@@ -27,6 +27,8 @@ type framework struct {
 	bigEndian                       bool // the numbers are binary and not text
 	// failure starts the name of a header that only a failed record has. Ordinary forwarding may set the others too.
 	failure string
+	// needsFailure is true if an application might give a header the topic's name. It then counts only beside the failure header.
+	needsFailure bool
 }
 
 const springGroupHeader = "kafka_dlt-original-consumer-group"
@@ -58,9 +60,11 @@ var frameworks = []framework{
 	},
 	{ // Karafka
 		topic: "source_topic", partition: "source_partition", offset: "source_offset", group: "source_consumer_group", failure: "source_attempts",
+		needsFailure: true,
 	},
 	{ // Karafka before 2.5
 		topic: "original_topic", partition: "original_partition", offset: "original_offset", group: "original_consumer_group", failure: "original_attempts",
+		needsFailure: true,
 	},
 	{ // Wolverine
 		topic: "original-destination", partition: "original-partition", offset: "original-offset", failure: "exception-stack",
@@ -79,7 +83,7 @@ func OriginOf(headers []snapshot.Header) Origin {
 func hopsOf(headers []snapshot.Header) []Origin {
 	for _, f := range frameworks {
 		topics := valuesOf(headers, f.topic)
-		if len(topics) == 0 {
+		if len(topics) == 0 || f.needsFailure && len(valuesOf(headers, f.failure)) == 0 {
 			continue
 		}
 		partitions, offsets, groups := valuesOf(headers, f.partition), valuesOf(headers, f.offset), valuesOf(headers, f.group)
@@ -169,6 +173,9 @@ var neededHeaders = func() map[string]bool {
 	names := append(slices.Clone(classHeaders), retryDueHeader)
 	for _, f := range frameworks {
 		names = append(names, f.topic, f.partition, f.offset, f.group)
+		if f.needsFailure {
+			names = append(names, f.failure)
+		}
 	}
 	needed := map[string]bool{}
 	for _, name := range names {

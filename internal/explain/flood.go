@@ -50,10 +50,10 @@ type ReplayLine struct {
 
 func (l ReplayLine) command(g flood.Group) string {
 	args := slices.Concat([]string{"poisonwatch", "replay"}, l.Flags, l.Source)
-	if g.Exception != "" && g.Exception != flood.Others {
+	if isNamed(g.Exception) {
 		args = append(args, "--exception="+g.Exception)
 	}
-	if g.Source != "" && g.Source != flood.Others {
+	if isNamed(g.Source) {
 		args = append(args, "--source="+g.Source)
 	}
 	if l.Since != "" && !g.Last.IsZero() {
@@ -62,12 +62,31 @@ func (l ReplayLine) command(g flood.Group) string {
 	return phrase.ShellCommand(args)
 }
 
+// isNamed reports whether a group's class or source is one that a replay can select by.
+func isNamed(classOrSource string) bool { return classOrSource != "" && classOrSource != flood.Others }
+
+// alsoSelected counts the dead letters of other groups that a group's replay command selects too.
+func alsoSelected(g flood.Group, groups []flood.Group) int64 {
+	var selected int64
+	for _, other := range groups {
+		if (!isNamed(g.Exception) || other.Exception == g.Exception) && (!isNamed(g.Source) || other.Source == g.Source) {
+			selected += other.Count
+		}
+	}
+	return selected - g.Count
+}
+
 func (f *Flood) setGroups(sorter *flood.Sorter, replay ReplayLine) {
 	f.Groups = []FloodGroup{}
-	for _, g := range sorter.Groups() {
+	groups := sorter.Groups()
+	for _, g := range groups {
 		advice := floodAdvice(g.Exception)
 		if g.Source == "" {
 			advice += " Their headers name no source, so add --to with the target."
+		}
+		if more := alsoSelected(g, groups); more > 0 {
+			advice += fmt.Sprintf(" The command also selects %s of the dead letters in other rows, because no filter asks for a missing class or source.",
+				humanize.Comma(more))
 		}
 		f.Groups = append(f.Groups, FloodGroup{Group: g, Advice: advice, Replay: replay.command(g)})
 	}

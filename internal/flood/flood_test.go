@@ -58,6 +58,21 @@ func TestAnApplicationKeepsHeadersThatAnotherFrameworkWouldUse(t *testing.T) {
 	}
 }
 
+func TestAnApplicationsOwnSourceTopicIsNoOrigin(t *testing.T) {
+	for _, own := range [][]snapshot.Header{
+		headers("source_topic", "upstream"),
+		headers("original_topic", "upstream"),
+		headers("source_topic", "upstream", "source_partition", "2", "source_offset", "7"), // piped on by Karafka, without a failure
+	} {
+		if source := OfRecord(0, snapshot.Record{Headers: own}).Source; source != "" {
+			t.Errorf("%q: source %q", own, source)
+		}
+		if got := deadletter.WithoutFailure(own); !reflect.DeepEqual(got, own) {
+			t.Errorf("%q keeps %q", own, got)
+		}
+	}
+}
+
 func TestTheQueueThatAMessageDiedIn(t *testing.T) {
 	route := func(exchange, _ string) []string {
 		return map[string][]string{"one": {"orders"}, "many": {"audit", "orders", "orders.billing"}, "others": {"audit", "mail"}}[exchange]
