@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"time"
 
 	"github.com/twmb/avro"
@@ -90,6 +91,9 @@ func avroNode(decoded any, depth int, nodesLeft *int) (node payload.Node) {
 	return node
 }
 
+// avroBuiltIn matches how the library describes Avro's own types. Anything else is a name, and a record's may be that of a type of event.
+var avroBuiltIn = regexp.MustCompile(`^(union\[\d+]:)?(null|boolean|int|long|float|double|bytes|string|record|enum|array|map|union|fixed|decimal)(\([\d,]+\))?$`)
+
 func (s *avroSchema) Reads(writer payload.Schema, _ []byte) error {
 	other, ok := writer.(*avroSchema)
 	if !ok {
@@ -102,9 +106,9 @@ func (s *avroSchema) Reads(writer payload.Schema, _ []byte) error {
 	// The library's own sentence may quote an enum's symbol, which is a value.
 	conflict, ok := errors.AsType[*avro.CompatibilityError](err)
 	switch {
-	case !ok || conflict.Path == "":
+	case !ok || conflict.Path == "(root)":
 		return errors.New("it is of another type")
-	case conflict.WriterType == "" || conflict.WriterType == conflict.ReaderType:
+	case conflict.WriterType == conflict.ReaderType || !avroBuiltIn.MatchString(conflict.WriterType) || !avroBuiltIn.MatchString(conflict.ReaderType):
 		return fmt.Errorf("field %.200q is gone, or has changed", conflict.Path)
 	default:
 		return fmt.Errorf("field %.200q changed type from %s to %s", conflict.Path, conflict.ReaderType, conflict.WriterType)

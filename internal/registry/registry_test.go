@@ -76,6 +76,9 @@ func TestRecordsAreHeldAgainstTheirSchemas(t *testing.T) {
 	state := func(symbols string) sr.Schema {
 		return avroOrder(`{"name": "state", "type": {"type": "enum", "name": "State", "symbols": [` + symbols + `]}}`)
 	}
+	event := func(typeName string) sr.Schema {
+		return avroOrder(`{"name": "event", "type": {"type": "record", "name": "` + typeName + `", "fields": [` + id + `]}}`)
+	}
 	priced := func(version int) sr.Schema {
 		s := avroOrder(`{"name": "price", "type": "Money"}`)
 		s.References = []sr.SchemaReference{{Name: "Money", Subject: "money", Version: version}}
@@ -93,6 +96,7 @@ func TestRecordsAreHeldAgainstTheirSchemas(t *testing.T) {
 		"Avro, a field removed":       {avroOrder(id + "," + name), avroOrder(id), "\x02\x02a", []snapshot.Record{frame(2, "\x02")}, []string{breaks, `name" is gone`}},
 		"Avro, retyped":               {avroOrder(id), avroOrder(`{"name": "id", "type": "string"}`), "\x02", []snapshot.Record{frame(2, "\x02a")}, []string{breaks, "from int to string"}},
 		"Avro, a new symbol":          {state(`"NEW"`), state(`"NEW", "SECRET"`), "\x00", []snapshot.Record{frame(2, "\x02")}, []string{breaks}},
+		"Avro, a nested type renamed": {event("SECRET1"), event("SECRET2"), "\x02", []snapshot.Record{frame(2, "\x02")}, []string{breaks, `event" is gone, or has changed`}},
 		"Avro, by reference":          {priced(1), priced(2), "\x02", []snapshot.Record{frame(2, "\x02a")}, []string{breaks, "cents"}},
 		"Avro, cut off":               {avroOrder(name), avroOrder(id), "\x06abc", []snapshot.Record{frame(1, "\x06ab")}, []string{malformed, "ends too soon"}},
 		"Avro, JSON after a new one":  {avroOrder(id), avroOrder(id + "," + name), "\x02", []snapshot.Record{frame(2, "\x02\x02a"), {Value: []byte(`{"id": 1}`)}}, []string{"321 strong format_changed"}},
