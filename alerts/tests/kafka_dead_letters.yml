@@ -1,5 +1,5 @@
 # ../timing_test.go runs floods, restarts and gaps for both brokers, at several scrape intervals.
-rule_files: [../*.rules.yml]
+rule_files: [../kafka.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: 1,000 in a minute page, for five minutes more, and 999 do not

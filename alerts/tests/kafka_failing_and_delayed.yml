@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../kafka.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: a consumer that fails on all records pages with its exception, through an outage and a restart

@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../kafka.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: a valid culprit is named on its sibling too, and a commit outside the log blames no record

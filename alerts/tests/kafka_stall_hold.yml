@@ -1,6 +1,6 @@
 # In each case a stall is active from 0 s. ALERTS_FOR_STATE is when an alert became active,
 # so it stays 0 only if the page never lapsed. A check with no exp_samples expects no result.
-rule_files: [../*.rules.yml]
+rule_files: [../kafka.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: a new pod finds the stall again

@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../kafka.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: a poison record pages after a minute, and the page ends when the offset moves

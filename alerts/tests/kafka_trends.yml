@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../kafka.rules.yml]
 evaluation_interval: 1m
 tests:
   - name: lag that keeps rising is a ticket, across a new pod

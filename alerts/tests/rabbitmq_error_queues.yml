@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../rabbitmq.rules.yml]
 evaluation_interval: 1m
 tests:
   - name: an unbounded queue is a ticket once it has held messages for ten minutes, until it is bounded

@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../rabbitmq.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: all of five messages a second fail

@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../rabbitmq.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: a page stands through a new exporter, until that one sees a message settled

@@ -1,4 +1,4 @@
-rule_files: [../*.rules.yml]
+rule_files: [../rabbitmq.rules.yml]
 evaluation_interval: 30s
 tests:
   - name: a slow consumer pages only once it is blocked, and the page ends with the stall
