@@ -37,8 +37,9 @@ dist:
 image:
 	$(ENGINE) build --build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) $(IMAGEFLAGS) -t $(IMAGE) .
 
+# Most packages wait for a broker, so four run at once even on two cores. The scorecard keeps time, and so runs alone.
 test:
-	@scripts/with-tools $(TOOLS) -- $(TEST) ./...
+	@scripts/with-tools $(TOOLS) -- $(TEST) -p=4 ./...
 	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
