@@ -1,8 +1,9 @@
 package deadletter
 
 import (
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // earlierOffsets is how far back a dead-letter partition is read when the exporter starts.
