@@ -237,17 +237,19 @@ var rabbitMQHealthyRows = []row{
 	},
 	{
 		name: "rabbitmq-celery-eta", story: "A Celery worker holds 200 tasks that are due tomorrow, and is replaced four times. Then the queue goes quiet",
-		want: noPage(25),
+		note: "its prefetch is raised to 250", want: noPage(25),
 		stage: func(s *scene) {
+			// From RabbitMQ 4.0 on, Celery no longer widens its prefetch for such tasks. With the default of 4, the worker is really stuck.
+			roomy := lab.App{Framework: lab.Celery, Properties: map[string]string{"prefetch-multiplier": "250"}}
 			s.useCelery()
 			s.must(s.vhost.Send(workQueue, lab.CeleryTasks(time.Now().Add(24*time.Hour), s.orders(200)...)...))
-			worker := s.listener(celery, working)
+			worker := s.listener(roomy, working)
 			stopOrders := s.publishSteadily(workQueue, 0.3, s.orders)
 			s.sleep(warmUp)
 			s.begin()
 			for range 4 {
 				worker.stop()
-				worker = s.listener(celery, working)
+				worker = s.listener(roomy, working)
 				s.sleep(30 * time.Second)
 			}
 			stopOrders()

@@ -52,14 +52,6 @@ func (s *scene) queue(name string, args lab.Table) {
 	}
 	maps.Copy(all, args)
 	s.declarer.Queue(name, all)
-	if args["x-queue-type"] == "stream" {
-		// A stream can be read only on a node whose replica has started.
-		lab.Await(s.t, "the stream's replica", func() bool {
-			var stream struct{ Online []string }
-			err := s.clientsNode.API(http.MethodGet, "queues/"+s.vhost.Name+"/"+name, nil, &stream)
-			return err == nil && slices.Contains(stream.Online, s.clientsNode.Name)
-		})
-	}
 }
 
 // deadLettersTo returns a queue's arguments for sending its dead letters to another queue.

@@ -117,9 +117,16 @@ const (
 // Consume runs a consumer until stop or the test's end. Stopping requeues what it holds.
 func (v *VHost) Consume(queue string, prefetch int, handle func(Delivery) Outcome) (stop func()) {
 	v.t.Helper()
-	ch := v.channel()
-	v.must(ch.Qos(prefetch, 0, false))
-	deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
+	var ch *amqp.Channel
+	var deliveries <-chan amqp.Delivery
+	var err error
+	// A new stream is listed as online a moment before each node's replica can be read.
+	Await(v.t, "the queue's replica", func() bool {
+		ch = v.channel()
+		v.must(ch.Qos(prefetch, 0, false))
+		deliveries, err = ch.Consume(queue, "", false, false, false, false, nil)
+		return err == nil || !strings.Contains(err.Error(), "does not have a running replica")
+	})
 	v.must(err)
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -52,6 +52,7 @@ def start_celery(app: dict, handler: Handler) -> Stop:
     broker = f"amqp://guest:guest@{app['broker']}/{quote(app['vhost'], safe='')}"
     command = [sys.executable, "-m", "celery", "--app=celery_app", f"--broker={broker}", "worker"]
     command += ["--concurrency=1", f"--queues={app['queue']}", f"--hostname=worker-{handler.id}"]
+    command += [f"--{option}={value}" for option, value in app["properties"].items()]
     worker = subprocess.Popen(
         command, cwd=Path(__file__).parent, env=os.environ | {"LAB_APP_ID": str(handler.id)}, stdin=subprocess.DEVNULL
     )
