@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/procfs"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
@@ -126,24 +126,21 @@ func (w *kafkaWatch) awaitDeadLetters(url string, atLeast float64) {
 // The exporter runs as a process of its own here, so that its peak memory is not the broker's.
 func TestKafkaHugeDeadLettersAreCountedInBoundedMemory(t *testing.T) {
 	t.Parallel()
-	w := watchKafka(t)
+	w := watchKafka(t, kfake.BrokerConfigs(map[string]string{"message.max.bytes": "61000000"}))
 	w.topic("orders.DLT", 1)
 	exporter, url := w.startExporter()
 	w.awaitDeadLetters(url, 0)
-	w.compressed("orders.DLT", kgo.ZstdCompression(), 12, 60_000_000, 61_000_000)
+	for _, codec := range []kgo.CompressionCodec{kgo.ZstdCompression(), kgo.GzipCompression(), kgo.Lz4Compression(), kgo.SnappyCompression(), kgo.NoCompression()} {
+		w.compressed("orders.DLT", codec, 3, 60_000_000, 61_000_000)
+	}
 	manyHeaders := &kgo.Record{Topic: "orders.DLT", Headers: make([]kgo.RecordHeader, 1_000_000)}
 	w.must(w.client(kgo.ProducerBatchMaxBytes(16<<20)).ProduceSync(t.Context(), manyHeaders).FirstErr())
-	w.awaitDeadLetters(url, 13)
-	w.want(13, "kafka_dead_letters_total")
+	w.awaitDeadLetters(url, 16)
+	w.want(16, "kafka_dead_letters_total")
 	w.want(0, "kafka_dead_letters_approximate")
 
-	process, err := procfs.NewProc(exporter.PID())
-	if err != nil {
-		t.Skip("the peak memory needs /proc: ", err)
-	}
-	status, err := process.NewStatus()
-	w.must(err)
-	if t.Logf("peak memory %d MB", status.VmHWM/1e6); status.VmHWM > 200e6 {
+	peak := exporter.PeakMemory(t)
+	if t.Logf("peak memory %d MB", peak/1e6); peak > 200e6 {
 		t.Error("that is over 200 MB")
 	}
 }

@@ -86,7 +86,7 @@ func explainOfHugeRecordsStaysWithinMemory(w kafkaWorld) {
 	running := w.start("explain --group=" + w.group)
 	peak := running.peakMegabytes()
 	running.exits(0).says(`\ANo waiting record stands out`)
-	if w.t.Logf("explain takes %d MB", peak); peak == 0 || peak > 250 {
-		w.t.Errorf("explain takes %d MB, want at most 250", peak)
+	if w.t.Logf("explain takes %d MB", peak); peak == 0 || peak > 200 {
+		w.t.Errorf("explain takes %d MB, want at most 200", peak)
 	}
 }

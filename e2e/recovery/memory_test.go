@@ -31,7 +31,7 @@ func (p *process) peakMegabytes() (peak int) {
 // Each dead letter has 60 MB, and fits its topics only when compressed.
 func hugeDeadLettersStayWithinMemory(w kafkaWorld) {
 	const letters = 4
-	producer, err := kgo.NewClient(kgo.SeedBrokers(w.kafka.Addr()), kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(64<<20))
+	producer, err := kgo.NewClient(kgo.SeedBrokers(w.kafka.Addr()), kgo.ProducerBatchCompression(kgo.GzipCompression()), kgo.ProducerBatchMaxBytes(64<<20))
 	must(w.t, err)
 	defer producer.Close()
 	value := bytes.Repeat([]byte("a"), 60_000_000)
@@ -46,7 +46,7 @@ func hugeDeadLettersStayWithinMemory(w kafkaWorld) {
 	}{
 		{"explain --topic=" + w.dlt, "Read all 4 records", 200},
 		{w.replay(), "4 records of 4", 200},
-		{w.replay() + " --execute", "Sent 4 records", 350}, // the client library copies what it sends
+		{w.replay() + " --execute", "Sent 4 records", 200},
 	} {
 		running := w.start(c.line)
 		peak := running.peakMegabytes()

@@ -21,7 +21,6 @@ const (
 	requestTimeout = 7 * answerTimeout
 
 	maxResponseBytes = 256 << 20
-	maxBatchBytes    = 64 << 20 // once decompressed
 )
 
 // connections holds one client for each address, so that a failed one can be dropped alone.
@@ -30,8 +29,6 @@ type connections struct {
 	mu      sync.Mutex
 	clients map[string]*kgo.Client
 	wanted  []string // the addresses of the last layout; none after Close
-	// decompressor is the first client's, because only a client can make one with a bound.
-	decompressor kgo.Decompressor
 }
 
 func newConnections(cfg config.Kafka) (*connections, error) {
@@ -49,7 +46,6 @@ func newConnections(cfg config.Kafka) (*connections, error) {
 		kgo.DisableClientMetrics(),
 		kgo.RequestTimeoutOverhead(answerTimeout),
 		kgo.BrokerMaxReadBytes(maxResponseBytes),
-		kgo.MaxDecompressBatchBytes(maxBatchBytes),
 		kgo.RequestRetries(1), // for kadm: the next poll tries again anyway
 		kgo.ConnIdleTimeout(5*time.Minute),
 	)
@@ -95,9 +91,6 @@ func (c *connections) client(address string) (client *kgo.Client, reused bool, e
 		return nil, false, err
 	}
 	c.clients[address] = client
-	if c.decompressor == nil {
-		c.decompressor, _ = client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
-	}
 	return client, false, nil
 }
 

@@ -34,11 +34,11 @@ func (run *fetchRun) open(job *fetchJob, part *kmsg.FetchResponseTopicPartition)
 	keptBytes := func() int64 { return int64(len(job.out.Records)-before) * recordOverhead }
 	wantsMore := func() bool { return !job.full() && keptBytes() < run.openLeft.Load() }
 	stoppedAt := int64(-1)
-	end := scanAnswer(part, job.rest(), run.conns.decompressor, func(record snapshot.Scanned) bool {
+	end := run.openAnswer(part, job.rest(), func(record snapshot.Scanned) bool {
 		switch {
 		case record.Aborted:
 		case record.Damage == snapshot.Intact:
-			job.out.Records = append(job.out.Records, run.keep(record.Record))
+			job.out.Records, job.out.RecordsUntil = append(job.out.Records, run.keep(record.Record)), record.BatchUntil
 		default:
 			job.damage = cmp.Or(job.damage, damageProblem(job.Topic, record))
 			for offset := record.Offset; offset < min(record.LastOffset+1, job.Until); offset++ {

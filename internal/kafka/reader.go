@@ -6,9 +6,12 @@ package kafka
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -23,7 +26,8 @@ type Reader struct {
 	denied       denials
 	hasConnected atomic.Bool // some poll has reached a broker at its advertised address
 	// decoding lets fetches decompress one batch at a time, however many run side by side.
-	decoding sync.Mutex
+	decoding      sync.Mutex
+	decompressors *decompressors
 
 	// What earlier polls have shown.
 	knownGroups  map[string]*knownGroup
@@ -39,8 +43,12 @@ func NewReader(cfg config.Kafka) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	decompressors, err := newDecompressors(append(slices.Clip(conns.options), kgo.SeedBrokers(cfg.Brokers...)))
+	if err != nil {
+		return nil, err
+	}
 	r := &Reader{
-		cfg: cfg, conns: conns,
+		cfg: cfg, conns: conns, decompressors: decompressors,
 		knownGroups: map[string]*knownGroup{}, glimpses: map[string][]snapshot.Glimpse{}, transactions: map[partitionKey]*openTransaction{},
 	}
 	r.latestLayout.Store(&layout{})

@@ -38,12 +38,19 @@ func (r *Reader) ScanOnce(ctx context.Context, f snapshot.Fetch, visit func(snap
 		if problem != nil {
 			return snapshot.ScanEnd{Next: f.From, Retries: retries, Problem: problem}
 		}
-		if end := scanAnswer(answer, f, r.conns.decompressor, visit); end.Next > f.From {
+		if end := r.openAnswer(answer, f, visit); end.Next > f.From {
 			end.Retries = retries
 			return end
 		}
 	}
 	return snapshot.ScanEnd{Next: f.From, Retries: emptyScanAttempts - 1, Problem: recordsProblem(f.Topic, errNoBatch)}
+}
+
+// openAnswer is scanAnswer within the reader's limits on memory. visit must not scan.
+func (r *Reader) openAnswer(answer *kmsg.FetchResponseTopicPartition, f snapshot.Fetch, visit func(snapshot.Scanned) bool) snapshot.ScanEnd {
+	unpack := &unpacking{decompressors: r.decompressors}
+	defer unpack.done()
+	return scanAnswer(answer, f, unpack, visit)
 }
 
 // fetchForScan asks as a read_committed consumer does, because only that answer lists the aborted transactions.

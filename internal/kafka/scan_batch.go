@@ -76,7 +76,7 @@ func scanAnswer(answer *kmsg.FetchResponseTopicPartition, f snapshot.Fetch, unpa
 		}
 	}
 	if s.end.Bytes > hugeAnswerBytes {
-		debug.FreeOSMemory() // or the next such batch is unpacked while several before it still await collection
+		debug.FreeOSMemory() // or the next such answer arrives while several before it still await collection
 	}
 	s.end.Next = min(s.end.Next, s.until)
 	return s.end
@@ -96,8 +96,9 @@ func (s *answerScan) batch(raw, following []byte) {
 	}
 	firstAborted := s.aborts[batch.ProducerID]
 	facts := snapshot.Scanned{
-		Codec:   codecNames[batch.Attributes&batchCodecBits],
-		Aborted: batch.Attributes&batchTransactionalBit != 0 && len(firstAborted) > 0 && firstAborted[0] <= batch.FirstOffset,
+		BatchUntil: min(last+1, batch.FirstOffset+int64(batch.NumRecords)),
+		Codec:      codecNames[batch.Attributes&batchCodecBits],
+		Aborted:    batch.Attributes&batchTransactionalBit != 0 && len(firstAborted) > 0 && firstAborted[0] <= batch.FirstOffset,
 	}
 	switch {
 	case batch.Attributes&batchControlBit == 0:

@@ -42,6 +42,18 @@ func boundedDecompressor(t testing.TB) kgo.Decompressor {
 	return client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
 }
 
+func TestARecordSaysHowFarItsBatchHoldsRecords(t *testing.T) {
+	answer := &kmsg.FetchResponseTopicPartition{RecordBatches: slices.Concat(scanBatch(10, 0, 0, "a", "b", "c"), scanBatch(13, 0, 0, "d"))}
+	var got []int64
+	scanAnswer(answer, snapshot.Fetch{From: 11, Until: 99}, boundedDecompressor(t), func(r snapshot.Scanned) bool {
+		got = append(got, r.BatchUntil)
+		return true
+	})
+	if want := []int64{13, 13, 14}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestScanYieldsEveryRecordAndGoesPastDamage(t *testing.T) {
 	const marker = batchTransactionalBit | batchControlBit
 	overLimit := scanBatch(12, int16(kgo.CodecSnappy), 0, strings.Repeat("x", 2<<20), "y")

@@ -6,8 +6,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // Program is a running server of the Prometheus family: Prometheus, Alertmanager or an exporter.
@@ -65,6 +68,23 @@ func (p *Program) Signal(signal os.Signal) error { return p.cmd.Process.Signal(s
 
 // PID is the server's process ID.
 func (p *Program) PID() int { return p.cmd.Process.Pid }
+
+// PeakMemory is the most memory that the server has had resident, in bytes. Where there is no /proc, it skips the test.
+func (p *Program) PeakMemory(t testing.TB) uint64 {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("the peak memory is read from /proc")
+	}
+	process, err := procfs.NewProc(p.PID())
+	if err != nil {
+		t.Fatal(err)
+	}
+	status, err := process.NewStatus()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return status.VmHWM
+}
 
 // Wait waits until the server ends, and returns an error unless its exit code is 0.
 func (p *Program) Wait() error { return p.cmd.Wait() }

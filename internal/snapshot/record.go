@@ -35,8 +35,10 @@ type Fetched struct {
 	Unopened int64
 	// Next is where to go on: between From and Next there is no other record.
 	// It is below Until if the fetch ended early, on a limit or with a Problem.
-	Next    int64
-	Problem *Problem
+	Next int64
+	// RecordsUntil is what the batch of the last record shows: a consumer at any lower offset has a record left to read.
+	RecordsUntil int64
+	Problem      *Problem
 }
 
 // TimeLookup asks for the first record of a partition whose timestamp is at or after Time.

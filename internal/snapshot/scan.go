@@ -19,6 +19,8 @@ const (
 type Scanned struct {
 	Record
 	LastOffset int64
+	// BatchUntil is the batch's first offset plus its number of records. After compaction the last of them may lie further on.
+	BatchUntil int64
 	Codec      string // such as "snappy"; empty for an uncompressed batch
 	Aborted    bool   // only a read_uncommitted consumer gets it
 	Damage     Damage
