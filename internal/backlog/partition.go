@@ -143,7 +143,7 @@ func (p *partition) takeProbe(s *stand, answer snapshot.Fetched, c clock) {
 	case len(answer.Records) > 0:
 		record := answer.Records[0]
 		s.next, s.hasRecord, s.writtenAt = record.Offset, true, 0
-		p.recordsUntil, p.probeFailures = max(p.recordsUntil, record.Offset+1), 0
+		p.recordsUntil, p.probeFailures = max(p.recordsUntil, record.Offset+1, answer.RecordsUntil), 0
 		p.timeline = p.timeline.insertRecord(record.Offset, record.Time.UnixMilli())
 		if p.futureTimestamps && snapshot.PlausibleTimestamp(record.Time, time.UnixMilli(c.now)) {
 			s.writtenAt = record.Time.UnixMilli()

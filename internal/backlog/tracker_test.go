@@ -22,6 +22,9 @@ type world struct {
 	noLookUp bool
 	snap     *snapshot.Kafka
 	requests int
+	probes   int
+	// batchUntil is the end of the first batch. Every later record is a batch of its own.
+	batchUntil int64
 }
 
 type entry struct {
@@ -60,6 +63,7 @@ func (w *world) poll() {
 	var answers []snapshot.Fetched
 	for _, f := range w.Probes() {
 		w.requests++
+		w.probes++
 		answers = append(answers, w.probe(f))
 	}
 	w.TakeProbes(answers)
@@ -71,7 +75,7 @@ func (w *world) probe(f snapshot.Fetch) snapshot.Fetched {
 	}
 	for offset := f.From; offset < f.Until; offset++ {
 		if !w.log[offset].marker {
-			return snapshot.Fetched{Next: offset + 1, Records: []snapshot.Record{{Offset: offset, Time: w.log[offset].timestamp}}}
+			return snapshot.Fetched{Next: offset + 1, RecordsUntil: w.batchUntil, Records: []snapshot.Record{{Offset: offset, Time: w.log[offset].timestamp}}}
 		}
 	}
 	return snapshot.Fetched{Next: f.Until}
@@ -113,6 +117,24 @@ func TestAnOldBacklogIsDatedInTheFirstPoll(t *testing.T) {
 		if w.poll(); w.wrong(false) != "" {
 			t.Error(w.wrong(false))
 		}
+	}
+}
+
+func TestAGroupThatWorksThroughOneOldBatchIsProbedOnce(t *testing.T) {
+	w := newWorld()
+	w.write(100, 41*time.Minute, 40*time.Minute)
+	w.log = append(w.log, entry{written: w.now.Add(-time.Hour), timestamp: w.now.Add(-time.Hour), marker: true})
+	w.batchUntil = 100
+	for commit := int64(0); commit < 100; commit += 11 {
+		w.commits = []int64{commit}
+		if w.next(); w.wrong(false) != "" || w.probes != 1 {
+			t.Fatalf("%d probes up to offset %d: %s", w.probes, commit, w.wrong(false))
+		}
+	}
+	w.commits = []int64{100}
+	w.next()
+	if waited, known := w.waited(0); waited != 0 || !known {
+		t.Errorf("behind only a marker, the lag is %v (known %v)", waited, known)
 	}
 }
 
