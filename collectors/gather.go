@@ -10,78 +10,63 @@ import (
 
 // Gather builds the metrics of the sources' last polls. It never touches a broker. WriteText needs far less memory.
 func Gather(sources []*Source) []*dto.MetricFamily {
+	all := series{blocks: emptyBlocks(), onFull: func(*block) {}}
+	all.walk(statesOf(sources))
 	var families []*dto.MetricFamily
-	for i, blocks := range collectSeries(sources).families {
-		if len(blocks) == 0 {
-			continue
+	for _, b := range all.blocks {
+		if len(b.values) > 0 {
+			families = append(families, b.family())
 		}
-		family := table[i].family()
-		for _, block := range blocks {
-			family.Metric = append(family.Metric, newCarriers(len(block)).fill(table[i], block)...)
-		}
-		families = append(families, family)
 	}
 	return families
 }
 
-// WriteText writes what Gather returns, in Prometheus's text format. It builds one block of samples at a time.
+// WriteText writes what Gather returns, in Prometheus's text format, and holds at most one block of each metric.
+//
+// The format wants a metric's samples together, and the results yield them mixed. So a first walk takes the metrics
+// that fit in one block, and each larger one gets a walk of its own, which is written as it goes.
 func WriteText(w io.Writer, sources []*Source) error {
-	carriers := newCarriers(blockSize)
-	var text bytes.Buffer
-	for i, blocks := range collectSeries(sources).families {
-		family := table[i].family()
-		for number, block := range blocks {
-			text.Reset()
-			family.Metric = carriers.fill(table[i], block)
-			if _, err := expfmt.MetricFamilyToText(&text, family); err != nil {
-				return err
-			}
-			// The library begins each block with the lines "# HELP" and "# TYPE", which a metric may have only once.
-			for number > 0 && text.Bytes()[0] == '#' {
-				text.Next(bytes.IndexByte(text.Bytes(), '\n') + 1)
-			}
-			if _, err := text.WriteTo(w); err != nil {
-				return err
-			}
+	states := statesOf(sources)
+	small := series{blocks: emptyBlocks()}
+	small.onFull = func(b *block) { small.blocks[b.metric.index] = nil }
+	small.walk(states)
+
+	text := blockWriter{out: w}
+	for i, b := range small.blocks {
+		if b == nil {
+			b = reusableBlock(table[i])
+			large := series{blocks: make([]*block, len(table)), onFull: text.write}
+			large.blocks[i] = b
+			large.walk(states)
 		}
+		text.write(b)
 	}
-	return nil
+	return text.err
 }
 
-func (m *Metric) family() *dto.MetricFamily {
-	kind := dto.MetricType_GAUGE
-	if m.Counter {
-		kind = dto.MetricType_COUNTER
-	}
-	return &dto.MetricFamily{Name: &m.Name, Help: &m.Help, Type: &kind}
+// blockWriter writes blocks as text. After an error it writes nothing more.
+type blockWriter struct {
+	out  io.Writer
+	text bytes.Buffer
+	last *Metric
+	err  error
 }
 
-// carriers are the library's structs for one block of samples. Each fill overwrites the one before.
-type carriers struct {
-	metrics  []*dto.Metric
-	gauges   []dto.Gauge
-	counters []dto.Counter
-}
-
-func newCarriers(n int) carriers {
-	c := carriers{make([]*dto.Metric, n), make([]dto.Gauge, n), make([]dto.Counter, n)}
-	for i := range c.metrics {
-		c.metrics[i] = &dto.Metric{}
+// write leaves the block empty.
+func (w *blockWriter) write(b *block) {
+	defer b.clear()
+	if w.err != nil || len(b.values) == 0 {
+		return
 	}
-	return c
-}
-
-func (c carriers) fill(m *Metric, block []sample) []*dto.Metric {
-	for i := range block {
-		metric := c.metrics[i]
-		metric.Label, metric.Gauge, metric.Counter = block[i].labels, nil, nil
-		if m.Counter {
-			c.counters[i].Value, metric.Counter = &block[i].value, &c.counters[i]
-		} else {
-			c.gauges[i].Value, metric.Gauge = &block[i].value, &c.gauges[i]
-		}
+	if _, w.err = expfmt.MetricFamilyToText(&w.text, b.family()); w.err != nil {
+		return
 	}
-	return c.metrics[:len(block)]
+	// The library begins each block with the lines "# HELP" and "# TYPE", which a metric may have only once.
+	for b.metric == w.last && w.text.Bytes()[0] == '#' {
+		w.text.Next(bytes.IndexByte(w.text.Bytes(), '\n') + 1)
+	}
+	w.last = b.metric
+	_, w.err = w.text.WriteTo(w.out)
 }
 
 // Version identifies what a source would export now. It is comparable, and changes whenever the source's series do.

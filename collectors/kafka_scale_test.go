@@ -8,7 +8,10 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/prometheus/common/expfmt"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -57,6 +60,29 @@ func TestKafkaSeriesCapSparesFindings(t *testing.T) {
 		}
 		if dropped := capped.last.Sum("poisonwatch_source_series_dropped"); int(dropped) < all-len(capped.last) {
 			t.Errorf("%v reported as dropped, of %d", dropped, all-len(capped.last))
+		}
+	}
+}
+
+// Metrics of more than one block are written by further walks, which must drop the same series as the first.
+func TestKafkaScrapeOfManyBlocksIsWhatGatherGives(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.must(w.StageEstate(&lab.Estate{Groups: blockSize + 1, Topics: 30, Lag: 6}))
+	for _, limit := range []int{1_000_000, 20_000, 3000} {
+		capped := w.another()
+		capped.cfg.MaxSeries = limit
+		capped.poll()
+		capped.poll()
+		sources := []*Source{capped.source, capped.source}
+		var got, want strings.Builder
+		w.must(WriteText(&got, sources))
+		for _, family := range Gather(sources) {
+			_, err := expfmt.MetricFamilyToText(&want, family)
+			w.must(err)
+		}
+		if got.String() != want.String() || strings.Count(got.String(), "\n") < 6000 {
+			t.Errorf("with a cap of %d, the scrape has %d lines and Gather %d, or they differ", limit, strings.Count(got.String(), "\n"), strings.Count(want.String(), "\n"))
 		}
 	}
 }

@@ -1,16 +1,15 @@
 package collectors
 
 import (
+	"slices"
 	"strconv"
-
-	dto "github.com/prometheus/client_model/go"
 
 	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // collect adds series in order of importance, so that the cap takes healthy detail first and never a finding.
 func (r *kafkaResult) collect(out *series) {
-	partitions := partitionSeries{out: out, topics: map[string][]partitionLabels{}}
+	partitions := partitionSeries{out: out, logs: map[string][]sharedLog{}}
 	partitions.add(r.stalls.Groups, isIncident)
 	r.collectFindings(out)
 	for i := range r.stalls.Groups {
@@ -20,7 +19,9 @@ func (r *kafkaResult) collect(out *series) {
 	collectDelays(out, r.delays)
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
 	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
-	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Notable() })
+	if out.wantsAny(kafkaLag, kafkaCommitted, kafkaEnd, sourceSeriesDropped) {
+		partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Notable() })
+	}
 }
 
 // isIncident leaves out slow partitions, which may be most of a cluster's, and so must respect the cap.
@@ -62,68 +63,68 @@ func collectGroup(out *series, g *stall.Group) {
 	}
 }
 
-// partitionSeries writes the bulk of a scrape. All series of a partition share one set of labels.
+// partitionSeries adds the bulk of a scrape.
 type partitionSeries struct {
-	out            *series
-	topics         map[string][]partitionLabels
-	spare          []*dto.LabelPair
+	out *series
+	// logs holds an entry for each partition of a topic, which all groups that read the topic share.
+	logs           map[string][]sharedLog
 	droppedWaiting bool
 }
 
-type partitionLabels struct {
-	partition *dto.LabelPair
-	hasEnd    bool
+type sharedLog struct {
+	label  string
+	hasEnd bool // the series of its end offset has been added
 }
 
 func (s *partitionSeries) add(groups []stall.Group, wanted func(*stall.Partition) bool) {
-	for _, g := range groups {
-		for _, t := range g.Topics {
-			var group, topic *dto.LabelPair
-			var known []partitionLabels
-			for i := range t.Partitions {
-				p := &t.Partitions[i]
-				if !wanted(p) {
-					continue
-				}
-				if group == nil {
-					group, topic, known = s.out.pair("consumergroup", g.Name), s.out.pair("topic", t.Name), s.labelsOf(&t)
-				}
-				s.addPartition(p, group, topic, &known[p.Index])
-				if isIncident(p) || p.Stalled() && s.out.fits(maxStallSeries) {
-					addStall(s.out, p, g.Name, t.Name)
-				}
-			}
+	for i := range groups {
+		for j := range groups[i].Topics {
+			s.addTopic(groups[i].Name, &groups[i].Topics[j], wanted)
 		}
 	}
 }
 
-func (s *partitionSeries) labelsOf(t *stall.Topic) []partitionLabels {
-	known, last := s.topics[t.Name], int(t.Partitions[len(t.Partitions)-1].Index)
-	for len(known) <= last {
-		known = append(known, partitionLabels{partition: s.out.pair("partition", strconv.Itoa(len(known)))})
-		s.topics[t.Name] = known
+func (s *partitionSeries) addTopic(group string, t *stall.Topic, wanted func(*stall.Partition) bool) {
+	var logs []sharedLog
+	for i := range t.Partitions {
+		p := &t.Partitions[i]
+		if !wanted(p) {
+			continue
+		}
+		if logs == nil {
+			logs = s.logsOf(t)
+		}
+		s.addPartition(p, group, t.Name, &logs[p.Index])
+		if isIncident(p) || p.Stalled() && s.out.fits(maxStallSeries) {
+			addStall(s.out, p, group, t.Name)
+		}
 	}
-	return known
 }
 
-func (s *partitionSeries) addPartition(p *stall.Partition, group, topic *dto.LabelPair, shared *partitionLabels) {
+func (s *partitionSeries) logsOf(t *stall.Topic) []sharedLog {
+	logs, partitions := s.logs[t.Name], int(t.Partitions[len(t.Partitions)-1].Index)+1
+	if len(logs) < partitions {
+		logs = slices.Grow(logs, partitions-len(logs))
+		for len(logs) < partitions {
+			logs = append(logs, sharedLog{label: strconv.Itoa(len(logs))})
+		}
+		s.logs[t.Name] = logs
+	}
+	return logs
+}
+
+func (s *partitionSeries) addPartition(p *stall.Partition, group, topic string, log *sharedLog) {
 	lag, hasLag := p.Lag()
-	needsEnd := p.LogRead && !shared.hasEnd
+	needsEnd := p.LogRead && !log.hasEnd
 	count := truth(hasLag) + truth(p.Committed) + truth(p.Waiting) + truth(p.Lost > 0) + truth(needsEnd)
 	if !isIncident(p) && !s.out.fits(int(count)) {
 		s.droppedWaiting = s.droppedWaiting || p.Waiting
 		return
 	}
-	if len(s.spare) == 0 {
-		s.spare = make([]*dto.LabelPair, 4*512)
-	}
-	labels := s.spare[:4:4]
-	labels[0], labels[1], labels[2], labels[3] = s.out.cluster, group, shared.partition, topic
-	s.spare = s.spare[4:]
-
+	labels := []string{group, topic, log.label}
 	add := func(when bool, m *Metric, value int64) {
 		if when {
-			s.out.addShared(m, float64(value), labels)
+			s.out.add(m, float64(value), labels...)
 		}
 	}
 	add(hasLag, kafkaLag, lag)
@@ -131,8 +132,8 @@ func (s *partitionSeries) addPartition(p *stall.Partition, group, topic *dto.Lab
 	add(p.Waiting, kafkaWaiting, p.Offset)
 	add(p.Lost > 0, kafkaRetentionLost, p.Lost)
 	if needsEnd {
-		shared.hasEnd = true
-		s.out.addShared(kafkaEnd, float64(p.End), []*dto.LabelPair{s.out.cluster, shared.partition, topic})
+		log.hasEnd = true
+		s.out.add(kafkaEnd, float64(p.End), topic, log.label)
 	}
 }
 

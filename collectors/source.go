@@ -159,27 +159,3 @@ func (s *Source) Report() findings.Source {
 
 // Close releases the connections. Call it after Run has returned.
 func (s *Source) Close() { s.poller.close() }
-
-func (s *Source) collect(out *series) {
-	last := s.latest.Load()
-	out.add(sourcePolls, float64(last.polls), s.system)
-	for _, kind := range snapshot.ProblemKinds {
-		out.add(sourceErrors, float64(last.errors[kind]), s.system, string(kind))
-	}
-	if last.result == nil {
-		return
-	}
-	health, stale := last.result.health(), s.isStale(last)
-	out.add(sourceUp, truth(health.Up), s.system)
-	out.add(sourceComplete, truth(health.Complete() && !stale), s.system)
-	out.add(sourcePollDuration, last.took.Seconds(), s.system)
-	if !last.lastSuccess.IsZero() {
-		out.add(sourceLastSuccess, timestamp(last.lastSuccess), s.system)
-	}
-	if stale {
-		return // as in an outage: the rules hold their alerts while the series are missing
-	}
-	out.room-- // for the series that follows
-	last.result.collect(out)
-	out.add(sourceSeriesDropped, float64(out.dropped), s.system)
-}
