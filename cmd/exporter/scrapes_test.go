@@ -4,60 +4,58 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"strings"
 	"testing"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
-func TestAHundredScrapesShareOneAnswer(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("it reads the peak memory from /proc")
-	}
+func TestAHundredRequestsForTenThousandFindingsNeedLittleMoreThanOne(t *testing.T) {
 	t.Parallel()
 	kafka, err := lab.StartKafka()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer kafka.Close()
-	estate := &lab.Estate{Groups: 1000, Topics: 100, Lag: 3}
+	estate := &lab.Estate{Groups: 500, Topics: 50, Lag: 3}
 	if err := kafka.StageEstate(estate); err != nil {
 		t.Fatal(err)
 	}
-	s := startServer(t, "--kafka.broker="+kafka.Addr())
+	s := startServer(t, "--kafka.broker="+kafka.Addr(), "--kafka.always-on=*", "--poll.interval=2s", "--kafka.stall-after=4s")
 	// Parsing the answer also shows that a metric that is written in many blocks has one header.
-	s.await(float64(3*estate.Groups*lab.PartitionsPerGroup), "kafka_lag_records")
-	peak := func() uint64 {
-		process, err := procfs.NewProc(s.PID())
-		s.must(err)
-		status, err := process.NewStatus()
-		s.must(err)
-		return status.VmHWM
-	}
-	afterOne := peak()
+	s.await(float64(estate.Groups*lab.PartitionsPerGroup), "kafka_partition_stalled")
 
-	var scrapes errgroup.Group
-	for i := range 100 {
-		client := &http.Client{Transport: &http.Transport{DisableCompression: i%2 == 0, DisableKeepAlives: true}}
-		scrapes.Go(func() error {
-			resp, err := client.Get("http://" + s.Addr + "/metrics")
-			if err != nil {
-				return err
-			}
-			defer resp.Body.Close()
-			body, err := io.ReadAll(resp.Body)
-			if err == nil && !strings.Contains(string(body), `consumergroup="group-999"`) {
-				err = fmt.Errorf("%s, with %d bytes", resp.Status, len(body))
-			}
-			return err
-		})
+	for _, path := range []string{"/metrics", "/", "/api/v1/findings"} {
+		url := "http://" + s.Addr + path
+		_, body := s.get(http.DefaultClient, url)
+		if !strings.Contains(body, "group-10") {
+			t.Fatalf("%s names no stalled group", path)
+		}
+		afterOne := s.PeakMemory(t)
+		var requests errgroup.Group
+		for i := range 100 {
+			requests.Go(func() error { return download(url, i%2 == 0, len(body)/2) })
+		}
+		s.must(requests.Wait())
+		afterAll := s.PeakMemory(t)
+		if t.Logf("%s: the peak is %d MB after one request, and %d MB after a hundred", path, afterOne/1e6, afterAll/1e6); afterAll > 2*afterOne {
+			t.Error("that is over twice as much")
+		}
 	}
-	s.must(scrapes.Wait())
-	if afterAll := peak(); afterAll > 2*afterOne {
-		t.Errorf("the peak memory is %d bytes after one scrape, and %d after a hundred at once", afterOne, afterAll)
+}
+
+func download(url string, compressed bool, leastBytes int) error {
+	client := &http.Client{Transport: &http.Transport{DisableCompression: !compressed, DisableKeepAlives: true}}
+	resp, err := client.Get(url)
+	if err != nil {
+		return err
 	}
+	defer resp.Body.Close()
+	size, err := io.Copy(io.Discard, resp.Body)
+	if err == nil && (resp.StatusCode != http.StatusOK || size < int64(leastBytes)) {
+		err = fmt.Errorf("%s: %s, with %d bytes", url, resp.Status, size)
+	}
+	return err
 }

@@ -2,6 +2,7 @@ package queuewatch
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -236,7 +237,7 @@ func TestMissingStatisticsBecomeAFault(t *testing.T) {
 // BenchmarkJudge has each service dead-letter through one shared exchange. Time and memory should grow as the services do.
 func BenchmarkJudge(b *testing.B) {
 	for _, kind := range []string{"direct", "topic", "fanout", "headers"} {
-		for _, services := range []int{2500, 10000} {
+		for _, services := range []int{1000, 10000} {
 			b.Run(fmt.Sprint(kind, "/", 2*services, "-queues"), func(b *testing.B) {
 				c := sharedExchange(kind, services)
 				b.ReportAllocs()
@@ -267,6 +268,22 @@ func TestSharedExchangeListsFewFeeders(t *testing.T) {
 		c := sharedExchange(kind, 1000)
 		if c.poll(0); len(c.verdict("attic-999").Role.Feeders) != want {
 			t.Errorf("%s: %d feeders, want %d", kind, len(c.verdict("attic-999").Role.Feeders), want)
+		}
+	}
+}
+
+func TestTenTimesTheQueuesOnASharedExchangeAllocateAtMostTwelveTimesAsMuch(t *testing.T) {
+	for _, kind := range []string{"direct", "topic", "fanout", "headers"} {
+		allocated := func(services int) uint64 {
+			c := sharedExchange(kind, services)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			c.poll(0)
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if few, many := allocated(200), allocated(2000); many > 12*few {
+			t.Errorf("%s: %d bytes for 400 queues, and %d for 4,000", kind, few, many)
 		}
 	}
 }

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// The config file is a named pipe, which holds the exporter in its first moments until the signal has been sent.
+func TestASignalBeforeTheConfigurationIsRead(t *testing.T) {
+	t.Parallel()
+	settings := "kafka: [{name: k, brokers: '" + kafkaToServe(t).Addr() + "'}]"
+	for signal, wantLogged := range map[syscall.Signal]string{syscall.SIGHUP: "Reloaded", syscall.SIGTERM: "Shutting down"} {
+		must, file := server{t: t}.must, filepath.Join(t.TempDir(), "poisonwatch.yml")
+		must(exec.Command("mkfifo", file).Run())
+		cmd := exec.CommandContext(t.Context(), "poisonwatch", "--config.file="+file, "--web.listen-address=127.0.0.1:0")
+		log, err := cmd.StderrPipe()
+		must(err)
+		must(cmd.Start())
+		pipe, err := os.OpenFile(file, os.O_WRONLY, 0) // returns once the exporter has opened it
+		must(err)
+		must(cmd.Process.Signal(signal))
+		must(os.Remove(file))
+		writeSettings(t, file, "%s", settings) // for the reload
+		_, err = pipe.WriteString(settings)
+		must(err)
+		must(pipe.Close())
+
+		logged := false
+		for lines := bufio.NewScanner(log); lines.Scan(); {
+			logged = logged || strings.Contains(lines.Text(), wantLogged)
+			if strings.Contains(lines.Text(), "Reloaded") {
+				must(cmd.Process.Signal(syscall.SIGTERM))
+			}
+		}
+		if err := cmd.Wait(); err != nil || !logged {
+			t.Errorf("after %v: it ended with %v, and logged %q: %t", signal, err, wantLogged, logged)
+		}
+	}
+}
