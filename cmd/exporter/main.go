@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/hangup"
 )
 
 // commands each register one subcommand and its own flags.
@@ -45,23 +46,26 @@ type command struct {
 type environment struct {
 	stdout, stderr io.Writer
 	logger         *slog.Logger
-	// hangups has each SIGHUP, for the command that reloads on it.
-	hangups <-chan os.Signal
 	// config reads the source flags and the file.
 	config func() (config.Config, error)
 	// offlineConfig is config for a command that connects to nothing.
 	offlineConfig func() (config.Config, error)
 }
 
-func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
+// gcPercent replaces Go's default of 100. On a large cluster that saves a fifth of the peak memory, and costs about as much CPU time.
+const gcPercent = 40
+
+func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
+}
 
 func run(args []string, stdout, stderr io.Writer) int {
 	// Signals come first of all, because one that nothing catches kills the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	defer signal.Stop(hangups)
 
 	if build, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
 		version.Version = build.Main.Version // go install passes no linker flags
@@ -87,7 +91,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		name, line = "serve", append([]string{"serve"}, line...)
 	}
 	if name != "serve" {
-		signal.Stop(hangups) // other commands end with their terminal
+		hangup.Release() // other commands end with their terminal
 	}
 	chosen := byName[name]
 	hideFlags(cli, chosen.hides)
@@ -99,7 +103,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 		return fail(usageError(err, args))
 	}
 
-	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, hangups: hangups, logger: promslog.New(logging), config: sources.Load, offlineConfig: sources.LoadOffline})
+	code, err := chosen.run(ctx, environment{stdout: stdout, stderr: stderr, logger: promslog.New(logging), config: sources.Load, offlineConfig: sources.LoadOffline})
 	if err != nil {
 		return fail(err)
 	}

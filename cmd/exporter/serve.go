@@ -13,6 +13,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/app"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/hangup"
 )
 
 // serveCommand puts its flags at the top level, where `poisonwatch --help` shows them.
@@ -59,7 +60,7 @@ func serve(ctx context.Context, env environment, listener *web.FlagConfig) error
 		Config:  cfg,
 		Logger:  env.logger,
 		Listen:  func(server *http.Server) error { return web.ListenAndServe(server, listener, env.logger) },
-		Reloads: env.hangups,
+		Reloads: hangup.Signals(),
 		Load:    env.config,
 	}.Run(ctx)
 }
