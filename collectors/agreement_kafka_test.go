@@ -38,7 +38,7 @@ func kafkaTimelines(thresholds alerts.Thresholds) map[string]timeline {
 	}
 	for _, cause := range []stall.Cause{stall.Slow, stall.NoConsumer, stall.Blocked, stall.CrashLoop, stall.Down, stall.OutOfRange} {
 		timelines[string(cause)] = kafkaVerdicts(func(r *kafkaResult, elapsed time.Duration) {
-			r.stalls.Groups = oneGroup(stall.Topic{Stalled: cause != stall.Slow, Partitions: []stall.Partition{{
+			r.stalls.Groups = oneGroup(stall.Topic{Stalled: cause != stall.Slow, Notable: true, Partitions: []stall.Partition{{
 				Committed: true, LogRead: true, Waiting: true, Commit: 5, Offset: 5, End: 11,
 				Stall: &stall.Stall{Cause: cause, Verified: true, Since: promtoolStart, Waited: elapsed},
 			}}})

@@ -10,17 +10,17 @@ import (
 // collect adds series in order of importance, so that the cap takes healthy detail first and never a finding.
 func (r *kafkaResult) collect(out *series) {
 	partitions := partitionSeries{out: out, logs: map[string][]sharedLog{}}
-	partitions.add(r.stalls.Groups, isIncident)
+	partitions.addNotable(r.stalls.Groups, isIncident)
 	r.collectFindings(out)
 	for i := range r.stalls.Groups {
 		collectGroup(out, &r.stalls.Groups[i])
 	}
-	partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
+	partitions.addNotable(r.stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
 	collectDelays(out, r.delays)
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
 	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
 	if out.wantsAny(kafkaLag, kafkaCommitted, kafkaEnd, sourceSeriesDropped) {
-		partitions.add(r.stalls.Groups, func(p *stall.Partition) bool { return !p.Notable() })
+		partitions.addHealthy(r.stalls.Groups)
 	}
 }
 
@@ -76,10 +76,20 @@ type sharedLog struct {
 	hasEnd bool // the series of its end offset has been added
 }
 
-func (s *partitionSeries) add(groups []stall.Group, wanted func(*stall.Partition) bool) {
+func (s *partitionSeries) addNotable(groups []stall.Group, wanted func(*stall.Partition) bool) {
 	for i := range groups {
 		for j := range groups[i].Topics {
-			s.addTopic(groups[i].Name, &groups[i].Topics[j], wanted)
+			if t := &groups[i].Topics[j]; t.Notable {
+				s.addTopic(groups[i].Name, t, wanted)
+			}
+		}
+	}
+}
+
+func (s *partitionSeries) addHealthy(groups []stall.Group) {
+	for i := range groups {
+		for j := range groups[i].Topics {
+			s.addTopic(groups[i].Name, &groups[i].Topics[j], func(p *stall.Partition) bool { return !p.Notable() })
 		}
 	}
 }

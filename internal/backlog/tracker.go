@@ -193,7 +193,10 @@ func (t *Tracker) TakeProbes(answers []snapshot.Fetched) {
 // WrittenAt returns when the first record from an offset on was written, within 25% of its age or one poll.
 // The offset is one at which a group stands in this poll. If only markers follow it, the result is the time of the poll.
 func (t *Tracker) WrittenAt(topic string, index int32, offset int64) (at time.Time, known bool) {
-	history := t.topics[topic]
+	return t.writtenAt(t.topics[topic], index, offset)
+}
+
+func (t *Tracker) writtenAt(history *topic, index int32, offset int64) (at time.Time, known bool) {
 	if history == nil || int(index) >= len(history.partitions) || !history.partitions[index].log.Read {
 		return time.Time{}, false
 	}
@@ -209,6 +212,7 @@ func (t *Tracker) WrittenAt(topic string, index int32, offset int64) (at time.Ti
 // Waited returns how long a group's oldest unread record in a topic has waited, or 0 if it has caught up. The partitions
 // in drained count as caught up. It is unknown if the group has no commit there, or while the age in any partition is.
 func (t *Tracker) Waited(read *snapshot.GroupTopic, drained []int32) (waited time.Duration, known bool) {
+	history := t.topics[read.Name]
 	for _, p := range read.Positions {
 		if !p.Committed && !p.Unread {
 			continue
@@ -218,7 +222,7 @@ func (t *Tracker) Waited(read *snapshot.GroupTopic, drained []int32) (waited tim
 			return 0, false
 		}
 		if _, isDrained := slices.BinarySearch(drained, p.Partition); !isDrained && offset < read.Logs[p.Partition].End {
-			writtenAt, dated := t.WrittenAt(read.Name, p.Partition, offset)
+			writtenAt, dated := t.writtenAt(history, p.Partition, offset)
 			if !dated {
 				return 0, false
 			}

@@ -171,8 +171,8 @@ func (p place) String() string {
 	default:
 		commit = fmt.Sprintf("committed offset %d", p.Commit)
 	}
-	if p.Owner != nil {
-		owner = fmt.Sprintf(", held by %q at %s", p.Owner.ClientID, p.Owner.ClientHost)
+	if p.owner != nil {
+		owner = fmt.Sprintf(", held by %q at %s", p.owner.ClientID, p.owner.ClientHost)
 	}
 	return fmt.Sprintf("Topic %q, partition %d: %s, log end %d, lag %d%s", p.topic, p.Partition, commit, p.log.End, max(0, p.log.End-p.from()), owner)
 }

@@ -22,6 +22,7 @@ type Target struct {
 // place is a group's position in one partition.
 type place struct {
 	snapshot.Position
+	owner *snapshot.Member // nil if none is known
 	topic string
 	log   snapshot.Log
 }
@@ -61,7 +62,7 @@ func (t Target) places(snap *snapshot.Kafka, g *snapshot.Group) ([]place, error)
 	for _, topic := range topics {
 		for _, at := range topic.Positions {
 			if t.Partition == Any || at.Partition == t.Partition {
-				places = append(places, place{at, topic.Name, topic.Logs[at.Partition]})
+				places = append(places, place{at, g.Owner(at), topic.Name, topic.Logs[at.Partition]})
 			}
 		}
 	}

@@ -122,5 +122,9 @@ func (p *poll) readLayout(ctx context.Context) bool {
 		}
 	}
 	slices.SortFunc(p.snap.Topics, func(a, b snapshot.Topic) int { return strings.Compare(a.Name, b.Name) })
+	p.topics = make(map[string]*snapshot.Topic, len(p.snap.Topics))
+	for i, t := range p.snap.Topics {
+		p.topics[t.Name] = &p.snap.Topics[i]
+	}
 	return true
 }

@@ -23,10 +23,10 @@ const (
 func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
 	needed := map[*snapshot.Topic]bool{} // false for an optional topic
 	for _, name := range more.Optional {
-		needed[p.snap.Topic(name)] = false
+		needed[p.topics[name]] = false
 	}
 	for _, name := range more.Needed {
-		needed[p.snap.Topic(name)] = true
+		needed[p.topics[name]] = true
 	}
 	for _, g := range p.snap.Groups {
 		for _, t := range g.Topics {
@@ -34,7 +34,7 @@ func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
 		}
 		for _, glimpse := range g.Glimpses {
 			for _, name := range glimpse.Topics {
-				needed[p.snap.Topic(name)] = true
+				needed[p.topics[name]] = true
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func (p *poll) askLeaders(ctx context.Context, topics []*snapshot.Topic) map[str
 			if answer.code != 0 {
 				failed[key.topic] = answer.code
 			} else {
-				p.snap.Topic(key.topic).Logs[key.partition] = answer.log()
+				p.topics[key.topic].Logs[key.partition] = answer.log()
 			}
 		}
 	}

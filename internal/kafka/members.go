@@ -76,16 +76,17 @@ func (p *poll) describeClassic(ctx context.Context, b *broker, names []string, i
 		for i, m := range described.Members {
 			g.Members[i] = snapshot.Member{ID: m.MemberID, InstanceID: instanceID(m.InstanceID), ClientID: m.ClientID, ClientHost: m.ClientHost}
 			// Both are blank while the group rebalances. Clients append fields of their own, which do not matter here.
+			// "Unsafe" means that the topics' names share the answer's memory.
 			var subscription kmsg.ConsumerMemberMetadata
 			var assignment kmsg.ConsumerMemberAssignment
-			subscriptionErr := subscription.ReadFrom(m.ProtocolMetadata)
-			_ = assignment.ReadFrom(m.MemberAssignment)
+			subscriptionErr := subscription.UnsafeReadFrom(m.ProtocolMetadata)
+			_ = assignment.UnsafeReadFrom(m.MemberAssignment)
 			g.SubscriptionKnown = g.SubscriptionKnown && (subscriptionErr == nil || len(subscription.Topics) > 0)
 			for _, topic := range subscription.Topics {
 				p.subscribe(g, topic)
 			}
 			for _, t := range assignment.Topics {
-				p.assign(g, &g.Members[i], t.Topic, t.Partitions)
+				p.assign(g, i, t.Topic, t.Partitions)
 			}
 		}
 		g.SubscriptionKnown = g.SubscriptionKnown || g.State == snapshot.StableState && len(g.Topics) > 0
@@ -119,7 +120,7 @@ func (p *poll) describeConsumer(ctx context.Context, b *broker, names []string, 
 				p.subscribe(g, topic)
 			}
 			for _, t := range m.Assignment.TopicPartitions {
-				p.assign(g, &g.Members[i], cmp.Or(t.Topic, p.currentLayout().names[t.TopicID]), t.Partitions)
+				p.assign(g, i, cmp.Or(t.Topic, p.currentLayout().names[t.TopicID]), t.Partitions)
 			}
 		}
 	}
@@ -150,7 +151,7 @@ func (p *poll) describeStreams(ctx context.Context, b *broker, names []string, i
 			g.Members[i] = snapshot.Member{ID: m.MemberID, InstanceID: instanceID(m.InstanceID), ClientID: m.ClientID, ClientHost: m.ClientHost}
 			for _, task := range m.Assignment.ActiveTasks {
 				for _, topic := range inputs[task.SubtopologyID] {
-					p.assign(g, &g.Members[i], topic, task.Partitions)
+					p.assign(g, i, topic, task.Partitions)
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ func (p *poll) groupTopic(g *group, name string) *snapshot.GroupTopic {
 		if name == "" || !p.cfg.Topics.Allows(name) {
 			return nil
 		}
-		topic := p.snap.Topic(name)
+		topic := p.topics[name]
 		if topic == nil {
 			g.missingTopics = append(g.missingTopics, name)
 			return nil
@@ -38,11 +39,12 @@ func (p *poll) subscribe(g *group, name string) *snapshot.GroupTopic {
 	return t
 }
 
-func (p *poll) assign(g *group, owner *snapshot.Member, topic string, partitions []int32) {
+// assign gives partitions to the member at an index of g.Members.
+func (p *poll) assign(g *group, member int, topic string, partitions []int32) {
 	t := p.subscribe(g, topic)
 	for _, partition := range partitions {
-		if t != nil && exists(t, partition) {
-			t.Positions[partition].Owner = owner
+		if t != nil && exists(t, partition) && member < math.MaxUint16 {
+			t.Positions[partition].OwnerNumber = uint16(member + 1)
 		}
 	}
 }
@@ -57,6 +59,9 @@ func position(t *snapshot.GroupTopic, partition int32) *snapshot.Position {
 }
 
 func sortPositions(t *snapshot.GroupTopic) {
+	if t.Subscribed {
+		return // they were made in order
+	}
 	slices.SortFunc(t.Positions, func(a, b snapshot.Position) int { return cmp.Compare(a.Partition, b.Partition) })
 	t.Positions = slices.CompactFunc(t.Positions, func(a, b snapshot.Position) bool { return a.Partition == b.Partition })
 }

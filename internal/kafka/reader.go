@@ -101,6 +101,7 @@ func (r *Reader) Poll(ctx context.Context, more func(*snapshot.Kafka) MoreTopics
 type poll struct {
 	*Reader
 	snap    snapshot.Kafka
+	topics  map[string]*snapshot.Topic // those of snap, by name
 	brokers []*broker
 	// missingTopics holds the topics that groups name but the metadata lacks: deleted, or hidden from us.
 	missingTopics []string

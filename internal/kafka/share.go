@@ -31,7 +31,7 @@ func (p *poll) describeShare(ctx context.Context, b *broker, names []string, ind
 				p.subscribe(g, topic)
 			}
 			for _, t := range m.Assignment.TopicPartitions {
-				p.assign(g, &g.Members[i], cmp.Or(t.Topic, p.currentLayout().names[t.TopicID]), t.Partitions)
+				p.assign(g, i, cmp.Or(t.Topic, p.currentLayout().names[t.TopicID]), t.Partitions)
 			}
 		}
 	}

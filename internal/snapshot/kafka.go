@@ -130,6 +130,14 @@ type Group struct {
 	Mirrored bool
 }
 
+// Owner returns the member that holds a position of the group, or nil.
+func (g *Group) Owner(p Position) *Member {
+	if p.OwnerNumber == 0 {
+		return nil
+	}
+	return &g.Members[p.OwnerNumber-1]
+}
+
 // Glimpse is one look at a group's members between two polls.
 type Glimpse struct {
 	At      time.Time
@@ -157,11 +165,12 @@ type GroupTopic struct {
 	ShareLags map[int32]int64
 }
 
-// Position is a group's place in one partition.
+// Position is a group's place in one partition. There may be a million, so it holds no pointer for the garbage collector to follow.
 type Position struct {
-	Commit    int64   // valid if Committed
-	Owner     *Member // nil if none is known
+	Commit    int64 // valid if Committed
 	Partition int32
-	Committed bool
-	Unread    bool // the coordinator gave an error in place of the commit
+	// OwnerNumber counts the group's Members from 1. It is 0 if no owner is known.
+	OwnerNumber uint16
+	Committed   bool
+	Unread      bool // the coordinator gave an error in place of the commit
 }

@@ -28,7 +28,7 @@ func BenchmarkHealthyPoll(b *testing.B) {
 		for i := range int32(partitions) {
 			snap.Topics[0].Logs[i] = snapshot.Log{Read: true, Stable: end, End: end}
 			for _, g := range snap.Groups {
-				g.Topics[0].Positions[i] = snapshot.Position{Partition: i, Committed: true, Commit: end - 3, Owner: &g.Members[0]}
+				g.Topics[0].Positions[i] = snapshot.Position{Partition: i, Committed: true, Commit: end - 3, OwnerNumber: 1}
 			}
 		}
 		history.Observe(snap)

@@ -96,7 +96,7 @@ func (h *History) withRemembered(g *group, snap *snapshot.Kafka) []snapshot.Grou
 		switch {
 		case now == nil:
 			now = &snapshot.Topic{Name: t.name} // it is not listed, but not known to be deleted
-		case t.uncommitted() && !g.seen.SubscriptionKnown:
+		case t.lacksCommits && !g.seen.SubscriptionKnown:
 			// A consumer that crashes on its first record leaves no other trace.
 		case slices.ContainsFunc(t.positions, position.worthDoubting):
 		default:

@@ -52,7 +52,7 @@ func (h *History) Topics() []string {
 	var names []string
 	for _, g := range h.groups {
 		for _, t := range g.topics {
-			if t.uncommitted() {
+			if t.lacksCommits {
 				names = append(names, t.name)
 			}
 		}

@@ -78,6 +78,7 @@ func (h *History) topicVerdict(g *group, t *topic) Topic {
 		}
 		allRead = allRead && verdict.LogRead
 		out.Stalled = out.Stalled || verdict.Stalled() && verdict.Stall.Cause != Slow
+		out.Notable = out.Notable || verdict.Notable()
 		out.RetryNotDue = out.RetryNotDue || h.retryNotDue(p)
 		if verdict.LogRead && p.drained() {
 			out.Drained = append(out.Drained, p.partition)
@@ -101,7 +102,7 @@ func (h *History) partitionVerdict(p place, seen snapshot.Position) Partition {
 	}
 	out.Waiting = p.unchanged && p.backlog()
 	if p.state() != Watching || h.suspect(p) {
-		out.Stall = p.stall(seen.Owner)
+		out.Stall = p.stall(p.group.seen.Owner(seen))
 	}
 	return out
 }

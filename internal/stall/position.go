@@ -61,7 +61,7 @@ func (p position) worthDoubting() bool { return p.wait() != nil && !p.doubted }
 // observeCommits takes in a topic's commits, and learns from those that have moved.
 func (h *History) observeCommits(g *group, t *topic, wasWhole bool) commits {
 	made := commits{stallAfter: t.rule.StallAfter}
-	t.hasCommits = false
+	t.hasCommits, t.lacksCommits = false, false
 	for i, seen := range t.seen {
 		p := t.place(g, i)
 		if seen.Unread {
@@ -69,7 +69,7 @@ func (h *History) observeCommits(g *group, t *topic, wasWhole bool) commits {
 		} else {
 			h.observeCommit(p, seen, wasWhole, &made)
 		}
-		t.hasCommits = t.hasCommits || p.committed
+		t.hasCommits, t.lacksCommits = t.hasCommits || p.committed, t.lacksCommits || !p.committed
 	}
 	t.learn(made, h.now)
 	return made
@@ -89,7 +89,7 @@ func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, 
 	}
 	if forward && p.readIn != 0 {
 		made.add(p, seen.Commit, h.now)
-		p.group.members.noteCommit(seen.Owner, h.now.ended)
+		p.group.members.noteCommit(p.group.seen.Owner(seen), h.now.ended)
 	} else if seen.Committed && p.committed && !forward {
 		p.group.rewinds++
 	}
@@ -124,7 +124,7 @@ func (h *History) observePosition(p place, seen snapshot.Position) {
 	}
 	p.noteDeparture(h.now, lastRead)
 	if p.unchanged && !p.group.seen.CannotCommit {
-		h.observeStandstill(p, seen.Owner, lastRead == h.before.number)
+		h.observeStandstill(p, p.group.seen.Owner(seen), lastRead == h.before.number)
 	}
 }
 
@@ -148,7 +148,7 @@ func (h *History) observeStandstill(p place, owner *snapshot.Member, consecutive
 func (p place) moveMark(seen snapshot.Position) {
 	w, members := p.wait(), &p.group.members
 	// Consumers take up to five minutes to notice a new partition.
-	awaitsAssignment := seen.Owner == nil && w == nil && p.group.seen.Described && p.group.seen.State == snapshot.StableState
+	awaitsAssignment := seen.OwnerNumber == 0 && w == nil && p.group.seen.Described && p.group.seen.State == snapshot.StableState
 	switch {
 	case !p.unchanged || p.group.idleIn(p.topic) || awaitsAssignment:
 		p.mark, p.still = p.log.now.End, nil

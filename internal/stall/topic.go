@@ -23,7 +23,8 @@ type topic struct {
 	habit          patience.Habit
 	sizes          commitSizes
 	lastCommitPoll int32
-	hasCommits     bool
+	hasCommits     bool // in some partition
+	lacksCommits   bool // in some partition
 	backlogAge     backlogAge
 	// unreadable is true while the broker cannot describe the topic.
 	unreadable bool
@@ -39,10 +40,6 @@ type topic struct {
 
 func (t *topic) place(g *group, i int) place {
 	return place{g, t, &t.positions[i], &t.log.partitions[t.positions[i].partition]}
-}
-
-func (t *topic) uncommitted() bool {
-	return slices.ContainsFunc(t.positions, func(p position) bool { return !p.committed })
 }
 
 func (t *topic) sumLag(g *group) {

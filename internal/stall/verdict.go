@@ -55,6 +55,8 @@ type Topic struct {
 	Idle bool
 	// Stalled is true if a partition has a cause that pages or makes a ticket.
 	Stalled bool
+	// Notable is true if a partition is.
+	Notable bool
 	// Undecided counts the partitions in which records have waited since the first poll, but not yet for stall-after.
 	// Each may be a stall that began before this process did.
 	Undecided int

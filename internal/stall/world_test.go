@@ -161,7 +161,7 @@ func (w *world) group(topic *snapshot.Topic) snapshot.Group {
 	for i, p := range w.partitions() {
 		position := snapshot.Position{Partition: int32(i), Commit: max(p.commit, 0), Committed: p.commit != noCommit}
 		if subscribed {
-			position.Owner = &g.Members[p.owner%len(g.Members)]
+			position.OwnerNumber = uint16(1 + p.owner%len(g.Members))
 		}
 		if subscribed || position.Committed {
 			positions = append(positions, position)
