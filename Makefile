@@ -77,8 +77,9 @@ bench:
 bench-sick:
 	go run ./cmd/bench -sick
 
+# The tests' broker starts fast and stays small. This one gets the heap and the compiler of a production broker.
 bench-broker:
-	scripts/with-tools javac mvn kafka -- go run ./cmd/bench -broker -sizes=100000 $(if $(KMINION),-kminion="$(KMINION)")
+	scripts/with-tools javac mvn kafka -- env _JAVA_OPTIONS='-Xmx3g -XX:TieredStopAtLevel=4' go run ./cmd/bench -broker -sizes=100000 $(if $(KMINION),-kminion="$(KMINION)")
 
 bench-rabbitmq:
 	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. -benchtime=10x ./internal/rabbitmq

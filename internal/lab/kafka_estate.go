@@ -54,21 +54,16 @@ func (e *Estate) topicsOf(group int) []string {
 
 // StageEstate creates the estate's topics, records and groups.
 func (k *Stage) StageEstate(e *Estate) error {
-	if err := k.Admin(e.createTopics); err != nil {
-		return err
+	names := make([]string, e.Topics)
+	for i := range names {
+		names[i] = fmt.Sprint("topic-", i)
 	}
-	values := Integers(estateRecords)
-	if e.Poisoned {
-		values[estateRecords-e.Lag] = BadRecord
-	}
-	var all []*kgo.Record
-	for topic := range e.topicIDs {
-		for partition := range int32(partitionsPerTopic) {
-			all = append(all, records(topic, partition, values)...)
+	e.topicIDs = map[string]kadm.TopicID{}
+	// A real broker takes a while over each partition, and limits the size of one request.
+	for some := range slices.Chunk(names, 50) {
+		if err := k.stageTopics(e, some); err != nil {
+			return err
 		}
-	}
-	if err := k.ProduceRecords(all...); err != nil {
-		return err
 	}
 	e.members = make([]estateMember, e.Groups)
 	if e.Live {
@@ -79,23 +74,31 @@ func (k *Stage) StageEstate(e *Estate) error {
 	return k.CommitEstate(e)
 }
 
-// createTopics asks for a hundred at a time, because a real controller limits the size of one request.
-func (e *Estate) createTopics(ctx context.Context, admin *kadm.Client) error {
-	names := make([]string, e.Topics)
-	for i := range names {
-		names[i] = fmt.Sprint("topic-", i)
-	}
-	e.topicIDs = map[string]kadm.TopicID{}
-	for some := range slices.Chunk(names, 100) {
-		created, err := admin.CreateTopics(ctx, partitionsPerTopic, -1, nil, some...)
-		if err := cmp.Or(err, created.Error()); err != nil {
-			return err
-		}
+func (k *Stage) stageTopics(e *Estate, names []string) error {
+	err := k.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		created, err := admin.CreateTopics(ctx, partitionsPerTopic, -1, nil, names...)
 		for name, topic := range created {
 			e.topicIDs[name] = topic.ID
 		}
+		return cmp.Or(err, created.Error())
+	})
+	if err == nil {
+		err = k.awaitLeaders(partitionsPerTopic, names...)
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	values := Integers(estateRecords)
+	if e.Poisoned {
+		values[estateRecords-e.Lag] = BadRecord
+	}
+	var all []*kgo.Record
+	for _, topic := range names {
+		for partition := range int32(partitionsPerTopic) {
+			all = append(all, records(topic, partition, values)...)
+		}
+	}
+	return k.ProduceRecords(all...)
 }
 
 // CommitEstate makes every group of a staged estate commit, so that its lag is e.Lag.
@@ -160,6 +163,7 @@ func (e *Estate) join(ctx context.Context, client *kgo.Client, group int) error 
 	}
 	sync := kmsg.NewPtrSyncGroupRequest()
 	sync.Group, sync.Generation, sync.MemberID = join.Group, joined.Generation, joined.MemberID
+	sync.ProtocolType, sync.Protocol = &join.ProtocolType, joined.Protocol
 	sync.GroupAssignment = []kmsg.SyncGroupRequestGroupAssignment{{MemberID: joined.MemberID, MemberAssignment: assignment.AppendTo(nil)}}
 	synced, err := sync.RequestWith(ctx, client)
 	if err != nil {

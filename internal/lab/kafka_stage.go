@@ -101,9 +101,13 @@ func (k *Stage) CreateTopic(topic string, partitions int32, configs map[string]s
 	if err != nil {
 		return fmt.Errorf("create topic %q: %w", topic, err)
 	}
-	return k.await(fmt.Sprintf("the leaders of topic %q", topic), func(ctx context.Context, admin *kadm.Client) bool {
-		ends, err := admin.ListEndOffsets(ctx, topic)
-		return err == nil && ends.Error() == nil && len(ends[topic]) == int(partitions)
+	return k.awaitLeaders(partitions, topic)
+}
+
+func (k *Stage) awaitLeaders(partitions int32, topics ...string) error {
+	return k.await(fmt.Sprintf("the leaders of %q", topics), func(ctx context.Context, admin *kadm.Client) bool {
+		ends, err := admin.ListEndOffsets(ctx, topics...)
+		return err == nil && ends.Error() == nil && !slices.ContainsFunc(topics, func(topic string) bool { return len(ends[topic]) != int(partitions) })
 	})
 }
 
