@@ -18,7 +18,7 @@ const maxGlimpses = 64
 // It returns the groups that are worth another look at once: they have members that are still joining, and nothing else
 // tells what they read. A classic member shows its subscription only between the end of the rebalance and its crash.
 func (r *Reader) Glimpse(ctx context.Context, names []string) (joining []string) {
-	p := &poll{Reader: r, snap: snapshot.Kafka{Topics: r.lastTopics}, brokers: r.currentLayout().brokers(r.conns)}
+	p := &poll{Reader: r, topics: r.lastTopics, brokers: r.currentLayout().brokers(r.conns)}
 	answers := askEach(ctx, p, func(ctx context.Context, b *broker) ([]*group, error) {
 		var groups []*group
 		for _, name := range names {

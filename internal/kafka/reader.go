@@ -31,7 +31,7 @@ type Reader struct {
 
 	// What earlier polls have shown.
 	knownGroups  map[string]*knownGroup
-	lastTopics   []snapshot.Topic
+	lastTopics   map[string]*snapshot.Topic
 	glimpses     map[string][]snapshot.Glimpse // by group, since the last poll
 	transactions map[partitionKey]*openTransaction
 	minInSync    minInSyncSetting
@@ -90,7 +90,7 @@ func (r *Reader) Poll(ctx context.Context, more func(*snapshot.Kafka) MoreTopics
 		p.checkReplicasOfCommits(ctx)
 		p.readTransactions(ctx)
 		p.reportBrokers()
-		r.lastTopics = p.snap.Topics
+		r.lastTopics = p.topics
 	}
 	clear(r.glimpses)
 	p.snap.At = time.Now()
@@ -101,7 +101,7 @@ func (r *Reader) Poll(ctx context.Context, more func(*snapshot.Kafka) MoreTopics
 type poll struct {
 	*Reader
 	snap    snapshot.Kafka
-	topics  map[string]*snapshot.Topic // those of snap, by name
+	topics  map[string]*snapshot.Topic // those of snap by name; in a glimpse, those of the last poll
 	brokers []*broker
 	// missingTopics holds the topics that groups name but the metadata lacks: deleted, or hidden from us.
 	missingTopics []string

@@ -60,7 +60,6 @@ func (p *poll) readTransactions(ctx context.Context) {
 }
 
 func (p *poll) followTransactions() {
-	before := snapshot.Kafka{Topics: p.lastTopics}
 	maps.DeleteFunc(p.transactions, func(key partitionKey, _ *openTransaction) bool {
 		return p.snap.AllTopics && p.snap.Topic(key.topic) == nil
 	})
@@ -74,7 +73,7 @@ func (p *poll) followTransactions() {
 			case tx != nil && tx.Offset == log.Stable:
 				tx.polls++
 			default:
-				old := before.Topic(topic.Name)
+				old := p.lastTopics[topic.Name]
 				p.transactions[key] = &openTransaction{
 					Transaction: snapshot.Transaction{Topic: topic.Name, Partition: key.partition, Offset: log.Stable},
 					polls:       1, olderThanPoll: old == nil || i >= len(old.Logs) || !old.Logs[i].Read,
