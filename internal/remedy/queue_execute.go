@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/time/rate"
 
@@ -47,7 +48,7 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP) error {
 	}
 
 	q.write(q.Options, anyOutcome)
-	q.say("Sent %s back, of %d that were looked at.", phrase.Count(q.Sent, "message"), q.Examined)
+	q.say("Sent %s back, of %s that were looked at.", phrase.Count(q.Sent, "message"), humanize.Comma(q.Examined))
 	if err != nil {
 		return fmt.Errorf("%w\nNo message is lost. Run the command again for the rest", err)
 	}

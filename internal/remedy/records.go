@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -117,7 +118,7 @@ func (r *recordReplay) plan(ctx context.Context, source recordSource) error {
 		return err
 	}
 	r.write(r.Options, anyOutcome)
-	r.say("%s of %d will be sent back, at up to %d a second.", phrase.Count(r.ToSend, "record"), r.Examined, r.Rate)
+	r.say("%s of %s will be sent back, at up to %d a second.", phrase.Count(r.ToSend, "record"), humanize.Comma(r.Examined), r.Rate)
 	r.warnOfUnusedTarget(r.To, &r.Notices)
 	return r.inspectTargets(ctx)
 }
