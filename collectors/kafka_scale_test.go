@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/prometheus/common/expfmt"
-
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 

@@ -19,6 +19,7 @@ func (r *kafkaResult) collect(out *series) {
 	collectDelays(out, r.delays)
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
 	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
+	// These are all the metrics that a healthy partition can change. A walk for any other metric is spared the longest part.
 	if out.wantsAny(kafkaLag, kafkaCommitted, kafkaEnd, sourceSeriesDropped) {
 		partitions.addHealthy(r.stalls.Groups)
 	}

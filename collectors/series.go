@@ -8,7 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// series takes in the samples of one walk over the sources' results. Each walk yields the same samples.
+// series takes in the samples of one walk: a run of each source's collect over its last result.
+// A scrape makes several walks, so collect must yield the same series each time.
 type series struct {
 	// blocks is indexed by Metric.index. The samples of a metric without a block are passed over.
 	blocks []*block

@@ -55,7 +55,7 @@ type Topic struct {
 	Idle bool
 	// Stalled is true if a partition has a cause that pages or makes a ticket.
 	Stalled bool
-	// Notable is true if a partition is.
+	// Notable is true if any of the partitions is Notable.
 	Notable bool
 	// Undecided counts the partitions in which records have waited since the first poll, but not yet for stall-after.
 	// Each may be a stall that began before this process did.
