@@ -25,8 +25,6 @@ var classHeaders = []string{
 // traceHeaders hold a stack trace. They serve when no header has the class, or when that class is only a wrapper.
 var traceHeaders = []string{"x-exception-stacktrace", "kafka_dlt-exception-stacktrace", "kafka_exception-stacktrace", "rbs2-error-details"}
 
-var queueHeaders = []string{"NServiceBus.FailedQ", "rbs2-source-queue", "x-first-death-queue"}
-
 // wrappers are the exceptions in which a framework wraps whatever the application threw.
 var wrappers = []string{
 	"ListenerExecutionFailedException", "TimestampedException",
@@ -110,9 +108,6 @@ func BlamesDependency(class string) bool { return dependencyClass.MatchString(cl
 func BlamesRecord(class string) bool {
 	return !BlamesDependency(class) && recordClass.MatchString(class)
 }
-
-// SourceQueue returns the queue that a message's headers say it failed in. It may not exist.
-func SourceQueue(headers []snapshot.Header) string { return firstValue(headers, queueHeaders) }
 
 func firstValue(headers []snapshot.Header, names []string) string {
 	for _, name := range names {

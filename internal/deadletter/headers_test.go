@@ -129,11 +129,10 @@ func FuzzExceptionClass(f *testing.F) {
 
 func FuzzSourceHeaders(f *testing.F) {
 	f.Add("X-Original-Topic", "invoices")
-	f.Add("rbs2-source-queue", "\xff")
+	f.Add("X-Original-Topic", "\xff")
 	f.Fuzz(func(t *testing.T, name, value string) {
-		topic, queue := OriginOf(headers(name, value)).Topic, SourceQueue(headers(name, value))
-		if got := topic + queue; !strings.HasSuffix(value, got) {
-			t.Errorf("header %q=%q gave topic %q and queue %q", name, value, topic, queue)
+		if topic := OriginOf(headers(name, value)).Topic; !strings.HasSuffix(value, topic) {
+			t.Errorf("header %q=%q gave topic %q", name, value, topic)
 		}
 	})
 }
