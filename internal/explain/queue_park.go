@@ -165,9 +165,10 @@ func (q Queue) declareParking() step {
 	definitions, _ := json.Marshal(struct { // strings and booleans always encode
 		Queues []queue `json:"queues"`
 	}{[]queue{parking}})
+	// RabbitMQ 3.13's rabbitmqctl hangs on a pipe. Packages run it as the user rabbitmq, who must be able to read the file.
 	return step{
 		fmt.Sprintf("Declare the classic queue %q:", parking.Name),
-		phrase.ShellCommand([]string{"printf", "%s", string(definitions)}) + " | rabbitmqctl import_definitions",
+		`f=$(mktemp) && ` + phrase.ShellCommand([]string{"printf", "%s", string(definitions)}) + ` >"$f" && chmod a+r "$f" && rabbitmqctl import_definitions "$f"`,
 	}
 }
 
