@@ -1,6 +1,11 @@
 package collectors
 
-import "github.com/poisonwatch/poisonwatch/internal/queuewatch"
+import (
+	"maps"
+	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
+)
 
 // collect adds what alerts rest on whatever the cap, and then as much detail as fits.
 func (r *rabbitResult) collect(out *series) {
@@ -123,11 +128,11 @@ func (q queueSeries) detail() {
 		q.add(rabbitSurge, 1, class, blames(class))
 	}
 	if e.Sample != nil {
-		for reason, n := range e.Sample.Deaths {
-			q.add(rabbitSampledDeaths, float64(n), reason)
+		for _, reason := range slices.Sorted(maps.Keys(e.Sample.Deaths)) {
+			q.add(rabbitSampledDeaths, float64(e.Sample.Deaths[reason]), reason)
 		}
-		for class, n := range e.Sample.Exceptions {
-			q.add(rabbitSampledExceptions, float64(n), class)
+		for _, class := range slices.Sorted(maps.Keys(e.Sample.Exceptions)) {
+			q.add(rabbitSampledExceptions, float64(e.Sample.Exceptions[class]), class)
 		}
 	}
 }
