@@ -27,22 +27,24 @@ func TestAHundredRequestsForTenThousandFindingsNeedLittleMoreThanOne(t *testing.
 	// Parsing the answer also shows that a metric that is written in many blocks has one header.
 	s.await(float64(estate.Groups*lab.PartitionsPerGroup), "kafka_partition_stalled")
 
+	sizes := map[string]int{}
 	for _, path := range []string{"/metrics", "/", "/api/v1/findings"} {
-		url := "http://" + s.Addr + path
-		_, body := s.get(http.DefaultClient, url)
-		if !strings.Contains(body, "group-10") {
+		_, body := s.get(http.DefaultClient, "http://"+s.Addr+path)
+		if sizes[path] = len(body); !strings.Contains(body, "group-10") {
 			t.Fatalf("%s names no stalled group", path)
 		}
-		afterOne := s.PeakMemory(t)
+	}
+	afterOne := s.PeakMemory(t)
+	for path, size := range sizes {
 		var requests errgroup.Group
 		for i := range 100 {
-			requests.Go(func() error { return download(url, i%2 == 0, len(body)/2) })
+			requests.Go(func() error { return download("http://"+s.Addr+path, i%2 == 0, size/2) })
 		}
 		s.must(requests.Wait())
-		afterAll := s.PeakMemory(t)
-		if t.Logf("%s: the peak is %d MB after one request, and %d MB after a hundred", path, afterOne/1e6, afterAll/1e6); afterAll > 2*afterOne {
-			t.Error("that is over twice as much")
-		}
+	}
+	afterAll := s.PeakMemory(t)
+	if t.Logf("the peak is %d MB after one request of each kind, and %d MB after a hundred at once", afterOne/1e6, afterAll/1e6); afterAll >= 3*afterOne {
+		t.Error("that is three times as much, or more")
 	}
 }
 

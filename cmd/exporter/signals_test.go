@@ -8,7 +8,20 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
+
+func TestSIGHUPIsCaughtBeforeMostPackagesAreInitialised(t *testing.T) {
+	t.Parallel()
+	cmd := exec.Command(lab.BuildExporter(t), "--version")
+	cmd.Env = append(os.Environ(), "GODEBUG=inittrace=1")
+	trace, err := cmd.CombinedOutput()
+	before, after, found := strings.Cut(string(trace), "/internal/hangup ")
+	if earlier, later := strings.Count(before, "\ninit "), strings.Count(after, "\ninit "); err != nil || !found || 4*earlier > later {
+		t.Errorf("%d packages are initialised before it and %d after (%v)", earlier, later, err)
+	}
+}
 
 // The config file is a named pipe, which holds the exporter in its first moments until the signal has been sent.
 func TestASignalBeforeTheConfigurationIsRead(t *testing.T) {
