@@ -13,7 +13,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/lab"
 )
 
-var printedCommand = regexp.MustCompile(`(?m)^    ((?:rabbitmq|printf|curl).*)`)
+var printedCommand = regexp.MustCompile(`(?m)^    ((?:rabbitmq|f=|curl).*)`)
 
 // run runs every command that explain printed, as it stands.
 func (s *stage) run(out string) {
