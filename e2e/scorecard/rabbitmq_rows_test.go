@@ -189,7 +189,7 @@ var rabbitMQTicketRows = []row{
 	},
 	{
 		name: "rabbitmq-slow-loop-in-traffic", story: "A Go consumer requeues one message each second, among 10 good ones",
-		want: ticket(25, "RabbitMQRedeliveriesHigh"),
+		note: "Alertmanager can hold it for 10 minutes, in a group with another row's ticket", want: ticket(27, "RabbitMQRedeliveriesHigh"),
 		stage: func(s *scene) {
 			s.queue(workQueue, nil)
 			s.vhost.Consume(workQueue, 10, func(d lab.Delivery) lab.Outcome {
