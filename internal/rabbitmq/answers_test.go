@@ -56,6 +56,17 @@ func endless(w http.ResponseWriter, _ *http.Request) {
 	}
 }
 
+func TestAQuorumQueueThatLostItsMajorityIsUnreadThoughItIsCalledRunning(t *testing.T) {
+	w := standIn(t, map[string]http.HandlerFunc{
+		"queues": answer(200, `[{"vhost":"/","name":"orders.dlq","type":"quorum","state":"running","messages":10,"members":["a","b","c"]}]`),
+		"nodes":  answer(200, `[{"name":"a","running":false},{"name":"b","running":false},{"name":"c","running":true}]`),
+	})
+	w.expectHealth(1, 0)
+	if w.has("error_queue_messages", "orders.dlq") || !strings.Contains(w.log.String(), "bring back a or b") {
+		w.fail("want no depth, and the stopped nodes named")
+	}
+}
+
 func TestBadAnswers(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -36,6 +36,22 @@ func (r *Reader) addNodes(ctx context.Context, snap *snapshot.RabbitMQ) {
 	}
 }
 
+// haltMinorities drops the figures of each quorum queue that has lost half its nodes or more. Newer brokers give such a
+// queue the state "minority" themselves. 3.10 goes on calling it running, and repeats its last figures.
+func haltMinorities(snap *snapshot.RabbitMQ) {
+	for i := range snap.Queues {
+		q, stopped := &snap.Queues[i], 0
+		for _, name := range q.Members {
+			if node, known := snap.Members[name]; known && !node.Running {
+				stopped++
+			}
+		}
+		if q.Type == snapshot.Quorum && q.Halted == "" && stopped > 0 && 2*stopped >= len(q.Members) {
+			q.Halted, q.Policy, q.Depth, q.BodyBytes, q.Counters = "minority", nil, nil, nil, nil
+		}
+	}
+}
+
 // seesMajority reports whether most of the cluster's members run. It is true if the members are not known.
 func seesMajority(members map[string]snapshot.NodeState) bool {
 	stopped := 0

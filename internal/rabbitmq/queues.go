@@ -72,10 +72,10 @@ func (l *listedQueue) observed(counted bool) snapshot.Queue {
 		Type:    l.Type, Node: l.Node, Exclusive: l.Exclusive, AutoDelete: l.AutoDelete,
 		Arguments:            settings(l.Arguments, "x-"),
 		SingleActiveConsumer: fieldOrZero[bool](l.Arguments, "x-single-active-consumer"),
-		PolicyName:           l.Policy, OperatorPolicyName: l.OperatorPolicy,
+		PolicyName:           l.Policy, OperatorPolicyName: l.OperatorPolicy, Members: l.Members,
 	}
 	if !slices.Contains(runningStates, l.State) {
-		q.Halted, q.Members, q.Online = l.State, l.Members, l.Online // its "messages": 0 is not true
+		q.Halted, q.Online = l.State, l.Online // its "messages": 0 is not true
 		if len(q.Members) == 0 {
 			q.Members = []string{l.Node}
 		}

@@ -83,6 +83,7 @@ func (r *Reader) readThroughOneNode(ctx context.Context) snapshot.RabbitMQ {
 	// After the queues, so that the topology is never older than a setting that it is judged with.
 	r.addTopology(ctx, &snap, overview.ObjectTotals.Exchanges)
 	r.addNodes(ctx, &snap)
+	haltMinorities(&snap)
 	return snap
 }
 

@@ -58,7 +58,7 @@ type Queue struct {
 	Node string
 	// Halted is the state of a queue that is not running, such as "stopped", and otherwise empty.
 	Halted string
-	// Members are the nodes that a halted queue lives on, and Online those of them that it takes to be up.
+	// Members are the nodes that a replicated or halted queue lives on. Online are those that a halted queue takes to be up.
 	Members, Online []string
 
 	Exclusive  bool
