@@ -73,7 +73,7 @@ tests:
       - {series: 'poisonwatch_rabbitmq_settled_total{broker_cluster="rabbit:15672", instance="a", vhost="/", queue="orders"}', values: 9000+600x38}
     alert_rule_test:
       - {eval_time: 14m, alertname: RabbitMQRedeliveriesHigh}
-      - eval_time: 18m
+      - eval_time: 17m30s # between two samples, so that Prometheus 2 and 3 see the same five minutes
         alertname: RabbitMQRedeliveriesHigh
         exp_alerts:
           - exp_labels: {broker_cluster: "rabbit:15672", vhost: "/", queue: orders, severity: warning}
