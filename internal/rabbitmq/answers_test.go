@@ -67,6 +67,25 @@ func TestAQuorumQueueThatLostItsMajorityIsUnreadThoughItIsCalledRunning(t *testi
 	}
 }
 
+func TestColumnsAreNamedOnlyForAnOldBrokerOrALongList(t *testing.T) {
+	for overview, want := range map[string]bool{
+		`{"rabbitmq_version":"4.2.5","object_totals":{"queues":20000}}`: false,
+		`{"rabbitmq_version":"4.2.5","object_totals":{"queues":20001}}`: true,
+		`{"rabbitmq_version":"3.12.0","object_totals":{"queues":5}}`:    true,
+	} {
+		t.Run(overview, func(t *testing.T) {
+			named := make(chan bool, 1)
+			standIn(t, map[string]http.HandlerFunc{"overview": answer(200, overview), "queues": func(w http.ResponseWriter, req *http.Request) {
+				named <- req.URL.Query().Has("columns")
+				answer(200, "[]")(w, req)
+			}})
+			if got := <-named; got != want {
+				t.Errorf("columns named: %t", got)
+			}
+		})
+	}
+}
+
 func TestBadAnswers(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

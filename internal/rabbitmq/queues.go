@@ -14,6 +14,18 @@ var queueColumns = columns(`vhost name type node state members online exclusive 
 	message_stats.publish message_stats.deliver_get message_stats.get message_stats.redeliver
 	message_stats.ack message_stats.deliver_no_ack message_stats.get_no_ack`)
 
+// maxUnnarrowedQueues keeps a list with all its columns to about 25 MB.
+const maxUnnarrowedQueues = 20_000
+
+// queuesPath names the columns only where that pays. From 3.13 on, a broker that is asked for
+// columns first gathers every queue's detailed statistics, and takes a third longer than for the plain list.
+func queuesPath(o overview) string {
+	if o.version().AtLeast(3, 13) && o.ObjectTotals.Queues <= maxUnnarrowedQueues {
+		return "queues"
+	}
+	return "queues" + queueColumns
+}
+
 type listedQueue struct {
 	VHost, Name, Node, State string
 	Type                     snapshot.QueueType
@@ -42,15 +54,16 @@ type listedQueue struct {
 }
 
 // readQueues asks for one list: the broker builds it whole for every page, so paging only costs more.
-func (r *Reader) readQueues(ctx context.Context, counted bool) ([]snapshot.Queue, error) {
+func (r *Reader) readQueues(ctx context.Context, o overview) ([]snapshot.Queue, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.listTimeout)
 	defer cancel()
 	start := time.Now()
-	list, err := getList[listedQueue](ctx, r.api, "queues"+queueColumns)
+	list, err := getList[listedQueue](ctx, r.api, queuesPath(o))
 	r.listTimeout = min(max(3*time.Since(start), minListTimeout), maxListTimeout)
 	if err != nil {
 		return nil, err
 	}
+	counted := o.RatesMode != "none" && !o.DisableStats
 	queues := make([]snapshot.Queue, 0, len(list))
 	// JSON cannot carry bad UTF-8, so two such names may arrive as one.
 	seen := make(map[snapshot.QueueID]bool, len(list))

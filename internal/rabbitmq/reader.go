@@ -71,7 +71,7 @@ func (r *Reader) readThroughOneNode(ctx context.Context) snapshot.RabbitMQ {
 	if err != nil {
 		return r.down("the management API", err)
 	}
-	queues, err := r.readQueues(ctx, overview.RatesMode != "none" && !overview.DisableStats)
+	queues, err := r.readQueues(ctx, overview)
 	if err != nil {
 		return r.down("the list of queues", err)
 	}
@@ -95,10 +95,10 @@ func (r *Reader) down(what string, err error) snapshot.RabbitMQ {
 }
 
 type overview struct {
-	Version      string                  `json:"rabbitmq_version"`
-	RatesMode    string                  `json:"rates_mode"`
-	DisableStats bool                    `json:"disable_stats"`
-	ObjectTotals struct{ Exchanges int } `json:"object_totals"`
+	Version      string                          `json:"rabbitmq_version"`
+	RatesMode    string                          `json:"rates_mode"`
+	DisableStats bool                            `json:"disable_stats"`
+	ObjectTotals struct{ Exchanges, Queues int } `json:"object_totals"`
 }
 
 var errNotRabbitMQ = errors.New("the answer is JSON, but not RabbitMQ's")
