@@ -71,14 +71,23 @@ func (d *discards) restart(s sample) {
 	d.byLimit, d.redeliveredBefore = d.byRejects, s.totals.Redelivered
 }
 
+// excuseUpTo takes the messages that were unsettled at a poll for ones that a consumer gave back.
+func (d *discards) excuseUpTo(s sample) {
+	d.byRejects = excess{unsettled: max(unsettled(s), d.byRejects.unsettled), gone: d.gone}
+}
+
 func (d *discards) observe(s step, r Reading, peakUnacked int64, settings Settings) {
 	now, recent := s.recent.last(), s.recent.back(1)
 	if consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
 		d.doubtUntil = now.clock + skew
 	}
-	gaveBack := now.Consumers == 0 && now.Ready() > 0
-	if gaveBack || now.clock-s.elapsed < d.doubtUntil {
-		d.byRejects = excess{unsettled: max(unsettled(now), d.byRejects.unsettled), gone: d.gone}
+	gaveBack := now.Consumers == 0 && now.Ready() > 0 && recent.most(consumers) > 0
+	switch {
+	case gaveBack || now.clock-s.elapsed < d.doubtUntil:
+		d.excuseUpTo(now)
+	case recent.most(consumers) == 0 && recent.most(messages) > 0:
+		// Not the latest deliveries: they may have gone to a new consumer that the depth has yet to show.
+		d.excuseUpTo(recent.first())
 	}
 	if recent.span() < skew {
 		return

@@ -31,6 +31,11 @@ func TestLossIsCounted(t *testing.T) {
 			s.run(time.Minute)
 			s.start(250, tick, always(reject))
 		},
+		"a backlog, by a consumer that starts just before a poll": func(s *simulation) {
+			s.publish(300)
+			s.run(71 * time.Second)
+			s.start(250, 0, always(reject))
+		},
 		"half of a backlog that lasts": func(s *simulation) {
 			s.start(50, 2*tick, rejectsOneIn(2, reject))
 			s.run(time.Minute)
