@@ -118,7 +118,8 @@ func TestRequestsOfAPoll(t *testing.T) {
 	s := newStage(t)
 	requests := make(chan string, 1000)
 	s.proxy(func(rw http.ResponseWriter, req *http.Request, broker http.Handler) {
-		if !req.URL.Query().Has("columns") {
+		// The list of queues has a rule, and a test, of its own.
+		if !strings.HasSuffix(req.URL.Path, "/queues") && !req.URL.Query().Has("columns") {
 			t.Errorf("%s asks for every column", req.URL)
 		}
 		requests <- req.URL.Path
