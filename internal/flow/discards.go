@@ -81,6 +81,9 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, settings Settin
 	if consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
 		d.doubtUntil = now.clock + skew
 	}
+	if shrankUnattended(recent) {
+		d.restart(now)
+	}
 	gaveBack := now.Consumers == 0 && now.Ready() > 0 && recent.most(consumers) > 0
 	switch {
 	case gaveBack || now.clock-s.elapsed < d.doubtUntil:
@@ -142,7 +145,9 @@ func (d *discards) provenByLimit(s step, r Reading, stillQueued int64) int64 {
 	redelivered, due := now.totals.Redelivered-d.redeliveredBefore, count*max(1, r.Limits.DeliveryLimit.Value)
 	// Far more redeliveries than are due mean other failures, among which the excess may be chance.
 	matches := redelivered >= due && (redelivered <= 3*due || long.grown().Delivered == 0)
-	isOver := long.grown().Redelivered == 0 && long.least(unsettled) == long.most(unsettled)
+	// Without a consumer, the missing messages may be among those that wait.
+	awaitsConsumer := long.least(consumers) == 0 && long.most(messages) > 0
+	isOver := !awaitsConsumer && long.grown().Redelivered == 0 && long.least(unsettled) == long.most(unsettled)
 	switch {
 	case matches && (isOver || d.byLimit.rises >= risesInALimitProof):
 		return count
@@ -172,6 +177,12 @@ func leftUndelivered(w window) bool {
 	// Not the sum of the two, because the depth may already show what the publish counter has yet to.
 	had = max(had, after.first().totals.Published-before.totals.Published)
 	return 2*(had-after.most(messages)) > 3*w.grown().Delivered
+}
+
+// shrankUnattended reports whether ready messages left a queue that had no consumer and delivered nothing.
+// No reject or delivery limit does that.
+func shrankUnattended(w window) bool {
+	return w.most(consumers) == 0 && w.grown().Delivered == 0 && w.last().Messages < w.first().Ready()
 }
 
 // prefetchVanished reports whether, a skew ago, a consumer that was settling its messages lost most of them at once.

@@ -137,3 +137,35 @@ func TestStopAndPurgeBetweenTwoPolls(t *testing.T) {
 		}
 	}
 }
+
+// Messages that failed once and then succeeded leave as many redeliveries as a delivery limit would.
+func TestStopAfterRetriesIsNoLossToADeliveryLimit(t *testing.T) {
+	for name, stage := range map[string]func(*simulation, *worker){
+		"the consumer held more than any poll saw": func(s *simulation, w *worker) {
+			s.perSecond = 18
+			s.run(time.Minute)
+			s.disconnect(w, never)
+		},
+		"what it gave back is purged": func(s *simulation, w *worker) {
+			w.prefetch = 10
+			s.publish(2000)
+			s.run(2 * time.Minute)
+			s.disconnect(w, never)
+			s.run(time.Minute)
+			s.front, s.ready = nil, nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(20) {
+				s := newSimulation(seed)
+				s.withDeliveryLimit(20)
+				w := s.start(250, tick, failsOnce(3, requeue))
+				s.run(time.Minute + time.Duration(seed)*time.Second)
+				stage(s, w)
+				if s.run(5 * time.Minute); s.discarded() > 0 {
+					t.Errorf("seed %d: counted %d, want 0", seed, s.discarded())
+				}
+			}
+		})
+	}
+}
