@@ -2,11 +2,13 @@ package lab
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -67,12 +69,19 @@ func (c *RabbitMQCluster) prepare(conf []string) error {
 	return c.Nodes[0].startEPMD()
 }
 
-// start lets the first node form the cluster, and the others join it one at a time, so that each finds it complete.
+// start lets the first node form the cluster, and the others join it.
 func (c *RabbitMQCluster) start() error {
-	for _, node := range c.Nodes {
-		if err := node.Start(); err != nil {
-			return err
-		}
+	if err := c.Nodes[0].Start(); err != nil {
+		return err
+	}
+	errs := make([]error, len(c.Nodes)-1)
+	var joining sync.WaitGroup
+	for i, node := range c.Nodes[1:] {
+		joining.Go(func() { errs[i] = node.Start() })
+	}
+	joining.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return err
 	}
 	var members []struct{ Name string }
 	if err := c.Nodes[0].API(http.MethodGet, "nodes?columns=name", nil, &members); err != nil {
