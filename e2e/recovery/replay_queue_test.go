@@ -26,7 +26,8 @@ func springAMQPFromPageToDrained(w rabbitWorld) {
 	explain := ""
 	lab.Await(w.t, "a finding about the error queue", func() bool {
 		p := w.start("check --watch=1s")
-		if _ = p.cmd.Wait(); strings.Contains(p.text(), "--queue=orders.error") {
+		// The broker's statistics may still call the queue empty, which is a finding too.
+		if _ = p.cmd.Wait(); strings.Contains(p.text(), "--queue=orders.error") && !strings.Contains(p.text(), "It is empty") {
 			explain = p.find(`poisonwatch explain .*--queue=orders.error.*`)
 		}
 		return explain != ""

@@ -25,7 +25,16 @@ type VHost struct {
 func (r *RabbitMQ) VHost(t testing.TB, name string) *VHost {
 	t.Helper()
 	v := &VHost{Name: name, t: t, broker: r}
-	v.call(http.MethodPut, v.path("vhosts"), struct{}{})
+	// A loaded cluster of RabbitMQ 3.10 may time out, and leave the virtual host half made.
+	for attempt := 1; ; attempt++ {
+		err := r.API(http.MethodPut, v.path("vhosts"), struct{}{}, nil)
+		if err == nil || attempt == 3 {
+			v.must(err)
+			break
+		}
+		t.Log(err)
+		v.call(http.MethodDelete, v.path("vhosts"), nil)
+	}
 	v.call(http.MethodPut, v.path("permissions", "guest"), permissions{".*", ".*", ".*"})
 	t.Cleanup(func() {
 		v.disconnect()

@@ -44,22 +44,25 @@ func TestStalls(t *testing.T) {
 
 func TestLoss(t *testing.T) {
 	s := newStage(t)
-	s.queues("rejecting", "purged")
+	s.queues("rejecting", "backlog", "purged")
 	s.Queue("unrouted", args(dlx, "missing"))
 	s.Queue("limited", args("queue-type", "quorum", "delivery-limit", 5))
+	s.Publish("backlog", 200, lab.Poison, nil)
 	s.Publish("purged", 1000, lab.Healthy, nil)
 	s.awaitRead()
 
 	s.rejectAll("rejecting", 300)
 	s.rejectAll("unrouted", 40)
+	s.Consume("backlog", 1, always(lab.Reject))
 	s.RequeueLoop("limited")
 	stop := s.Consume("purged", 250, always(lab.Hold))
-	s.await("the prefetch", func() bool { return s.Ready("purged") == 750 })
+	// What is delivered, given back and purged before the statistics show any of it looks just like rejects.
+	s.await("the consumer to be seen", func() bool { return s.Ready("purged") == 750 && s.has("queue_stalled", "purged") })
 	stop()
 	s.await("the prefetch to be back", func() bool { return s.Ready("purged") == 1000 })
 	s.Purge("purged")
 
-	for queue, lost := range map[string]float64{"rejecting": 300, "unrouted": 40, "limited": 1} {
+	for queue, lost := range map[string]float64{"rejecting": 300, "backlog": 200, "unrouted": 40, "limited": 1} {
 		s.awaitValue(lost, "discarded_total", queue)
 	}
 	s.during(settling/2, "a purge is no loss", func() bool { return s.get("discarded_total", "purged") == 0 })
