@@ -26,15 +26,14 @@ func (r *RabbitMQ) VHost(t testing.TB, name string) *VHost {
 	t.Helper()
 	v := &VHost{Name: name, t: t, broker: r}
 	// A loaded cluster of RabbitMQ 3.10 may time out, and leave the virtual host half made.
-	for attempt := 1; ; attempt++ {
+	Await(t, "the virtual host "+name, func() bool {
 		err := r.API(http.MethodPut, v.path("vhosts"), struct{}{}, nil)
-		if err == nil || attempt == 3 {
-			v.must(err)
-			break
+		if err != nil {
+			t.Log(err)
+			v.call(http.MethodDelete, v.path("vhosts"), nil)
 		}
-		t.Log(err)
-		v.call(http.MethodDelete, v.path("vhosts"), nil)
-	}
+		return err == nil
+	})
 	v.call(http.MethodPut, v.path("permissions", "guest"), permissions{".*", ".*", ".*"})
 	t.Cleanup(func() {
 		v.disconnect()
