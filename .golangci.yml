@@ -44,15 +44,8 @@ linters:
         verdicts-do-no-io:
           list-mode: strict
           files:
-            - "**/internal/stall/**"
-            - "**/internal/patience/**"
-            - "**/internal/deadletter/**"
-            - "**/internal/backlog/**"
-            - "**/internal/mirror/**"
-            - "**/internal/queuewatch/**"
-            - "**/internal/topology/**"
-            - "**/internal/flow/**"
-            - "**/internal/errorqueue/**"
+            - "**/internal/judge/**"
+            - "**/internal/record/framework/**"
             - "!$test"
           allow:
             - bytes
@@ -72,49 +65,44 @@ linters:
             - strings
             - time
             - unicode
-            - github.com/poisonwatch/poisonwatch/internal/config
-            - github.com/poisonwatch/poisonwatch/internal/culprit
-            - github.com/poisonwatch/poisonwatch/internal/deadletter
-            - github.com/poisonwatch/poisonwatch/internal/errorqueue
-            - github.com/poisonwatch/poisonwatch/internal/flow
-            - github.com/poisonwatch/poisonwatch/internal/topology
-            - github.com/poisonwatch/poisonwatch/internal/patience
-            - github.com/poisonwatch/poisonwatch/internal/pattern
+            - github.com/poisonwatch/poisonwatch/internal/config/pattern
+            - github.com/poisonwatch/poisonwatch/internal/judge
+            - github.com/poisonwatch/poisonwatch/internal/record/culprit
+            - github.com/poisonwatch/poisonwatch/internal/record/framework
             - github.com/poisonwatch/poisonwatch/internal/snapshot
         broker-clients-stay-in-readers:
           list-mode: lax
           files:
-            - "!**/internal/kafka/**"
-            - "!**/internal/rabbitmq/**"
-            - "!**/internal/remedy/**"
-            - "!**/internal/lab/**"
+            - "!**/internal/read/**"
+            - "!**/internal/command/remedy/**"
+            - "!**/internal/dev/lab/**"
             - "!$test"
           allow:
             - github.com/twmb/franz-go/pkg/sr # talks to a Schema Registry, not to a broker
           deny:
             - pkg: github.com/twmb/franz-go
-              desc: only internal/kafka, internal/remedy and internal/lab talk to Kafka
+              desc: only internal/read/kafka, internal/command/remedy and internal/dev/lab talk to Kafka
             - pkg: github.com/michaelklishin/rabbit-hole
-              desc: only internal/rabbitmq, internal/remedy and internal/lab talk to RabbitMQ
+              desc: only internal/read/rabbitmq, internal/command/remedy and internal/dev/lab talk to RabbitMQ
             - pkg: github.com/rabbitmq/amqp091-go
-              desc: only internal/rabbitmq, internal/remedy and internal/lab talk to RabbitMQ
+              desc: only internal/read/rabbitmq, internal/command/remedy and internal/dev/lab talk to RabbitMQ
         only-the-command-line-writes:
           list-mode: lax
           files:
             - "!**/cmd/exporter/*.go"
           deny:
-            - pkg: github.com/poisonwatch/poisonwatch/internal/remedy
+            - pkg: github.com/poisonwatch/poisonwatch/internal/command/remedy
               desc: only cmd/exporter may import the code that writes to a broker
         tooling-stays-out-of-the-exporter:
           list-mode: lax
           files:
-            - "!**/internal/lab/**"
+            - "!**/internal/dev/lab/**"
             - "!**/cmd/demo/**"
             - "!**/cmd/bench/**"
             - "!**/dashboards/*.go"
             - "!$test"
           deny:
-            - pkg: github.com/poisonwatch/poisonwatch/internal/lab
+            - pkg: github.com/poisonwatch/poisonwatch/internal/dev/lab
               desc: the lab is for tests, the demo and the benchmark
             - pkg: github.com/grafana/grafana-foundation-sdk
               desc: the Grafana SDK is for the dashboard generator
@@ -135,6 +123,6 @@ linters:
     presets: [comments, std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(stall|patience|deadletter|backlog|mirror|queuewatch|topology|flow|errorqueue)/
+        path-except: internal/(judge|record/framework)/
       - linters: [forbidigo, unparam]
         path: _test\.go$

@@ -17,7 +17,6 @@ TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium hel
 TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
-VERDICTS := internal/stall internal/deadletter internal/queuewatch internal/topology internal/flow internal/errorqueue
 
 .PHONY: build dist image test scorecard test-compat lint generate bench bench-sick bench-broker bench-rabbitmq
 
@@ -52,8 +51,8 @@ scorecard:
 # whose KRaft mode is for production. Older brokers lack the newer kinds of group, and cannot lift a delivery limit
 # as the rows on a cluster do.
 test-compat:
-	scripts/with-tools rabbitmq-server=3.13.7 promtool -- $(TEST) ./internal/rabbitmq/...
-	scripts/with-tools rabbitmq-server=3.10.8 promtool -- $(TEST) ./internal/rabbitmq/...
+	scripts/with-tools rabbitmq-server=3.13.7 promtool -- $(TEST) ./internal/read/rabbitmq/...
+	scripts/with-tools rabbitmq-server=3.10.8 promtool -- $(TEST) ./internal/read/rabbitmq/...
 	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=4.0.2 rabbitmq-server=3.13.7' EXCEPT='@cluster|share|streams-protocol'
 	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=3.3.2 rabbitmq-server=3.10.8' EXCEPT='@cluster|share|streams-protocol|848|scaled'
 	scripts/build-promtool3 "$(CACHE)/prometheus-3"
@@ -66,7 +65,7 @@ lint:
 	scripts/with-tools actionlint -- actionlint
 	@# Building the clients runs javac -Xlint:all -Werror.
 	scripts/with-tools $(CLIENTS) -- sh -c 'ruff check --no-cache e2e && ruff format --no-cache --check e2e'
-	@! grep -rnE --include='*.go' --exclude='*_test.go' '^[[:space:]]+go ' $(VERDICTS) || { echo 'A verdict starts no goroutine.'; exit 1; }
+	@! grep -rnE --include='*.go' --exclude='*_test.go' '^[[:space:]]+go ' internal/judge || { echo 'A verdict starts no goroutine.'; exit 1; }
 
 generate:
 	go generate ./...
@@ -82,4 +81,4 @@ bench-broker:
 	scripts/with-tools javac mvn kafka -- env _JAVA_OPTIONS='-Xmx3g -XX:TieredStopAtLevel=4' go run ./cmd/bench -broker -sizes=100000 $(if $(KMINION),-kminion="$(KMINION)")
 
 bench-rabbitmq:
-	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. -benchtime=10x ./internal/rabbitmq
+	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. -benchtime=10x ./internal/read/rabbitmq

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 )
 
-//go:generate go run ../internal/rulepack/generate
+//go:generate go run ../internal/dev/rulesgen
 
 var (
 	//go:embed *.rules.yml

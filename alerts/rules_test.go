@@ -14,7 +14,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/collectors"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 type rule struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"github.com/poisonwatch/poisonwatch/internal/duration"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 )
 
 // Threshold is a figure in an alert's condition that a user can change.

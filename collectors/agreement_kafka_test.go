@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/backlog"
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // kafkaVerdicts is a timeline of verdicts, which fill writes into each poll's result.

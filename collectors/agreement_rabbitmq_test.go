@@ -6,7 +6,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
 	"github.com/poisonwatch/poisonwatch/internal/rulepack"
 )
 

@@ -3,16 +3,16 @@ package collectors
 import (
 	"fmt"
 
-	"github.com/poisonwatch/poisonwatch/internal/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/mirror"
-	"github.com/poisonwatch/poisonwatch/internal/registry"
-	"github.com/poisonwatch/poisonwatch/internal/search"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/read/registry"
+	"github.com/poisonwatch/poisonwatch/internal/record/search"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // NewKafka returns a source for one Kafka cluster. It connects at the first poll.

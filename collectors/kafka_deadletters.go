@@ -3,7 +3,7 @@ package collectors
 import (
 	"cmp"
 
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 )
 
 var (

@@ -3,9 +3,9 @@ package collectors
 import (
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 var (

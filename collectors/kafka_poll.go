@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
-	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 )
 
 // runBeside starts a subtest that mostly waits. Unlike t.Parallel, it does not queue for one of the machine's cores.

@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 )
 
 // ruleFor takes each setting from the first override that matches and has it.

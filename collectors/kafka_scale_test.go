@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 func TestKafkaTenThousandStallsAtOnce(t *testing.T) {

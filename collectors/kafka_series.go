@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/poisonwatch/poisonwatch/internal/stall"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 )
 
 // collect adds series in order of importance, so that the cap takes healthy detail first and never a finding.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
-	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -1,6 +1,6 @@
 package collectors
 
-import "github.com/poisonwatch/poisonwatch/internal/queuewatch"
+import "github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 
 // isWaiting reports whether a queue is stalled, or may have been since before the exporter started.
 // The rules keep an earlier exporter's page for as long as that holds.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 )
 
 // collect adds what alerts rest on whatever the cap, and then as much detail as fits.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/poisonwatch/poisonwatch/collectors"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // committed is a dashboard as Grafana reads it.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // untidyEstate has more old or harmless findings of each kind than a table has rows, and one that matters.

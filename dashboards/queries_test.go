@@ -19,7 +19,7 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // stuckGroup would match nothing, or break the query, if a panel did not treat it as text.

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 func TestCompose(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"text/template"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 func TestChartRefusesWhatItWouldIgnore(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/lab/browser"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab/browser"
 )
 
 // followLink does what the person on call does with a page: open its link on a phone, read, copy and paste.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // TestRunbookCommands runs each RabbitMQ command of the runbooks on a queue of five messages.

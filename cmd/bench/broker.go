@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // An hour has 240 polls at the default interval. A tenth of them are measured, closer together, after as many that warm the broker up.

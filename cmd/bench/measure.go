@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // rounds are measured after one more that warms up. Each is a commit by every group, one poll and one scrape.

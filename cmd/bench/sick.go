@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // The sick cluster runs ten times faster than the defaults. Budgets are for each poll, so the count of polls is as in life.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 const (

@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/poisonwatch/poisonwatch/internal/app"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/serve/app"
 )
 
 // stallAfter is far below the default, so that nobody has to wait.

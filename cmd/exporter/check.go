@@ -11,9 +11,9 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/collectors"
-	"github.com/poisonwatch/poisonwatch/internal/app"
-	"github.com/poisonwatch/poisonwatch/internal/duration"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
+	"github.com/poisonwatch/poisonwatch/internal/serve/app"
+	"github.com/poisonwatch/poisonwatch/internal/serve/report"
 )
 
 // checkCodes are those of a Nagios plugin.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/serve/report"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

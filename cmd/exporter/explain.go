@@ -12,9 +12,9 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/duration"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 
-	"github.com/poisonwatch/poisonwatch/internal/explain"
+	"github.com/poisonwatch/poisonwatch/internal/command/explain"
 )
 
 // question is the flags of explain.

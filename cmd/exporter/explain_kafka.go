@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/explain"
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/explain"
-	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
-	"github.com/poisonwatch/poisonwatch/internal/payload"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/registry"
-	"github.com/poisonwatch/poisonwatch/internal/savefile"
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
+	"github.com/poisonwatch/poisonwatch/internal/read/registry"
+	"github.com/poisonwatch/poisonwatch/internal/record/payload"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/explain"
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/explain"
-	"github.com/poisonwatch/poisonwatch/internal/flood"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
-	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -3,9 +3,9 @@ package main
 import (
 	"context"
 
-	"github.com/poisonwatch/poisonwatch/internal/explain"
-	"github.com/poisonwatch/poisonwatch/internal/flood"
-	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/command/explain"
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -7,10 +7,10 @@ import (
 	"io"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/explain"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/explain"
-	"github.com/poisonwatch/poisonwatch/internal/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/hangup"
+	"github.com/poisonwatch/poisonwatch/internal/serve/hangup"
 )
 
 // commands each register one subcommand and its own flags.

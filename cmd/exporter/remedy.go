@@ -12,7 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/poisonwatch/poisonwatch/internal/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
 )
 
 // hiddenFromRemedies are the shared flags that mean nothing to skip and replay.

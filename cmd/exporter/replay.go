@@ -11,10 +11,10 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/duration"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
-	"github.com/poisonwatch/poisonwatch/internal/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 )
 
 // replayFlags are the flags of replay, as typed.

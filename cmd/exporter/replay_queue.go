@@ -11,12 +11,12 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/flood"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
-	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
-	"github.com/poisonwatch/poisonwatch/internal/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -9,7 +9,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 )
 
 // No connection is made here.

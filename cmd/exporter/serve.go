@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/exporter-toolkit/web"
 	"github.com/prometheus/exporter-toolkit/web/kingpinflag"
 
-	"github.com/poisonwatch/poisonwatch/internal/app"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/hangup"
+	"github.com/poisonwatch/poisonwatch/internal/serve/app"
+	"github.com/poisonwatch/poisonwatch/internal/serve/hangup"
 )
 
 // serveCommand puts its flags at the top level, where `poisonwatch --help` shows them.

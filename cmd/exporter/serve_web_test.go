@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 func TestIdleClientsDoNotKeepPrometheusOut(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 func TestSIGHUPIsCaughtBeforeMostPackagesAreInitialised(t *testing.T) {
@@ -17,7 +17,7 @@ func TestSIGHUPIsCaughtBeforeMostPackagesAreInitialised(t *testing.T) {
 	cmd := exec.Command(lab.BuildExporter(t), "--version")
 	cmd.Env = append(os.Environ(), "GODEBUG=inittrace=1")
 	trace, err := cmd.CombinedOutput()
-	before, after, found := strings.Cut(string(trace), "/internal/hangup ")
+	before, after, found := strings.Cut(string(trace), "/internal/serve/hangup ")
 	if earlier, later := strings.Count(before, "\ninit "), strings.Count(after, "\ninit "); err != nil || !found || 4*earlier > later {
 		t.Errorf("%d packages are initialised before it and %d after (%v)", earlier, later, err)
 	}

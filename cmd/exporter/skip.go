@@ -8,8 +8,8 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/poisonwatch/poisonwatch/internal/duration"
-	"github.com/poisonwatch/poisonwatch/internal/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 )
 
 // skipFlags are the flags of skip, as typed.

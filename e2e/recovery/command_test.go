@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // cli runs poisonwatch for one test, in a folder of that test's own, with the flags that reach its broker.

@@ -23,9 +23,9 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
-	"github.com/poisonwatch/poisonwatch/internal/lab"
-	"github.com/poisonwatch/poisonwatch/internal/report"
+	"github.com/poisonwatch/poisonwatch/internal/serve/report"
 )
 
 // The exported Go API. This file does not compile if a part of it changes.

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // timings are a broker's or a client's default intervals. A run that is faster than life sets them, divided.

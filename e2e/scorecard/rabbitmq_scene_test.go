@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // workQueue is the queue that a row's consumer reads.

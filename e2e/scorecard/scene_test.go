@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // scene is what a row stages its story with. All its durations and rates are those of the story, whatever the speed.

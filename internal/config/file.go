@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/duration"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 )
 
 const maxFileSize = 1 << 20

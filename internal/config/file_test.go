@@ -10,7 +10,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 )
 
 const sample = `poll_interval: 30s

@@ -9,7 +9,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 )
 
 // Detail says which partitions get series of their own.

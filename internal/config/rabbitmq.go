@@ -13,7 +13,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 )
 
 // RabbitMQ is one RabbitMQ cluster.

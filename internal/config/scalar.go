@@ -12,7 +12,7 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/poisonwatch/poisonwatch/internal/duration"
+	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 )
 
 // scalar reads a value by the type of its setting, so "5" from a variable is a number, and 007 in a password is text.

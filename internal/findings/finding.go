@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

@@ -1,9 +1,9 @@
 package findings
 
 import (
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // AddKafka adds a Kafka cluster's findings. flags are the arguments that reach the cluster.

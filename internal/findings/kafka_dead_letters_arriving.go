@@ -2,7 +2,7 @@ package findings
 
 import (
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 )
 
 var kafkaDeadLettersArriving = check[deadLetterTopic]{alerts.KafkaDeadLettersArriving, func(c *cluster, t deadLetterTopic) *Finding {

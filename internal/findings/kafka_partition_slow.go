@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // A slow partition raises no alert. Its finding says why no page has come, and leads to the runbook of the page that may follow.

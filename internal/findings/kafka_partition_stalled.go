@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 var partitionStalled = check[stalledPartition]{alerts.KafkaPartitionStalled, func(c *cluster, p stalledPartition) *Finding {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/poisonwatch/poisonwatch/internal/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 // finding says how long records have waited, what the consumer does, and which record is at fault.

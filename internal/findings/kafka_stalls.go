@@ -1,7 +1,7 @@
 package findings
 
 import (
-	"github.com/poisonwatch/poisonwatch/internal/stall"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 )
 
 // The checks of Kafka consumers that do not move, by what they look at.

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
-	"github.com/poisonwatch/poisonwatch/internal/stall"
 )
 
 func stallFinding(t *testing.T, evidence stall.Stall, suspects bool) Finding {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/backlog"
-	"github.com/poisonwatch/poisonwatch/internal/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 

@@ -3,8 +3,8 @@ package findings
 import (
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
 )
 
 // The checks of RabbitMQ queues.

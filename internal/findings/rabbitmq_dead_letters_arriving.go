@@ -2,7 +2,7 @@ package findings
 
 import (
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 

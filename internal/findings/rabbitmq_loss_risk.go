@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/topology"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 )
 
 var lossRisk = check[queue]{alerts.RabbitMQDeadLetterLossRisk, func(_ *cluster, q queue) *Finding {

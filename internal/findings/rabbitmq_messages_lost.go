@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/flow"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 

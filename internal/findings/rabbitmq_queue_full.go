@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
-	"github.com/poisonwatch/poisonwatch/internal/topology"
 )
 
 var queueFull = check[queue]{alerts.RabbitMQErrorQueueFull, func(_ *cluster, q queue) *Finding {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/flow"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )

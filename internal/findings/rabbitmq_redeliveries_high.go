@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/flow"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 

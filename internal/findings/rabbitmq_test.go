@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/pattern"
-	"github.com/poisonwatch/poisonwatch/internal/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 

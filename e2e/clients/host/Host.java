@@ -8,7 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Runs many small applications in one process. It reads one JSON command a line from standard input, prints one event a
- * line to standard output, and ends when its input closes. internal/lab/clients.go is the other side.
+ * line to standard output, and ends when its input closes. internal/dev/lab/clients.go is the other side.
  */
 final class Host {
     /** What to start. The fields are those of lab.App. */

@@ -1,0 +1,50 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// threeRecords stands in for a partition whose last record may be damaged.
+type threeRecords struct {
+	GroupReader
+	last snapshot.Damage
+}
+
+func (r threeRecords) Scan(_ context.Context, _ snapshot.Fetch, visit func(snapshot.Scanned) bool) snapshot.ScanEnd {
+	for i, damage := range []snapshot.Damage{snapshot.Intact, snapshot.Intact, r.last} {
+		visit(snapshot.Scanned{Record: snapshot.Record{Offset: int64(i)}, LastOffset: int64(i), Damage: damage})
+	}
+	return snapshot.ScanEnd{Next: 3}
+}
+
+// replay --file leaves out a partition's last line, unless that is a bystander.
+func TestASavedFileDoesNotPassAGoodRecordOffAsTheBadOne(t *testing.T) {
+	for damage, want := range map[snapshot.Damage]string{snapshot.Intact: "0 false, 1 false, 2 false, ", snapshot.FailedChecksum: "0 false, 1 true, "} {
+		file, err := savefile.Create(filepath.Join(t.TempDir(), "saved.jsonl"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = file.Close() })
+		a := &GroupAnswer{question: GroupQuestion{Save: file, Progress: func(string, int64, int64) {}}}
+		if _, err := a.walk(t.Context(), threeRecords{last: damage}, &PartitionAnswer{Topic: "orders"}, 0, 2); err != nil {
+			t.Fatal(err)
+		}
+		if err := file.Sync(); err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		err = savefile.Read(file.Path(), func(r savefile.Record) error {
+			got += fmt.Sprintf("%d %t, ", r.Offset, r.Bystander)
+			return nil
+		})
+		if err != nil || got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package explain
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Lists of names are cut to this many.
+const namesShown = 20
+
+// Queue is what is known about one RabbitMQ queue.
+type Queue struct {
+	*queuewatch.Verdict
+	Detail snapshot.QueueDetail
+	// Targets are the error queues that it feeds.
+	Targets []string
+	// HasSafeRoute is set if a message that is rejected now is sure to be kept in one of them.
+	HasSafeRoute bool
+	// Peeked are its oldest messages, if PeekAsked is set and a look was safe.
+	Peeked    []snapshot.Peeked
+	PeekAsked bool
+	// Flood sorts its dead letters. It is nil for a queue that has none to sort.
+	Flood *Flood
+
+	At     time.Time
+	Broker snapshot.Version
+	// API is the root of the management API, for the printed commands.
+	API string
+}
+
+func (q Queue) found() []findings.Finding {
+	return findings.OfQueue(q.Verdict, findings.Settings{Suspects: true})
+}
+
+type queueText struct {
+	Queue
+	out io.Writer
+}
+
+// say writes one line. Anything in it may have come from a broker.
+func (q queueText) say(format string, args ...any) {
+	fmt.Fprintln(q.out, phrase.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (q queueText) heading(text string) { fmt.Fprintf(q.out, "\n%s\n", text) }
+
+func (q queueText) steps(heading string, steps []step) {
+	if len(steps) > 0 {
+		q.heading(heading + " (poisonwatch never runs this)")
+	}
+	for _, s := range steps {
+		q.say("  %s", s.Text)
+		if s.Command != "" {
+			fmt.Fprintf(q.out, "\n    %s\n\n", s.Command)
+		}
+	}
+}
+
+// Write says why the queue is flagged, which message is at fault, and what to do.
+func (q Queue) Write(out io.Writer) {
+	text := queueText{q, out}
+	text.role()
+	text.findings()
+	text.messages()
+	if q.Flood != nil {
+		q.Flood.Write(out)
+	}
+	text.weight()
+	text.traffic()
+	text.limits()
+	text.steps("To bound it", q.boundSteps())
+	text.steps(q.parkSteps())
+}
+
+func (q queueText) role() {
+	q.say("Queue %q in vhost %q (%s, on %s)", q.Name, q.VHost, q.Type, q.Node)
+	switch {
+	case q.Error != nil:
+		q.say("  It is an error queue (%s).", q.Role.Reason)
+		if len(q.Role.Feeders) == 0 {
+			q.say("  No queue dead-letters into it, so applications publish to it themselves.")
+		} else {
+			q.say("  Fed by: %s", quotedList(q.Role.Feeders))
+		}
+	case q.Role.Kind == topology.Delay:
+		q.say("  It is not an error queue, but a retry or delay queue (%s).", q.Role.Reason)
+	default:
+		q.say("  It is not an error queue, but a work queue (%s).", q.Role.Reason)
+	}
+	switch {
+	case len(q.Targets) > 0:
+		q.say("  Its failed messages go to: %s", quotedList(q.Targets))
+	case q.Error == nil && q.Policy != nil && !q.Limits.Exchange.IsSet():
+		q.say("  It has no dead-letter exchange, so a message rejected without requeue is dropped.")
+	}
+}
+
+func quotedList(names []string) string {
+	var words []string
+	for _, name := range names[:min(len(names), namesShown)] {
+		words = append(words, strconv.Quote(name))
+	}
+	if more := len(names) - len(words); more > 0 {
+		words = append(words, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(words, ", ")
+}
+
+func (q queueText) findings() {
+	q.heading("Findings")
+	found := q.found()
+	for _, f := range found {
+		q.say("  %s. %s", f.Title, f.Evidence)
+	}
+	switch {
+	case !q.IsRead():
+		q.say("  Cannot tell: the broker has no statistics for it.")
+	case q.isReturning():
+		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
+	case q.Depth.Unacked > 0 && q.Depth.Ready() > 0 && q.Detail.AckRate == 0:
+		q.say("  Consumers hold messages and settle none right now, while %d more are ready. If that lasts, it is a stall.", q.Depth.Ready())
+	case len(found) == 0:
+		q.say("  None in one reading. A stall, a loop or a flood takes time to see: poisonwatch check watches for them.")
+	}
+}
+
+func (q queueText) weight() {
+	if q.Depth == nil {
+		return
+	}
+	q.heading("Weight")
+	q.say("  %s, %d of them unacknowledged", phrase.Count(q.Depth.Messages, "message"), q.Depth.Unacked)
+	if q.Error == nil {
+		return
+	}
+	w, known := q.Error.Weight()
+	if !known || q.Depth.Messages == 0 {
+		return
+	}
+	switch sample := q.Error.Sample; {
+	case w.HeadersCounted:
+		q.say("  %.0f bytes each, headers included", w.BrokerBytes)
+	case sample != nil:
+		q.say("  %.0f bytes of body and %.0f of headers each, going by the oldest %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
+		q.tally("Dead-lettered as", sample.Deaths)
+		q.tally("Exceptions", sample.Exceptions)
+	case q.Error.SampleFailure != nil:
+		q.say("  %.0f bytes of body each. The broker does not count headers, and they could not be sampled.", w.BrokerBytes)
+	case q.CanSample():
+		q.say("  %.0f bytes of body each. The broker does not count headers: --rabbitmq.sample-headers weighs them.", w.BrokerBytes)
+	default:
+		q.say("  %.0f bytes of body each. The broker does not count headers, and a peek at this queue would not be safe.", w.BrokerBytes)
+	}
+	about := "At least"
+	if w.HeadersCounted || q.Error.Sample != nil {
+		about = "About"
+	}
+	q.say("  %s %s on disk", about, humanize.Bytes(uint64(w.TotalBytes)))
+}
+
+func (q queueText) tally(label string, counts map[string]int) {
+	if len(counts) > 0 {
+		q.say("  %s: %s", label, ranked(counts))
+	}
+}
+
+func (q queueText) traffic() {
+	c, d := q.Counters, q.Detail
+	if c == nil || c.Delivered == 0 && len(d.Consumers) == 0 {
+		return
+	}
+	q.heading("Traffic")
+	q.say("  So far: %d delivered, %d of them again, %d settled", c.Delivered, c.Redelivered, c.Settled)
+	q.say("  A second, now: %.1f delivered, %.1f of them again, %.1f acknowledged", d.DeliverRate, d.RedeliverRate, d.AckRate)
+	for _, consumer := range d.Consumers[:min(len(d.Consumers), namesShown)] {
+		q.say("  Consumer %q of user %q on connection %q, prefetch %d", consumer.Tag, consumer.User, consumer.Connection, consumer.Prefetch)
+	}
+}

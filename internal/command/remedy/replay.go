@@ -1,0 +1,89 @@
+package remedy
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+)
+
+// ReplaysHeader counts how often a message has been replayed.
+const ReplaysHeader = "poisonwatch-replays"
+
+// Replay says which dead letters to send back, and how fast.
+type Replay struct {
+	Options
+	// Exception matches a class with or without its package. Nil selects all.
+	Exception *pattern.Pattern
+	// Source is the topic or queue that the messages failed in. Empty selects all.
+	Source string
+	// Since is the earliest time of failure. Zero selects all.
+	Since time.Time
+	// Limit is the most messages to send. Zero is no limit.
+	Limit int64
+	// To is the target of the messages whose origin is unknown.
+	To string
+	// Rate is in messages a second.
+	Rate int
+}
+
+func (r Replay) filters() bool { return r.Exception != nil || r.Source != "" || !r.Since.IsZero() }
+
+// selects returns Send if the filters take the letter, and otherwise why they do not.
+func (r Replay) selects(letter flood.Letter) Outcome {
+	simpleName := letter.Class[strings.LastIndex(letter.Class, ".")+1:]
+	switch {
+	case r.Exception != nil && !r.Exception.Match(letter.Class) && !r.Exception.Match(simpleName),
+		r.Source != "" && r.Source != letter.Source:
+		return NotSelected
+	case !r.Since.IsZero() && letter.Time.IsZero():
+		return UnknownTime
+	case letter.Time.Before(r.Since):
+		return NotSelected
+	default:
+		return Send
+	}
+}
+
+// ReplayReport is what a replay did, or in a dry run would do.
+type ReplayReport struct {
+	Executed bool `json:"executed"`
+	// Tally is nil if no message could be looked at.
+	*Tally
+	Notices
+	// MayRepeat is how many messages the next run may send again, if this one is killed.
+	MayRepeat int64 `json:"may_repeat"`
+
+	// Targets are the topics that records go to.
+	Targets []Target `json:"targets,omitempty"`
+	// Unreadable counts the offsets in batches that fail their checksum.
+	Unreadable int64 `json:"unreadable,omitempty"`
+
+	// Depth and Feeders describe an error queue when the run began.
+	Depth   *int64   `json:"depth,omitempty"`
+	Feeders []string `json:"feeders,omitempty"`
+}
+
+func newReplayReport() *ReplayReport { return &ReplayReport{Tally: newTally(), Notices: noNotices()} }
+
+// nextCount returns the value of ReplaysHeader for one more replay.
+func nextCount(current string) int64 {
+	n, _ := strconv.ParseInt(current, 10, 31) // a header that is absent, or not a number, counts as none
+	return max(n, 0) + 1
+}
+
+// quoted lists names for a sentence.
+func quoted(names []string) string {
+	const shown = 20
+	var words []string
+	for _, name := range names[:min(len(names), shown)] {
+		words = append(words, strconv.Quote(name))
+	}
+	if more := len(names) - shown; more > 0 {
+		words = append(words, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(words, ", ")
+}

@@ -1,0 +1,97 @@
+package stall
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// topic is the history of one group in one topic.
+type topic struct {
+	name      string
+	rule      Rule
+	log       *topicLog
+	seen      []snapshot.Position
+	positions []position // one for each of seen
+	shareLags map[int32]int64
+	lag       int64
+	lossAt    time.Time
+
+	habit          habit.Habit
+	sizes          commitSizes
+	lastCommitPoll int32
+	hasCommits     bool // in some partition
+	lacksCommits   bool // in some partition
+	backlogAge     backlogAge
+	// unreadable is true while the broker cannot describe the topic.
+	unreadable bool
+
+	// abandoned is true if the group's members no longer subscribe to the topic.
+	abandoned, wasAbandoned bool
+	// orphaned is true if the topic is abandoned only because its subscriber left, while the other members run on.
+	// After a change of plan, a member stays without the topic, or a new one comes without it.
+	orphaned       bool
+	subscribedPoll int32
+	subscribedAt   time.Time
+}
+
+func (t *topic) place(g *group, i int) place {
+	return place{g, t, &t.positions[i], &t.log.partitions[t.positions[i].partition]}
+}
+
+func (t *topic) sumLag(g *group) {
+	t.lag = 0
+	for i := range t.positions {
+		if p := t.place(g, i); p.committed {
+			t.lag += p.lag()
+		}
+	}
+}
+
+func (t *topic) observeSubscription(subscribed bool, g *group, now poll) {
+	t.wasAbandoned = t.abandoned
+	if subscribed {
+		t.abandoned, t.subscribedPoll, t.subscribedAt = false, now.number, now.ended
+	} else if g.seen.SubscriptionKnown {
+		t.abandoned = true
+	}
+	if !t.wasAbandoned {
+		t.orphaned = t.abandoned && g.members.lastLeave > t.subscribedPoll
+	}
+	t.orphaned = t.orphaned && t.abandoned && g.members.lastJoin <= t.subscribedPoll
+}
+
+// align gives each seen position its history. With keepUncommitted, positions without a commit stay though they are
+// not seen. A position with a wait stays for one more poll in any case.
+func (t *topic) align(in snapshot.GroupTopic, keepUncommitted bool) {
+	seen := in.Positions
+	byPartition := func(p snapshot.Position, partition int32) int { return cmp.Compare(p.Partition, partition) }
+	for j := range t.positions {
+		old := &t.positions[j]
+		kept := keepUncommitted && !old.committed
+		if !kept && !old.worthDoubting() {
+			continue
+		}
+		if i, found := slices.BinarySearchFunc(seen, old.partition, byPartition); !found {
+			old.doubted = !kept
+			seen = slices.Insert(slices.Clip(seen), i, snapshot.Position{Partition: old.partition, Unread: !kept})
+		}
+	}
+	t.seen, t.shareLags = seen, in.ShareLags
+	if slices.EqualFunc(t.positions, seen, func(p position, s snapshot.Position) bool { return p.partition == s.Partition }) {
+		return
+	}
+	next := make([]position, len(seen))
+	for i, s := range seen {
+		next[i].partition = s.Partition
+	}
+	for _, old := range t.positions {
+		if i, found := slices.BinarySearchFunc(seen, old.partition, byPartition); found {
+			next[i] = old
+		}
+	}
+	t.positions = next
+}

@@ -1,0 +1,142 @@
+// Package errorqueue judges a RabbitMQ error queue: what bounds it, how many dead letters arrive, what they weigh,
+// and whether they fill the disk. It does no I/O, and takes the time from its readings.
+package errorqueue
+
+import (
+	"math"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Reading is what one poll knows about an error queue.
+type Reading struct {
+	At time.Time
+	*snapshot.Queue
+	Broker snapshot.Version
+	Limits topology.Limits
+	Role   topology.Role
+	// Totals are the queue's counters since the exporter started, without what Rotation leaves out.
+	Totals snapshot.Counters
+	// ConsumerRejects is set if the error queue's own consumer has rejected a message in the last minute.
+	ConsumerRejects bool
+	// FeederRejects counts the rejects, since the last poll, in the queues whose dead letters are sure to come here.
+	// FeederRejectsEver is about how many they have had since the broker's counters began.
+	FeederRejects, FeederRejectsEver int64
+	// DeclaredAt is set for a new queue. Everything that such a queue holds has arrived since.
+	DeclaredAt time.Time
+}
+
+// Verdict is the judgement of one error queue.
+type Verdict struct {
+	// Bound is empty while the limits are unknown.
+	Bound Bound
+	// Full is set if the queue cannot take one more message without dropping or refusing one.
+	Full bool
+	// Arrivals is nil while the depth is unknown.
+	Arrivals *Arrivals
+	Depths   snapshot.Trail
+	// Growth is the trend of the depth over the last minutes, in messages a second.
+	Growth float64
+	// DiskFullIn is nil unless the queue is bringing its node's disk to the limit.
+	DiskFullIn *time.Duration
+
+	Sample        *Sample
+	SampleFailure *snapshot.Problem
+
+	queue          *snapshot.Queue
+	headersCounted bool
+	surging        bool
+}
+
+// RecentWindow is the time that Arrivals.Recent covers.
+const RecentWindow = 15 * time.Minute
+
+// Arrivals counts what has reached an error queue.
+type Arrivals struct {
+	Total, LastMinute, Recent int64
+	// LowerBound is set while some may go unseen.
+	LowerBound bool
+	// PerMinute is the recent course of LastMinute.
+	PerMinute snapshot.Trail
+}
+
+// History is what is remembered of one error queue. The zero value has seen no reading.
+type History struct {
+	// arrivals is nil while the queue has another role.
+	arrivals *arrivals
+	total    int64
+	counted  bool // whether arrivals has ever been started
+
+	totals, perMinute, depths snapshot.Trail
+	depthTrend                trend
+	surge                     surge
+	sample                    *Sample
+	sampleFailure             *snapshot.Problem
+}
+
+// Judge takes a reading and returns the verdict.
+func (h *History) Judge(r Reading, disks *Disks) *Verdict {
+	v := &Verdict{queue: r.Queue, headersCounted: countsHeaders(r.Type, r.Broker)}
+	if r.Policy != nil {
+		v.Bound = r.bound()
+	}
+	if r.Depth == nil {
+		return v
+	}
+	v.Full = v.Bound != "" && v.Bound != NotEnforced && r.atLimit()
+	// A stream drops whole segments, at a size that the API does not show.
+	dropsUnseen := v.Full || r.Limits.Expiring() || r.Type == snapshot.Stream && r.Limits.Capped() || r.ConsumerRejects
+	v.Arrivals = h.countArrivals(r, dropsUnseen)
+
+	messages := float64(r.Depth.Messages)
+	h.depths, h.depthTrend = h.depths.With(r.At, messages), h.depthTrend.with(r.At, messages)
+	if r.Depth.Messages == 0 {
+		h.sample, h.sampleFailure = nil, nil
+	}
+	v.Depths, v.Growth, v.Sample, v.SampleFailure = h.depths, h.depthTrend.perSecond(), h.sample, h.sampleFailure
+	h.surge.observe(r.At, r.Depth.Messages)
+	v.surging = !h.surge.emptyAt.IsZero()
+	v.DiskFullIn = disks.fullIn(v)
+	return v
+}
+
+func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
+	if r.Type == snapshot.Stream {
+		r.Totals.Settled = 0 // reading a stream removes nothing
+	}
+	switch {
+	case h.arrivals != nil:
+	case !r.DeclaredAt.IsZero() && !h.counted:
+		h.arrivals = newArrivals(r.DeclaredAt, snapshot.Depth{}, snapshot.Counters{}, 0)
+		h.totals = h.totals.Extend(r.DeclaredAt, 0, RecentWindow)
+	default:
+		h.arrivals = newArrivals(r.At, *r.Depth, r.Totals, h.total)
+		if c := r.Counters; c != nil {
+			h.arrivals.unreportedBacklog = max(0, r.Depth.Messages+c.Settled-c.Published-r.FeederRejectsEver)
+		}
+	}
+	h.total, h.counted = h.arrivals.observe(evidence{
+		at: r.At, messages: r.Depth.Messages, counters: r.Totals, feederRejects: r.FeederRejects,
+		dropsUnseen: dropsUnseen, replicated: r.Type != snapshot.Classic,
+	}), true
+	h.totals = h.totals.Extend(r.At, float64(h.total), RecentWindow)
+	lastMinute := math.Round(h.totals.Rise(time.Minute))
+	h.perMinute = h.perMinute.With(r.At, lastMinute)
+	return &Arrivals{
+		Total: h.total, LastMinute: int64(lastMinute), Recent: int64(math.Ceil(h.totals.Rise(RecentWindow))),
+		LowerBound: dropsUnseen || r.Counters == nil, PerMinute: h.perMinute,
+	}
+}
+
+// Suspend notes that the queue has another role for now. What it gets meanwhile is not counted.
+func (h *History) Suspend() { h.arrivals = nil }
+
+// Deleted notes that the queue is gone. One declared in its place starts empty, and carries on its count.
+func (h *History) Deleted() {
+	if h.arrivals != nil {
+		h.arrivals.emptied()
+	}
+	*h = History{arrivals: h.arrivals, total: h.total, counted: h.counted, totals: h.totals}
+}

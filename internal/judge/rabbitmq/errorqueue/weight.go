@@ -1,0 +1,79 @@
+package errorqueue
+
+import (
+	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Sample is what the oldest messages of an error queue showed.
+type Sample struct {
+	Messages    int
+	HeaderBytes float64 // mean
+	// Messages by x-death reason, and by exception class.
+	Deaths, Exceptions map[string]int
+}
+
+// A publisher can write any x-death, and only the broker's own reasons may become labels.
+var deathReasons = []string{"rejected", "expired", "maxlen", "delivery_limit"}
+
+func summarize(messages []snapshot.Peeked) *Sample {
+	s := &Sample{Messages: len(messages), Deaths: map[string]int{}, Exceptions: map[string]int{}}
+	for _, m := range messages {
+		s.HeaderBytes += float64(m.HeaderBytes)
+		if len(m.Deaths) > 0 {
+			reason := m.Deaths[0].Reason
+			if !slices.Contains(deathReasons, reason) {
+				reason = "other"
+			}
+			s.Deaths[reason]++
+		}
+		if class := deadletter.ExceptionClass(m.Headers); class != "" {
+			s.Exceptions[class]++
+		}
+	}
+	s.HeaderBytes /= float64(len(messages))
+	return s
+}
+
+// Weight is the size of an error queue.
+type Weight struct {
+	// BrokerBytes is the broker's own figure for a message: the body, or with HeadersCounted all of it.
+	BrokerBytes    float64
+	HeadersCounted bool
+	// HeaderBytes is 0 unless they were sampled.
+	HeaderBytes float64
+	// TotalBytes estimates the whole queue on disk.
+	TotalBytes float64
+}
+
+// The broker's own bytes on disk for each message, as measured from 3.10 to 4.2.
+var overhead = map[snapshot.QueueType]float64{snapshot.Classic: 200, snapshot.Quorum: 280}
+
+// Weight returns false if the broker did not give the queue's bytes.
+func (v *Verdict) Weight() (Weight, bool) {
+	q := v.queue
+	if q.BodyBytes == nil {
+		return Weight{}, false
+	}
+	w := Weight{HeadersCounted: v.headersCounted}
+	if q.Depth.Messages == 0 {
+		return w, true
+	}
+	w.BrokerBytes = float64(*q.BodyBytes) / float64(q.Depth.Messages)
+	if v.Sample != nil {
+		w.HeaderBytes = v.Sample.HeaderBytes
+	}
+	w.TotalBytes = (w.BrokerBytes + w.HeaderBytes + overhead[q.Type]) * float64(q.Depth.Messages)
+	return w, true
+}
+
+// Sampled records a peek at the queue's oldest messages, or why it failed, and amends the latest verdict.
+func (h *History) Sampled(v *Verdict, messages []snapshot.Peeked, failure *snapshot.Problem) {
+	if len(messages) > 0 {
+		h.sample = summarize(messages)
+	}
+	h.sampleFailure = failure
+	v.Sample, v.SampleFailure = h.sample, failure
+}

@@ -1,0 +1,207 @@
+// Package flow judges how messages move through one RabbitMQ queue: whether they stall, circle, fail or vanish.
+// It has only the queue's depth and counters to go by. It does no I/O, and takes the time from its readings.
+package flow
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Settings are the user's choices for one queue.
+type Settings struct {
+	LoopAfter, StallAfter time.Duration
+	// ExactStallAfter is set if the user gave this queue its own StallAfter. No patience is then added.
+	ExactStallAfter bool
+	// AlwaysOnByName is set if AlwaysOn was given for this queue's exact name, and not for a pattern.
+	AlwaysOn, AlwaysOnByName bool
+}
+
+// Reading is what one poll knows about a queue whose depth and counters were read.
+type Reading struct {
+	At time.Time
+	*snapshot.Queue
+	Cluster Cluster
+	Limits  topology.Limits
+	Role    topology.Kind
+	// Retries is set if rejected messages come back by dead-lettering. AwaitingRetry is how many are on their way.
+	Retries       bool
+	AwaitingRetry int64
+	// RejectsVanish is set if a rejected message is sure to be deleted.
+	RejectsVanish bool
+	// Acknowledged is set for a stream that has a consumer which acknowledges.
+	Acknowledged bool
+}
+
+// Verdict is the judgement of one queue's flow.
+type Verdict struct {
+	// Totals are the counters since the exporter started, less its own peeks. Grown is their growth at this poll.
+	Totals, Grown snapshot.Counters
+	// Rejected counts the messages that this poll showed to have been rejected.
+	Rejected int64
+	// Finished counts those that it showed to have left for good: settled, or rejected and not retried.
+	Finished int64
+	// ConsumerRejects is set if a consumer has rejected a message in the last minute.
+	ConsumerRejects bool
+	// Returned counts, since the exporter started, the times that a message came back to the queue.
+	Returned int64
+	// Discarded counts, since the exporter started, the messages that are proven to have been deleted.
+	Discarded int64
+	// HeldDeadLetters is the least that the queue has held in the last seconds. Those that only pass through do not count.
+	HeldDeadLetters int64
+	// HasHadConsumer is set once a consumer has been seen, or its traffic.
+	HasHadConsumer bool
+	// Circling is nil until the queue has had a message returned.
+	Circling *Circling
+	// Wait is nil unless messages wait and none is settled.
+	Wait *Wait
+}
+
+// step is what happened to a queue between two readings.
+type step struct {
+	at time.Time
+	// recent ends with this reading.
+	recent window
+	// elapsed is the time since the previous reading, or 0 if a poll or some traffic may have been missed in between.
+	// gap is that time in any case.
+	elapsed, gap time.Duration
+	grown        snapshot.Counters
+	// returned counts the messages that came back, and finished those that left for good: settled or dead-lettered.
+	returned, finished int64
+	// onlyPeeks is set if the deliveries were all fetches, from a queue that no application is known to fetch from.
+	onlyPeeks bool
+}
+
+func (s step) clock() time.Duration { return s.recent.last().clock }
+
+// History is what is remembered of one queue's flow.
+type History struct {
+	settings Settings
+	meter    meter
+	recent   window
+	// lastAt is the time of the previous reading. missed is set if a poll since then could not read the queue.
+	lastAt time.Time
+	missed bool
+	// peakUnacked is the most that its consumers have been seen to hold.
+	peakUnacked int64
+
+	rejects    rejects
+	rejectedAt time.Time
+	returned   int64
+	loop       loop
+	stall      stall
+	stream     streamReader
+	discards   discards
+}
+
+// NewHistory starts a queue's history. The traffic of a queue that has just been declared counts from its first message.
+func NewHistory(settings Settings, justDeclared bool) *History {
+	h := &History{settings: settings}
+	if justDeclared {
+		h.meter.last, h.recent = &snapshot.Counters{}, window{{}}
+	}
+	return h
+}
+
+// Missed notes a poll that could not read the queue.
+func (h *History) Missed() { h.missed = true }
+
+// Peeked notes the exporter's own look at some messages, which is not traffic.
+func (h *History) Peeked(messages []snapshot.Peeked) {
+	h.meter.ownPeeks = snapshot.Counters{Fetched: int64(len(messages))}
+	for _, m := range messages {
+		if m.Redelivered {
+			h.meter.ownPeeks.Redelivered++
+		}
+	}
+}
+
+// Redeclared returns the history of a queue that is declared in place of this one. Only the totals carry on.
+func (h *History) Redeclared() *History {
+	next := NewHistory(h.settings, true)
+	next.meter.totals, next.returned = h.meter.totals, h.returned
+	next.recent[0].totals = h.meter.totals
+	next.rejects.restart(next.recent[0])
+	next.discards.total = h.discards.total
+	next.discards.restart(next.recent[0])
+	return next
+}
+
+// Judge takes a reading and returns the verdict.
+func (h *History) Judge(r Reading) *Verdict {
+	s, continuous := h.advance(r)
+	v := &Verdict{Totals: h.meter.totals, Grown: s.grown}
+	if r.Type == snapshot.Stream {
+		// Reading a stream removes nothing and returns nothing, so it can only stall.
+		h.stall.observe(h.stream.asQueue(s, r, h.settings), r, h.settings)
+		v.Finished, v.Wait, v.HasHadConsumer = s.grown.Settled, h.stall.verdict(r, h.settings), h.stall.hadConsumer
+		return v
+	}
+	if !continuous {
+		h.rejects.restart(s.recent.last())
+		h.discards.restart(s.recent.last())
+	}
+	h.peakUnacked = max(h.peakUnacked, r.Depth.Unacked)
+	v.Rejected = h.rejects.observe(s, h.peakUnacked)
+	if v.Rejected > 0 && r.Depth.Consumers > 0 { // without a consumer, they are somebody's peeks
+		h.rejectedAt = r.At
+	}
+	s.returned, s.finished = classify(s, r, v.Rejected)
+	h.returned += s.returned
+	h.loop.observe(s, r, h.settings)
+	h.stall.observe(s, r, h.settings)
+	h.discards.observe(s, r, h.peakUnacked, h.settings)
+
+	v.HasHadConsumer = h.stall.hadConsumer
+	v.HeldDeadLetters = s.recent.back(1).least(func(each sample) int64 { return each.HeldDeadLetters })
+	v.ConsumerRejects = r.At.Sub(h.rejectedAt) < time.Minute
+	v.Finished, v.Returned, v.Discarded, v.Wait = s.finished, h.returned, h.discards.total, h.stall.verdict(r, h.settings)
+	if h.returned > 0 || h.meter.totals.Redelivered > 0 {
+		v.Circling = h.loop.verdict(s.clock())
+	}
+	return v
+}
+
+// advance adds a reading to the meter and the window.
+func (h *History) advance(r Reading) (s step, continuous bool) {
+	s.at = r.At
+	s.grown, continuous = h.meter.read(r.At, *r.Counters, r.Cluster)
+	if !h.lastAt.IsZero() {
+		s.gap = r.At.Sub(h.lastAt)
+	}
+	if continuous && !h.missed {
+		s.elapsed = s.gap
+	}
+	now := sample{Depth: *r.Depth, totals: h.meter.totals}
+	if len(h.recent) > 0 {
+		now.clock = h.recent.last().clock + s.elapsed
+	}
+	if !continuous {
+		h.recent = nil
+	}
+	h.recent, h.lastAt, h.missed = h.recent.with(now), r.At, false
+	s.recent = h.recent
+	s.onlyPeeks = s.grown.Fetched > 0 && s.grown.Fetched == s.grown.Delivered && !isPolled(*r.Counters)
+	return s, continuous
+}
+
+// isPolled reports whether an application gets the queue's messages by basic.get, and settles them.
+func isPolled(c snapshot.Counters) bool {
+	const leastSettled = 10 // a person may take a few
+	return c.Settled >= leastSettled && 2*c.Fetched >= c.Delivered
+}
+
+// classify sorts a step's traffic into messages that came back and messages that left for good.
+func classify(s step, r Reading, rejected int64) (returned, finished int64) {
+	if s.onlyPeeks && r.Role != topology.Work {
+		return 0, s.grown.Settled
+	}
+	// Redeliveries alone would include those that are settled at once, as 4.2 marks a quorum queue's dead letters.
+	// Unsettled deliveries alone would include rejects into an error queue.
+	returned = max(0, min(s.grown.Redelivered, s.grown.Delivered-s.grown.Settled))
+	if r.Retries {
+		return returned + rejected, s.grown.Settled // a message that comes back from a retry queue is not marked as redelivered
+	}
+	return returned, s.grown.Settled + rejected
+}

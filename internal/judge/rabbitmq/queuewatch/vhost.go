@@ -1,0 +1,125 @@
+package queuewatch
+
+import (
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/errorqueue"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// judged is one queue on its way to a verdict.
+type judged struct {
+	Verdict
+	inGraph *topology.Queue
+	past    *history
+	// published counts the new messages that were published to it since the last poll.
+	published int64
+}
+
+// judgeVHost judges every queue's role and flow first, because an error queue's arrivals depend on its feeders' rejects.
+func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, cluster flow.Cluster) []Verdict {
+	graph := topology.Connect(queues, snap.Topology.VHosts[queues[0].VHost])
+	listed := make([]judged, 0, len(queues))
+	for _, q := range queues {
+		j := judged{inGraph: q, past: t.queues[q.QueueID]}
+		if !j.past.lastListed.Equal(t.now) {
+			continue
+		}
+		j.Verdict = Verdict{
+			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(), HasSureTarget: q.HasSureTarget(), RoutesEveryKey: q.RoutesEveryKey(),
+			Role: graph.Role(q, t.cfg.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
+		}
+		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
+		t.judgeFlow(&j, snap, cluster)
+		listed = append(listed, j)
+	}
+	rejects, rejectsEver := t.feederRejects(listed)
+	republished := republishedBySource(listed)
+	verdicts := make([]Verdict, 0, len(listed))
+	for i := range listed {
+		j := &listed[i]
+		if !t.cfg.Queues.Allows(j.Name) {
+			continue
+		}
+		if j.Flow != nil {
+			j.past.outcomes.Add(t.now, j.Flow, republished[j.Name])
+			j.Outcomes = j.past.outcomes
+		}
+		t.judgeErrorQueue(j, snap.Version, rejects[j.inGraph], rejectsEver[j.inGraph])
+		if j.Error != nil || j.Depth != nil {
+			j.past.matters = j.Error != nil || j.Stall() != nil || j.InLoop()
+		}
+		verdicts = append(verdicts, j.Verdict)
+	}
+	return verdicts
+}
+
+func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster) {
+	if j.Counters == nil {
+		j.past.flow.Missed()
+		return
+	}
+	j.Flow = j.past.flow.Judge(flow.Reading{
+		At: t.now, Queue: j.Queue, Cluster: cluster, Limits: j.Limits, Role: j.Role.Kind,
+		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry,
+		RejectsVanish: j.RejectsVanish(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
+	})
+	grown := j.Flow.Grown
+	if j.Role.Kind == topology.Error {
+		grown = j.past.rotation.Without(t.now, j.Queue, grown)
+	}
+	j.published, j.past.totals = grown.Published, j.past.totals.Plus(grown)
+}
+
+// feederRejects returns, for each queue, the rejects that are sure to have been dead-lettered into it:
+// since the last poll, and about how many since the broker's counters began.
+func (t *Tracker) feederRejects(listed []judged) (sinceLastPoll, ever map[*topology.Queue]int64) {
+	sinceLastPoll, ever = map[*topology.Queue]int64{}, map[*topology.Queue]int64{}
+	for i := range listed {
+		j := &listed[i]
+		if j.Flow == nil {
+			continue
+		}
+		rejected := j.past.rejectsAwaitingRoute + j.Flow.Rejected
+		j.past.rejectsAwaitingRoute = 0
+		if j.HasSureTarget {
+			sinceLastPoll[j.inGraph], ever[j.inGraph] = rejected, max(0, j.Counters.Unsettled()-j.Depth.Unacked)
+		} else if j.past.isYoung(t.now) {
+			j.past.rejectsAwaitingRoute = rejected
+		}
+	}
+	return topology.Forward(sinceLastPoll), topology.Forward(ever)
+}
+
+// republishedBySource counts, by the name of a work queue, what was published to the error queue that is named after it.
+// That is how Spring's RepublishMessageRecoverer and MassTransit fail a message: they acknowledge it, and publish a copy.
+func republishedBySource(listed []judged) map[string]int64 {
+	republished := map[string]int64{}
+	for i := range listed {
+		if j := &listed[i]; j.Role.NamedAfter != "" {
+			republished[j.Role.NamedAfter] += j.published
+		}
+	}
+	return republished
+}
+
+func (t *Tracker) judgeErrorQueue(j *judged, broker snapshot.Version, feederRejects, feederRejectsEver int64) {
+	h := j.past
+	if j.Role.Kind != topology.Error {
+		if h.errors != nil && h.policyKnown {
+			h.errors.Suspend()
+		}
+		return
+	}
+	if h.errors == nil {
+		h.errors = &errorqueue.History{}
+	}
+	r := errorqueue.Reading{
+		At: t.now, Queue: j.Queue, Broker: broker, Limits: j.Limits, Role: j.Role, Totals: h.totals,
+		ConsumerRejects: j.Flow != nil && j.Flow.ConsumerRejects, FeederRejects: feederRejects, FeederRejectsEver: feederRejectsEver,
+	}
+	if h.isYoung(t.now) {
+		r.DeclaredAt = h.declaredAt
+	}
+	j.Error = h.errors.Judge(r, &t.disks)
+}

@@ -1,0 +1,139 @@
+package culprit
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/poisonwatch/poisonwatch/internal/record/payload"
+)
+
+// hiddenName stands in a path for a name that may be data.
+const hiddenName = "*"
+
+// wording writes the sentence for a difference.
+type wording struct {
+	*norm
+	// reveal names every field. Without it a name is shown only if most learned records have it, since a map's keys can be data.
+	reveal bool
+}
+
+// publicReason files every difference of a key or a header under that part.
+func (d difference) publicReason() Reason {
+	switch {
+	case d.slot == nil || d.slot.part == valuePart || d.found == payload.Framed && d.reason != FormatChanged || d.reason == NewValue || d.reason == NewField:
+		return d.reason
+	case d.slot.part == keyPart:
+		return OddKey
+	default:
+		return OddHeader
+	}
+}
+
+func (w wording) describe(d difference) string {
+	switch {
+	case d.slot == nil:
+		return d.phrase + ", " + w.unlike(d)
+	case d.found == payload.Framed && d.phrase != "":
+		return w.subject(d.slot) + " " + d.phrase
+	case d.reason == NewField && d.newName != "":
+		return fmt.Sprintf("%s has a new %s%s, %s%s", w.subject(d.slot), noun(d.slot), w.revealed(" %q", d.newName), w.unlike(d), d.phrase)
+	case d.reason == NewField:
+		return fmt.Sprintf("%s is set, %s%s", w.subject(d.slot), w.unlike(d), d.phrase)
+	case d.reason == NewValue:
+		return fmt.Sprintf("%s has a new value, %s%s", w.subject(d.slot), w.unlike(d), d.phrase)
+	case d.reason == FieldRenamed:
+		return fmt.Sprintf("%s was renamed%s, %s", w.subject(d.slot), w.heir(d), w.unlike(d))
+	case d.phrase != "":
+		return fmt.Sprintf("%s %s, %s", w.subject(d.slot), d.phrase, w.unlike(d))
+	case d.found == payload.Null && d.slot == w.value:
+		return "the value is null (a tombstone), " + w.unlike(d)
+	case !isContent(d.found) || d.usual == payload.Absent:
+		return fmt.Sprintf("%s is %s, %s", w.subject(d.slot), d.found, w.unlike(d))
+	case d.slot.isPayload():
+		return fmt.Sprintf("%s is %s and not %s, %s", w.subject(d.slot), d.found.Format(), d.usual.Format(), w.unlike(d))
+	default:
+		return fmt.Sprintf("%s is %s and not %s, %s", w.subject(d.slot), d.found, d.usual, w.unlike(d))
+	}
+}
+
+// unlike says how many records the difference rests on, as in "unlike all 1,000 earlier records".
+func (w wording) unlike(d difference) string {
+	which := "earlier"
+	if w.ownRecords {
+		which = "other"
+	}
+	others, kind := d.support-d.seen, ""
+	if d.withinKind {
+		kind = " of its kind"
+	}
+	switch {
+	case others <= 0:
+		return "and there is no good record to compare it with"
+	case others == 1:
+		return fmt.Sprintf("unlike the one %s record%s", which, kind)
+	case d.seen == 0:
+		return fmt.Sprintf("unlike all %s %s records%s", humanize.Comma(int64(others)), which, kind)
+	default:
+		return fmt.Sprintf("unlike %s %s records%s", humanize.Comma(int64(others)), which, kind)
+	}
+}
+
+func (w wording) heir(d difference) string {
+	if !w.reveal && d.isRespelling() {
+		return " to another spelling"
+	}
+	return w.revealed(" to %q", d.newName)
+}
+
+func (w wording) revealed(format, name string) string {
+	if !w.reveal {
+		return ""
+	}
+	return fmt.Sprintf(format, name[:min(len(name), maxNameBytes)])
+}
+
+func noun(s *slot) string {
+	if s.part == headerPart && s.role == whole {
+		return "header"
+	}
+	return "field"
+}
+
+// subject names a slot, as in `field "items[].price"`, `header "type"` or `the key`.
+func (w wording) subject(s *slot) string {
+	path := strings.TrimPrefix(w.path(s), ".")
+	if path == "" {
+		return [...]string{valuePart: "the value", keyPart: "the key", headerPart: "the record"}[s.part]
+	}
+	what := [...]string{valuePart: "field", keyPart: "key field", headerPart: "header"}[s.part]
+	if strings.Trim(path, hiddenName+".[]") == "" {
+		return "a " + what
+	}
+	return what + " " + strconv.Quote(path)
+}
+
+func (w wording) path(s *slot) string {
+	switch {
+	case s.isPayload():
+		return ""
+	case s.role == element:
+		return w.path(s.parent) + "[]"
+	case s.role == field && (w.reveal || w.mostHave(s) || s.parent.kinds[payload.Protobuf] != nil && s.parent.kinds[payload.Object] == nil):
+		return w.path(s.parent) + "." + s.name
+	default:
+		return w.path(s.parent) + "." + hiddenName
+	}
+}
+
+func (w wording) mostHave(s *slot) bool {
+	var have recordSet
+	for kind, t := range s.kinds {
+		if t != nil && payload.Kind(kind) != payload.Absent {
+			have.addAll(&t.holders)
+		}
+	}
+	return have.size() > max(1, w.records/2)
+}

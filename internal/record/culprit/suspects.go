@@ -1,0 +1,152 @@
+package culprit
+
+import (
+	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/record/payload"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const (
+	// Faults and lesser differences are each followed up to maxSuspects, so that a flood of oddities cannot crowd a fault out.
+	maxSuspects = 200
+	// placesKept is how many records are named for one difference. The rest are counted.
+	placesKept  = 3
+	maxHarmless = 2000
+	noOffset    = -1
+)
+
+// identity is the same for two records that differ from the norm in the same way.
+type identity struct {
+	reason  Reason
+	slot    *slot
+	found   payload.Kind
+	value   uint64
+	text    string
+	aborted bool
+}
+
+func (d difference) identity() identity {
+	id := identity{reason: d.reason, slot: d.slot, found: d.found, value: d.value, text: d.newName[:min(len(d.newName), maxNameBytes)]}
+	if d.reason != Malformed && d.reason != NewField && d.reason != NewValue {
+		id.text += d.phrase
+	}
+	return id
+}
+
+// place is where a record lies.
+type place struct {
+	offset, lastOffset int64
+	behind             int
+}
+
+func (p place) holds(offset int64) bool {
+	return offset >= p.offset && offset <= max(p.offset, p.lastOffset)
+}
+
+// A suspect is one difference, and the records that have it.
+type suspect struct {
+	difference
+	aborted   bool
+	places    []place
+	records   int
+	lastNoted int64 // the offset of the last of those records
+}
+
+// lineup follows the differences of a run of records from one norm.
+type lineup struct {
+	*norm
+	suspects []*suspect // in the order in which they first appeared
+	byID     map[identity]*suspect
+	faults   int   // how many of the suspects are faults
+	named    int64 // a record that is always kept among a suspect's places
+	examined int   // the records so far, without the aborted ones
+	// harmless holds the new fields and values that came in a record with nothing else wrong.
+	// They do not make a later record a new kind of event, so they cannot hide its fault.
+	harmless map[identity]bool
+}
+
+func newLineup(n *norm) *lineup {
+	return &lineup{norm: n, named: noOffset, byID: map[identity]*suspect{}, harmless: map[identity]bool{}}
+}
+
+// examine compares the next record, and returns its differences.
+func (l *lineup) examine(record snapshot.Scanned) []difference {
+	differences := l.differences(record)
+	for _, d := range differences {
+		if !record.Aborted || d.grade == fault {
+			l.note(d, record.Aborted, place{record.Offset, record.LastOffset, l.examined})
+		}
+	}
+	if !record.Aborted {
+		l.examined++
+	}
+	return differences
+}
+
+func (l *lineup) differences(record snapshot.Scanned) []difference {
+	switch record.Damage {
+	case snapshot.FailedChecksum:
+		return []difference{{reason: Checksum, grade: fault, phrase: "fails its checksum"}}
+	case snapshot.Undecodable:
+		return []difference{{reason: Checksum, grade: fault, phrase: "cannot be decompressed or split into records"}}
+	case snapshot.OverLimit:
+		return []difference{{reason: Size, grade: mild, phrase: "is too large to compare"}}
+	}
+	c := l.compare(record, false)
+	var known []difference
+	fresh := slices.DeleteFunc(c.differences, func(d difference) bool {
+		isKnown := l.harmless[d.identity()]
+		if isKnown {
+			known = append(known, d)
+		}
+		return isKnown
+	})
+	onlyGains := !slices.ContainsFunc(fresh, func(d difference) bool { return d.isOfFields() && d.reason != NewField })
+	onlyValues := !slices.ContainsFunc(fresh, difference.isOfFields)
+	for _, d := range fresh {
+		if len(l.harmless) < maxHarmless && (d.reason == NewField && onlyGains || d.reason == NewValue && onlyValues) {
+			l.harmless[d.identity()] = true
+		}
+	}
+	return append(interpret(fresh, c.knownEvent), known...)
+}
+
+func (l *lineup) note(d difference, aborted bool, at place) {
+	id := d.identity()
+	id.aborted = aborted
+	s := l.byID[id]
+	isNamed := at.holds(l.named)
+	if s == nil {
+		if isFull := d.grade == fault && l.faults >= maxSuspects || d.grade != fault && len(l.suspects)-l.faults >= maxSuspects; isFull && !isNamed {
+			return
+		}
+		if d.grade == fault {
+			l.faults++
+		}
+		d.newName = string([]byte(d.newName[:min(len(d.newName), maxNameBytes)]))
+		s = &suspect{difference: d, aborted: aborted}
+		l.byID[id], l.suspects = s, append(l.suspects, s)
+	}
+	if s.records > 0 && s.lastNoted == at.offset {
+		return // another element of the same array
+	}
+	s.records, s.lastNoted = s.records+1, at.offset
+	if len(s.places) == 0 || isNamed || d.grade == fault && d.reason != IncompatibleSchema && len(s.places) < placesKept {
+		s.places = append(s.places, at)
+	}
+}
+
+// firsts adds up the records that were the first to differ in some way. Each counts with its weightiest difference.
+func (l *lineup) firsts(weight func(*suspect) float64) (sum float64) {
+	previous, counted := int64(-1), 0.0
+	for _, s := range l.suspects {
+		if s.places[0].offset != previous {
+			previous, counted = s.places[0].offset, 0
+		}
+		if w := weight(s); w > counted && !s.aborted {
+			sum, counted = sum+w-counted, w
+		}
+	}
+	return sum
+}
