@@ -31,7 +31,7 @@ func (s shop) handle(settled, rejected float64) {
 
 // rabbitSnapshots is a timeline of snapshots, which the real tracker judges.
 func rabbitSnapshots(stage func(shop)) timeline {
-	tracker := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{Scheme: "http", Host: "rabbitmq:15672"}))
+	tracker := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{Scheme: "http", Host: "rabbitmq:15672"}).Verdicts())
 	return func(elapsed time.Duration) result {
 		queue := func(name string, arguments snapshot.QueueSettings, consumers int64) snapshot.Queue {
 			return snapshot.Queue{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 var (
@@ -48,9 +49,9 @@ func collectDeadLetters(out *series, counts deadletter.Counts) {
 
 func blames(class string) string {
 	switch {
-	case deadletter.BlamesDependency(class):
+	case framework.BlamesDependency(class):
 		return "dependency"
-	case deadletter.BlamesRecord(class):
+	case framework.BlamesRecord(class):
 		return "record"
 	default:
 		return "unknown"

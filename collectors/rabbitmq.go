@@ -23,7 +23,7 @@ func NewRabbitMQ(cfg config.RabbitMQ, opts Options) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	tracker := queuewatch.NewTracker(cfg)
+	tracker := queuewatch.NewTracker(cfg.Verdicts())
 	p := &rabbitPoller{reader: reader, tracker: tracker, cfg: cfg}
 	return newSource("rabbitmq", cfg.Name, cfg.MaxSeries, p, opts), nil
 }

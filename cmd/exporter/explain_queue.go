@@ -30,7 +30,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	defer reader.Close()
 	// A queue that is asked for by name is explained whatever the filters say.
 	cluster.VHosts, cluster.Queues = pattern.Filter{}, pattern.Filter{}
-	tracker := queuewatch.NewTracker(cluster)
+	tracker := queuewatch.NewTracker(cluster.Verdicts())
 	queue, route, problems, err := readQueue(ctx, reader, tracker, snapshot.QueueID{VHost: asked.vhost, Name: asked.queue})
 	if err != nil {
 		return err
@@ -131,9 +131,9 @@ func findQueue(verdicts []queuewatch.Verdict, topology snapshot.Topology, id sna
 	case len(elsewhere) > 0:
 		return nil, fmt.Errorf("queue %q is in the vhosts %q: pick one with --vhost", id.Name, elsewhere)
 	case id.VHost != "" && topology.Current && topology.VHosts[id.VHost] == nil:
-		return nil, explain.NotFound("vhost", id.VHost, slices.Collect(maps.Keys(topology.VHosts)))
+		return nil, phrase.NotFound("vhost", id.VHost, slices.Collect(maps.Keys(topology.VHosts)))
 	}
-	return nil, explain.NotFound("queue", id.Name, names)
+	return nil, phrase.NotFound("queue", id.Name, names)
 }
 
 func problemError(problems ...snapshot.Problem) error {

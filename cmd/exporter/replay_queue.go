@@ -60,7 +60,7 @@ func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.Rabb
 		if !snap.Up {
 			return remedy.VHost{}, problemError(snap.Problems...)
 		}
-		verdicts := queuewatch.NewTracker(cluster).Judge(snap)
+		verdicts := queuewatch.NewTracker(cluster.Verdicts()).Judge(snap)
 		errorQueue, err := findQueue(verdicts, snap.Topology, id)
 		if err == nil && !snap.Topology.Current {
 			err = errors.New("the exchanges and bindings could not be read")

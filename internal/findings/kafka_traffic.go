@@ -7,6 +7,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 // The checks of Kafka's dead letters and lag, by what they look at.
@@ -75,9 +76,9 @@ func namedException(class string) string {
 func (t deadLetterTopic) wayOut(c *cluster, exception string) []Step {
 	first := "Find the cause: explain sorts the dead letters by exception and source."
 	switch {
-	case deadletter.BlamesDependency(exception):
+	case framework.BlamesDependency(exception):
 		first = "Something that the consumer calls is failing, and the records are probably good. Stop the consumer until it is back: records wait safely in the source topic."
-	case deadletter.BlamesRecord(exception):
+	case framework.BlamesRecord(exception):
 		first = "The consumer cannot read these records. Look for a release of the producer or the consumer at the time this began, and roll it back."
 	}
 	replay := append(append([]string{"poisonwatch", "replay"}, c.flags...), "--topic="+t.Name)

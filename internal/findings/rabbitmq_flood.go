@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster, q queue) *Finding {
@@ -37,9 +37,9 @@ var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster
 
 func queueFloodAdvice(class string) string {
 	switch {
-	case deadletter.BlamesDependency(class):
+	case framework.BlamesDependency(class):
 		return "Something that the consumer calls is failing, and the messages are probably good. Stop the consumer until it is back."
-	case deadletter.BlamesRecord(class):
+	case framework.BlamesRecord(class):
 		return "The consumer cannot read these messages. Look for a release of the producer or the consumer at the time this began, and roll it back."
 	default:
 		return "Read the feeder's consumer log. Time-outs mean a failed dependency; messages that cannot be parsed mean a release."

@@ -21,7 +21,7 @@ func classicQueue(vhost, name string, depth snapshot.Depth, counters snapshot.Co
 
 // watchQueues polls every 15 s for a time, and returns the last poll's findings as "severity title vhost/queue".
 func watchQueues(settings Settings, length time.Duration, at func(second int64) []snapshot.Queue) (lines []string) {
-	tracker, source := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{})), Source{}
+	tracker, source := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{}).Verdicts()), Source{}
 	for second := int64(0); second <= int64(length.Seconds()); second += 15 {
 		source = Source{Settings: settings, Health: snapshot.Health{At: time.Unix(1_800_000_000+second, 0), Up: true}}
 		source.AddRabbitMQ(nil, tracker.Judge(snapshot.RabbitMQ{Health: source.Health, Queues: at(second)}))

@@ -12,8 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 // How many groups of dead letters the text shows, and how many of those get advice. The JSON has them all.
@@ -94,9 +94,9 @@ func (f *Flood) setGroups(sorter *flood.Sorter, replay ReplayLine) {
 
 func floodAdvice(class string) string {
 	switch {
-	case deadletter.BlamesDependency(class):
+	case framework.BlamesDependency(class):
 		return "This points to a dependency that is slow or down, not to the messages. Replay them once it is back."
-	case deadletter.BlamesRecord(class):
+	case framework.BlamesRecord(class):
 		return "The consumer could not read these messages. Look for a release of the producer or the consumer just before the first one. " +
 			"They fail again until the consumer can read them."
 	case class == "expired" || class == "maxlen":

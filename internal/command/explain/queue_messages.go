@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -68,7 +68,7 @@ func (q Queue) shownMessages() []shownMessage {
 			// Celery has the ID and the name of a task in headers, and Spring the class of a body.
 			MessageID: cmp.Or(m.MessageID, headerText(m, "id")), Type: cmp.Or(m.Type, headerText(m, "__TypeId__"), headerText(m, "task")),
 			CorrelationID: m.CorrelationID, Exchange: m.Exchange, RoutingKey: m.RoutingKey, Timestamp: m.Timestamp.UTC(), Redelivered: m.Redelivered,
-			Exception: deadletter.ExceptionClass(m.Headers), BodyBytes: m.BodyBytes, Body: string(m.Body),
+			Exception: framework.ExceptionClass(m.Headers), BodyBytes: m.BodyBytes, Body: string(m.Body),
 		}
 		for _, d := range m.Deaths[:min(len(m.Deaths), namesShown)] {
 			each.Deaths = append(each.Deaths, shownDeath{d.Queue, d.Reason, d.Count, d.Exchange, d.RoutingKeys, d.At.UTC()})

@@ -1,3 +1,4 @@
+// Package explain answers a person's question about one group, topic or queue: what is wrong, and what to do.
 package explain
 
 import (
@@ -49,7 +50,7 @@ func (t Target) group(snap *snapshot.Kafka) (*snapshot.Group, error) {
 	case snap.HasGroup(t.Group) || !snap.AllGroups:
 		return nil, fmt.Errorf("group %q could not be read", t.Group)
 	default:
-		return nil, fmt.Errorf("%w\nKafka also hides a group from a user who lacks Describe on it", NotFound("group", t.Group, snap.GroupNames))
+		return nil, fmt.Errorf("%w\nKafka also hides a group from a user who lacks Describe on it", phrase.NotFound("group", t.Group, snap.GroupNames))
 	}
 }
 
@@ -96,7 +97,7 @@ func (t Target) topics(snap *snapshot.Kafka, g *snapshot.Group) ([]snapshot.Grou
 	if len(names) == 0 {
 		names = topicNames(snap)
 	}
-	return nil, fmt.Errorf("in group %q: %w", g.Name, NotFound("topic", t.Topic, names))
+	return nil, fmt.Errorf("in group %q: %w", g.Name, phrase.NotFound("topic", t.Topic, names))
 }
 
 func topicNames(snap *snapshot.Kafka) (names []string) {

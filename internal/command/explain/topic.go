@@ -123,7 +123,7 @@ func unreadError(problems map[int32]snapshot.Problem) error {
 func (q TopicQuestion) find(snap *snapshot.Kafka) (*snapshot.Topic, error) {
 	switch topic := snap.Topic(q.Topic); {
 	case topic == nil:
-		return nil, errors.Join(NotFound("topic", q.Topic, topicNames(snap)), errors.New("a topic is also hidden from a user who lacks Describe on it"))
+		return nil, errors.Join(phrase.NotFound("topic", q.Topic, topicNames(snap)), errors.New("a topic is also hidden from a user who lacks Describe on it"))
 	case len(topic.Logs) == 0:
 		return nil, fmt.Errorf("topic %q could not be read", q.Topic)
 	case int(q.Partition) >= len(topic.Logs):

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	decoding "github.com/poisonwatch/poisonwatch/internal/record/payload"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -40,7 +40,7 @@ type shownRecord struct {
 }
 
 func show(r snapshot.Record) shownRecord {
-	own := deadletter.WithoutFailure(r.Headers)
+	own := framework.WithoutFailure(r.Headers)
 	var names []string
 	for _, h := range own[:min(len(own), headersShown)] {
 		names = append(names, excerpt([]byte(h.Name)))
@@ -55,7 +55,7 @@ func show(r snapshot.Record) shownRecord {
 	}
 	return shownRecord{
 		at: r.Time, row: []string{fmt.Sprint(r.Offset), clock(r.Time), fmt.Sprint(len(r.Value), " B"), format, strings.Join(names, ", ")},
-		payloads: payloadLines(r), deadLetter: len(own) < len(r.Headers), sourceTime: deadletter.KeepsSourceTime(r.Headers),
+		payloads: payloadLines(r), deadLetter: len(own) < len(r.Headers), sourceTime: framework.KeepsSourceTime(r.Headers),
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -45,7 +45,7 @@ func TestEachKafkaFrameworkGivesItsOriginAndLosesItsHeaders(t *testing.T) {
 		if letter.Source != "orders" || !reflect.DeepEqual(letter.Example.Origin, &Position{2, 7}) {
 			t.Errorf("%s: source %q, origin %v", name, letter.Source, letter.Example.Origin)
 		}
-		if got := deadletter.WithoutFailure(record.Headers); !reflect.DeepEqual(got, own) {
+		if got := framework.WithoutFailure(record.Headers); !reflect.DeepEqual(got, own) {
 			t.Errorf("%s keeps %q", name, got)
 		}
 	}
@@ -53,7 +53,7 @@ func TestEachKafkaFrameworkGivesItsOriginAndLosesItsHeaders(t *testing.T) {
 
 func TestAnApplicationKeepsHeadersThatAnotherFrameworkWouldUse(t *testing.T) {
 	own := headers("source_topic", "upstream", "attempts", "1", "exception-type", "none", "retry_count", "0")
-	if got := deadletter.WithoutFailure(append(headers("__connect.errors.topic", "orders"), own...)); !reflect.DeepEqual(got, own) {
+	if got := framework.WithoutFailure(append(headers("__connect.errors.topic", "orders"), own...)); !reflect.DeepEqual(got, own) {
 		t.Errorf("keeps %q", got)
 	}
 }
@@ -67,7 +67,7 @@ func TestAnApplicationsOwnSourceTopicIsNoOrigin(t *testing.T) {
 		if source := OfRecord(0, snapshot.Record{Headers: own}).Source; source != "" {
 			t.Errorf("%q: source %q", own, source)
 		}
-		if got := deadletter.WithoutFailure(own); !reflect.DeepEqual(got, own) {
+		if got := framework.WithoutFailure(own); !reflect.DeepEqual(got, own) {
 			t.Errorf("%q keeps %q", own, got)
 		}
 	}

@@ -5,7 +5,7 @@ package flood
 import (
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -45,13 +45,13 @@ type Position struct {
 
 // OfRecord reads a record of a dead-letter topic.
 func OfRecord(partition int32, record snapshot.Record) Letter {
-	origin := deadletter.OriginOf(record.Headers)
+	origin := framework.OriginOf(record.Headers)
 	letter := Letter{
-		Class: deadletter.ExceptionClass(record.Headers), Source: origin.Topic,
-		Time: record.Time, SourceTime: deadletter.KeepsSourceTime(record.Headers),
+		Class: framework.ExceptionClass(record.Headers), Source: origin.Topic,
+		Time: record.Time, SourceTime: framework.KeepsSourceTime(record.Headers),
 		Example: Example{At: &Position{partition, record.Offset}},
 	}
-	if failed, known := deadletter.FailedAt(record.Headers); known {
+	if failed, known := framework.FailedAt(record.Headers); known {
 		letter.Time = failed
 	}
 	if origin.HasOffset {

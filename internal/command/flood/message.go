@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -28,11 +28,11 @@ func RouterOf(snap *snapshot.RabbitMQ, vhost string) Router {
 // OfMessage reads a message of a RabbitMQ error queue. A framework's headers come before the broker's:
 // a message that a framework has republished may still carry the x-death of a delay queue that it came through.
 func OfMessage(m snapshot.Peeked, errorQueue string, route Router) Letter {
-	letter := Letter{Class: deadletter.ExceptionClass(m.Headers), Time: m.Timestamp, SourceTime: !m.Timestamp.IsZero()}
+	letter := Letter{Class: framework.ExceptionClass(m.Headers), Time: m.Timestamp, SourceTime: !m.Timestamp.IsZero()}
 	letter.Example = Example{RoutingKey: m.RoutingKey, MessageID: m.MessageID}
 	death, died := fatalDeath(m.Deaths, errorQueue)
-	exchange, routingKey, republished := deadletter.OriginalRoute(m.Headers)
-	switch named := deadletter.FailedQueue(m.Headers); {
+	exchange, routingKey, republished := framework.OriginalRoute(m.Headers)
+	switch named := framework.FailedQueue(m.Headers); {
 	case named != "":
 		letter.Source = named
 	case republished:
@@ -45,7 +45,7 @@ func OfMessage(m snapshot.Peeked, errorQueue string, route Router) Letter {
 			letter.Example.RoutingKey = death.RoutingKeys[0] // the others are those of a CC header
 		}
 	}
-	if failed, known := deadletter.FailedAt(m.Headers); known {
+	if failed, known := framework.FailedAt(m.Headers); known {
 		letter.Time, letter.SourceTime = failed, false
 	}
 	return letter
@@ -113,6 +113,6 @@ func IsReplayExchange(name string) bool { return replayExchange.MatchString(name
 // SentByRun reports whether a run of a replay has already had this message in hand.
 func SentByRun(m snapshot.Peeked, run string) bool {
 	byRun := func(exchange string) bool { return strings.HasPrefix(exchange, ReplayPrefix+run) }
-	original, _, _ := deadletter.OriginalRoute(m.Headers)
+	original, _, _ := framework.OriginalRoute(m.Headers)
 	return byRun(m.Exchange) || byRun(original) || slices.ContainsFunc(m.Deaths, func(d snapshot.Death) bool { return byRun(d.Exchange) })
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -47,7 +47,7 @@ type lineup struct {
 // Add takes a dead letter and its record.
 func (s *Suspects) Add(letter Letter, record snapshot.Record) {
 	which := kind{letter.Class, letter.Source}
-	if deadletter.BlamesDependency(letter.Class) || s.kinds[which] == nil && len(s.kinds) >= maxGroups {
+	if framework.BlamesDependency(letter.Class) || s.kinds[which] == nil && len(s.kinds) >= maxGroups {
 		return
 	}
 	if s.kinds == nil {
@@ -56,7 +56,7 @@ func (s *Suspects) Add(letter Letter, record snapshot.Record) {
 	if s.kinds[which] == nil {
 		s.kinds[which] = &lineup{}
 	}
-	record.Headers = deadletter.WithoutFailure(record.Headers)
+	record.Headers = framework.WithoutFailure(record.Headers)
 	if record.Size() > maxComparedBytes {
 		return
 	}

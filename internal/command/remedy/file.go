@@ -7,7 +7,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 // fileSource is a file that skip or explain has saved. Nothing keeps its progress.
@@ -57,7 +57,7 @@ func (s *fileSource) each(ctx context.Context, visit func(candidate) error) erro
 			return errInterrupted
 		}
 		c := candidate{
-			Letter: flood.Letter{Class: deadletter.ExceptionClass(record.Headers), Source: record.Topic, Time: record.Time},
+			Letter: flood.Letter{Class: framework.ExceptionClass(record.Headers), Source: record.Topic, Time: record.Time},
 			record: record.Record, partition: record.Partition,
 		}
 		if offset, found := s.skipped[partition{record.Topic, record.Partition}]; found && offset == record.Offset {

@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"github.com/poisonwatch/poisonwatch/internal/command/explain"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
@@ -94,7 +93,7 @@ func (c *cluster) topic(name string) (*snapshot.Topic, error) {
 		for _, t := range c.snap.Topics {
 			names = append(names, t.Name)
 		}
-		return nil, fmt.Errorf("%w\nKafka also hides a topic from a user who lacks Describe on it", explain.NotFound("topic", name, names))
+		return nil, fmt.Errorf("%w\nKafka also hides a topic from a user who lacks Describe on it", phrase.NotFound("topic", name, names))
 	}
 	if len(topic.Logs) == 0 {
 		return nil, errors.Join(fmt.Errorf("topic %q could not be read", name), problemsError(c.snap.Problems))

@@ -8,7 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -58,7 +58,7 @@ func copyOf(d amqp.Delivery) amqp.Publishing {
 // freshCopyOf is copyOf without the traces of the failure, and with one more replay counted.
 func freshCopyOf(d amqp.Delivery) amqp.Publishing {
 	message := copyOf(d)
-	isFailure := deadletter.FailureHeaders(slices.Collect(maps.Keys(d.Headers)))
+	isFailure := framework.FailureHeaders(slices.Collect(maps.Keys(d.Headers)))
 	maps.DeleteFunc(message.Headers, func(name string, _ any) bool { return isFailure(name) })
 	message.Headers[ReplaysHeader] = nextCount(fmt.Sprint(message.Headers[ReplaysHeader]))
 	return message

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/command/explain"
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
@@ -185,7 +184,7 @@ func (s *skipping) checkGroup(ctx context.Context) error {
 	switch {
 	case listing == nil && s.found.offset == noCommit:
 		s.report.harm("%v. Kafka also forgets a stopped group that has never committed. If the name is right, the commit creates the group.",
-			explain.NotFound("group", s.Group, s.snap.GroupNames))
+			phrase.NotFound("group", s.Group, s.snap.GroupNames))
 	case listing == nil:
 	case strings.EqualFold(listing.GroupType, "share"):
 		return fmt.Errorf("group %q is a share group, which has no commit to move. The broker gives up on a record by itself, at the group's delivery limit", s.Group)

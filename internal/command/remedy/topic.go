@@ -8,8 +8,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -109,12 +109,12 @@ func (s *topicSource) each(ctx context.Context, visit func(candidate) error) err
 
 func (s *topicSource) candidate(partition int32, record snapshot.Record) candidate {
 	c := candidate{Letter: flood.OfRecord(partition, record), record: record, partition: unknownPartition}
-	c.group = deadletter.OriginOf(record.Headers).Group
+	c.group = framework.OriginOf(record.Headers).Group
 	if origin := c.Example.Origin; origin != nil {
 		c.partition = origin.Partition
 	}
 	s.untimed = s.untimed || c.SourceTime
-	c.record.Headers = deadletter.WithoutFailure(record.Headers)
+	c.record.Headers = framework.WithoutFailure(record.Headers)
 	if s.progress.isSent(*c.Example.At) {
 		c.excluded = AlreadySent
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -50,7 +51,7 @@ func (t *Tally) wantsLook(topic *snapshot.Topic, now time.Time) bool {
 	other := t.others[topic.Name]
 	if other == nil || other.id.Follow(topic.ID) {
 		never := func(string) bool { return false }
-		other = &otherTopic{id: topic.ID, namedRetry: TopicName(topic.Name, never, never).Kind == Retry}
+		other = &otherTopic{id: topic.ID, namedRetry: framework.TopicName(topic.Name, never, never).Kind == framework.Retry}
 		t.others[topic.Name] = other
 	}
 	if other.look == nil && !now.Before(other.lookAt) {
@@ -62,7 +63,7 @@ func (t *Tally) wantsLook(topic *snapshot.Topic, now time.Time) bool {
 }
 
 func (s Settings) mayLookAt(name string) bool {
-	internal := kafkaInternal.MatchString(name) || strings.HasPrefix(name, "_") || strings.HasSuffix(name, ".internal")
+	internal := framework.IsInternalTopic(name) || strings.HasPrefix(name, "_") || strings.HasSuffix(name, ".internal")
 	return !s.ByNameOnly && !internal && s.Topics.Allows(name) && !s.DeadLetters.Exclude.Match(name)
 }
 
@@ -114,11 +115,11 @@ func (t *Tally) settleLook(topic *snapshot.Topic, snap *snapshot.Kafka) {
 	if l.newest == nil {
 		return
 	}
-	if other.retryDelay = retryDelay(*l.newest); other.retryDelay > 0 || other.namedRetry || !hasFailureHeaders(l.newest.Headers) {
+	if other.retryDelay = framework.RetryDelay(*l.newest); other.retryDelay > 0 || other.namedRetry || !framework.HasFailureHeaders(l.newest.Headers) {
 		return
 	}
 	// A record that says it came from this very topic, or from the topic that this one mirrors, was replayed.
-	if origin := OriginOf(l.newest.Headers).Topic; origin == topic.Name || strings.HasSuffix(topic.Name, "."+origin) && snap.Topic(origin) == nil {
+	if origin := framework.OriginOf(l.newest.Headers).Topic; origin == topic.Name || strings.HasSuffix(topic.Name, "."+origin) && snap.Topic(origin) == nil {
 		return
 	}
 	dead := t.addTopic(topic.Name, l.cursor, reasonByRecords)

@@ -20,7 +20,7 @@ func springLetter(source, group string, offset int64) []snapshot.Header {
 
 func springRetry(due time.Time) []snapshot.Header {
 	millis := binary.BigEndian.AppendUint64(nil, uint64(due.UnixMilli()))[2:]
-	return headers("kafka_original-topic", "orders", "kafka_exception-fqcn", "a.BadDate", retryDueHeader, string(millis))
+	return headers("kafka_original-topic", "orders", "kafka_exception-fqcn", "a.BadDate", "retry_topic-backoff-timestamp", string(millis))
 }
 
 func TestTopicsAreFoundByTheirNewestRecord(t *testing.T) {

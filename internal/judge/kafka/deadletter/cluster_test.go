@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -96,10 +97,18 @@ func (c *cluster) answers(fetches []snapshot.Fetch) (answers []snapshot.Fetched)
 				record.Headers = c.headers(offset)
 			}
 			if c.topics[f.Topic].logs[f.Partition][offset] == 'r' {
-				out.Records = append(out.Records, Condense(record))
+				out.Records = append(out.Records, framework.Condense(record))
 			}
 		}
 		answers = append(answers, out)
 	}
 	return answers
+}
+
+func headers(pairs ...string) []snapshot.Header {
+	var out []snapshot.Header
+	for pair := range slices.Chunk(pairs, 2) {
+		out = append(out, snapshot.Header{Name: pair[0], Value: []byte(pair[1])})
+	}
+	return out
 }

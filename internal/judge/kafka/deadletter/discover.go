@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -29,7 +30,7 @@ func (s Settings) classify(name string, snap *snapshot.Kafka) (reason string, so
 	if sources, paired := s.Sources[name]; paired {
 		return "paired with a source in the configuration", slices.Clone(sources)
 	}
-	match := TopicName(name, func(topic string) bool { return snap.Topic(topic) != nil }, snap.HasGroup)
+	match := framework.TopicName(name, func(topic string) bool { return snap.Topic(topic) != nil }, snap.HasGroup)
 	if match.Source != "" {
 		sources = []string{match.Source}
 	}
@@ -37,7 +38,7 @@ func (s Settings) classify(name string, snap *snapshot.Kafka) (reason string, so
 		return "included by the configuration", sources
 	}
 	throughSource := match.Source != "" && s.Topics.Allows(match.Source) && !s.Topics.Exclude.Match(name)
-	if match.Kind != DeadLetter || !s.Topics.Allows(name) && !throughSource {
+	if match.Kind != framework.DeadLetter || !s.Topics.Allows(name) && !throughSource {
 		return "", nil
 	}
 	return match.Reason, sources

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -78,12 +79,12 @@ type failedRecord struct {
 }
 
 // flowFor returns the flow of an origin, or nil. A letter that names no origin belongs to the topic's only source.
-func (t *Tally) flowFor(dead *deadTopic, origin Origin, snap *snapshot.Kafka) *flow {
+func (t *Tally) flowFor(dead *deadTopic, origin framework.Origin, snap *snapshot.Kafka) *flow {
 	if origin.Topic == "" {
 		if len(dead.sources) != 1 {
 			return nil
 		}
-		origin = Origin{Topic: dead.sources[0], Group: t.groupOf(dead, dead.sources[0], snap)}
+		origin = framework.Origin{Topic: dead.sources[0], Group: t.groupOf(dead, dead.sources[0], snap)}
 	}
 	key := flowKey{source: origin.Topic}
 	if snap.HasGroup(origin.Group) {
@@ -100,7 +101,7 @@ func (t *Tally) flowFor(dead *deadTopic, origin Origin, snap *snapshot.Kafka) *f
 	return f
 }
 
-func (t *Tally) addToFlow(dead *deadTopic, origin Origin, snap *snapshot.Kafka) {
+func (t *Tally) addToFlow(dead *deadTopic, origin framework.Origin, snap *snapshot.Kafka) {
 	f := t.flowFor(dead, origin, snap)
 	if dead.lastFlow = f; f == nil {
 		return
@@ -134,7 +135,7 @@ func (t *Tally) addEstimateToFlow(dead *deadTopic, letters int64, followsLetter 
 	}
 	f := dead.lastFlow
 	if !followsLetter && len(dead.flows) != 1 || f == nil {
-		f = t.flowFor(dead, Origin{}, snap)
+		f = t.flowFor(dead, framework.Origin{}, snap)
 	}
 	if f != nil {
 		f.addLetters(letters, snap.At)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -38,9 +39,9 @@ func (t *Tally) DeadLettered(group, topic string, partition int32, offset int64)
 
 // noteOrigins remembers where a dead letter came from, and returns its first origin. The origin has
 // the group filled in where that can be told, and no topic if the letter names none that exists.
-func (t *Tally) noteOrigins(dead *deadTopic, record snapshot.Record, snap *snapshot.Kafka) Origin {
-	var first Origin
-	for i, hop := range hopsOf(record.Headers) {
+func (t *Tally) noteOrigins(dead *deadTopic, record snapshot.Record, snap *snapshot.Kafka) framework.Origin {
+	var first framework.Origin
+	for i, hop := range framework.HopsOf(record.Headers) {
 		// Anyone can write a header, so it counts only if it names a topic.
 		source := snap.Topic(hop.Topic)
 		if source == nil || source.Name == dead.name {
@@ -60,7 +61,7 @@ func (t *Tally) noteOrigins(dead *deadTopic, record snapshot.Record, snap *snaps
 	return first
 }
 
-func (index originIndex) add(hop Origin, id snapshot.TopicID) {
+func (index originIndex) add(hop framework.Origin, id snapshot.TopicID) {
 	key := originKey{hop.Group, hop.Topic, hop.Partition}
 	known := index[key]
 	if known == nil || known.id.Follow(id) {

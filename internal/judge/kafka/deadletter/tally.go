@@ -1,3 +1,4 @@
+// Package deadletter finds the Kafka topics that hold dead letters, and counts the ones that arrive.
 package deadletter
 
 import (

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -56,11 +57,11 @@ type deadTopic struct {
 }
 
 func (d *deadTopic) addLetter(record snapshot.Record, source string) {
-	class := cmp.Or(ExceptionClass(record.Headers), UnknownClass)
+	class := cmp.Or(framework.ExceptionClass(record.Headers), UnknownClass)
 	countClass(d.exceptions, class)
 	d.classes.add(class, source)
 	d.total++
-	if hasFailureHeaders(record.Headers) {
+	if framework.HasFailureHeaders(record.Headers) {
 		d.unmarkedLead--
 	} else {
 		d.unmarkedLead++

@@ -3,7 +3,7 @@ package errorqueue
 import (
 	"slices"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -29,7 +29,7 @@ func summarize(messages []snapshot.Peeked) *Sample {
 			}
 			s.Deaths[reason]++
 		}
-		if class := deadletter.ExceptionClass(m.Headers); class != "" {
+		if class := framework.ExceptionClass(m.Headers); class != "" {
 			s.Exceptions[class]++
 		}
 	}

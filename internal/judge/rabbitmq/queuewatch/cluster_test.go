@@ -2,13 +2,12 @@ package queuewatch
 
 import (
 	"flag"
-	"net/url"
 	"os"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -24,8 +23,10 @@ type cluster struct {
 	verdicts     []Verdict
 }
 
+var defaults = flow.Settings{StallAfter: 5 * time.Minute, LoopAfter: time.Minute}
+
 func newCluster() *cluster {
-	return &cluster{Tracker: NewTracker(config.DefaultRabbitMQ(&url.URL{})), at: time.Unix(1_800_000_000, 0), exchanges: snapshot.Exchanges{}}
+	return &cluster{Tracker: NewTracker(Settings{FlowOf: func(snapshot.QueueID) flow.Settings { return defaults }}), at: time.Unix(1_800_000_000, 0), exchanges: snapshot.Exchanges{}}
 }
 
 type option func(*snapshot.Queue)

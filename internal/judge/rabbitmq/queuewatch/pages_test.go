@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -49,10 +48,20 @@ func (s *simulation) deploy(gap time.Duration) {
 	}
 }
 
-func (s *simulation) override(o config.QueueOverride) {
-	o.Queue = pattern.Must("work")[0]
-	s.cfg.Overrides = append(s.cfg.Overrides, o)
+// override changes the settings of the queues that match the pattern.
+func (c *cluster) override(queues string, change func(*flow.Settings)) {
+	matching := pattern.Must(queues)[0]
+	c.settings.FlowOf = func(id snapshot.QueueID) flow.Settings {
+		settings := defaults
+		if matching.Match(id.Name) {
+			change(&settings)
+			settings.AlwaysOnByName = settings.AlwaysOn && id.Name == queues
+		}
+		return settings
+	}
 }
+
+func alwaysOn(s *flow.Settings) { s.AlwaysOn = true }
 
 // incidents each end where the trouble begins. The settings are the defaults.
 var incidents = map[string]struct {
@@ -102,7 +111,7 @@ var incidents = map[string]struct {
 	"failures fill the prefetch":   {func(s *simulation) { s.brisk(10, 1).handle = always(keep) }, "blocked", 17 * time.Minute},
 	"hung before the exporter ran": {func(s *simulation) { s.start(1, 0, always(hang)); s.publish(430) }, "blocked", 41 * time.Minute},
 	"hung, with a stall_after of its own": {func(s *simulation) {
-		s.override(config.QueueOverride{StallAfter: new(2 * time.Minute)})
+		s.override("work", func(s *flow.Settings) { s.StallAfter, s.ExactStallAfter = 2*time.Minute, true })
 		s.start(1, 0, always(hang))
 		s.publish(430)
 	}, "blocked", 3 * time.Minute},
@@ -121,7 +130,7 @@ var incidents = map[string]struct {
 		s.poison(w, crash)
 	}, "crash_loop", 61 * time.Minute},
 	"an always-on consumer stops": {func(s *simulation) {
-		s.override(config.QueueOverride{AlwaysOn: new(true)})
+		s.override("work", alwaysOn)
 		s.disconnect(s.brisk(10, 1), never)
 	}, "down", 6 * time.Minute},
 }
@@ -236,7 +245,7 @@ var lookAlikes = map[string]func(*simulation){
 		s.run(2 * time.Hour)
 	},
 	"an always-on consumer that is deployed while it is slow": func(s *simulation) {
-		s.override(config.QueueOverride{AlwaysOn: new(true)})
+		s.override("work", alwaysOn)
 		s.start(1, 8*time.Minute, always(ack))
 		s.publish(100)
 		s.run(7 * time.Minute)
@@ -290,7 +299,7 @@ func TestAlwaysOnCoversOnlyAnErrorQueueThatIsNamedOrWasConsumed(t *testing.T) {
 		{"payments.dlq", 0, "down"},
 	} {
 		cluster := newCluster()
-		cluster.cfg.Overrides = []config.QueueOverride{{Queue: pattern.Must(c.pattern)[0], AlwaysOn: new(true)}}
+		cluster.override(c.pattern, alwaysOn)
 		cluster.queue("payments", consumed, to("payments.dlq"))
 		dead := cluster.queue("payments.dlq", consumed)
 		for range c.consumedFor / time.Minute {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
@@ -63,20 +63,27 @@ func (v *Verdict) Circling() *flow.Circling {
 // InLoop reports whether the same messages keep coming back to the queue.
 func (v *Verdict) InLoop() bool { return v.Circling() != nil && v.Circling().Loop }
 
+// Settings say which queues are judged, and how.
+type Settings struct {
+	VHosts, Queues pattern.Filter
+	ErrorQueues    pattern.Amendment
+	FlowOf         func(snapshot.QueueID) flow.Settings
+}
+
 // Tracker judges one cluster.
 type Tracker struct {
-	cfg     config.RabbitMQ
-	queues  map[snapshot.QueueID]*history
-	members membership
-	disks   errorqueue.Disks
-	now     time.Time
+	settings Settings
+	queues   map[snapshot.QueueID]*history
+	members  membership
+	disks    errorqueue.Disks
+	now      time.Time
 	// lastTopology is from the previous poll.
 	lastTopology snapshot.Topology
 }
 
-// NewTracker returns a tracker with no history. It reads only the settings that are about verdicts.
-func NewTracker(cfg config.RabbitMQ) *Tracker {
-	return &Tracker{cfg: cfg, queues: map[snapshot.QueueID]*history{}}
+// NewTracker returns a tracker with no history.
+func NewTracker(settings Settings) *Tracker {
+	return &Tracker{settings: settings, queues: map[snapshot.QueueID]*history{}}
 }
 
 // Judge returns a verdict for each watched queue. A cluster that is down gives none, and keeps its history.
@@ -106,11 +113,11 @@ func (t *Tracker) listedQueues(snap *snapshot.RabbitMQ) map[string][]*topology.Q
 	vhosts := map[string][]*topology.Queue{}
 	for i := range snap.Queues {
 		q := &snap.Queues[i]
-		if !t.cfg.VHosts.Allows(q.VHost) {
+		if !t.settings.VHosts.Allows(q.VHost) {
 			continue
 		}
 		if t.queues[q.QueueID] == nil {
-			t.queues[q.QueueID] = newHistory(t.now, t.flowSettings(q.QueueID), t.wouldHaveSeen(q.VHost))
+			t.queues[q.QueueID] = newHistory(t.now, t.settings.FlowOf(q.QueueID), t.wouldHaveSeen(q.VHost))
 		}
 		vhosts[q.VHost] = append(vhosts[q.VHost], t.queues[q.QueueID].listed(t.now, q, snap.Version))
 	}
@@ -122,14 +129,6 @@ func (t *Tracker) listedQueues(snap *snapshot.RabbitMQ) map[string][]*topology.Q
 func (t *Tracker) wouldHaveSeen(vhost string) bool {
 	last := t.lastTopology
 	return last.VHosts[vhost] != nil || last.Current && last.AllListed && !slices.Contains(last.Hidden, vhost)
-}
-
-func (t *Tracker) flowSettings(id snapshot.QueueID) flow.Settings {
-	stallAfter, alwaysOn := t.cfg.OverridesFor(id.VHost, id.Name)
-	return flow.Settings{
-		LoopAfter: t.cfg.LoopAfter, StallAfter: cmp.Or(stallAfter, t.cfg.StallAfter), ExactStallAfter: stallAfter > 0,
-		AlwaysOn: alwaysOn, AlwaysOnByName: t.cfg.IsAlwaysOnByName(id.VHost, id.Name),
-	}
 }
 
 // forgetAfter is how long a deleted error queue's count waits for the queue to be declared again.

@@ -27,7 +27,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 		}
 		j.Verdict = Verdict{
 			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(), HasSureTarget: q.HasSureTarget(), RoutesEveryKey: q.RoutesEveryKey(),
-			Role: graph.Role(q, t.cfg.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
+			Role: graph.Role(q, t.settings.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
 		}
 		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
 		t.judgeFlow(&j, snap, cluster)
@@ -38,7 +38,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 	verdicts := make([]Verdict, 0, len(listed))
 	for i := range listed {
 		j := &listed[i]
-		if !t.cfg.Queues.Allows(j.Name) {
+		if !t.settings.Queues.Allows(j.Name) {
 			continue
 		}
 		if j.Flow != nil {

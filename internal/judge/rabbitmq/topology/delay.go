@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 // These words alone give no queue a role. They only settle a shape that can be read both ways.
@@ -22,11 +22,11 @@ func (q *Queue) whyDelayQueue() string {
 	switch {
 	case q.widest == nil || q.Use.Consumed:
 		return ""
-	case q.named.Kind == deadletter.Retry:
+	case q.named.Kind == framework.Retry:
 		return "it is named like a retry or delay queue, has a dead-letter exchange, and has no consumer"
 	case q.sendsBack() && q.Limits.Expiring():
 		return "it has a TTL and no consumer, and its messages expire back into the queue that they came from"
-	case q.named.Kind == deadletter.DeadLetter || slices.ContainsFunc(q.incoming, func(rt *route) bool { return len(rt.sources) > 0 }):
+	case q.named.Kind == framework.DeadLetter || slices.ContainsFunc(q.incoming, func(rt *route) bool { return len(rt.sources) > 0 }):
 		return ""
 	case q.expiresIntoWorkQueue():
 		return "it has no consumer, and its messages expire into a work queue"
@@ -57,7 +57,7 @@ func (q *Queue) isWorkQueueBehind(timer *Queue) bool {
 	if timer.Use.Published && q.Use.Consumed && !q.getsRejects && !q.Use.Published {
 		return true
 	}
-	if q.named.Kind == deadletter.DeadLetter {
+	if q.named.Kind == framework.DeadLetter {
 		return false
 	}
 	saysDelay, saysFailure := delayWord.MatchString(timer.Name), q.getsRejects || failureWord.MatchString(q.Name)

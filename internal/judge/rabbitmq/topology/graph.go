@@ -5,7 +5,7 @@ package topology
 import (
 	"slices"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -18,7 +18,7 @@ type Queue struct {
 	Use         Use
 
 	vertex
-	named deadletter.Match
+	named framework.Match
 	// routes are taken by its dead letters. widest covers every key that they could have, and is nil
 	// if the queue has no dead-letter exchange.
 	routes []*route
@@ -53,7 +53,7 @@ func Connect(queues []*Queue, exchanges snapshot.Exchanges) *Graph {
 	}
 	keys, exists := g.incomingKeys(), func(name string) bool { return g.queues[name] != nil }
 	for _, q := range queues {
-		q.named = deadletter.QueueName(q.Name, exists)
+		q.named = framework.QueueName(q.Name, exists)
 		if q.Limits.Exchange.IsSet() {
 			g.addRoutes(q, keys[q.Name])
 		}

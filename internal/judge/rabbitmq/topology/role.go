@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 // Kind is what a queue is for.
@@ -54,9 +54,9 @@ func (g *Graph) Role(q *Queue, amend pattern.Amendment) Role {
 		return g.errorRole(q, feeders, ByConfig, "the config file includes it")
 	case q.isDelayQueue():
 		return Role{Kind: Delay, Reason: q.delayReason}
-	case q.named.Kind == deadletter.Retry && !q.Use.Consumed:
+	case q.named.Kind == framework.Retry && !q.Use.Consumed:
 		return Role{Kind: Delay, Reason: "it is named like a retry or delay queue, and has no consumer"}
-	case q.named.Kind == deadletter.Retry:
+	case q.named.Kind == framework.Retry:
 		return Role{Kind: Work, Reason: "it is named like a retry queue, and has a consumer of its own"}
 	case excluded:
 		return Role{Kind: Work, Reason: "the config file excludes it from the error queues"}
@@ -64,7 +64,7 @@ func (g *Graph) Role(q *Queue, amend pattern.Amendment) Role {
 		return g.errorRole(q, feeders, ByTopology, "a dead-letter exchange routes to it")
 	case q.isFedOnlyByTimers(feeders):
 		return Role{Kind: Work, Reason: "it is consumed, and gets only what expires in queues that have no consumer"}
-	case q.named.Kind == deadletter.DeadLetter:
+	case q.named.Kind == framework.DeadLetter:
 		return g.errorRole(q, feeders, ByName, q.named.Reason)
 	}
 	return Role{Kind: Work, Reason: "neither its name nor a dead-letter exchange makes it anything else"}

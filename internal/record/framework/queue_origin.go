@@ -1,4 +1,4 @@
-package deadletter
+package framework
 
 import (
 	"net/url"

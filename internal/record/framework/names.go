@@ -1,6 +1,5 @@
-// Package deadletter knows how frameworks name and label their dead letters on both brokers,
-// and counts the ones that arrive in Kafka.
-package deadletter
+// Package framework knows how client frameworks name and label their dead letters, on both brokers.
+package framework
 
 import (
 	"fmt"
@@ -148,3 +147,6 @@ func existing(name string, exists func(string) bool) string {
 	}
 	return ""
 }
+
+// IsInternalTopic reports whether Kafka or Kafka Streams keeps the topic for itself.
+func IsInternalTopic(name string) bool { return kafkaInternal.MatchString(name) }

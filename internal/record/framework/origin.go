@@ -1,4 +1,4 @@
-package deadletter
+package framework
 
 import (
 	"bytes"
@@ -20,8 +20,8 @@ type Origin struct {
 	HasOffset bool // Partition and Offset are known
 }
 
-// framework holds the headers with which one framework marks a Kafka dead letter.
-type framework struct {
+// headerSet holds the headers with which one framework marks a Kafka dead letter.
+type headerSet struct {
 	topic, partition, offset, group string
 	groupPrefix                     string
 	bigEndian                       bool // the numbers are binary and not text
@@ -33,7 +33,7 @@ type framework struct {
 
 const springGroupHeader = "kafka_dlt-original-consumer-group"
 
-var frameworks = []framework{
+var frameworks = []headerSet{
 	{ // Spring's DeadLetterPublishingRecoverer
 		topic: "kafka_dlt-original-topic", partition: "kafka_dlt-original-partition", offset: "kafka_dlt-original-offset",
 		group: springGroupHeader, bigEndian: true, failure: "kafka_dlt-",
@@ -73,14 +73,14 @@ var frameworks = []framework{
 
 // OriginOf returns where a dead letter first failed. Spring adds a set of headers at each hop, and the first is the true source.
 func OriginOf(headers []snapshot.Header) Origin {
-	if hops := hopsOf(headers); len(hops) > 0 {
+	if hops := HopsOf(headers); len(hops) > 0 {
 		return hops[0]
 	}
 	return Origin{}
 }
 
-// hopsOf returns each place in which the record has failed, oldest first.
-func hopsOf(headers []snapshot.Header) []Origin {
+// HopsOf returns each place in which the record has failed, oldest first.
+func HopsOf(headers []snapshot.Header) []Origin {
 	for _, f := range frameworks {
 		topics := valuesOf(headers, f.topic)
 		if len(topics) == 0 || f.needsFailure && len(valuesOf(headers, f.failure)) == 0 {
@@ -116,7 +116,7 @@ func valuesOf(headers []snapshot.Header, name string) [][]byte {
 	return values
 }
 
-func (f framework) number(value []byte, bits int) (n int64, ok bool) {
+func (f headerSet) number(value []byte, bits int) (n int64, ok bool) {
 	switch {
 	case !f.bigEndian:
 		n, err := strconv.ParseInt(string(value), 10, bits)
@@ -131,20 +131,20 @@ func (f framework) number(value []byte, bits int) (n int64, ok bool) {
 	return n, n >= 0
 }
 
-// hasFailureHeaders reports whether a framework has marked the record as one that failed.
-func hasFailureHeaders(headers []snapshot.Header) bool {
+// HasFailureHeaders reports whether a framework has marked the record as one that failed.
+func HasFailureHeaders(headers []snapshot.Header) bool {
 	return slices.ContainsFunc(headers, func(h snapshot.Header) bool { return isFailureMark(strings.ToLower(h.Name)) })
 }
 
 func isFailureMark(lowerName string) bool {
-	return slices.ContainsFunc(frameworks, func(f framework) bool { return strings.HasPrefix(lowerName, f.failure) })
+	return slices.ContainsFunc(frameworks, func(f headerSet) bool { return strings.HasPrefix(lowerName, f.failure) })
 }
 
 const retryDueHeader = "retry_topic-backoff-timestamp"
 
-// retryDelay returns how long after its writing Spring will try a record again, or 0. Spring's dead letters
+// RetryDelay returns how long after its writing Spring will try a record again, or 0. Spring's dead letters
 // carry a due time too, but theirs is the moment of the failure, and so no later than the record's own time.
-func retryDelay(record snapshot.Record) time.Duration {
+func RetryDelay(record snapshot.Record) time.Duration {
 	due := lastValue(record.Headers, retryDueHeader)
 	if len(due) == 0 || len(due) > 8 {
 		return 0

@@ -1,5 +1,4 @@
-// Package explain answers a person's question about one group, topic or queue: what is wrong, and what to do.
-package explain
+package phrase
 
 import (
 	"cmp"
