@@ -2,10 +2,11 @@ package collectors
 
 import dto "github.com/prometheus/client_model/go"
 
-const blockSize = 256
+// BlockSize is how many samples fill a block.
+const BlockSize = 256
 
-// block holds some samples of one metric.
-type block struct {
+// Block holds some samples of one metric.
+type Block struct {
 	metric *Metric
 	values []float64
 	// labelValues holds each sample's labels in turn, sorted by name.
@@ -14,24 +15,33 @@ type block struct {
 	carriers []*dto.Metric
 }
 
-// emptyBlocks returns a block for each metric.
-func emptyBlocks() []*block {
-	blocks := make([]*block, len(table))
+// EmptyBlocks returns a block for each metric.
+func EmptyBlocks() []*Block {
+	blocks := make([]*Block, len(table))
 	for i, m := range table {
-		blocks[i] = &block{metric: m}
+		blocks[i] = &Block{metric: m}
 	}
 	return blocks
 }
 
-// reusableBlock has room for blockSize samples from the start, so that its lists never move away from under its carriers.
-func reusableBlock(m *Metric) *block {
-	return &block{metric: m, values: make([]float64, 0, blockSize), labelValues: make([]string, 0, blockSize*len(m.sortedLabels))}
+// ReusableBlock has room for BlockSize samples from the start, so that its lists never move away from under its carriers.
+// Its argument is the metric's place in Metrics.
+func ReusableBlock(index int) *Block {
+	m := table[index]
+	return &Block{metric: m, values: make([]float64, 0, BlockSize), labelValues: make([]string, 0, BlockSize*len(m.sortedLabels))}
 }
 
-func (b *block) clear() { b.values, b.labelValues = b.values[:0], b.labelValues[:0] }
+// Index is the place of the block's metric in Metrics.
+func (b *Block) Index() int { return b.metric.index }
 
-// family shows the samples to the Prometheus libraries. It is valid until the block changes.
-func (b *block) family() *dto.MetricFamily {
+// Empty reports whether the block has no sample.
+func (b *Block) Empty() bool { return len(b.values) == 0 }
+
+// Clear empties the block.
+func (b *Block) Clear() { b.values, b.labelValues = b.values[:0], b.labelValues[:0] }
+
+// Family shows the samples to the Prometheus libraries. It is valid until the block changes.
+func (b *Block) Family() *dto.MetricFamily {
 	for len(b.carriers) < len(b.values) {
 		b.carriers = append(b.carriers, b.carrier(len(b.carriers)))
 	}
@@ -42,7 +52,7 @@ func (b *block) family() *dto.MetricFamily {
 	return &dto.MetricFamily{Name: &b.metric.Name, Help: &b.metric.Help, Type: &kind, Metric: b.carriers[:len(b.values)]}
 }
 
-func (b *block) carrier(sample int) *dto.Metric {
+func (b *Block) carrier(sample int) *dto.Metric {
 	labels := b.metric.sortedLabels
 	carrier := &dto.Metric{Label: make([]*dto.LabelPair, len(labels))}
 	for i := range labels {

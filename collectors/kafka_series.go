@@ -5,38 +5,39 @@ import (
 	"strconv"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
-// collect adds series in order of importance, so that the cap takes healthy detail first and never a finding.
-func (r *kafkaResult) collect(out *series) {
+// collectKafka adds series in order of importance, so that the cap takes healthy detail first and never a finding.
+func collectKafka(out *series, r *watch.Result) {
 	partitions := partitionSeries{out: out, logs: map[string][]sharedLog{}}
-	partitions.addNotable(r.stalls.Groups, isIncident)
-	r.collectFindings(out)
-	for i := range r.stalls.Groups {
-		collectGroup(out, &r.stalls.Groups[i])
+	partitions.addNotable(r.Stalls.Groups, isIncident)
+	collectKafkaIncidents(out, r)
+	for i := range r.Stalls.Groups {
+		collectGroup(out, &r.Stalls.Groups[i])
 	}
-	partitions.addNotable(r.stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
-	collectDelays(out, r.delays)
+	partitions.addNotable(r.Stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
+	collectDelays(out, r.Delays)
 	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
-	out.add(kafkaGroupsComplete, truth(r.stalls.Complete && !partitions.droppedWaiting))
+	out.add(kafkaGroupsComplete, truth(r.Stalls.Complete && !partitions.droppedWaiting))
 	// These are all the metrics that a healthy partition can change. A walk for any other metric is spared the longest part.
 	if out.wantsAny(kafkaLag, kafkaCommitted, kafkaEnd, sourceSeriesDropped) {
-		partitions.addHealthy(r.stalls.Groups)
+		partitions.addHealthy(r.Stalls.Groups)
 	}
 }
 
 // isIncident leaves out slow partitions, which may be most of a cluster's, and so must respect the cap.
 func isIncident(p *stall.Partition) bool { return p.Stalled() && p.Stall.Cause != stall.Slow }
 
-func (r *kafkaResult) collectFindings(out *series) {
-	for _, tx := range r.stalls.Transactions {
+func collectKafkaIncidents(out *series, r *watch.Result) {
+	for _, tx := range r.Stalls.Transactions {
 		partition := strconv.Itoa(int(tx.Partition))
 		out.add(kafkaTransactionHeld, float64(tx.Held), tx.Topic, partition)
 		out.add(kafkaTransactionSince, timestamp(tx.Since), tx.Topic, partition)
 	}
-	collectDeadLetters(out, r.letters)
+	collectDeadLetters(out, r.Letters)
 	undecided := 0
-	for _, g := range r.stalls.Groups {
+	for _, g := range r.Stalls.Groups {
 		for _, t := range g.Topics {
 			undecided += t.Undecided
 			if !t.LossAt.IsZero() {

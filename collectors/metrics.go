@@ -1,3 +1,4 @@
+// Package collectors declares the metrics, and turns a poll's verdicts into their series.
 package collectors
 
 import (

@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
-// collect adds what alerts rest on whatever the cap, and then as much detail as fits.
-func (r *rabbitResult) collect(out *series) {
-	for _, n := range r.nodes {
+// collectRabbitMQ adds what alerts rest on whatever the cap, and then as much detail as fits.
+func collectRabbitMQ(out *series, r *watch.Result) {
+	for _, n := range r.Nodes {
 		out.add(rabbitDiskFree, float64(n.DiskFree), n.Name)
 		out.add(rabbitDiskLimit, float64(n.DiskFreeLimit), n.Name)
 		out.add(rabbitAlarm, truth(n.DiskAlarm), n.Name, "disk")
 		out.add(rabbitAlarm, truth(n.MemoryAlarm), n.Name, "memory")
 	}
-	for i := range r.verdicts {
-		if v := &r.verdicts[i]; isNotable(v) {
+	for i := range r.Queues {
+		if v := &r.Queues[i]; isNotable(v) {
 			queueSeries{v, out.add}.core()
 		}
 	}
@@ -25,13 +26,13 @@ func (r *rabbitResult) collect(out *series) {
 			out.add(m, value, labelValues...)
 		}
 	}
-	for i := range r.verdicts {
-		if v := &r.verdicts[i]; !isNotable(v) {
+	for i := range r.Queues {
+		if v := &r.Queues[i]; !isNotable(v) {
 			queueSeries{v, addIfRoom}.core()
 		}
 	}
-	for i := range r.verdicts {
-		if v := &r.verdicts[i]; v.Error != nil {
+	for i := range r.Queues {
+		if v := &r.Queues[i]; v.Error != nil {
 			queueSeries{v, addIfRoom}.detail()
 		}
 	}

@@ -6,26 +6,29 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
-// series takes in the samples of one walk: a run of each source's collect over its last result.
-// A scrape makes several walks, so collect must yield the same series each time.
+// series takes in the samples of one walk: one source's part of it.
+// A scrape makes several walks, which must yield the same series each time.
 type series struct {
 	// blocks is indexed by Metric.index. The samples of a metric without a block are passed over.
-	blocks []*block
-	// onFull is called when a block has reached blockSize.
-	onFull func(*block)
+	blocks []*Block
+	// onFull is called when a block has reached BlockSize.
+	onFull func(*Block)
 
 	cluster string
 	room    int // series left under the source's cap
 	dropped int
 }
 
-// walk adds the samples of each source.
-func (s *series) walk(sources []sourceState) {
-	for _, source := range sources {
-		s.cluster, s.room, s.dropped = labelValue(source.name), source.maxSeries, 0
-		source.collect(s)
+// Walk adds the samples of each source to the blocks, which are in the order of Metrics. A metric whose block is nil
+// is passed over. onFull is called when a block has reached BlockSize, and may empty it or set it to nil.
+func Walk(sources []watch.Latest, blocks []*Block, onFull func(*Block)) {
+	for i := range sources {
+		source := &sources[i]
+		collectSource(&series{blocks: blocks, onFull: onFull, cluster: labelValue(source.Report.Name), room: source.MaxSeries}, source)
 	}
 }
 
@@ -42,7 +45,7 @@ func (s *series) add(m *Metric, value float64, labelValues ...string) {
 	}
 }
 
-func (s *series) keep(b *block, value float64, labelValues []string) {
+func (s *series) keep(b *Block, value float64, labelValues []string) {
 	for _, label := range b.metric.sortedLabels {
 		if label.name == clusterLabel {
 			b.labelValues = append(b.labelValues, s.cluster)
@@ -50,7 +53,7 @@ func (s *series) keep(b *block, value float64, labelValues []string) {
 			b.labelValues = append(b.labelValues, labelValue(labelValues[label.position]))
 		}
 	}
-	if b.values = append(b.values, value); len(b.values) == blockSize {
+	if b.values = append(b.values, value); len(b.values) == BlockSize {
 		s.onFull(b)
 	}
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/alecthomas/kingpin/v2"
 
-	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 	"github.com/poisonwatch/poisonwatch/internal/serve/app"
 	"github.com/poisonwatch/poisonwatch/internal/serve/report"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 // checkCodes are those of a Nagios plugin.
@@ -55,7 +55,7 @@ func check(ctx context.Context, env environment, watchFor, output string) (int, 
 		return 0, err
 	}
 	// The report names every problem, so a log would only repeat it.
-	sources, err := app.OpenSources(cfg, collectors.Options{Logger: slog.New(slog.DiscardHandler), Audit: true})
+	sources, err := app.OpenSources(cfg, watch.Options{Logger: slog.New(slog.DiscardHandler), Audit: true})
 	if err != nil {
 		return 0, err
 	}
@@ -65,7 +65,7 @@ func check(ctx context.Context, env environment, watchFor, output string) (int, 
 
 	start := time.Now()
 	stopProgress := showProgress(env.stderr, length)
-	reports := watchAll(ctx, watch{length: length, interval: min(max(length/10, time.Second), cfg.PollInterval)}, sources)
+	reports := watchAll(ctx, audit{length: length, interval: min(max(length/10, time.Second), cfg.PollInterval)}, sources)
 	stopProgress()
 
 	summary := report.Summarize(time.Now(), reports)

@@ -13,17 +13,17 @@ import (
 // afterOutage is how long the other sources are still watched, from the start of a poll that could not reach its own.
 const afterOutage = 20 * time.Second
 
-// watch is one audit of some sources.
-type watch struct{ length, interval time.Duration }
+// audit is one audit of some sources.
+type audit struct{ length, interval time.Duration }
 
-// pollable is the part of a collectors.Source that a watch uses.
+// pollable is the part of a watch.Source that a watch uses.
 type pollable interface {
 	Poll(context.Context)
 	Report() findings.Source
 }
 
 // watchAll watches the sources side by side, and returns what each showed last.
-func watchAll[S pollable](ctx context.Context, w watch, sources []S) []findings.Source {
+func watchAll[S pollable](ctx context.Context, w audit, sources []S) []findings.Source {
 	ctx, cut := context.WithCancel(ctx)
 	defer cut()
 	reports := make([]findings.Source, len(sources))
@@ -36,7 +36,7 @@ func watchAll[S pollable](ctx context.Context, w watch, sources []S) []findings.
 }
 
 // one polls a source until the watch is over or the source is down, which also calls cut a little later.
-func (w watch) one(ctx context.Context, source pollable, cut func()) findings.Source {
+func (w audit) one(ctx context.Context, source pollable, cut func()) findings.Source {
 	var next, end time.Time
 	var gaps []snapshot.Problem
 	for {

@@ -55,7 +55,7 @@ func TestWatch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				start := time.Now()
-				reports := watchAll(t.Context(), watch{length: time.Minute, interval: 6 * time.Second}, c.sources)
+				reports := watchAll(t.Context(), audit{length: time.Minute, interval: 6 * time.Second}, c.sources)
 				status := report.Summarize(time.Now(), reports).Status()
 				if time.Since(start) != c.lasts || c.sources[0].polls != c.polls || status != c.status {
 					t.Errorf("%s after %s and %d polls, want %s after %s and %d", status, time.Since(start), c.sources[0].polls, c.status, c.lasts, c.polls)
@@ -69,7 +69,7 @@ func TestInterruptedWatchIsNotHealthy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 		defer cancel()
-		reports := watchAll(ctx, watch{length: time.Minute, interval: 6 * time.Second}, []*scriptedSource{{}})
+		reports := watchAll(ctx, audit{length: time.Minute, interval: 6 * time.Second}, []*scriptedSource{{}})
 		if status := report.Summarize(time.Now(), reports).Status(); status != report.StatusUnknown {
 			t.Errorf("the status is %s", status)
 		}

@@ -3,11 +3,8 @@
 package released
 
 import (
-	"context"
 	"encoding/json"
 	"io"
-	"io/fs"
-	"log/slog"
 	"net/http"
 	"os"
 	"os/exec"
@@ -18,35 +15,10 @@ import (
 	"testing"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
-
-	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/collectors"
-	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/serve/report"
-)
-
-// The exported Go API. This file does not compile if a part of it changes.
-var (
-	_, _ func() fs.FS                                                          = alerts.Rules, alerts.Runbooks
-	_    func([]*collectors.Source) []*dto.MetricFamily                        = collectors.Gather
-	_    func() []collectors.Metric                                            = collectors.Metrics
-	_    func(config.Kafka, collectors.Options) (*collectors.Source, error)    = collectors.NewKafka
-	_    func(config.RabbitMQ, collectors.Options) (*collectors.Source, error) = collectors.NewRabbitMQ
-
-	_ = collectors.Metric{Name: "", Help: "", Counter: false, Labels: []string{}}
-	_ = collectors.Options{Logger: slog.Default(), Audit: false}
-	_ interface {
-		Run(context.Context, time.Duration)
-		Poll(context.Context)
-		Close()
-	} = (*collectors.Source)(nil)
-	_ = func(s *collectors.Source) (string, string, bool, time.Duration, string, int, int) {
-		r := s.Report()
-		return r.System, r.Name, r.Health.Up, r.Took, r.Watching, len(r.Findings), len(r.Discovered)
-	}
 )
 
 // entries returns the words of each line of a file in testdata.

@@ -13,10 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 // Every secret in these tests starts with this, and no message may show it.
@@ -57,7 +57,7 @@ func standInKafka(t *testing.T, mechanism string, judge func(message []byte) ([]
 }
 
 // openSource takes flags without their "--kafka." prefix.
-func openSource(t *testing.T, address string, flags ...string) (*collectors.Source, error) {
+func openSource(t *testing.T, address string, flags ...string) (*watch.Source, error) {
 	t.Helper()
 	cli := kingpin.New("poisonwatch", "")
 	settings := config.AddFlags(cli)
@@ -72,10 +72,10 @@ func openSource(t *testing.T, address string, flags ...string) (*collectors.Sour
 	if err != nil {
 		t.Fatal(err)
 	}
-	return collectors.NewKafka(cfg.Kafka[0], collectors.Options{Logger: slog.New(slog.DiscardHandler)})
+	return watch.NewKafka(cfg.Kafka[0], watch.Options{Logger: slog.New(slog.DiscardHandler)})
 }
 
-func sourceAt(t *testing.T, address string, flags ...string) *collectors.Source {
+func sourceAt(t *testing.T, address string, flags ...string) *watch.Source {
 	t.Helper()
 	source, err := openSource(t, address, flags...)
 	if err != nil {
@@ -85,7 +85,7 @@ func sourceAt(t *testing.T, address string, flags ...string) *collectors.Source 
 	return source
 }
 
-func wantAccess(t *testing.T, source *collectors.Source) {
+func wantAccess(t *testing.T, source *watch.Source) {
 	t.Helper()
 	source.Poll(t.Context())
 	if health := source.Report().Health; !health.Complete() {
@@ -93,12 +93,12 @@ func wantAccess(t *testing.T, source *collectors.Source) {
 	}
 }
 
-func wantProblem(t *testing.T, source *collectors.Source, kind snapshot.ProblemKind, phrases ...string) {
+func wantProblem(t *testing.T, source *watch.Source, kind snapshot.ProblemKind, phrases ...string) {
 	t.Helper()
 	wantAdvice(t, source, append(phrases, "Kind:"+string(kind))...)
 }
 
-func wantAdvice(t *testing.T, source *collectors.Source, phrases ...string) {
+func wantAdvice(t *testing.T, source *watch.Source, phrases ...string) {
 	t.Helper()
 	source.Poll(t.Context())
 	health := source.Report().Health
@@ -111,7 +111,7 @@ func wantAdvice(t *testing.T, source *collectors.Source, phrases ...string) {
 }
 
 // awaitCause is for a step that hangs. On a loaded machine the request's own deadline may come first, so it polls again.
-func awaitCause(t *testing.T, source *collectors.Source, phrase string) {
+func awaitCause(t *testing.T, source *watch.Source, phrase string) {
 	t.Helper()
 	lab.Await(t, phrase, func() bool {
 		source.Poll(t.Context())

@@ -19,10 +19,11 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 var shared struct {
@@ -90,7 +91,7 @@ type watcher struct {
 	t       testing.TB
 	cfg     config.RabbitMQ
 	audit   bool
-	source  *collectors.Source
+	source  *watch.Source
 	log     bytes.Buffer
 	text    bytes.Buffer
 	metrics lab.Metrics
@@ -100,14 +101,14 @@ func (w *watcher) poll() {
 	w.t.Helper()
 	var err error
 	if w.source == nil {
-		if w.source, err = collectors.NewRabbitMQ(w.cfg, collectors.Options{Logger: slog.New(slog.NewTextHandler(&w.log, nil)), Audit: w.audit}); err != nil {
+		if w.source, err = watch.NewRabbitMQ(w.cfg, watch.Options{Logger: slog.New(slog.NewTextHandler(&w.log, nil)), Audit: w.audit}); err != nil {
 			w.t.Fatal(err)
 		}
 		w.t.Cleanup(w.source.Close)
 	}
 	w.source.Poll(w.t.Context())
 	w.text.Reset()
-	for _, family := range collectors.Gather([]*collectors.Source{w.source}) {
+	for _, family := range exposition.Gather(w.source.Latest()) {
 		if _, err := expfmt.MetricFamilyToText(&w.text, family); err != nil {
 			w.t.Fatal(err)
 		}

@@ -10,26 +10,26 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 // app polls the configured clusters in the background. Only one goroutine may reload or close it.
 type app struct {
 	logger  *slog.Logger
 	own     *ownMetrics
-	watches []*watch
-	sources atomic.Pointer[[]*collectors.Source] // of the watches, for requests to read without a lock
+	loops   []*loop
+	sources atomic.Pointer[[]*watch.Source] // of the loops, for requests to read without a lock
 	links   atomic.Pointer[config.Links]
 }
 
-// watch is a source and its poll loop.
-type watch struct {
+// loop is a source and its poll loop.
+type loop struct {
 	cluster  cluster
-	source   *collectors.Source
+	source   *watch.Source
 	interval time.Duration
 	cancel   context.CancelFunc
-	loop     sync.WaitGroup
+	running  sync.WaitGroup
 }
 
 func start(cfg config.Config, logger *slog.Logger) (*app, error) {
@@ -55,16 +55,16 @@ func (a *app) reload(load func() (config.Config, error)) {
 	a.logger.Info("Reloaded the configuration")
 }
 
-func (a *app) close() { retire(a.watches, nil) }
+func (a *app) close() { retire(a.loops, nil) }
 
 // apply keeps the source, and so the stall clocks and counters, of each cluster whose settings are unchanged.
 func (a *app) apply(cfg config.Config) error {
-	var next []*watch
-	var sources []*collectors.Source
+	var next []*loop
+	var sources []*watch.Source
 	for _, c := range clusters(cfg) {
-		w, err := a.watchFor(c)
+		w, err := a.loopFor(c)
 		if err != nil {
-			retire(next, a.watches)
+			retire(next, a.loops)
 			return err
 		}
 		next, sources = append(next, w), append(sources, w.source)
@@ -74,43 +74,43 @@ func (a *app) apply(cfg config.Config) error {
 	}
 	a.sources.Store(&sources)
 	a.links.Store(&cfg.Links)
-	retire(a.watches, next)
-	a.watches = next
+	retire(a.loops, next)
+	a.loops = next
 	for _, w := range next {
 		w.run(cfg.PollInterval)
 	}
 	return nil
 }
 
-func (a *app) watchFor(c cluster) (*watch, error) {
-	for _, w := range a.watches {
+func (a *app) loopFor(c cluster) (*loop, error) {
+	for _, w := range a.loops {
 		if reflect.DeepEqual(w.cluster, c) {
 			return w, nil
 		}
 	}
-	source, err := c.open(collectors.Options{Logger: a.logger})
-	return &watch{cluster: c, source: source, cancel: func() {}}, err
+	source, err := c.open(watch.Options{Logger: a.logger})
+	return &loop{cluster: c, source: source, cancel: func() {}}, err
 }
 
-func (w *watch) run(interval time.Duration) {
+func (w *loop) run(interval time.Duration) {
 	if interval == w.interval {
 		return
 	}
 	w.stop()
 	ctx, cancel := context.WithCancel(context.Background())
 	w.interval, w.cancel = interval, cancel
-	w.loop.Go(func() { w.source.Run(ctx, interval) })
+	w.running.Go(func() { w.source.Run(ctx, interval) })
 }
 
-func (w *watch) stop() {
+func (w *loop) stop() {
 	w.cancel()
-	w.loop.Wait()
+	w.running.Wait()
 }
 
-// retire closes the watches that are not to be kept, all at once so that hung brokers' delays do not add up.
-func retire(watches, keep []*watch) {
+// retire closes the loops that are not to be kept, all at once so that hung brokers' delays do not add up.
+func retire(loops, keep []*loop) {
 	var closing sync.WaitGroup
-	for _, w := range watches {
+	for _, w := range loops {
 		if !slices.Contains(keep, w) {
 			closing.Go(func() {
 				w.stop()

@@ -12,7 +12,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/poisonwatch/poisonwatch/collectors"
+	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 // ownMetricsMaxAge is how old the exporter's figures about its own process may be in a scrape.
@@ -23,11 +24,11 @@ const ownMetricsMaxAge = 5 * time.Second
 type scrapes struct {
 	app *app
 
-	mu       sync.Mutex
-	gzipped  []byte
-	builtAt  time.Time
-	versions []collectors.Version
-	reloads  int64
+	mu      sync.Mutex
+	gzipped []byte
+	builtAt time.Time
+	sources []watch.Latest
+	reloads int64
 }
 
 func (a *app) metricsHandler() http.Handler { return &scrapes{app: a} }
@@ -57,23 +58,23 @@ func (s *scrapes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *scrapes) current() ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reloads, sources := s.app.own.reloads.Load(), *s.app.sources.Load()
-	versions := make([]collectors.Version, len(sources))
-	for i, source := range sources {
-		versions[i] = source.Version()
+	reloads := s.app.own.reloads.Load()
+	var sources []watch.Latest
+	for _, source := range *s.app.sources.Load() {
+		sources = append(sources, source.Latest())
 	}
-	if reloads == s.reloads && slices.Equal(versions, s.versions) && time.Since(s.builtAt) < ownMetricsMaxAge {
+	if reloads == s.reloads && slices.EqualFunc(sources, s.sources, watch.Latest.SameAs) && time.Since(s.builtAt) < ownMetricsMaxAge {
 		return s.gzipped, nil
 	}
 	gzipped, err := s.build(sources)
 	if err != nil {
 		return nil, err
 	}
-	s.gzipped, s.builtAt, s.versions, s.reloads = gzipped, time.Now(), versions, reloads
+	s.gzipped, s.builtAt, s.sources, s.reloads = gzipped, time.Now(), sources, reloads
 	return gzipped, nil
 }
 
-func (s *scrapes) build(sources []*collectors.Source) ([]byte, error) {
+func (s *scrapes) build(sources []watch.Latest) ([]byte, error) {
 	gzipped := bytes.NewBuffer(make([]byte, 0, len(s.gzipped)*9/8))
 	text, err := gzip.NewWriterLevel(gzipped, gzip.BestSpeed)
 	if err != nil {
@@ -88,7 +89,7 @@ func (s *scrapes) build(sources []*collectors.Source) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if err := collectors.WriteText(text, sources); err != nil {
+	if err := exposition.WriteText(text, sources...); err != nil {
 		return nil, err
 	}
 	if err := text.Close(); err != nil {

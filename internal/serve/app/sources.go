@@ -3,13 +3,13 @@ package app
 import (
 	"fmt"
 
-	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 // OpenSources makes a source for each cluster, and does not poll. The caller closes them.
-func OpenSources(cfg config.Config, opts collectors.Options) ([]*collectors.Source, error) {
-	var sources []*collectors.Source
+func OpenSources(cfg config.Config, opts watch.Options) ([]*watch.Source, error) {
+	var sources []*watch.Source
 	for _, c := range clusters(cfg) {
 		source, err := c.open(opts)
 		if err != nil {
@@ -26,7 +26,7 @@ func OpenSources(cfg config.Config, opts collectors.Options) ([]*collectors.Sour
 
 // cluster is the settings of one source. Two are the same cluster if they are deeply equal.
 type cluster interface {
-	open(collectors.Options) (*collectors.Source, error)
+	open(watch.Options) (*watch.Source, error)
 }
 
 func clusters(cfg config.Config) []cluster {
@@ -45,18 +45,18 @@ type kafkaCluster struct {
 	registry config.Endpoint
 }
 
-func (c kafkaCluster) open(opts collectors.Options) (*collectors.Source, error) {
+func (c kafkaCluster) open(opts watch.Options) (*watch.Source, error) {
 	opts.SchemaRegistry = c.registry
-	return collectors.NewKafka(c.Kafka, opts)
+	return watch.NewKafka(c.Kafka, opts)
 }
 
 type rabbitMQCluster config.RabbitMQ
 
-func (c rabbitMQCluster) open(opts collectors.Options) (*collectors.Source, error) {
+func (c rabbitMQCluster) open(opts watch.Options) (*watch.Source, error) {
 	if c.HTTP.OAuth2 != nil {
 		c.HTTP.OAuth2 = new(*c.HTTP.OAuth2) // its client writes to it, and a reload would take that for a change
 	}
-	source, err := collectors.NewRabbitMQ(config.RabbitMQ(c), opts)
+	source, err := watch.NewRabbitMQ(config.RabbitMQ(c), opts)
 	if err != nil {
 		return nil, fmt.Errorf("the RabbitMQ cluster %q: %w", c.Name, err)
 	}

@@ -1,4 +1,4 @@
-package collectors
+package watch_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package collectors
+package watch
 
 import (
 	"context"

@@ -1,14 +1,12 @@
-package collectors
+package watch
 
 import (
 	"context"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // One poll's budget for header samples. The queues that it does not reach come first in the next.
@@ -34,17 +32,17 @@ type rabbitPoller struct {
 	cfg     config.RabbitMQ
 }
 
-func (p *rabbitPoller) poll(ctx context.Context) result {
+func (p *rabbitPoller) poll(ctx context.Context) *Result {
 	snap := p.reader.Read(ctx)
 	if ctx.Err() != nil {
-		return &rabbitResult{} // the poll was given up, so the tracker must not learn from it
+		return nil // the poll was given up, so the tracker must not learn from it
 	}
 	verdicts := p.tracker.Judge(snap)
 	if p.cfg.SampleHeaders {
 		p.sampleHeaders(ctx, verdicts)
 	}
 	snap.Problems = append(snap.Problems, p.tracker.Unread(verdicts)...)
-	return &rabbitResult{status: snap.Health, nodes: snap.Nodes, verdicts: verdicts, flags: p.cfg.Flags}
+	return &Result{Health: snap.Health, Nodes: snap.Nodes, Queues: verdicts, flags: p.cfg.Flags}
 }
 
 func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []queuewatch.Verdict) {
@@ -59,18 +57,3 @@ func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []queuewatch.
 }
 
 func (p *rabbitPoller) close() { p.reader.Close() }
-
-type rabbitResult struct {
-	status   snapshot.Health
-	nodes    []snapshot.Node
-	verdicts []queuewatch.Verdict
-	flags    []string
-}
-
-func (r *rabbitResult) health() snapshot.Health { return r.status }
-
-func (r *rabbitResult) describe(into *findings.Source) {
-	if r.status.Up {
-		into.AddRabbitMQ(r.flags, r.verdicts)
-	}
-}

@@ -1,4 +1,4 @@
-package collectors
+package watch_test
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 const (
@@ -24,7 +26,7 @@ type kafkaWatch struct {
 	*testing.T
 	*lab.Kafka
 	cfg    config.Kafka
-	source *Source
+	source *watch.Source
 	logged bytes.Buffer
 	last   lab.Metrics
 }
@@ -85,7 +87,7 @@ func (w *kafkaWatch) transact(topic string, commit bool, values ...[]byte) {
 func (w *kafkaWatch) poll() {
 	w.Helper()
 	if w.source == nil {
-		source, err := NewKafka(w.cfg, Options{Logger: slog.New(slog.NewTextHandler(&w.logged, nil))})
+		source, err := watch.NewKafka(w.cfg, watch.Options{Logger: slog.New(slog.NewTextHandler(&w.logged, nil))})
 		w.must(err)
 		w.Cleanup(source.Close)
 		w.source = source
@@ -99,7 +101,7 @@ func (w *kafkaWatch) poll() {
 func (w *kafkaWatch) text() *bytes.Buffer {
 	w.Helper()
 	var text bytes.Buffer
-	for _, family := range Gather([]*Source{w.source}) {
+	for _, family := range exposition.Gather(w.source.Latest()) {
 		_, err := expfmt.MetricFamilyToText(&text, family)
 		w.must(err)
 	}

@@ -1,5 +1,5 @@
-// Package collectors runs one poll loop for each broker cluster, and turns its latest verdicts into metrics.
-package collectors
+// Package watch runs one poll loop for each broker cluster: it reads, judges, and publishes a result that never changes.
+package watch
 
 import (
 	"context"
@@ -27,7 +27,7 @@ type Options struct {
 // poller reads and judges one cluster. It keeps the history, so only one poll runs at a time.
 type poller interface {
 	// poll's result is ignored if ctx has ended. What was read by then must not enter the history either.
-	poll(ctx context.Context) result
+	poll(ctx context.Context) *Result
 	close()
 }
 
@@ -36,39 +36,21 @@ type betweenPoller interface {
 	betweenPolls(ctx context.Context, next time.Time, interval time.Duration)
 }
 
-// result is what one poll found. It never changes, so scrapes read it without a lock.
-type result interface {
-	health() snapshot.Health
-	collect(out *series)
-	describe(into *findings.Source)
-}
-
 // Source watches one cluster.
 type Source struct {
-	system    string
-	name      string
-	maxSeries int
-	poller    poller
-	log       *problemLog
-	latest    atomic.Pointer[published]
-	settings  atomic.Pointer[findings.Settings]
-	pauses    pauseWatch
-}
-
-type published struct {
-	result      result // nil before the first poll
-	took        time.Duration
-	polls       int
-	pauses      int // of the process, before the poll began
-	lastSuccess time.Time
-	errors      map[snapshot.ProblemKind]int
-	report      *findings.Source
+	system   string
+	name     string
+	poller   poller
+	log      *problemLog
+	latest   atomic.Pointer[Latest]
+	settings atomic.Pointer[findings.Settings]
+	pauses   pauseWatch
 }
 
 func newSource(system, name string, maxSeries int, p poller, opts Options) *Source {
-	s := &Source{system: system, name: name, maxSeries: maxSeries, poller: p}
+	s := &Source{system: system, name: name, poller: p}
 	s.log = newProblemLog(opts.Logger.With("system", system, "broker_cluster", name))
-	s.latest.Store(&published{errors: map[snapshot.ProblemKind]int{}, report: &findings.Source{System: system, Name: name}})
+	s.latest.Store(&Latest{MaxSeries: maxSeries, Errors: map[snapshot.ProblemKind]int{}, Report: &findings.Source{System: system, Name: name}})
 	s.settings.Store(&findings.Settings{Suspects: opts.Audit})
 	return s
 }
@@ -118,30 +100,30 @@ func (s *Source) Poll(ctx context.Context) {
 	if ctx.Err() != nil {
 		return // our own shutdown or pause says nothing about the broker
 	}
-	health := res.health()
+	health := res.Health
 	s.log.update(health)
 
 	next := *s.latest.Load()
-	next.result, next.took, next.pauses = res, time.Since(start), pauses
-	next.polls++
+	next.Result, next.Took, next.pauses = res, time.Since(start), pauses
+	next.Polls++
 	if health.Up {
-		next.lastSuccess = health.At
+		next.LastSuccess = health.At
 	}
-	next.errors = maps.Clone(next.errors)
+	next.Errors = maps.Clone(next.Errors)
 	for _, p := range health.Problems {
 		if !p.Optional {
-			next.errors[p.Kind]++
+			next.Errors[p.Kind]++
 		}
 	}
-	report := &findings.Source{System: s.system, Name: s.name, Settings: *s.settings.Load(), Health: health, Took: next.took}
+	report := &findings.Source{System: s.system, Name: s.name, Settings: *s.settings.Load(), Health: health, Took: next.Took}
 	res.describe(report)
-	report.Remember(next.report)
-	next.report = report
+	report.Remember(next.Report)
+	next.Report = report
 	s.latest.Store(&next)
 }
 
 // isStale reports whether the process has been paused since a poll began.
-func (s *Source) isStale(p *published) bool { return s.pauses.count() != p.pauses }
+func (s *Source) isStale(p *Latest) bool { return s.pauses.count() != p.pauses }
 
 var staleProblem = snapshot.Problem{
 	Kind: snapshot.Unavailable, What: "the present state", Cause: "poisonwatch was paused, and has not finished a poll since",
@@ -150,8 +132,8 @@ var staleProblem = snapshot.Problem{
 // Report returns the findings of the last poll. Callers share its lists, and must not change them.
 func (s *Source) Report() findings.Source {
 	last := s.latest.Load()
-	out := *last.report
-	if last.result != nil && s.isStale(last) {
+	out := *last.Report
+	if last.Result != nil && s.isStale(last) {
 		out.Health.Problems = append(slices.Clip(out.Health.Problems), staleProblem)
 	}
 	return out

@@ -1,4 +1,4 @@
-package collectors
+package watch
 
 import (
 	"context"
@@ -30,7 +30,7 @@ const (
 
 // poll reads the cluster, and then fetches the records that the verdicts ask for, in two steps.
 // The stalls are observed between the two, since they depend on the age of the backlog and on mirrors.
-func (k *kafkaPoller) poll(ctx context.Context) result {
+func (k *kafkaPoller) poll(ctx context.Context) *Result {
 	snap := k.reader.Poll(ctx, func(snap *snapshot.Kafka) kafka.MoreTopics {
 		deadLetterTopics, toLookAt := k.tally.Discover(snap)
 		return kafka.MoreTopics{Needed: append(deadLetterTopics, k.history.Topics()...), Optional: append(toLookAt, mirror.Topics(snap)...)}
@@ -52,11 +52,11 @@ func (k *kafkaPoller) poll(ctx context.Context) result {
 		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, framework.Condense) },
 		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, framework.Condense) },
 	)
-	out := &kafkaResult{flags: k.cfg.Flags, polled: snap.Health}
-	out.letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
-	out.stalls = k.history.Judge(probes)
-	out.delays = k.delays(&snap, out)
-	out.polled.Problems = append(out.polled.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints))...)
+	out := &Result{flags: k.cfg.Flags, Health: snap.Health}
+	out.Letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
+	out.Stalls = k.history.Judge(probes)
+	out.Delays = k.delays(&snap, out)
+	out.Health.Problems = append(out.Health.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints))...)
 	k.watched = k.history.GroupsToSample()
 	return out
 }

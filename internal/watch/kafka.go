@@ -1,10 +1,9 @@
-package collectors
+package watch
 
 import (
 	"fmt"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
@@ -12,7 +11,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/read/registry"
 	"github.com/poisonwatch/poisonwatch/internal/record/search"
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // NewKafka returns a source for one Kafka cluster. It connects at the first poll.
@@ -66,19 +64,4 @@ func (k *kafkaPoller) close() {
 		k.searcher.Close()
 	}
 	k.reader.Close()
-}
-
-type kafkaResult struct {
-	flags   []string
-	polled  snapshot.Health
-	stalls  stall.Verdicts
-	letters deadletter.Counts
-	delays  []backlog.Delay
-}
-
-func (r *kafkaResult) health() snapshot.Health { return r.polled }
-
-func (r *kafkaResult) describe(into *findings.Source) {
-	into.AddKafka(r.flags, r.stalls, r.letters.Topics)
-	into.AddKafkaDelays(r.flags, r.delays)
 }

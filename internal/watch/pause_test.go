@@ -1,10 +1,9 @@
 //go:build unix
 
-package collectors
+package watch_test
 
 import (
 	"context"
-	"log/slog"
 	"slices"
 	"sync"
 	"syscall"
@@ -15,20 +14,15 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
-
-// pause makes the source find that its last heartbeat was 135 s ago, as it does after SIGSTOP.
-func (s *Source) pause() {
-	s.pauses.mu.Lock()
-	defer s.pauses.mu.Unlock()
-	s.pauses.lastBeat = s.pauses.lastBeat.Add(-135 * time.Second)
-}
 
 func TestNothingFromBeforeAPauseIsServedAfterIt(t *testing.T) {
 	for name, pauseAt := range map[string]time.Duration{"between polls": 20 * time.Second, "during a poll": 16 * time.Second} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := newSource("kafka", "main", 100, sleeper(2*time.Second), Options{Logger: slog.New(slog.DiscardHandler)})
+				s := watch.NewSleeper("main", 2*time.Second)
 				ctx, stop := context.WithCancel(t.Context())
 				var loop sync.WaitGroup
 				defer loop.Wait()
@@ -36,14 +30,14 @@ func TestNothingFromBeforeAPauseIsServedAfterIt(t *testing.T) {
 				loop.Go(func() { s.Run(ctx, 15*time.Second) })
 				wantFresh := func(when string, want bool) {
 					t.Helper()
-					served := slices.ContainsFunc(Gather([]*Source{s}), func(f *dto.MetricFamily) bool { return f.GetName() == kafkaGroupsComplete.Name })
+					served := slices.ContainsFunc(exposition.Gather(s.Latest()), func(f *dto.MetricFamily) bool { return f.GetName() == "poisonwatch_source_series_dropped" })
 					if complete := s.Report().Health.Complete(); served != want || complete != want {
 						t.Errorf("%s: verdicts served %v and report complete %v, want %v", when, served, complete, want)
 					}
 				}
 				time.Sleep(pauseAt)
 				wantFresh("before the pause", true)
-				s.pause()
+				s.Pause()
 				wantFresh("at the waiting scrape", false)
 				time.Sleep(1500 * time.Millisecond)
 				wantFresh("when the interrupted poll would have ended", false)
@@ -63,7 +57,7 @@ func TestAScrapeThatWaitedForAStoppedProcessGetsNoOldCount(t *testing.T) {
 
 	w.must(exporter.Signal(syscall.SIGSTOP))
 	w.must(w.DeadLetters("orders.DLT", "orders", "a.BadDate", 1350))
-	time.AfterFunc(minPause+time.Second, func() { _ = exporter.Signal(syscall.SIGCONT) })
+	time.AfterFunc(watch.MinPause+time.Second, func() { _ = exporter.Signal(syscall.SIGCONT) })
 	waiting, err := lab.Scrape(t.Context(), url)
 	w.must(err)
 	if got := waiting.Select("poisonwatch_kafka_dead_letters_total"); len(got) > 0 && got[0].Value != 1350 {

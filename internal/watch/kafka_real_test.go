@@ -1,4 +1,4 @@
-package collectors
+package watch_test
 
 import (
 	"context"
@@ -104,7 +104,7 @@ func hangingTransactionHasItsProducerAndAge(w *kafkaWatch) {
 	if len(open) != 1 || open[0].ProducerID != id || open[0].Began.UnixMilli() != began.UnixMilli() {
 		w.Errorf("got %+v, want producer %d since %v", open, id, began)
 	}
-	w.pollFor(timestamp(began), "kafka_open_transaction_since_timestamp_seconds")
+	w.pollFor(float64(began.UnixMilli())/1000, "kafka_open_transaction_since_timestamp_seconds")
 }
 
 func shareGroupHasItsLag(w *kafkaWatch) {

@@ -1,4 +1,4 @@
-package collectors
+package watch_test
 
 import (
 	"flag"
@@ -15,8 +15,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
+	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
 func TestKafkaTenThousandStallsAtOnce(t *testing.T) {
@@ -34,7 +37,7 @@ func TestKafkaTenThousandStallsAtOnce(t *testing.T) {
 
 	requests := w.CountRequests()
 	w.poll()
-	Gather([]*Source{w.source})
+	exposition.Gather(w.source.Latest())
 	if all, fetches := requests.All.Load(), requests.Fetch.Load(); fetches > maxFetches || all-fetches > 50 {
 		t.Errorf("%d requests in one poll and two scrapes, %d of them fetches", all, fetches)
 	}
@@ -67,16 +70,16 @@ func TestKafkaSeriesCapSparesFindings(t *testing.T) {
 func TestKafkaScrapeOfManyBlocksIsWhatGatherGives(t *testing.T) {
 	t.Parallel()
 	w := watchKafka(t)
-	w.must(w.StageEstate(&lab.Estate{Groups: blockSize + 1, Topics: 30, Lag: 6}))
+	w.must(w.StageEstate(&lab.Estate{Groups: collectors.BlockSize + 1, Topics: 30, Lag: 6}))
 	for _, limit := range []int{1_000_000, 20_000, 3000} {
 		capped := w.another()
 		capped.cfg.MaxSeries = limit
 		capped.poll()
 		capped.poll()
-		sources := []*Source{capped.source, capped.source}
+		sources := []watch.Latest{capped.source.Latest(), capped.source.Latest()}
 		var got, want strings.Builder
-		w.must(WriteText(&got, sources))
-		for _, family := range Gather(sources) {
+		w.must(exposition.WriteText(&got, sources...))
+		for _, family := range exposition.Gather(sources...) {
 			_, err := expfmt.MetricFamilyToText(&want, family)
 			w.must(err)
 		}

@@ -1,0 +1,35 @@
+package watch
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const MinPause = minPause
+
+func NewSleeper(name string, pollTakes time.Duration) *Source {
+	return newSource("kafka", name, 100, sleeper(pollTakes), Options{Logger: slog.New(slog.DiscardHandler)})
+}
+
+// sleeper is a cluster whose polls take a fixed time.
+type sleeper time.Duration
+
+func (s sleeper) close() {}
+
+func (s sleeper) poll(ctx context.Context) *Result {
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Duration(s)):
+	}
+	return &Result{Health: snapshot.Health{At: time.Now(), Up: true}}
+}
+
+// Pause makes the source find that its last heartbeat was 135 s ago, as it does after SIGSTOP.
+func (s *Source) Pause() {
+	s.pauses.mu.Lock()
+	defer s.pauses.mu.Unlock()
+	s.pauses.lastBeat = s.pauses.lastBeat.Add(-135 * time.Second)
+}

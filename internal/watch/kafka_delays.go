@@ -1,0 +1,58 @@
+package watch
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// delays returns the lag in seconds of every group and topic for which it is known.
+func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) []backlog.Delay {
+	failing := map[[2]string]bool{}
+	for _, topic := range judged.Letters.Topics {
+		for _, f := range topic.Failing {
+			failing[[2]string{f.Group, f.Source}] = true
+		}
+	}
+	topics := 0
+	for _, g := range judged.Stalls.Groups {
+		topics += len(g.Topics)
+	}
+	delays := make([]backlog.Delay, 0, topics)
+	for _, g := range judged.Stalls.Groups {
+		for i := range g.Topics {
+			t := &g.Topics[i]
+			read := snap.GroupTopic(g.Name, t.Name)
+			if read == nil {
+				continue
+			}
+			if waited, known := k.backlogs.Waited(read, t.Drained); known {
+				delays = append(delays, backlog.Delay{Group: g.Name, Topic: t.Name, Waited: waited, Excuse: k.excuse(t, waited, failing[[2]string{g.Name, t.Name}])})
+			}
+		}
+	}
+	return delays
+}
+
+func (k *kafkaPoller) excuse(t *stall.Topic, waited time.Duration, failing bool) backlog.Excuse {
+	// A retry topic's records are meant to wait. Half as long again allows for the error in their age.
+	retryDelay, isRetry := k.tally.RetryDelay(t.Name)
+	switch {
+	case waited == 0:
+		return ""
+	case t.Idle:
+		return backlog.Idle
+	case t.Abandoned:
+		return backlog.Abandoned
+	case t.RetryNotDue || isRetry && (retryDelay == 0 || waited < retryDelay*3/2):
+		return backlog.Retry
+	case t.Stalled || failing:
+		return backlog.Stalled
+	case t.Lag <= t.Rule.ToleratedLag || t.Rule.Exact && waited < t.Rule.StallAfter:
+		return backlog.Tolerated
+	default:
+		return ""
+	}
+}

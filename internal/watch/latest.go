@@ -1,0 +1,63 @@
+package watch
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Result is what one poll found. It never changes, so scrapes read it without a lock.
+type Result struct {
+	Health snapshot.Health
+
+	// Of a Kafka cluster.
+	Stalls  stall.Verdicts
+	Letters deadletter.Counts
+	Delays  []backlog.Delay
+
+	// Of a RabbitMQ cluster.
+	Nodes  []snapshot.Node
+	Queues []queuewatch.Verdict
+
+	flags []string // with which another command reaches the cluster
+}
+
+func (r *Result) describe(into *findings.Source) {
+	switch {
+	case into.System == "kafka":
+		into.AddKafka(r.flags, r.Stalls, r.Letters.Topics)
+		into.AddKafkaDelays(r.flags, r.Delays)
+	case r.Health.Up:
+		into.AddRabbitMQ(r.flags, r.Queues)
+	}
+}
+
+// Latest is a source at one moment. A scrape reads it several times, while polls go on.
+type Latest struct {
+	Result *Result // nil before the first poll
+	Report *findings.Source
+	// Stale is true if the process has been paused since the poll began.
+	Stale       bool
+	Took        time.Duration
+	Polls       int
+	LastSuccess time.Time
+	Errors      map[snapshot.ProblemKind]int
+	MaxSeries   int
+
+	pauses int // of the process, before the poll began
+}
+
+// Latest returns what the last poll left.
+func (s *Source) Latest() Latest {
+	last := *s.latest.Load()
+	last.Stale = s.isStale(&last)
+	return last
+}
+
+// SameAs reports whether both would be exported alike.
+func (l Latest) SameAs(other Latest) bool { return l.Report == other.Report && l.Stale == other.Stale }
