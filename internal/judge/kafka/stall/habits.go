@@ -38,7 +38,7 @@ func (c *commits) add(p place, commit int64, now poll) {
 		if p.readIn == now.number-1 && pause.Length > 0 {
 			pause.Length += now.started.Sub(w.clock.countedUntil)
 		}
-		pause.Paged = w.wasStuck
+		pause.Paged = w.paged
 		pause.ConsumersChanged = pause.ConsumersChanged || w.attendance.crashes.lastPoll > w.clock.firstPoll
 	}
 	if !c.any || pause.Length > c.pause.Length {

@@ -123,7 +123,7 @@ func (g *group) outlivesDeletion(absentFor time.Duration) bool {
 	for p := range g.waits {
 		w := p.wait()
 		mayPage := w.attendance.crashes.brief > 0 || w.state == Watching
-		if w.state.stuck() && absentFor < outliveFactor*p.stallAfter() || mayPage && absentFor < quietFactor*p.stallAfter() {
+		if w.state.Pages() && absentFor < outliveFactor*p.stallAfter() || mayPage && absentFor < quietFactor*p.stallAfter() {
 			return true
 		}
 	}

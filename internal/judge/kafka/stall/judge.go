@@ -19,7 +19,7 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 	for _, p := range h.waiting {
 		w := p.wait()
 		w.state = nextState(p)
-		w.wasStuck = w.wasStuck || w.state.stuck()
+		w.paged = w.paged || w.state.Pages()
 	}
 	return h.verdicts()
 }
@@ -119,7 +119,7 @@ func (p place) stall(owner *snapshot.Member) *Stall {
 	out := &Stall{
 		Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), Lags: w.lags,
 		Owner: owner, Crashes: w.attendance.crashes.count, Evicted: w.attendance.crashes.evicted,
-		PageWithdrawn: w.wasStuck && !w.state.stuck(),
+		PageWithdrawn: w.paged && !w.state.Pages(),
 		Patience:      p.patience(), Excuse: p.excuse(), UsualCommit: p.unfilledBatch(),
 		Culprit: w.blame.evidence, CulpritInLastBatch: w.blame.inLastBatch, Search: w.search.result,
 	}

@@ -128,7 +128,7 @@ func (l life) play(t *testing.T, random *rand.Rand) (pagedAt int) {
 		nextPoll = at + 13 + random.IntN(5)
 		w.leaderDown = random.IntN(30) == 0
 		p := w.pollAt(began.Add(time.Duration(at)*time.Second + time.Duration(random.IntN(900))*time.Millisecond))
-		if pagedAt == 0 && p.Stalled() && p.Stall.Cause.stuck() {
+		if pagedAt == 0 && p.Stalled() && p.Stall.Cause.Pages() {
 			pagedAt = at
 		}
 		if pagedAt > 0 && w.last.Complete && !p.Waiting {

@@ -29,7 +29,7 @@ func (p place) abandoned() bool {
 		return p.topic.abandoned
 	}
 	subscriberKeepsCrashing := w.attendance.crashes.count >= 3
-	unconfirmed := w.state.stuck() && !p.topic.wasAbandoned
+	unconfirmed := w.state.Pages() && !p.topic.wasAbandoned
 	return !p.topic.orphaned && !subscriberKeepsCrashing && !unconfirmed
 }
 

@@ -152,7 +152,7 @@ func (p place) moveMark(seen snapshot.Position) {
 	switch {
 	case !p.unchanged || p.group.idleIn(p.topic) || awaitsAssignment:
 		p.mark, p.still = p.log.now.End, nil
-	case w == nil || w.state.stuck():
+	case w == nil || w.state.Pages():
 	case w.state == NoConsumer && members.live && !members.wasLive:
 		p.mark = p.log.now.End
 	case p.owned() && w.attendance.readingsUnowned == 0 && w.clock.elapsed-w.attendance.steadySince >= p.stallAfter():

@@ -10,6 +10,8 @@ const (
 	Slow Cause = "slow"
 	// NoConsumer means that the group stopped on ordinary records.
 	NoConsumer Cause = "no_consumer"
+	// Stuck means that ordinary records have waited for long, but the consumer's habit is not known, so nothing says that they should not.
+	Stuck Cause = "stuck"
 	// Blocked means that a live consumer stands at a bad record, or has outlasted its patience.
 	Blocked Cause = "blocked"
 	// CrashLoop means that members keep joining and leaving at one offset.
@@ -20,8 +22,8 @@ const (
 	OutOfRange Cause = "out_of_range"
 )
 
-// stuck reports whether the cause says that the consumer will not go on by itself.
-func (c Cause) stuck() bool { return c != Watching && c != Slow && c != NoConsumer }
+// Pages reports whether the cause has a witness that the consumer will not go on by itself.
+func (c Cause) Pages() bool { return c == Blocked || c == CrashLoop || c == Down || c == OutOfRange }
 
 // nextState holds every transition of a wait. The first case that applies decides. docs/kafka.md has the same table.
 //

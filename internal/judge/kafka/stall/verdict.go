@@ -104,11 +104,16 @@ type Stall struct {
 	Verified bool // a probe has seen a waiting record
 	Since    time.Time
 	Waited   time.Duration
+	// StartUnknown is true if the records already waited when the exporter first met the group. They have waited at least since Since.
+	StartUnknown bool
 	// RecordTime is the timestamp of the waiting record, or zero if unknown.
 	RecordTime time.Time
 	Lags       snapshot.Trail
 
 	Owner *snapshot.Member
+	// Memberless is true for a consumer that commits without joining its group, as Flink and Spark do.
+	// It may keep its place elsewhere, and then ignores a commit that somebody has moved.
+	Memberless bool
 	// Crashes counts the times that members left at this offset.
 	Crashes int
 	// Evicted is true if the owner left after it had held the records for so long that Kafka probably evicted it.

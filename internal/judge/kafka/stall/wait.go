@@ -9,8 +9,8 @@ import (
 // wait is a time in which offsets lie beyond a commit that does not change. It ends when the commit moves.
 type wait struct {
 	state Cause
-	// wasStuck is true once the state has been one that pages.
-	wasStuck bool
+	// paged is true once the state has been one that pages.
+	paged bool
 
 	clock      clock
 	attendance attendance
@@ -63,7 +63,7 @@ func (h *History) advance(p place, owner *snapshot.Member, consecutive bool) {
 
 // startOver forgets what happened before a record was there, or was due.
 func (w *wait) startOver() {
-	w.state, w.wasStuck, w.attendance.crashes = Watching, false, crashes{}
+	w.state, w.paged, w.attendance.crashes = Watching, false, crashes{}
 }
 
 // waited returns how long records are known to have waited.
