@@ -78,8 +78,8 @@ func (a *GroupAnswer) adviseMending(w lineWriter, p *PartitionAnswer, e *culprit
 	} else {
 		w.say("Many consumers cope with such a record. If the consumer's log blames it, mend the consumer: %s.", mend)
 	}
-	if e.Alike > 0 {
-		w.say("The same is true of %s.", phrase.Count(e.Alike, "later record"))
+	if e.Records > 1 {
+		w.say("The same is true of %s.", phrase.Count(e.Records-1, "later record"))
 	}
 	a.offerNaming(w, p, e.Offset)
 }
@@ -101,8 +101,8 @@ func (a *GroupAnswer) writeWaysPast(w lineWriter, e *culprit.Evidence) {
 	}
 	w.say("")
 	w.say("If the group is stuck there, which the status page and poisonwatch check can tell, this is the way past. The commands are dry runs.")
-	if e != nil && e.Alike > 0 {
-		w.say("But the same is true of %s. If a producer has changed, mend the consumer rather than skip them all.", phrase.Count(e.Alike, "other waiting record"))
+	if e != nil && e.Records > 1 {
+		w.say("But the same is true of %s. If a producer has changed, mend the consumer rather than skip them all.", phrase.Count(e.Records-1, "other waiting record"))
 	}
 	for _, way := range a.WaysPast[:min(len(a.WaysPast), maxDetailed)] {
 		w.say("")

@@ -64,7 +64,7 @@ func (p *PartitionAnswer) weight() int {
 // evidenceAt returns the evidence about one offset, or nil.
 func (p *PartitionAnswer) evidenceAt(offset int64) *culprit.Evidence {
 	for i, e := range p.culprits {
-		if e.Offset <= offset && offset <= e.LastOffset {
+		if e.Holds(offset) {
 			return &p.culprits[i]
 		}
 	}

@@ -175,3 +175,8 @@ func count(differences []difference, is func(difference) bool) (n int) {
 	}
 	return n
 }
+
+// isBroken tells a broken record from one that is well-formed, and only unusual.
+func (d difference) isBroken() bool {
+	return d.grade == fault && d.reason != FieldMissing && d.reason != Tombstone && d.reason != OddTimestamp
+}

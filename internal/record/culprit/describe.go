@@ -137,3 +137,11 @@ func (w wording) mostHave(s *slot) bool {
 	}
 	return have.size() > max(1, w.records/2)
 }
+
+// field returns the path of the field that differs, or "" if the difference is not in a field.
+func (w wording) field(d difference) string {
+	if d.slot == nil {
+		return ""
+	}
+	return strings.TrimPrefix(w.path(d.slot), ".")
+}

@@ -4,6 +4,8 @@
 // record with them, and weighs every difference against chance. It does no I/O: callers hand it records.
 package culprit
 
+import "time"
+
 // Confidence says how far a piece of evidence can be trusted.
 type Confidence string
 
@@ -56,25 +58,85 @@ func (r Reason) RecordIsValid() bool {
 	}
 }
 
-// Evidence names one suspect record. Its JSON form is public. It never holds a key, a value or a map's key.
+// A Sign is something that the consumer shows at its commit, and that speaks against an unusual record in its batch.
+type Sign string
+
+const (
+	// Death is a consumer that went away once. That may have been a plain stop, so it counts only near the commit.
+	Death Sign = "death"
+	// Crashes is a consumer that keeps dying there.
+	Crashes Sign = "crashes"
+)
+
+const (
+	// MaxFew is the most bad records that are worth a skip. More that share a fault are a release.
+	MaxFew = 10
+	// Newest is how many of the last waiting records NewestShare is about.
+	Newest = 100
+	// MaxDetailBytes bounds Detail, which becomes a label's value.
+	MaxDetailBytes = 400
+)
+
+// Evidence names one suspect record. Its JSON form is public, and holds all of it. It never has a key, a value or a map's key.
 type Evidence struct {
 	Topic      string     `json:"topic"`
 	Partition  int32      `json:"partition"`
 	Offset     int64      `json:"offset"`
 	Confidence Confidence `json:"confidence"`
 	Reason     Reason     `json:"reason"`
-	// Detail is one sentence without a full stop, such as
+	// Detail is one sentence without a full stop, which stays the same while more records arrive, such as
 	// `field "amount" is a string and not a number, unlike all 1,000 earlier records`.
 	Detail string `json:"detail"`
+	// Broken is true for a record that does not parse, fails its checksum or schema, has another format,
+	// or in which a field that is always there changes type or name. Any other is well-formed, and only unusual.
+	Broken bool `json:"broken"`
+	// StrongAfter is the least Sign that makes weak evidence strong. It is empty if none does.
+	StrongAfter Sign `json:"strong_after,omitempty"`
 
 	// Behind counts the waiting records ahead of this one: 0 for the very record that the group waits on.
 	// It is -1 for the record just before the commit, which a consumer that commits early can be stuck on.
-	Behind int `json:"-"`
-	// LastOffset is above Offset if the evidence is about a whole batch, such as one that fails its checksum.
-	LastOffset int64 `json:"-"`
-	// Alike counts the other waiting records that differ in the same way. Many mean that a producer has changed.
-	Alike int `json:"-"`
+	Behind int `json:"records_ahead"`
+	// LastOffset is the offset through which one skip passes this record and the few other broken ones that wait.
+	// In a release, and for a record that is only unusual, it is the record's own.
+	LastOffset int64 `json:"last_offset"`
+	// BatchEnd is the last offset of a damaged batch, in which no single record can be named. Otherwise it is 0.
+	BatchEnd int64 `json:"batch_end,omitempty"`
+
+	// Records counts the waiting records that share the fault, with this one. It grows as more are compared.
+	Records int `json:"records"`
+	// Since is the timestamp of the first of them. It is zero if that record has none.
+	Since time.Time `json:"since,omitzero"`
+	// Field is the path of the field at fault, such as "items[].price", with * for a name that may be data.
+	// It is empty if the fault is not in a field.
+	Field string `json:"field,omitempty"`
+	// NewestShare is the share, from 0 to 1, of the Newest compared records that have the fault. At 0 the producer has stopped writing them.
+	NewestShare float64 `json:"newest_share"`
 }
 
 // IsStrong reports whether there is evidence, and it is strong.
 func (e *Evidence) IsStrong() bool { return e != nil && e.Confidence == Strong }
+
+// IsRelease reports whether so many records share the fault that the cure is to roll the producer back or to mend
+// the consumer, and never a skip. Damaged batches are no release: no consumer can be taught to read them.
+func (e *Evidence) IsRelease() bool { return e != nil && e.Records > MaxFew && e.Reason != Checksum }
+
+// Holds reports whether the evidence is about the record at an offset.
+func (e *Evidence) Holds(offset int64) bool {
+	return e != nil && e.Offset <= offset && offset <= max(e.Offset, e.BatchEnd)
+}
+
+// AfterCrash returns the evidence as it stands if the consumer keeps crashing at this commit: an unusual record
+// in its batch is then strong, unless chance explains it. It does not change e, which may be nil.
+func (e *Evidence) AfterCrash() *Evidence { return e.after(Crashes) }
+
+// AfterDeath is AfterCrash for a consumer that went away once at this commit.
+func (e *Evidence) AfterDeath() *Evidence { return e.after(Death) }
+
+func (e *Evidence) after(shown Sign) *Evidence {
+	if e == nil || e.StrongAfter != Death && e.StrongAfter != shown {
+		return e
+	}
+	strong := *e
+	strong.Confidence, strong.StrongAfter = Strong, ""
+	return &strong
+}

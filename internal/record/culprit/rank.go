@@ -65,7 +65,12 @@ func (s *Search) rank(w scales, reveal bool) []Evidence {
 	var ranked []Evidence
 	for _, c := range candidates {
 		if (len(ranked) < MaxCulprits || c.holds(s.named)) && !slices.ContainsFunc(ranked, func(e Evidence) bool { return e.Offset == c.offset }) {
-			ranked = append(ranked, s.evidence(wording{w.waiting.norm, reveal}, c.suspect, c.place, c.confidence))
+			e := s.evidence(wording{w.waiting.norm, reveal}, c.suspect, c.place, c.confidence)
+			e.NewestShare = c.newestShare(w.waiting.examined)
+			if !e.IsStrong() && c.behind >= 0 && c.behind < lastBatch && !c.aborted && w.earlier() > 1 && w.oddityRate(c.suspect)*float64(c.behind+1) <= likelyByChance {
+				e.StrongAfter = Crashes
+			}
+			ranked = append(ranked, e)
 		}
 	}
 	return ranked
@@ -100,9 +105,10 @@ func confidenceOf(strong bool) Confidence {
 func (s *Search) evidence(w wording, of *suspect, at place, confidence Confidence) Evidence {
 	e := Evidence{
 		Topic: s.topic, Partition: s.partition, Offset: at.offset, LastOffset: max(at.offset, at.lastOffset), Behind: at.behind,
-		Confidence: confidence, Reason: of.publicReason(), Alike: max(0, of.records-1),
+		Confidence: confidence, Reason: of.publicReason(), Records: max(1, of.records), Broken: of.isBroken(), Since: of.since, Field: w.field(of.difference),
 	}
 	if of.support == 0 && of.slot == nil {
+		e.BatchEnd = e.LastOffset
 		e.Detail = fmt.Sprintf("the batch of offsets %d to %d %s", e.Offset, e.LastOffset, of.phrase)
 	} else {
 		e.Detail = w.describe(of.difference)

@@ -179,7 +179,7 @@ func TestANamedRecordIsAlwaysListed(t *testing.T) {
 			s.Examine(record)
 		}
 	}
-	if found := s.Culprits(); found[len(found)-1].Offset != 390 || found[0].Alike != 99 {
+	if found := s.Culprits(); found[len(found)-1].Offset != 390 || found[0].Records != 100 {
 		t.Errorf("want offset 390 last, and 99 records like the first, got %+v", found)
 	}
 }

@@ -2,6 +2,7 @@ package culprit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -50,7 +51,15 @@ type suspect struct {
 	aborted   bool
 	places    []place
 	records   int
-	lastNoted int64 // the offset of the last of those records
+	lastNoted int64     // the offset of the last of those records
+	since     time.Time // the timestamp of the first
+	newest    []int     // how many records lie ahead of each of the last few
+}
+
+// newestShare is the share of the last examined records that have the difference.
+func (s *suspect) newestShare(examined int) float64 {
+	older, _ := slices.BinarySearch(s.newest, examined-Newest)
+	return min(1, float64(len(s.newest)-older)/float64(max(1, min(examined, Newest))))
 }
 
 // lineup follows the differences of a run of records from one norm.
@@ -75,7 +84,7 @@ func (l *lineup) examine(record snapshot.Scanned) []difference {
 	differences := l.differences(record)
 	for _, d := range differences {
 		if !record.Aborted || d.grade == fault {
-			l.note(d, record.Aborted, place{record.Offset, record.LastOffset, l.examined})
+			l.note(d, record)
 		}
 	}
 	if !record.Aborted {
@@ -112,7 +121,8 @@ func (l *lineup) differences(record snapshot.Scanned) []difference {
 	return append(interpret(fresh, c.knownEvent), known...)
 }
 
-func (l *lineup) note(d difference, aborted bool, at place) {
+func (l *lineup) note(d difference, record snapshot.Scanned) {
+	aborted, at := record.Aborted, place{record.Offset, record.LastOffset, l.examined}
 	id := d.identity()
 	id.aborted = aborted
 	s := l.byID[id]
@@ -125,13 +135,14 @@ func (l *lineup) note(d difference, aborted bool, at place) {
 			l.faults++
 		}
 		d.newName = string([]byte(d.newName[:min(len(d.newName), maxNameBytes)]))
-		s = &suspect{difference: d, aborted: aborted}
+		s = &suspect{difference: d, aborted: aborted, since: timeOf(record)}
 		l.byID[id], l.suspects = s, append(l.suspects, s)
 	}
 	if s.records > 0 && s.lastNoted == at.offset {
 		return // another element of the same array
 	}
 	s.records, s.lastNoted = s.records+1, at.offset
+	s.newest = append(s.newest[max(0, len(s.newest)+1-Newest):], at.behind)
 	if len(s.places) == 0 || isNamed || d.grade == fault && d.reason != IncompatibleSchema && len(s.places) < placesKept {
 		s.places = append(s.places, at)
 	}
@@ -149,4 +160,12 @@ func (l *lineup) firsts(weight func(*suspect) float64) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// timeOf returns a record's timestamp, or zero if it has none that JSON can hold.
+func timeOf(record snapshot.Scanned) time.Time {
+	if at := record.Time.UTC(); at.UnixMilli() >= 0 && at.Year() <= 9999 {
+		return at
+	}
+	return time.Time{}
 }
