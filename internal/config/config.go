@@ -10,8 +10,10 @@ import (
 // Config is everything that the exporter watches.
 type Config struct {
 	PollInterval time.Duration
-	Kafka        []Kafka
-	RabbitMQ     []RabbitMQ
+	// StoragePath is the folder of the state files. If it is empty, nothing is stored.
+	StoragePath string
+	Kafka       []Kafka
+	RabbitMQ    []RabbitMQ
 	// SchemaRegistry has a nil URL if there is none.
 	SchemaRegistry Endpoint
 	// Thresholds are shared by the alert rules and the findings.
@@ -21,5 +23,6 @@ type Config struct {
 
 const (
 	defaultPollInterval = pollInterval(15 * time.Second)
+	defaultStoragePath  = "data"
 	defaultMaxSeries    = 1_000_000
 )

@@ -20,7 +20,7 @@ import (
 // its errors name Go types instead of keys, lack the line of a bad pattern, and quote values that may be secrets.
 // Flags go through it too, so a setting is read the same way wherever it is written.
 type decoder struct {
-	dir string // relative paths in keys that end in _file start here
+	dir string // relative paths in keys that end in _file or _path start here
 }
 
 // keyError says where in the file a value is wrong.

@@ -23,6 +23,7 @@ const maxFileSize = 1 << 20
 // file is the configuration as the user writes it.
 type file struct {
 	PollInterval   pollInterval      `yaml:"poll_interval"`
+	StoragePath    string            `yaml:"storage_path"`
 	Kafka          []kafkaEntry      `yaml:"kafka"`
 	RabbitMQ       []rabbitMQEntry   `yaml:"rabbitmq"`
 	SchemaRegistry registryEntry     `yaml:"schema_registry"`

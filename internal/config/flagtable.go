@@ -25,6 +25,7 @@ const secretHelp = " Set it in the environment: other users of the machine can r
 
 var generalFlags = []flagSpec{
 	{"poll.interval", "15s", "poll_interval", "Time from one poll of a cluster to the next; 1s or more."},
+	{"storage.path", "data/", "storage_path", "Folder in which the exporter keeps habits and open incidents, so that a restart changes no verdict."},
 }
 
 var linkFlags = []flagSpec{

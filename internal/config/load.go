@@ -48,6 +48,7 @@ func (f *Flags) load(in *file) (Config, error) {
 		return Config{}, fmt.Errorf("the Schema Registry: %w", err)
 	}
 	cfg := Config{PollInterval: time.Duration(in.PollInterval), SchemaRegistry: in.SchemaRegistry.Endpoint, Thresholds: in.Thresholds, Links: in.Links}
+	cfg.StoragePath = filepath.Clean(cmp.Or(in.StoragePath, defaultStoragePath))
 
 	kafkas, err := clusters(f, f.kafka, in.Kafka)
 	if err != nil {

@@ -27,7 +27,7 @@ func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error
 	case *promconfig.Secret:
 		*target = promconfig.Secret(strings.TrimRight(node.Value, "\r\n"))
 	case *string:
-		if strings.HasSuffix(path, "_file") {
+		if strings.HasSuffix(path, "_file") || strings.HasSuffix(path, "_path") {
 			text = promconfig.JoinDir(d.dir, text)
 		}
 		*target = text

@@ -11,6 +11,8 @@ import (
 type Kafka struct {
 	Health
 	Started time.Time
+	// ClusterID is empty if the brokers give none.
+	ClusterID string
 	// Topics holds every visible topic, by name. Only those in use have their offsets read.
 	Topics []Topic
 	// Groups holds the consumer groups that passed the filter and whose commits were read, by name.

@@ -74,6 +74,9 @@ func (p Pattern) Literal() (name string, isName bool) {
 
 func (p Pattern) String() string { return p.text }
 
+// MarshalText gives the pattern as the user wrote it.
+func (p Pattern) MarshalText() ([]byte, error) { return []byte(p.text), nil }
+
 // Regexp returns a regular expression that matches the same whole names, for use in an alert rule.
 func (p Pattern) Regexp() string { return p.re.String() }
 

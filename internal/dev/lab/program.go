@@ -38,6 +38,7 @@ func StartProgram(t testing.TB, path string, args ...string) *Program {
 	}
 	p := &Program{Log: log, cmd: exec.Command(path, args...)}
 	p.cmd.Stdout, p.cmd.Stderr = file, file
+	p.cmd.Dir = filepath.Dir(file.Name()) // an exporter keeps its state there
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -111,6 +111,9 @@ func (p *poll) readLayout(ctx context.Context) bool {
 	}
 
 	p.snap.AllTopics = true
+	if id := answer.resp.ClusterID; id != nil {
+		p.snap.ClusterID = *id
+	}
 	p.snap.Topics = make([]snapshot.Topic, 0, len(answer.resp.Topics))
 	for _, t := range answer.resp.Topics {
 		if t.Topic == nil || t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
