@@ -19,15 +19,22 @@ const (
 	CrashLoop Cause = "crash_loop"
 	// Down means that an always-on queue has no consumer.
 	Down Cause = "down"
+	// Stuck means that messages are held for too long, but nothing proves an incident: the consumer's habit is not known yet.
+	Stuck Cause = "stuck"
 	// NoConsumer means that the queue's consumer has stopped.
 	NoConsumer Cause = "no_consumer"
 	// Slow means that a consumer is attached, and is within its patience.
 	Slow Cause = "slow"
 )
 
+// Pages reports whether the cause needs a person now.
+func (c Cause) Pages() bool { return c == Blocked || c == CrashLoop || c == Down }
+
 // Wait is a time in which messages are ready and none is settled.
 type Wait struct {
 	Since time.Time
+	// StartUnknown is set if messages already waited when the exporter first met the queue. The wait is at least as old as Since.
+	StartUnknown bool
 	// Length leaves out the time in which no message was ready.
 	Length time.Duration
 	// Stalled is set once Length has reached stall-after.
@@ -41,7 +48,7 @@ type Wait struct {
 	Attempts int
 	// Holding is set if consumers hold messages.
 	Holding bool
-	// Throughout is set if no message has been finished since the exporter first saw the queue, so the wait may be older than it seems.
+	// Throughout is set if no message has been finished in this queue, as far as this exporter has seen or remembers.
 	Throughout bool
 	// StallAfter is the setting for this queue.
 	StallAfter time.Duration
@@ -67,6 +74,7 @@ type stall struct {
 	hasFinished bool
 	// attended is how long it has been seen with a consumer.
 	attended time.Duration
+	firstAt  time.Time
 	pause    pause
 	// recent holds the samples of the last skew, so that one reading without the consumer changes no cause.
 	recent window
@@ -93,6 +101,9 @@ type pause struct {
 func (st *stall) observe(s step, r Reading, settings Settings) {
 	now, p := s.recent.last(), &st.pause
 	st.recent = s.recent.back(1)
+	if st.firstAt.IsZero() {
+		st.firstAt = s.at
+	}
 	c := *r.Counters
 	st.hadConsumer = st.hadConsumer || now.Consumers > 0 || c.Delivered > c.Fetched || isPolled(c)
 	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
@@ -200,7 +211,7 @@ func (st *stall) verdict(r Reading, settings Settings) *Wait {
 		return nil
 	}
 	return &Wait{
-		Since: p.since, Length: p.ready, Stalled: p.ready >= settings.StallAfter, Cause: cause,
+		Since: p.since, StartUnknown: p.since.Equal(st.firstAt), Length: p.ready, Stalled: p.ready >= settings.StallAfter, Cause: cause,
 		Patience: st.patience(settings), HabitKnown: st.habit.Known() || settings.ExactStallAfter, Attempts: p.attempts,
 		Holding: st.recent.most(unacked) > 0, Throughout: !st.hasFinished, StallAfter: settings.StallAfter, Ready: p.readyTrail,
 	}

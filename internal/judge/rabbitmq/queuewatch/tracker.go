@@ -79,6 +79,8 @@ type Tracker struct {
 	now      time.Time
 	// lastTopology is from the previous poll.
 	lastTopology snapshot.Topology
+	// recalled holds what an earlier exporter knew of the queues that this one has yet to read.
+	recalled map[snapshot.QueueID]QueueMemory
 }
 
 // NewTracker returns a tracker with no history.

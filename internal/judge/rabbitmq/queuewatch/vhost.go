@@ -59,6 +59,10 @@ func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Clu
 		j.past.flow.Missed()
 		return
 	}
+	if m, found := t.recalled[j.QueueID]; found {
+		j.past.flow.Recall(m.Flow)
+		delete(t.recalled, j.QueueID)
+	}
 	j.Flow = j.past.flow.Judge(flow.Reading{
 		At: t.now, Queue: j.Queue, Cluster: cluster, Limits: j.Limits, Role: j.Role.Kind,
 		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry,
