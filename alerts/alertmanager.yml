@@ -35,24 +35,15 @@ inhibit_rules:
   - source_matchers: [alertname="PoisonwatchSourceDown"]
     target_matchers: [alertname="PoisonwatchSourceIncomplete"]
     equal: [cluster, namespace, job, broker_cluster, system]
-  # A page says all that its milder forms do.
-  - source_matchers: [alertname="KafkaDeadLetterFlood"]
-    target_matchers: [alertname="KafkaAllRecordsFailing"]
-    equal: [cluster, namespace, job, broker_cluster, topic]
+  # An alert says all that its milder forms do. The exporter itself joins a flood, all messages failing and their tickets.
   - source_matchers: [alertname="KafkaConsumerFallingBehind"]
     target_matchers: [alertname="KafkaConsumerDelayed"]
     equal: [cluster, namespace, job, broker_cluster, consumergroup, topic]
-  - source_matchers: [alertname=~"KafkaDeadLetterFlood|KafkaAllRecordsFailing"]
-    target_matchers: [alertname=~"KafkaDeadLettersArriving|KafkaDeadLetterShareHigh"]
-    equal: [cluster, namespace, job, broker_cluster, topic]
-  - source_matchers: [alertname=~"RabbitMQDeadLetterFlood|RabbitMQErrorQueueFillingDisk"]
-    target_matchers: [alertname=~"RabbitMQErrorQueueGrowing|RabbitMQDeadLettersArriving"]
-    equal: [cluster, namespace, job, broker_cluster, vhost, queue]
   - source_matchers: [alertname=~"RabbitMQQueueStalled|RabbitMQRedeliveryLoop|RabbitMQAllMessagesFailing"]
-    target_matchers: [alertname=~"RabbitMQRedeliveriesHigh|RabbitMQDeadLetterShareHigh"]
+    target_matchers: [alertname=~"RabbitMQRedeliveriesHigh|RabbitMQDeadLetterShareHigh|RabbitMQConsumerStuck|RabbitMQConsumerStopped"]
     equal: [cluster, namespace, job, broker_cluster, vhost, queue]
   - source_matchers: [alertname="KafkaPartitionStalled"]
-    target_matchers: [alertname="KafkaConsumerDelayed"]
+    target_matchers: [alertname=~"KafkaConsumerDelayed|KafkaConsumerStuck|KafkaConsumerStopped"]
     equal: [cluster, namespace, job, broker_cluster, consumergroup, topic]
   # A loop that blocks its queue is one incident.
   - source_matchers: [alertname="RabbitMQRedeliveryLoop"]
@@ -76,8 +67,9 @@ receivers:
             text: Runbook
         details:
           # The first ten alerts. By default all are listed, and PagerDuty refuses an event over 512 kB.
+          # A group's partitions have the same text, which is given once.
           firing: |-
-            {{ range $i, $alert := .Alerts.Firing }}{{ if lt $i 10 -}}
+            {{ range $i, $alert := .Alerts.Firing }}{{ if and (lt $i 10) (not (and $i $.CommonAnnotations.description)) -}}
             {{ .Annotations.description }}
             {{ .Annotations.finding_url }}
             Firing since {{ .StartsAt.UTC.Format "2006-01-02 15:04 MST" }}. Next:
@@ -97,7 +89,7 @@ receivers:
         # characters escaped, a queue called <!channel> or *x* is shown as it is spelled.
         mrkdwn_in: [pretext]
         text: |-
-          {{ range $i, $alert := or .Alerts.Firing .Alerts }}{{ if lt $i 10 -}}
+          {{ range $i, $alert := or .Alerts.Firing .Alerts }}{{ if and (lt $i 10) (not (and $i $.CommonAnnotations.description)) -}}
           {{ printf "%s\n%s\nFiring since %s. Next:\n%s" .Annotations.description .Annotations.finding_url (.StartsAt.UTC.Format "2006-01-02 15:04 MST") .Annotations.command
             | reReplaceAll "&" "&amp;" | reReplaceAll "<" "&lt;" | reReplaceAll ">" "&gt;" }}
 

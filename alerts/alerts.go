@@ -1,5 +1,5 @@
-// Package alerts holds the alert pack: the catalogue of alerts, and a rule template and a runbook for each.
-// The rule files and the manual's table are generated from the catalogue and the templates.
+// Package alerts holds the alert pack: the catalogue of alerts, and a runbook for each.
+// The rule files and the manual's table are generated from the catalogue, and from a template for the few alerts that Prometheus judges.
 package alerts
 
 import (
@@ -27,7 +27,7 @@ func Runbooks() fs.FS {
 	return root
 }
 
-// Templates returns the rule templates, each as <AlertName>.yml in the root, and the parts that they share as *.tmpl.
+// Templates returns the rules that are not made from the catalogue alone, each as <AlertName>.yml in the root.
 func Templates() fs.FS {
 	root, _ := fs.Sub(templates, "templates") // fails only on a malformed path
 	return root

@@ -5,6 +5,7 @@ import "time"
 var kafkaStallGroups = []Group{
 	{Name: "poisonwatch-kafka-stalls", System: "kafka", Interval: 30 * time.Second, Alerts: []*Alert{
 		KafkaPartitionStalled,
+		KafkaConsumerStuck,
 		KafkaConsumerStopped,
 	}},
 	{Name: "poisonwatch-kafka-logs", System: "kafka", Interval: time.Minute, Alerts: []*Alert{
@@ -20,24 +21,36 @@ var (
 	TransactionAge = &Threshold{"transaction-age", Duration, "20m", "How long a transaction must stay open to count as hanging."}
 )
 
+// OpenTransactionAge is the gauge of KafkaTransactionHanging.
+var OpenTransactionAge = &Gauge{Name: "kafka_open_transaction_age_seconds", Threshold: TransactionAge, Help: "How long a transaction has held records back."}
+
 // The alerts about Kafka consumers that do not move.
 var (
 	KafkaPartitionStalled = &Alert{
 		Name: "KafkaPartitionStalled", Severity: Critical, Rank: 100, Subject: aboutGroupPartition,
-		Causes:     []string{"blocked", "crash_loop", "down", "out_of_range"},
-		Thresholds: []*Threshold{StallFor},
-		Summary:    "A Kafka consumer group is stuck, and will not go on by itself.",
-		When:       "A partition is stalled as {causes} for {stall-for}",
-		Why:        "The exporter first waits for `stall-after`, and on ordinary records for the group's patience. A poison record pages within 5m, and a brisk consumer that hangs within 10m",
+		Causes:  []string{"blocked", "crash_loop", "down", "out_of_range"},
+		For:     StallFor,
+		Summary: "A Kafka consumer group is stuck, and will not go on by itself.",
+		When:    "A partition is stalled as {causes} for {stall-for}",
+		Why:     "It takes a witness: a broken record, crashes, or a habit that the consumer has broken. A poison record pages within 5m, and a brisk consumer that hangs within 10m",
+	}
+
+	KafkaConsumerStuck = &Alert{
+		Name: "KafkaConsumerStuck", Severity: Warning, Rank: 110, Subject: aboutGroupPartition,
+		Causes:  []string{"stuck"},
+		For:     StallFor,
+		Summary: "A Kafka consumer has not moved for long, and may only be slow.",
+		When:    "A partition is stalled as {causes} for {stall-for}",
+		Why:     "The records look ordinary and the consumer's habit is not known yet, so a hang and a sink that commits seldom look the same",
 	}
 
 	KafkaConsumerStopped = &Alert{
 		Name: "KafkaConsumerStopped", Severity: Warning, Rank: 120, Subject: aboutGroupPartition,
-		Causes:     []string{"no_consumer"},
-		Thresholds: []*Threshold{StoppedFor},
-		Summary:    "A Kafka consumer group has stopped, and records wait for it.",
-		When:       "A partition is stalled as {causes} for {stopped-for}",
-		Why:        "An hourly job and a planned stop look the same as a consumer that was forgotten",
+		Causes:  []string{"no_consumer"},
+		For:     StoppedFor,
+		Summary: "A Kafka consumer group has stopped, and records wait for it.",
+		When:    "A partition is stalled as {causes} for {stopped-for}",
+		Why:     "An hourly job and a planned stop look the same as a consumer that was forgotten",
 	}
 
 	KafkaRecordsLostToRetention = &Alert{
@@ -49,9 +62,9 @@ var (
 
 	KafkaTransactionHanging = &Alert{
 		Name: "KafkaTransactionHanging", Severity: Warning, Rank: 140, Subject: aboutPartition,
-		Thresholds: []*Threshold{TransactionAge},
-		Summary:    "An open Kafka transaction holds records back from consumers.",
-		When:       "One transaction is open for {transaction-age}",
-		Why:        "By default a broker aborts any transaction after 15m",
+		Gauges:  []*Gauge{OpenTransactionAge},
+		Summary: "An open Kafka transaction holds records back from consumers.",
+		When:    "One transaction is open for {transaction-age}",
+		Why:     "By default a broker aborts any transaction after 15m",
 	}
 )

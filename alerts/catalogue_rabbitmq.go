@@ -8,6 +8,7 @@ var rabbitMQGroups = []Group{
 		RabbitMQDeadLettersArriving,
 		RabbitMQRedeliveryLoop,
 		RabbitMQQueueStalled,
+		RabbitMQConsumerStuck,
 		RabbitMQConsumerStopped,
 		RabbitMQAllMessagesFailing,
 	}},
@@ -39,56 +40,76 @@ var (
 	DiskHorizon      = &Threshold{"disk-horizon", Duration, "4h", "Page when an error queue will fill the disk within this time."}
 )
 
+// The gauges of the alerts about RabbitMQ.
+var (
+	RabbitMQArrivals = &Gauge{Name: "rabbitmq_dead_letters_last_minute", Threshold: FloodPerMinute, Help: "Messages that arrived in an error queue in a minute. A peak is held for 5 minutes."}
+	FailedShare      = &Gauge{Name: "rabbitmq_failed_ratio", Threshold: DeadLetterShare, Help: "The share of a queue's messages that failed in the last 5 minutes, if some have in each of the last two."}
+	ReturnedShare    = &Gauge{Name: "rabbitmq_returned_ratio", Threshold: RedeliveryShare, Help: "Returns for each settled message in the last 5 minutes, if messages keep coming back in no loop."}
+	DepthGrowth      = &Gauge{Name: "rabbitmq_error_queue_growth_messages", Threshold: QueueGrowth, Help: "By how much an error queue that keeps growing grows in 10 minutes."}
+	HeaderWeight     = &Gauge{Name: "rabbitmq_error_queue_header_weight_bytes", Threshold: HeavyHeaderBytes, Help: "Mean bytes of headers, or of the whole message where the broker counts both together."}
+	BodyWeight       = &Gauge{Name: "rabbitmq_error_queue_body_weight_bytes", Threshold: HeavyBodyBytes, Help: "Mean bytes of body."}
+	DiskTimeLeft     = &Gauge{Name: "rabbitmq_error_queue_disk_full_in_seconds", Threshold: DiskHorizon, Below: true, Help: "When an error queue brings its node's disk to the limit."}
+)
+
 // The alerts about RabbitMQ.
 var (
 	RabbitMQDeadLetterFlood = &Alert{
 		Name: "RabbitMQDeadLetterFlood", Severity: Critical, Rank: 200, Subject: aboutQueue,
-		Thresholds: []*Threshold{FloodPerMinute},
-		Summary:    "Messages are flooding into a RabbitMQ error queue.",
-		When:       "An error queue receives {flood-per-minute} messages in a minute",
-		Why:        "One dead letter is routine. A thousand mean a bad release or a failed dependency",
+		Gauges: []*Gauge{RabbitMQArrivals}, Outlasts: pageOutlasts,
+		Summary: "Messages are flooding into a RabbitMQ error queue.",
+		When:    "An error queue receives {flood-per-minute} messages in a minute",
+		Why:     "One dead letter is routine. A thousand mean a bad release or a failed dependency",
 	}
 
 	RabbitMQRedeliveryLoop = &Alert{
 		Name: "RabbitMQRedeliveryLoop", Severity: Critical, Rank: 110, Subject: aboutQueue,
-		Thresholds: []*Threshold{LoopFor},
-		Summary:    "RabbitMQ messages are delivered again and again without being settled.",
-		When:       "The exporter reports a redelivery loop for {loop-for}",
-		Why:        "The exporter first waits for `loop-after`. Together the two waits let a dependency's brief failure pass",
+		For: LoopFor, Outlasts: pageOutlasts,
+		Summary: "RabbitMQ messages are delivered again and again without being settled.",
+		When:    "The exporter reports a redelivery loop for {loop-for}",
+		Why:     "The exporter first waits for `loop-after`. Together the two waits let a dependency's brief failure pass",
 	}
 
 	RabbitMQQueueStalled = &Alert{
 		Name: "RabbitMQQueueStalled", Severity: Critical, Rank: 100, Subject: aboutQueue,
-		Causes:     []string{"blocked", "crash_loop", "down"},
-		Thresholds: []*Threshold{StallFor},
-		Summary:    "Messages wait in a RabbitMQ queue, and its consumers settle none.",
-		When:       "A queue is stalled as {causes} for {stall-for}",
-		Why:        "The exporter first waits for `stall-after`, and for a consumer that holds messages three times as long or more, so that a slow batch passes",
+		Causes:  []string{"blocked", "crash_loop", "down"},
+		For:     StallFor,
+		Summary: "Messages wait in a RabbitMQ queue, and its consumers settle none.",
+		When:    "A queue is stalled as {causes} for {stall-for}",
+		Why:     "The exporter first waits for `stall-after`, and for a consumer that holds messages three times as long or more, so that a slow batch passes",
+	}
+
+	RabbitMQConsumerStuck = &Alert{
+		Name: "RabbitMQConsumerStuck", Severity: Warning, Rank: 110, Subject: aboutQueue,
+		Causes:  []string{"stuck"},
+		For:     StallFor,
+		Summary: "A RabbitMQ consumer has held messages for long, and may only be slow.",
+		When:    "A queue is stalled as {causes} for {stall-for}",
+		Why:     "The consumer's habit is not known yet, so a hang and a long batch look the same",
 	}
 
 	RabbitMQConsumerStopped = &Alert{
 		Name: "RabbitMQConsumerStopped", Severity: Warning, Rank: 120, Subject: aboutQueue,
-		Causes:     []string{"no_consumer"},
-		Thresholds: []*Threshold{StoppedFor},
-		Summary:    "A RabbitMQ queue's consumer has stopped, and messages wait for it.",
-		When:       "A queue is stalled as {causes} for {stopped-for}",
-		Why:        "An hourly job and a planned stop look the same as a consumer that was forgotten",
+		Causes:  []string{"no_consumer"},
+		For:     StoppedFor,
+		Summary: "A RabbitMQ queue's consumer has stopped, and messages wait for it.",
+		When:    "A queue is stalled as {causes} for {stopped-for}",
+		Why:     "An hourly job and a planned stop look the same as a consumer that was forgotten",
 	}
 
 	RabbitMQAllMessagesFailing = &Alert{
 		Name: "RabbitMQAllMessagesFailing", Severity: Critical, Rank: 195, Subject: aboutQueue,
-		Thresholds: []*Threshold{FailingFor},
-		Summary:    "Nearly every message of a RabbitMQ queue fails.",
-		When:       "For {failing-for}, 90% of a queue's messages fail, and at least 5 in each 2m",
-		Why:        "A quiet queue can fail entirely without a flood. One bad batch does not last that long",
+		For: FailingFor, Outlasts: pageOutlasts,
+		Summary: "Nearly every message of a RabbitMQ queue fails.",
+		When:    "For {failing-for}, 90% of a queue's messages fail, and at least 5 in each 2m",
+		Why:     "A quiet queue can fail entirely without a flood. One bad batch does not last that long",
 	}
 
 	RabbitMQDeadLetterShareHigh = &Alert{
 		Name: "RabbitMQDeadLetterShareHigh", Severity: Warning, Rank: 220, Subject: aboutQueue,
-		Thresholds: []*Threshold{DeadLetterShare},
-		Summary:    "A large share of a RabbitMQ queue's messages fail.",
-		When:       "For 10m, {dead-letter-share} of a queue's messages fail, and at least 3 in each 5m",
-		Why:        "It names the work queue, so that a shared error queue does not hide which consumer fails",
+		Gauges: []*Gauge{FailedShare}, For: fixed("10m"), Outlasts: ticketOutlasts,
+		Summary: "A large share of a RabbitMQ queue's messages fail.",
+		When:    "For 10m, {dead-letter-share} of a queue's messages fail, and at least 3 in each 5m",
+		Why:     "It names the work queue, so that a shared error queue does not hide which consumer fails",
 	}
 
 	RabbitMQDeadLettersArriving = &Alert{
@@ -100,21 +121,23 @@ var (
 
 	RabbitMQRedeliveriesHigh = &Alert{
 		Name: "RabbitMQRedeliveriesHigh", Severity: Warning, Rank: 160, Subject: aboutQueue,
-		Thresholds: []*Threshold{RedeliveryShare},
-		Summary:    "Messages keep coming back to a RabbitMQ queue, while others are settled.",
-		When:       "For 10m, a queue has {redelivery-share} returns for each settled message, and at least 3 in each 5m",
-		Why:        "Counters cannot tell a slow loop amid good traffic from many messages that fail once, so it is no page",
+		Gauges: []*Gauge{ReturnedShare}, For: fixed("10m"), Outlasts: ticketOutlasts,
+		Summary: "Messages keep coming back to a RabbitMQ queue, while others are settled.",
+		When:    "For 10m, a queue has {redelivery-share} returns for each settled message, and at least 3 in each 5m",
+		Why:     "Counters cannot tell a slow loop amid good traffic from many messages that fail once, so it is no page",
 	}
 
 	RabbitMQMessagesLost = &Alert{
 		Name: "RabbitMQMessagesLost", Severity: Warning, Rank: 210, Subject: aboutQueue,
-		Summary: "A RabbitMQ queue has deleted messages that failed.",
-		When:    "In the last 15m, a queue with no dead-letter route deleted a message that was rejected or passed its delivery limit",
-		Why:     "The loss is already done, so nobody is woken. Only what the counters prove is counted",
+		Outlasts: time.Hour,
+		Summary:  "A RabbitMQ queue has deleted messages that failed.",
+		When:     "In the last 15m, a queue with no dead-letter route deleted a message that was rejected or passed its delivery limit",
+		Why:      "The loss is already done, so nobody is woken. Only what the counters prove is counted",
 	}
 
 	RabbitMQDeadLettersHeld = &Alert{
 		Name: "RabbitMQDeadLettersHeld", Severity: Warning, Rank: 235, Subject: aboutQueue,
+		For: fixed("10m"), Outlasts: ticketOutlasts,
 		Summary: "A RabbitMQ queue cannot forward its dead letters.",
 		When:    "For 10m, a queue with at-least-once dead-lettering holds dead letters",
 		Why:     "They are safe, but they count towards the queue's own limit, at which it refuses publishers",
@@ -122,30 +145,31 @@ var (
 
 	RabbitMQErrorQueueUnbounded = &Alert{
 		Name: "RabbitMQErrorQueueUnbounded", Severity: Warning, Rank: 310, Subject: aboutQueue,
-		Thresholds: []*Threshold{UnboundedFor},
-		Summary:    "A RabbitMQ error queue holds messages and has no limit.",
-		When:       "An error queue with no limit holds messages for {unbounded-for}",
-		Why:        "Most brokers have many error queues with no limit, and an empty one does no harm",
+		For:     UnboundedFor,
+		Summary: "A RabbitMQ error queue holds messages and has no limit.",
+		When:    "An error queue with no limit holds messages for {unbounded-for}",
+		Why:     "Most brokers have many error queues with no limit, and an empty one does no harm",
 	}
 
 	RabbitMQErrorQueueGrowing = &Alert{
 		Name: "RabbitMQErrorQueueGrowing", Severity: Warning, Rank: 320, Subject: aboutQueue,
-		Thresholds: []*Threshold{QueueGrowth},
-		Summary:    "A RabbitMQ error queue keeps growing.",
-		When:       "For 15m, an error queue's depth rises by {queue-growth} in each 10m",
-		Why:        "A slow leak counts. One burst or an old backlog does not",
+		Gauges: []*Gauge{DepthGrowth}, For: fixed("15m"), Outlasts: ticketOutlasts,
+		Summary: "A RabbitMQ error queue keeps growing.",
+		When:    "For 15m, an error queue's depth rises by {queue-growth} in each 10m",
+		Why:     "A slow leak counts. One burst or an old backlog does not",
 	}
 
 	RabbitMQErrorQueueHeavyMessages = &Alert{
 		Name: "RabbitMQErrorQueueHeavyMessages", Severity: Info, Rank: 340, Subject: aboutQueue,
-		Thresholds: []*Threshold{HeavyHeaderBytes, HeavyBodyBytes},
-		Summary:    "The messages in a RabbitMQ error queue are heavy, likely with stack traces.",
-		When:       "For 10m, an error queue's messages average {heavy-header-bytes} bytes of headers (or in all, where the broker counts headers and body together) or {heavy-body-bytes} bytes of body",
-		Why:        "The broker's own headers weigh much less, and a stack trace weighs more",
+		Gauges: []*Gauge{HeaderWeight, BodyWeight}, For: fixed("10m"),
+		Summary: "The messages in a RabbitMQ error queue are heavy, likely with stack traces.",
+		When:    "For 10m, an error queue's messages average {heavy-header-bytes} bytes of headers (or in all, where the broker counts headers and body together) or {heavy-body-bytes} bytes of body",
+		Why:     "The broker's own headers weigh much less, and a stack trace weighs more",
 	}
 
 	RabbitMQErrorQueueFull = &Alert{
 		Name: "RabbitMQErrorQueueFull", Severity: Warning, Rank: 230, Subject: aboutQueue,
+		For: fixed("5m"), Outlasts: ticketOutlasts,
 		Summary: "A RabbitMQ error queue is full, and drops a message for each that arrives.",
 		When:    "An error queue is at its limit for 5m",
 		Why:     "The broker does not count what a full queue drops, so being full is the signal",
@@ -153,14 +177,15 @@ var (
 
 	RabbitMQErrorQueueFillingDisk = &Alert{
 		Name: "RabbitMQErrorQueueFillingDisk", Severity: Critical, Rank: 190, Subject: aboutQueue,
-		Thresholds: []*Threshold{DiskHorizon},
-		Summary:    "A RabbitMQ error queue is filling the broker's disk.",
-		When:       "For 15m, a node's disk is within {disk-horizon} of its limit and the queue explains 1% of the fall; or the disk is at the limit and the queue holds 10 MB",
-		Why:        "At the limit the broker blocks every publisher, so it cannot wait for the morning. The share is only 1% because unsampled headers can hide nearly all of a queue's weight. Disk figures need a user with the `monitoring` tag",
+		Gauges: []*Gauge{DiskTimeLeft}, For: fixed("15m"), Outlasts: pageOutlasts,
+		Summary: "A RabbitMQ error queue is filling the broker's disk.",
+		When:    "For 15m, a node's disk is within {disk-horizon} of its limit and the queue explains 1% of the fall; or the disk is at the limit and the queue holds 10 MB. The share is only 1% because unsampled headers can hide nearly all of a queue's weight. Disk figures need a user with the `monitoring` tag",
+		Why:     "At the limit the broker blocks every publisher, so it cannot wait for the morning",
 	}
 
 	RabbitMQDeadLetterLossRisk = &Alert{
 		Name: "RabbitMQDeadLetterLossRisk", Severity: Warning, Rank: 330, Subject: aboutQueue,
+		For:     fixed("10m"),
 		Summary: "A RabbitMQ queue's dead letters would vanish.",
 		When:    "For 10m, a queue's dead letters would vanish. A delivery limit with no dead-letter exchange counts only after redeliveries",
 		Why:     "From RabbitMQ 4.0 every quorum queue has such a limit by default",

@@ -1,6 +1,7 @@
 package alerts_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -42,12 +43,10 @@ func allAlerts(t *testing.T) []rule {
 
 func entry(t *testing.T, name string) *alerts.Alert {
 	t.Helper()
-	all := alerts.All()
-	i := slices.IndexFunc(all, func(a *alerts.Alert) bool { return a.Name == name })
-	if i < 0 {
+	if alerts.Named(name) == nil {
 		t.Fatalf("the catalogue has no %s", name)
 	}
-	return all[i]
+	return alerts.Named(name)
 }
 
 func glob(t *testing.T, pattern string) []string {
@@ -83,40 +82,39 @@ func TestTimelines(t *testing.T) {
 
 func TestRulesUseOnlyWhatIsExported(t *testing.T) {
 	schema := lab.Schema{"up": nil}
-	// A recorded series has the labels of the alert whose template records it.
-	var recorded []string
+	schema["poisonwatch_rules_version"] = nil
 	for _, r := range allRules(t) {
 		if r.Record != "" {
-			recorded = append(recorded, r.Record)
-			continue
+			schema[r.Record] = []string{"consumergroup", "topic", "partition", "vhost", "queue", "finding_address"}
 		}
-		for _, name := range recorded {
-			schema[name] = append(slices.Clone(entry(t, r.Alert).Subject), "broker_node")
-		}
-		recorded = nil
 	}
 	for _, m := range collectors.Metrics() {
 		schema[m.Name] = m.Labels
 	}
-	var (
-		shownLabel    = regexp.MustCompile(`(?:"%q"|\{\{) \$labels\.(\w+)`)
-		templateQuery = regexp.MustCompile(`printf? "([^"]*poisonwatch[_:][^"]*)"`)
-	)
+	templateQuery, verb := regexp.MustCompile(`printf "([^"]*poisonwatch[_:][^"]*)"`), regexp.MustCompile(`%(\[\d])?q`)
 	for _, r := range allRules(t) {
 		var labels []string
 		if r.Alert != "" {
 			labels = slices.Clone(entry(t, r.Alert).Subject)
 		}
-		for _, m := range shownLabel.FindAllStringSubmatch(r.Annotations["description"], -1) {
-			labels = append(labels, m[1])
-		}
 		if err := schema.Check(r.Expr, labels...); err != nil {
 			t.Errorf("%s%s: %v", r.Record, r.Alert, err)
 		}
-		for _, m := range templateQuery.FindAllStringSubmatch(r.Annotations["description"], -1) {
-			if err := schema.Check(strings.ReplaceAll(m[1], "%q", `""`)); err != nil {
+		for _, m := range templateQuery.FindAllStringSubmatch(r.Annotations["description"]+r.Annotations["command"], -1) {
+			if err := schema.Check(verb.ReplaceAllString(m[1], `""`)); err != nil {
 				t.Errorf("%s's description: %v", r.Alert, err)
 			}
+		}
+	}
+}
+
+func TestRulesStayPlain(t *testing.T) {
+	for _, r := range allRules(t) {
+		if queries := strings.Count(fmt.Sprint(r.Annotations), "| query"); queries > 2 {
+			t.Errorf("the text of %s makes %d queries", r.Alert, queries)
+		}
+		if r.Record != "" && r.Record != "poisonwatch:kafka_stall:paged" && r.Record != "poisonwatch:rabbitmq_stall:paged" {
+			t.Errorf("only a stall's page may be recorded, not %s", r.Record)
 		}
 	}
 }
@@ -129,7 +127,8 @@ func TestEachAlertIsTestedAndDocumented(t *testing.T) {
 	manual := read(t, "../docs/alerts.md")
 	sections := regexp.MustCompile(`(?s)## Meaning\n.+## Impact\n.+## Diagnosis\n.+## Mitigation\n.+## Prevention\n.+`)
 	for _, a := range allAlerts(t) {
-		if !strings.Contains(tests, "alertname: "+a.Alert+"}") || !strings.Contains(tests, "/runbooks/"+a.Alert+"\n") {
+		isTested := strings.Contains(tests, "alertname: "+a.Alert+"}") && strings.Contains(tests, "/runbooks/"+a.Alert+"\n")
+		if entry(t, a.Alert).HasTemplate && !isTested {
 			t.Errorf("%s needs a test of its silence and one of its text", a.Alert)
 		}
 		if row := "(../alerts/runbooks/" + a.Alert + ".md) | " + a.Labels["severity"] + " |"; !strings.Contains(manual, row) {

@@ -37,6 +37,9 @@ const (
 // FloodPerMinute is shared by both brokers' flood alerts. An override can change it for one topic or queue.
 var FloodPerMinute = &Threshold{"flood-per-minute", Number, "1000", "Dead letters in one minute that page, in a topic or an error queue."}
 
+// fixed is a duration that no setting changes.
+func fixed(duration string) *Threshold { return &Threshold{Unit: Duration, Default: duration} }
+
 // Key returns the threshold's key in the configuration file.
 func (t *Threshold) Key() string { return strings.ReplaceAll(t.Name, "-", "_") }
 
@@ -61,7 +64,7 @@ func (t *Threshold) parse(text string) (float64, error) {
 func AllThresholds() []*Threshold {
 	var all []*Threshold
 	for _, alert := range All() {
-		for _, t := range alert.Thresholds {
+		for _, t := range alert.Thresholds() {
 			if !slices.Contains(all, t) {
 				all = append(all, t)
 			}

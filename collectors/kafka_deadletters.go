@@ -1,10 +1,7 @@
 package collectors
 
 import (
-	"cmp"
-
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
-	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 var (
@@ -16,8 +13,6 @@ var (
 		"Always 1. A topic that the dead letters come from, when that can be told.")
 	kafkaDeadLetterExceptions = metric("kafka_dead_letter_exceptions_total", "topic exception",
 		"Sampled dead letters by exception class: at most 20 classes a topic, then other. unknown if no header names one.")
-	kafkaDeadLetterSurge = metric("kafka_dead_letter_surge_timestamp_seconds", "topic source_topic exception blames",
-		"When dead letters last rose sharply, with the commonest source and class since then, and what that class blames: record, dependency or unknown. Absent after 15 minutes with no dead letter.")
 	kafkaAllFailingSince = metric("kafka_all_records_failing_since_timestamp_seconds", "topic source_topic consumergroup",
 		"Since when a consumer has sent nearly all that it reads from source_topic to the dead-letter topic. consumergroup is empty if it cannot be told. Otherwise absent.")
 	kafkaSourceRecords = metric("kafka_source_records_total", "topic",
@@ -34,26 +29,11 @@ func collectDeadLetters(out *series, counts deadletter.Counts) {
 		for _, e := range topic.Exceptions {
 			out.add(kafkaDeadLetterExceptions, float64(e.Count), topic.Name, e.Class)
 		}
-		if surge := topic.Surge; topic.Recent > 0 && !surge.Since.IsZero() {
-			class := cmp.Or(surge.Exception, deadletter.UnknownClass)
-			out.add(kafkaDeadLetterSurge, timestamp(surge.Since), topic.Name, surge.Source, class, blames(class))
-		}
 		for _, f := range topic.Failing {
 			out.add(kafkaAllFailingSince, timestamp(f.Since), topic.Name, f.Source, f.Group)
 		}
 	}
 	for _, in := range counts.Inflows {
 		out.add(kafkaSourceRecords, float64(in.Total), in.Topic)
-	}
-}
-
-func blames(class string) string {
-	switch {
-	case framework.BlamesDependency(class):
-		return "dependency"
-	case framework.BlamesRecord(class):
-		return "record"
-	default:
-		return "unknown"
 	}
 }

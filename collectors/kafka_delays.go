@@ -13,7 +13,7 @@ var (
 
 func collectDelays(out *series, delays []backlog.Delay) {
 	for _, d := range delays {
-		// The two go together, or the cap would turn an excused lag into a ticket.
+		// The two go together, or the cap would make an excused lag look like a delay.
 		if !out.fits(1 + int(truth(d.Excuse != ""))) {
 			continue
 		}

@@ -32,23 +32,19 @@ var (
 	kafkaStallOffset = metric("kafka_stall_offset", gtp,
 		"The waiting offset of a stalled partition.")
 	kafkaStallInfo = metric("kafka_stall_info", gtp+" cause verified",
-		"Always 1. The cause is blocked, crash_loop, down, out_of_range, no_consumer or slow. verified is true if a probe saw a waiting record.")
+		"Always 1. The cause is blocked, crash_loop, down, out_of_range, stuck, no_consumer or slow. verified is true if a probe saw a waiting record.")
 	kafkaStallOwner = metric("kafka_stall_owner_info", gtp+" client_id client_host",
 		"Always 1. The member that holds a stalled partition, if any does.")
 	kafkaStallSince = metric("kafka_stall_since_timestamp_seconds", gtp,
-		"When this exporter first saw records wait at the stalled offset.")
+		"When an exporter first saw records wait at the stalled offset.")
 	kafkaStallRecordTime = metric("kafka_stall_record_timestamp_seconds", gtp,
 		"The timestamp of the record that a stalled partition waits on. Absent without a probe.")
 	kafkaStallCulpritOffset = metric("kafka_stall_culprit_offset", gtp,
 		"The offset of the record that is most likely at fault, on the stalled partition that holds it. Absent if no record stands out.")
 	kafkaStallCulpritInfo = metric("kafka_stall_culprit_info", gtp+" confidence reason",
 		"Always 1. How far the evidence against that record can be trusted, strong or weak, and its kind.")
-	kafkaStallWithdrawn = metric("kafka_stall_page_withdrawn", gtp,
-		"1 if the cause no longer pages, though the commit has not moved: a static member had been stopped, or a consumer that owes no commit runs again. Otherwise absent.")
 	kafkaPatience = metric("kafka_patience_seconds", "consumergroup topic",
 		"How long a live consumer may leave ordinary records waiting before it is blocked, as learned from the group's commits. Absent while the group has no member.")
-	kafkaUndecided = metric("kafka_undecided_partitions", "",
-		"Partitions in which records have waited since the exporter started, but not yet for stall-after. Each may be a stall that it has yet to find.")
 
 	kafkaRetentionLost = metric("kafka_retention_lost_records", gtp,
 		"Offsets between the commit and the log start: removed before the group read them. Absent when there are none.")

@@ -18,8 +18,7 @@ func collectKafka(out *series, r *watch.Result) {
 	}
 	partitions.addNotable(r.Stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
 	collectDelays(out, r.Delays)
-	// The rules read a missing waiting offset as the end of a stall, unless this is 0.
-	out.add(kafkaGroupsComplete, truth(r.Stalls.Complete && !partitions.droppedWaiting))
+	out.add(kafkaGroupsComplete, truth(r.Stalls.Complete))
 	// These are all the metrics that a healthy partition can change. A walk for any other metric is spared the longest part.
 	if out.wantsAny(kafkaLag, kafkaCommitted, kafkaEnd, sourceSeriesDropped) {
 		partitions.addHealthy(r.Stalls.Groups)
@@ -36,16 +35,13 @@ func collectKafkaIncidents(out *series, r *watch.Result) {
 		out.add(kafkaTransactionSince, timestamp(tx.Since), tx.Topic, partition)
 	}
 	collectDeadLetters(out, r.Letters)
-	undecided := 0
 	for _, g := range r.Stalls.Groups {
 		for _, t := range g.Topics {
-			undecided += t.Undecided
 			if !t.LossAt.IsZero() {
 				out.add(kafkaRetentionLossTime, timestamp(t.LossAt), g.Name, t.Name)
 			}
 		}
 	}
-	out.add(kafkaUndecided, float64(undecided))
 }
 
 func collectGroup(out *series, g *stall.Group) {
@@ -69,8 +65,7 @@ func collectGroup(out *series, g *stall.Group) {
 type partitionSeries struct {
 	out *series
 	// logs holds an entry for each partition of a topic, which all groups that read the topic share.
-	logs           map[string][]sharedLog
-	droppedWaiting bool
+	logs map[string][]sharedLog
 }
 
 type sharedLog struct {
@@ -130,7 +125,6 @@ func (s *partitionSeries) addPartition(p *stall.Partition, group, topic string, 
 	needsEnd := p.LogRead && !log.hasEnd
 	count := truth(hasLag) + truth(p.Committed) + truth(p.Waiting) + truth(p.Lost > 0) + truth(needsEnd)
 	if !isIncident(p) && !s.out.fits(int(count)) {
-		s.droppedWaiting = s.droppedWaiting || p.Waiting
 		return
 	}
 	labels := []string{group, topic, log.label}
@@ -150,7 +144,7 @@ func (s *partitionSeries) addPartition(p *stall.Partition, group, topic string, 
 }
 
 // maxStallSeries is the most that addStall adds.
-const maxStallSeries = 9
+const maxStallSeries = 8
 
 func addStall(out *series, p *stall.Partition, group, topic string) {
 	partition := strconv.Itoa(int(p.Index))
@@ -164,9 +158,6 @@ func addStall(out *series, p *stall.Partition, group, topic string) {
 	if suspect := p.Stall.Culprit; suspect != nil && suspect.Topic == topic && suspect.Partition == p.Index {
 		out.add(kafkaStallCulpritOffset, float64(suspect.Offset), group, topic, partition)
 		out.add(kafkaStallCulpritInfo, 1, group, topic, partition, string(suspect.Confidence), string(suspect.Reason))
-	}
-	if p.Stall.PageWithdrawn {
-		out.add(kafkaStallWithdrawn, 1, group, topic, partition)
 	}
 	if owner := p.Stall.Owner; owner != nil {
 		out.add(kafkaStallOwner, 1, group, topic, partition, owner.ClientID, owner.ClientHost)

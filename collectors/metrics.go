@@ -59,6 +59,10 @@ var (
 		"1 if the last poll reached the cluster. Absent until the first poll has finished.")
 	sourceComplete = metric("source_complete", "system",
 		"1 if the last poll also read everything it should have.")
+	sourceInfo = metric("source_info", "system program flags",
+		"Always 1. How a command starts, and the flags with which it reaches the cluster. They hold no secret.")
+	sourceStateSaved = metric("source_state_saved", "system",
+		"0 if the cluster's state file could not be written at the last try. Otherwise 1.")
 	sourcePolls = metric("source_polls_total", "system",
 		"Polls finished, whatever the outcome.")
 	sourcePollDuration = metric("source_poll_duration_seconds", "system",

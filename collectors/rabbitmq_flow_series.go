@@ -3,7 +3,6 @@ package collectors
 import "github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 
 // isWaiting reports whether a queue is stalled, or may have been since before the exporter started.
-// The rules keep an earlier exporter's page for as long as that holds.
 func isWaiting(v *queuewatch.Verdict) bool {
 	return v.Flow != nil && v.Flow.Wait != nil && (v.Flow.Wait.Stalled || v.Flow.Wait.Throughout)
 }
@@ -45,9 +44,6 @@ func (q queueSeries) failures() {
 	if o.Failed.Total > 0 {
 		q.add(rabbitFailed, float64(o.Failed.Total))
 		q.add(rabbitHandled, float64(o.Handled.Total))
-	}
-	if q.Depth != nil && (o.Failed.Total > 0 || q.InLoop()) {
-		q.add(rabbitFailingDepth, float64(q.Depth.Messages))
 	}
 	if o.Discarded.Total > 0 || q.RejectsVanish() && q.isLasting() {
 		q.add(rabbitDiscarded, float64(o.Discarded.Total))

@@ -17,8 +17,6 @@ var (
 		"Messages in the last sample of the oldest ones, by x-death reason.")
 	rabbitSampledExceptions = metric("rabbitmq_error_queue_sampled_exceptions", vq+" exception",
 		"Messages in the last sample of the oldest ones, by exception class.")
-	rabbitSurge = metric("rabbitmq_error_queue_surge_info", vq+" exception blames",
-		"1, with the commonest class in the sample and what it blames: record, dependency or unknown. Present only while the queue has grown without a pause since it was empty, so that the sample is of what arrives now.")
 
 	rabbitUnbounded = metric("rabbitmq_error_queue_unbounded", vq,
 		"1 unless an effective limit caps the number of messages or their true size. Absent when the limits are unknown.")
@@ -39,7 +37,7 @@ var (
 	rabbitStalled = metric("rabbitmq_queue_stalled", vq,
 		"1 once messages have waited for stall-after with none settled. Otherwise 0. Absent for a queue that has never had a consumer, unless it is always-on.")
 	rabbitStallInfo = metric("rabbitmq_stall_info", vq+" cause",
-		"Always 1. Why a queue is stalled: blocked, crash_loop, down, no_consumer or slow.")
+		"Always 1. Why a queue is stalled: blocked, crash_loop, down, stuck, no_consumer or slow.")
 	rabbitStallSince = metric("rabbitmq_stall_since_timestamp_seconds", vq,
 		"When this exporter first saw the messages of a stalled queue wait.")
 	rabbitWaiting = metric("rabbitmq_queue_waiting_messages", vq,
@@ -61,8 +59,6 @@ var (
 		"Messages that left the queue for good: settled, or rejected and not retried. Absent until one has failed.")
 	rabbitFailed = metric("rabbitmq_failed_total", vq,
 		"Messages that were rejected and not retried, or republished to the error queue that is named after this queue. Absent until one has failed.")
-	rabbitFailingDepth = metric("rabbitmq_failing_queue_messages", vq,
-		"Depth of a queue that is in a redelivery loop, or in which a message has failed. Otherwise absent.")
 	rabbitDiscarded = metric("rabbitmq_discarded_total", vq,
 		"Messages that are proven to have been deleted, by a reject or a delivery limit with no dead-letter route. Present for consumed queues that have no such route.")
 	rabbitHeld = metric("rabbitmq_dead_letters_held", vq,

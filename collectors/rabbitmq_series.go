@@ -125,9 +125,6 @@ func (q queueSeries) detail() {
 	for _, feeder := range q.Role.Feeders {
 		q.add(rabbitErrorQueueSource, 1, feeder)
 	}
-	if class := e.SurgeException(); class != "" {
-		q.add(rabbitSurge, 1, class, blames(class))
-	}
 	if e.Sample != nil {
 		for _, reason := range slices.Sorted(maps.Keys(e.Sample.Deaths)) {
 			q.add(rabbitSampledDeaths, float64(e.Sample.Deaths[reason]), reason)

@@ -1,6 +1,7 @@
 package collectors
 
 import (
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
@@ -21,8 +22,13 @@ func collectSource(out *series, last *watch.Latest) {
 	if !last.LastSuccess.IsZero() {
 		out.add(sourceLastSuccess, timestamp(last.LastSuccess), system)
 	}
+	out.add(sourceInfo, 1, system, programOf(last.Report), phrase.ShellCommand(last.Report.Settings.Flags))
+	if last.Stores {
+		out.add(sourceStateSaved, truth(last.NotSaved == ""), system)
+	}
+	collectFindings(out, last.Report)
 	if last.Stale {
-		return // as in an outage: the rules hold their alerts while the series are missing
+		return // as in an outage: only the findings stand
 	}
 	out.room-- // for the series that follows
 	if system == "kafka" {

@@ -92,58 +92,65 @@ tests:
         expr: count by (consumergroup, topic) (count_over_time(ALERTS{alertname="KafkaConsumerFallingBehind", alertstate="firing"}[1h]))
         exp_samples: [{labels: '{consumergroup="slow", topic="orders"}', value: 1}]
 
-  - name: a loss to retention is a ticket for an hour, across a restart
+  - name: a tenth of the traffic dies, as seen by two exporters
     interval: 1m
     input_series:
-      - {series: 'poisonwatch_kafka_retention_loss_timestamp_seconds{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: _x5 300x5 stale}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0x5 12+12x40}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="b", topic="orders.DLT"}', values: 0x5 12+12x40}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 0x5 120+120x40}
     alert_rule_test:
-      - {eval_time: 4m, alertname: KafkaRecordsLostToRetention}
-      - eval_time: 1h4m
-        alertname: KafkaRecordsLostToRetention
-        exp_alerts:
-          - exp_labels: {broker_cluster: "kafka:9092", consumergroup: billing, topic: orders, severity: warning}
-            exp_annotations:
-              summary: Kafka removed records before a consumer group read them.
-              description: >-
-                Records of topic "orders" on kafka:9092 were removed before group "billing" read them, last at 1970-01-01
-                00:05 UTC.
-              command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders'
-              finding_url: http://localhost:10073/findings/KafkaRecordsLostToRetention?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders
-              runbook_url: http://localhost:10073/runbooks/KafkaRecordsLostToRetention
-      - {eval_time: 1h5m, alertname: KafkaRecordsLostToRetention}
-
-  - name: an old loss of an idle group is no ticket
-    interval: 1m
-    input_series:
-      - {series: 'poisonwatch_kafka_retention_lost_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders", partition="0"}', values: 5000x20}
-    promql_expr_test:
-      - eval_time: 20m
-        expr: count(count_over_time(ALERTS{alertstate="firing"}[20m]))
-
-  - name: a transaction hangs after 20 minutes
-    interval: 1m
-    input_series:
-      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="orders", partition="0"}', values: _ 60x29 stale}
-    alert_rule_test:
-      - {eval_time: 20m, alertname: KafkaTransactionHanging}
+      - {eval_time: 20m30s, alertname: KafkaDeadLetterShareHigh}
       - eval_time: 21m
-        alertname: KafkaTransactionHanging
+        alertname: KafkaDeadLetterShareHigh
         exp_alerts:
-          - exp_labels: {broker_cluster: "kafka:9092", topic: orders, partition: "0", severity: warning}
+          - exp_labels: {broker_cluster: "kafka:9092", topic: orders.DLT, severity: warning}
             exp_annotations:
-              summary: An open Kafka transaction holds records back from consumers.
+              summary: A large share of a Kafka topic's records become dead letters.
               description: >-
-                A transaction has been open on topic "orders", partition 0 of kafka:9092 for 20m 0s. No read_committed
-                consumer can pass it. The producer is at fault.
-              command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders' --partition=0
-              finding_url: http://localhost:10073/findings/KafkaTransactionHanging?broker_cluster=kafka%3A9092&topic=orders&partition=0
-              runbook_url: http://localhost:10073/runbooks/KafkaTransactionHanging
-      - {eval_time: 34m, alertname: KafkaTransactionHanging}
+                Dead-letter topic "orders.DLT" on kafka:9092 receives 10% of the traffic of the topics that feed it.
+              command: poisonwatch explain --kafka.broker=kafka:9092 --topic='orders.DLT'
+              finding_url: http://localhost:10073/findings/KafkaDeadLetterShareHigh?broker_cluster=kafka%3A9092&topic=orders.DLT
+              runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
 
-  - name: one long transaction after another does not hang
+  - name: dead letters arrive while their source is idle
     interval: 1m
     input_series:
-      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{broker_cluster="kafka:9092", instance="a", topic="orders", partition="0"}', values: 0x9 600x9 1200x9 1800x9}
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0+12x40}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 500x40}
+    promql_expr_test:
+      - eval_time: 30m
+        expr: count(ALERTS{alertname="KafkaDeadLetterShareHigh", alertstate="firing"})
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: a small share is no ticket
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0+40x40}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 0+1000x40}
     promql_expr_test:
       - eval_time: 40m
-        expr: count(count_over_time(ALERTS{alertstate="firing"}[40m]))
+        expr: count(count_over_time(ALERTS{alertname="KafkaDeadLetterShareHigh"}[40m]))
+
+  - name: a large share of almost nothing is no ticket
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0x9 1x9 2x9 3x9}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", instance="a", topic="orders"}', values: 0x9 2x9 4x9 6x9}
+    promql_expr_test:
+      - eval_time: 40m
+        expr: count(count_over_time(ALERTS{alertname="KafkaDeadLetterShareHigh"}[40m]))
+
+  - name: a flood that has paged and ended opens no ticket, though the rate still holds it
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", topic="orders.DLT"}', values: 0+2000x8 16000x30}
+      - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", topic="orders.DLT", source_topic="orders"}', values: 1x40}
+      - {series: 'poisonwatch_kafka_source_records_total{broker_cluster="kafka:9092", topic="orders"}', values: 0+2000x40}
+      - {series: 'poisonwatch_finding_info{broker_cluster="kafka:9092", topic="orders.DLT", finding="KafkaDeadLetterFlood"}', values: _ 2000x12 stale}
+    promql_expr_test:
+      - eval_time: 35m
+        expr: count(count_over_time(ALERTS{alertname="KafkaDeadLetterShareHigh", alertstate="firing"}[40m]))

@@ -193,3 +193,41 @@ tests:
               command: poisonwatch check --rabbitmq.url=https://mq.example.com:443
               finding_url: http://localhost:10073/
               runbook_url: http://localhost:10073/runbooks/PoisonwatchSourceIncomplete
+
+  - name: one of two replicas cannot save its state, and the command has its flags
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_source_state_saved{job="pw", instance="a", broker_cluster="eu", system="kafka"}', values: 1x10}
+      - {series: 'poisonwatch_source_state_saved{job="pw", instance="b", broker_cluster="eu", system="kafka"}', values: 0x10}
+      - {series: 'poisonwatch_source_info{job="pw", instance="a", broker_cluster="eu", system="kafka", program="pw", flags="--kafka.tls"}', values: 1x10}
+    alert_rule_test:
+      - {eval_time: 4m30s, alertname: PoisonwatchStateNotSaved}
+      - eval_time: 5m
+        alertname: PoisonwatchStateNotSaved
+        exp_alerts:
+          - exp_labels: {job: pw, broker_cluster: eu, system: kafka, severity: warning}
+            exp_annotations:
+              summary: The poisonwatch exporter cannot save its state, so a restart would forget what it has learned.
+              description: >-
+                An exporter cannot write the state file of the kafka cluster eu. Its status page has the cause. Give --storage.path a folder that it may write.
+              command: pw check --kafka.tls
+              finding_url: http://localhost:10073/
+              runbook_url: http://localhost:10073/runbooks/PoisonwatchStateNotSaved
+
+  - name: only an exporter that is newer than the rules outdates them
+    interval: 1m
+    input_series:
+      - {series: 'poisonwatch_rules_version{job="older"}', values: 1x10}
+      - {series: 'poisonwatch_rules_version{job="newer"}', values: 999x10}
+    alert_rule_test:
+      - {eval_time: 4m30s, alertname: PoisonwatchRulesOutdated}
+      - eval_time: 5m
+        alertname: PoisonwatchRulesOutdated
+        exp_alerts:
+          - exp_labels: {job: newer, severity: warning}
+            exp_annotations:
+              summary: The poisonwatch rules are older than the exporter.
+              description: An exporter of job "newer" needs rules of version 999, and these are older. Print them again with your flags, or upgrade the chart.
+              command: poisonwatch rules
+              finding_url: http://localhost:10073/
+              runbook_url: http://localhost:10073/runbooks/PoisonwatchRulesOutdated

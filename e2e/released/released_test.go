@@ -48,7 +48,7 @@ func TestProgram(t *testing.T) {
 	p := poisonwatch(lab.BuildExporter(t))
 	t.Run("flags", p.flags)
 	t.Run("configuration files", p.configs)
-	t.Run("alerts and recording rules", p.rules)
+	t.Run("alerts", p.rules)
 	t.Run("metrics, routes and JSON fields", p.served)
 }
 
@@ -81,7 +81,7 @@ func (p poisonwatch) configs(t *testing.T) {
 func (p poisonwatch) rules(t *testing.T) {
 	rules, _ := p.run("rules")
 	for _, entry := range entries(t, "rules.txt") {
-		if !regexp.MustCompile(`(?m)- (alert|record): ` + entry[0] + `$`).MatchString(rules) {
+		if !regexp.MustCompile(`(?m)- alert: ` + entry[0] + `$`).MatchString(rules) {
 			t.Errorf("the rules have lost %s", entry[0])
 		}
 	}

@@ -35,6 +35,16 @@ func (s Subject) labels() [5]Coordinate {
 	return [...]Coordinate{{"consumergroup", s.Group}, {"topic", s.Topic}, {"partition", digits(s.Partition)}, {"vhost", s.VHost}, {"queue", s.Queue}}
 }
 
+// Label returns the value that the subject gives one of an alert's labels, or "".
+func (s Subject) Label(name string) string {
+	for _, label := range s.labels() {
+		if label.Label == name {
+			return label.Value
+		}
+	}
+	return ""
+}
+
 // Contains reports whether part has every name that s has. A group contains each of its partitions.
 func (s Subject) Contains(part Subject) bool {
 	theirs := part.labels()

@@ -13,6 +13,8 @@ import (
 type Settings struct {
 	Thresholds alerts.Thresholds
 	config.Alerting
+	Links        config.Links
+	PollInterval time.Duration
 	// Suspects is set in a short watch. The checks then also report what would become an alert if it went on.
 	Suspects bool
 }
@@ -23,9 +25,35 @@ type cluster struct {
 	now time.Time
 	// flags are the arguments that make a poisonwatch command reach the cluster.
 	flags []string
+	// measured gathers what the checks compare with a threshold.
+	measured *[]Reading
+	// alert is that of the check that is running, and reached is its first reading past a threshold.
+	alert   *alerts.Alert
+	reached Reading
 }
 
-func (s *Source) cluster(flags []string) *cluster { return &cluster{s.Settings, s.Health.At, flags} }
+func (s *Source) cluster(flags []string) *cluster {
+	return &cluster{Settings: s.Settings, now: s.Health.At, flags: flags, measured: &s.measured}
+}
+
+// reaches reports whether a figure has reached its threshold. The figure is exported either way, so that the rule compares the same number.
+func (c *cluster) reaches(gauge *alerts.Gauge, subject Subject, value float64) bool {
+	reading := Reading{Alert: c.alert, Gauge: gauge, Subject: subject, Value: value}
+	if value != reading.atRest() {
+		*c.measured = append(*c.measured, reading)
+	}
+	reached := value >= c.threshold(gauge.Threshold, subject) != gauge.Below && value != reading.atRest()
+	if reached && c.reached.Gauge == nil {
+		c.reached = reading
+	}
+	return reached
+}
+
+// window shortens a time over which a check looks back, in step with a poll interval that is shorter than the default.
+func (c *cluster) window(atDefault time.Duration) time.Duration {
+	const defaultInterval = 15 * time.Second
+	return atDefault / defaultInterval * min(cmp.Or(c.PollInterval, defaultInterval), defaultInterval)
+}
 
 // input is what a check looks at, such as a partition or a queue.
 type input interface{ subject() Subject }
@@ -41,6 +69,7 @@ type check[In input] struct {
 func run[In input](checks []check[In], c *cluster, in In) []Finding {
 	var found []Finding
 	for _, check := range checks {
+		c.alert, c.reached = check.alert, Reading{}
 		f := check.find(c, in)
 		if f == nil {
 			continue
@@ -52,6 +81,7 @@ func run[In input](checks []check[In], c *cluster, in In) []Finding {
 		if f.Command == nil {
 			f.Command = phrase.ExplainCommand(c.flags, f.arguments()...)
 		}
+		f.course.gauge, f.course.value = c.reached.Gauge, c.reached.Value
 		found = append(found, *f)
 	}
 	return found

@@ -1,7 +1,9 @@
-// Package findings turns verdicts into findings: what is wrong, with the evidence and the next command.
+// Package findings turns verdicts into findings. A finding is the exporter's one decision on an incident: its subject,
+// start, evidence, advice and command. The rules, the status page, check, explain and the runbooks only show it.
 //
 // Each kind of finding is one check, in a file of its own, and names its alert in the catalogue.
 // The lists of checks are in kafka_stalls.go, kafka_traffic.go and rabbitmq.go.
+// After the checks, Conclude carries findings on from the poll before, and gives the gauges and texts for the rules.
 package findings
 
 import (
@@ -39,20 +41,43 @@ type Finding struct {
 	Evidence string `json:"evidence"`
 	// Culprit is the record that is most likely at fault, if there is one.
 	Culprit *culprit.Evidence `json:"culprit,omitempty"`
+	// Advice is the kind of cure for a Kafka consumer that stands still.
+	Advice Advice `json:"advice,omitempty"`
 	// WayOut says what to do, in order.
 	WayOut []Step    `json:"-"`
 	Since  time.Time `json:"since,omitzero"`
+	// StartUnknown is set if the trouble was there when the exporter first looked, so it has lasted at least since Since.
+	StartUnknown bool `json:"start_unknown,omitempty"`
 	// Command is the next command to run, as an argument list. By default it explains the subject.
 	Command []string `json:"-"`
 	History History  `json:"history,omitzero"`
 	// SeenAt is set only on a finding that can no longer be seen: it is the time of the last poll that had it.
 	SeenAt time.Time `json:"last_seen,omitzero"`
+	// Ended is set only on a finding that is over.
+	Ended time.Time `json:"ended,omitzero"`
+	// PartOf names the page that speaks for this finding, which meanwhile raises no alert of its own.
+	PartOf string `json:"part_of,omitempty"`
+
+	// Gist is the part of the evidence for a notification. It becomes a label, and so holds no count or time that moves.
+	Gist string `json:"-"`
+	// Figure is the one count that a notification has.
+	Figure Figure `json:"-"`
+	// Reason is the alert's label of that name, if it has one.
+	Reason string `json:"-"`
+
+	course course
+}
+
+// Figure is a count that moves. Format is a sentence with one verb of printf for it, or empty.
+type Figure struct {
+	Format string  `json:"format"`
+	Value  float64 `json:"value"`
 }
 
 // Step is one piece of advice. Its command, if it has one, runs as it stands.
 type Step struct {
-	Text    string
-	Command []string
+	Text    string   `json:"text"`
+	Command []string `json:"command,omitempty"`
 }
 
 // History is the recent course of the one figure that matters most to a finding.
@@ -81,10 +106,23 @@ type Source struct {
 	Discovered []Discovered
 	// LastSeen holds earlier findings whose subjects could not be read this time.
 	LastSeen []Finding
+	// Ended holds the findings that have ended lately, oldest first.
+	Ended []Finding
 	// FirstRead is when the exporter first reached the cluster.
 	FirstRead time.Time
+	// NotSaved says why the state file cannot be written, or is empty.
+	NotSaved string
 
-	read      map[Subject]bool // filled only if the poll was not complete
-	undecided []undecided
-	slow      []slowConsumer
+	// Readings, Notices and Unmoved are what the rules read.
+	Readings []Reading
+	Notices  []Notice
+	Unmoved  []Subject
+
+	coverage
+	// open holds each finding that raises an alert or is part of one, seen in this poll or not.
+	open []Finding
+	// measured holds what the checks of this poll have compared with a threshold.
+	measured []Reading
+	// speakers lists the pages that would speak for a finding.
+	speakers map[key][]key
 }

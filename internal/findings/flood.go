@@ -12,22 +12,22 @@ import (
 // Fewer arrivals than this say little about their pace.
 const leastForPace = 100
 
-// floodPerMinute returns the threshold of one dead-letter topic or error queue.
-func (s Settings) floodPerMinute(of Subject) float64 {
+// threshold returns a threshold's value for one subject. Only a flood's can differ between them.
+func (s Settings) threshold(t *alerts.Threshold, of Subject) float64 {
 	for _, o := range s.Overrides {
-		if o.FloodPerMinute != nil && o.Applies(of.VHost, cmp.Or(of.Queue, of.Topic)) {
+		if t == alerts.FloodPerMinute && o.FloodPerMinute != nil && o.Applies(of.VHost, cmp.Or(of.Queue, of.Topic)) {
 			return float64(*o.FloodPerMinute)
 		}
 	}
-	return s.Thresholds.Number(alerts.FloodPerMinute)
+	return s.Thresholds.Number(t)
 }
 
 // judgeFlood returns what describe gives if a topic or queue is flooded, the same as a suspect if it is on its way there, or nil.
-func (c *cluster) judgeFlood(of Subject, lastMinute int64, counts snapshot.Trail, describe func() *Finding) *Finding {
-	switch threshold := c.floodPerMinute(of); {
-	case float64(lastMinute) >= threshold:
+func (c *cluster) judgeFlood(arrivals *alerts.Gauge, of Subject, lastMinute int64, counts snapshot.Trail, describe func() *Finding) *Finding {
+	switch {
+	case c.reaches(arrivals, of, float64(lastMinute)):
 		return describe()
-	case c.Suspects && atPace(counts, threshold):
+	case c.floods(of, lastMinute, counts):
 		f := describe()
 		f.Severity, f.Title = Suspect, "Dead letters at a flood's pace"
 		f.Evidence += " A minute at that pace is a flood: watch for longer to be sure."
@@ -35,6 +35,12 @@ func (c *cluster) judgeFlood(of Subject, lastMinute int64, counts snapshot.Trail
 	default:
 		return nil
 	}
+}
+
+// floods reports whether judgeFlood has a finding.
+func (c *cluster) floods(of Subject, lastMinute int64, counts snapshot.Trail) bool {
+	threshold := c.threshold(alerts.FloodPerMinute, of)
+	return float64(lastMinute) >= threshold || c.Suspects && atPace(counts, threshold)
 }
 
 // atPace reports whether a count that was watched for under a minute is on its way to a threshold.
@@ -68,4 +74,11 @@ func perMinute(totals snapshot.Trail) snapshot.Trail {
 		}
 	}
 	return pace
+}
+
+func arrivedIn(window time.Duration, what string, count int64) Figure {
+	if window == time.Minute {
+		return Figure{"It received %.0f " + what + " in a minute.", float64(count)}
+	}
+	return Figure{"It received %.0f " + what + " in " + phrase.Span(window) + ".", float64(count)}
 }

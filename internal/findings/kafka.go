@@ -9,34 +9,40 @@ import (
 // AddKafka adds a Kafka cluster's findings. flags are the arguments that reach the cluster.
 func (s *Source) AddKafka(flags []string, stalls stall.Verdicts, letters []deadletter.Topic) {
 	c := s.cluster(flags)
+	s.groupsJudged, s.allGroupsRead = true, stalls.Complete
 	partitions := s.addStalls(c, stalls)
 	s.addDeadLetters(c, letters)
-	s.noteKafkaCoverage(stalls, letters)
+	for i := range stalls.Groups {
+		for j := range stalls.Groups[i].Topics {
+			s.noteCoverage(groupTopic{&stalls.Groups[i], &stalls.Groups[i].Topics[j]})
+		}
+	}
 	if s.Health.Up {
 		s.Watching = phrase.Count(len(stalls.Groups), "group") + ", " + phrase.Count(partitions, "partition") + ", " + phrase.Count(len(letters), "dead-letter topic")
 	}
 }
 
-// noteKafkaCoverage records what the poll read, and where records wait without a verdict yet.
-func (s *Source) noteKafkaCoverage(stalls stall.Verdicts, letters []deadletter.Topic) {
-	for _, topic := range letters {
-		s.markRead(Subject{Topic: topic.Name})
+// noteCoverage records what the poll read, and where records wait without a verdict yet.
+func (s *Source) noteCoverage(g groupTopic) {
+	if g.topic.HasLag {
+		s.markRead(g.subject())
 	}
-	for i := range stalls.Groups {
-		group := &stalls.Groups[i]
-		for _, topic := range group.Topics {
-			subject := Subject{Group: group.Name, Topic: topic.Name}
-			if topic.HasLag {
-				s.markRead(subject)
-			}
-			if topic.Undecided > 0 {
-				s.undecided = append(s.undecided, undecided{subject, 2 * topic.Rule.StallAfter})
-			}
-			for _, p := range topic.Partitions {
-				if p.Stall != nil && p.Stall.Cause == stall.Slow && p.Stall.Excuse == stall.WithinPatience {
-					s.slow = append(s.slow, slowConsumer{subject, p.Stall.Since, topic.Rule.StallAfter})
-				}
-			}
+	if g.topic.Undecided > 0 {
+		s.undecided = append(s.undecided, undecided{g.subject(), 2 * g.topic.Rule.StallAfter})
+	}
+	if g.topic.HasLag && !g.topic.Notable {
+		return
+	}
+	for i := range g.topic.Partitions {
+		p := stalledPartition{g, &g.topic.Partitions[i]}
+		if p.LogRead && !g.topic.HasLag {
+			s.markRead(p.subject())
+		}
+		if p.Waiting {
+			s.waiting = append(s.waiting, p.subject())
+		}
+		if st := p.Stall; st != nil && st.Cause == stall.Slow && st.Excuse == stall.WithinPatience && st.StartUnknown {
+			s.undecided = append(s.undecided, undecided{g.subject(), st.Patience + g.topic.Rule.StallAfter})
 		}
 	}
 }

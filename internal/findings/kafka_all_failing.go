@@ -13,7 +13,7 @@ var kafkaAllFailing = check[deadLetterTopic]{alerts.KafkaAllRecordsFailing, func
 		return nil
 	}
 	f := &Finding{Title: "All records failing", Since: t.Failing[0].Since, History: t.pace(), WayOut: t.wayOut(c, t.Surge.Exception)}
-	var sentences []string
+	var sentences, gists []string
 	for _, failing := range t.Failing {
 		who := "A consumer"
 		if failing.Group != "" {
@@ -21,10 +21,12 @@ var kafkaAllFailing = check[deadLetterTopic]{alerts.KafkaAllRecordsFailing, func
 		}
 		sentences = append(sentences, fmt.Sprintf("%s has dead-lettered nearly all that it read from topic %q in the last %s: %s.",
 			who, failing.Source, phrase.Span(c.now.Sub(failing.Since)), phrase.Count(failing.Letters, "record")))
+		gists = append(gists, fmt.Sprintf("%s dead-letters nearly all that it reads from topic %q.", who, failing.Source))
 		if failing.Since.Before(f.Since) {
 			f.Since = failing.Since
 		}
 	}
 	f.Evidence = strings.Join(sentences, " ") + namedException(t.Surge.Exception)
+	f.Gist = strings.Join(gists, " ") + namedException(t.Surge.Exception)
 	return f
 }}

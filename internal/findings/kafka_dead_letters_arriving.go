@@ -6,7 +6,7 @@ import (
 )
 
 var kafkaDeadLettersArriving = check[deadLetterTopic]{alerts.KafkaDeadLettersArriving, func(c *cluster, t deadLetterTopic) *Finding {
-	if t.Recent == 0 || len(t.Failing) > 0 || findKafkaFlood(c, t) != nil { // a page's finding says all that this one would
+	if t.Recent == 0 || len(t.Failing) > 0 || c.floods(t.subject(), t.LastMinute, t.Totals) { // a page's finding says all that this one would
 		return nil
 	}
 	return t.arrivals("Dead letters arriving", t.Recent, deadletter.RecentWindow, t.RecentException)

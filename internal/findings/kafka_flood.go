@@ -6,12 +6,10 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
-var kafkaFlood = check[deadLetterTopic]{alerts.KafkaDeadLetterFlood, findKafkaFlood}
-
-func findKafkaFlood(c *cluster, t deadLetterTopic) *Finding {
-	return c.judgeFlood(t.subject(), t.LastMinute, t.Totals, func() *Finding {
+var kafkaFlood = check[deadLetterTopic]{alerts.KafkaDeadLetterFlood, func(c *cluster, t deadLetterTopic) *Finding {
+	return c.judgeFlood(alerts.KafkaArrivals, t.subject(), t.LastMinute, t.Totals, func() *Finding {
 		f := t.arrivals("Dead-letter flood", t.LastMinute, time.Minute, t.Surge.Exception)
 		f.Since, f.WayOut = t.Surge.Since, t.wayOut(c, t.Surge.Exception)
 		return f
 	})
-}
+}}

@@ -15,7 +15,9 @@ var partitionStalled = check[stalledPartition]{alerts.KafkaPartitionStalled, fun
 	case cause == stall.OutOfRange:
 		return p.outOfRange(c)
 	case cause == stall.CrashLoop:
-		return p.finding(c, "Consumer in a crash loop", "Its consumers keep dying at this offset: "+phrase.Count(p.Stall.Crashes, "time")+" so far.")
+		f := p.finding(c, "Consumer in a crash loop", "Its consumers keep crashing at this offset.")
+		f.Evidence += " " + phrase.Count(p.Stall.Crashes, "consumer") + " have died there so far."
+		return f
 	case cause == stall.Down && p.topic.Rule.AlwaysOn && !p.Stall.CulpritInLastBatch:
 		return p.finding(c, "Consumer down", "The group must always run, and lost its consumer.")
 	case cause == stall.Down:
@@ -44,8 +46,8 @@ func (p stalledPartition) outOfRange(c *cluster) *Finding {
 	if p.Commit > p.End {
 		where = fmt.Sprintf("past the log's end at %d", p.End)
 	}
+	f.Gist = "Its commit lies outside the log, and its consumer does not recover."
 	f.Evidence = fmt.Sprintf("The group's commit, %d, lies %s, and records have waited for %s. Its consumer does not recover. No record is at fault.",
 		p.Commit, where, phrase.Span(p.Stall.Waited))
-	f.WayOut = []Step{{Text: "Stop the consumers and reset the commit to an offset inside the log, or give them an auto.offset.reset other than none. The runbook has the command."}}
 	return f
 }

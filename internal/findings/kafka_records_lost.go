@@ -10,8 +10,6 @@ var recordsLost = check[groupTopic]{alerts.KafkaRecordsLostToRetention, func(c *
 	if c.now.Sub(g.topic.LossAt) >= time.Hour {
 		return nil
 	}
-	return &Finding{
-		Title: "Records removed unread", Since: g.topic.LossAt,
-		Evidence: "The start of the log has passed the group's commit, so the group will never get the records in between.",
-	}
+	const gist = "The start of the log has passed the group's commit, so the group will never get the records in between."
+	return &Finding{Title: "Records removed unread", Since: g.topic.LossAt, Evidence: gist, Gist: gist}
 }}

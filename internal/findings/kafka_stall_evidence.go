@@ -1,8 +1,8 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -13,31 +13,64 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// finding says how long records have waited, what the consumer does, and which record is at fault.
+// finding says how long records have waited, what the consumer does, which record is at fault, and what to do.
 func (p stalledPartition) finding(c *cluster, title, why string) *Finding {
-	evidence := fmt.Sprintf("Records have waited at offset %d for %s", p.Offset, phrase.Span(p.Stall.Waited))
-	if lag, known := p.Lag(); known {
-		evidence += ", with a lag of " + humanize.Comma(lag)
-	}
-	return &Finding{
-		Title: title, Cause: string(p.Stall.Cause), Evidence: strings.TrimSpace(evidence + ". " + why + " " + p.describeRecords()),
-		Culprit: p.Stall.Culprit, WayOut: p.wayOut(c), Since: p.Stall.Since,
+	f := &Finding{
+		Title: title, Cause: string(p.Stall.Cause), Culprit: p.Stall.Culprit, Since: p.Stall.Since, StartUnknown: p.Stall.StartUnknown,
 		History: History{Label: "lag", Points: p.Stall.Lags},
+	}
+	waited := fmt.Sprintf("Records have waited at offset %d for %s", p.Offset, phrase.Span(p.Stall.Waited))
+	if lag, known := p.Lag(); known {
+		waited, f.Figure = waited+", with a lag of "+humanize.Comma(lag), Figure{"It has a lag of %.0f.", float64(lag)}
+	}
+	f.Gist = strings.TrimSpace(p.describeCulprit() + " " + why)
+	f.Evidence = strings.TrimSpace(waited + ". " + why + " " + cmp.Or(p.describeCulprit(), p.describeSearch()) + describeSpread(p.Stall.Culprit))
+	if p.Stall.Cause != stall.Slow && p.Stall.Cause != stall.Watching {
+		p.advise(c, f)
+	}
+	return f
+}
+
+// describeCulprit is empty if no record stands out.
+func (p stalledPartition) describeCulprit() string {
+	switch suspect := p.Stall.Culprit; {
+	case suspect == nil:
+		return ""
+	case !suspect.IsStrong():
+		return fmt.Sprintf("The record at offset %d is unusual, and may be innocent: %s.", suspect.Offset, suspect.Detail)
+	case suspect.Topic != p.topic.Name || suspect.Partition != p.Index:
+		return fmt.Sprintf("The same consumer has a bad record at offset %d of topic %q, partition %d: %s.", suspect.Offset, suspect.Topic, suspect.Partition, suspect.Detail)
+	case !p.Stall.CulpritInLastBatch:
+		return fmt.Sprintf("The consumer may not have met it, but the record at offset %d stands out: %s.", suspect.Offset, suspect.Detail)
+	case suspect.IsRelease():
+		return fmt.Sprintf("A release has broken the records from offset %d on%s: %s.", suspect.Offset, writtenSince(suspect), suspect.Detail)
+	default:
+		return fmt.Sprintf("The culprit is the record at offset %d: %s.", suspect.Offset, suspect.Detail)
 	}
 }
 
-// describeRecords names the culprit, or says why there is none.
-func (p stalledPartition) describeRecords() string {
-	suspect, search := p.Stall.Culprit, p.Stall.Search
+func writtenSince(e *culprit.Evidence) string {
+	if e.Since.IsZero() {
+		return ""
+	}
+	return ", written since " + minute(e.Since)
+}
+
+// describeSpread counts the records that share the culprit's fault, if there are several.
+func describeSpread(e *culprit.Evidence) string {
 	switch {
-	case suspect.IsStrong() && !p.holds(suspect):
-		return fmt.Sprintf("The same consumer has a bad record at offset %d of topic %q, partition %d: %s.", suspect.Offset, suspect.Topic, suspect.Partition, suspect.Detail)
-	case suspect.IsStrong() && p.Stall.CulpritInLastBatch:
-		return fmt.Sprintf("The culprit is the record at offset %d: %s.", suspect.Offset, suspect.Detail)
-	case suspect.IsStrong():
-		return fmt.Sprintf("The consumer may not have met it, but the record at offset %d stands out: %s.", suspect.Offset, suspect.Detail)
-	case suspect != nil:
-		return fmt.Sprintf("The record at offset %d is unusual, and may be innocent: %s.", suspect.Offset, suspect.Detail)
+	case e.IsRelease():
+		return fmt.Sprintf(" That is true of %s, and of %.0f%% of the newest.", phrase.Count(e.Records, "waiting record"), 100*e.NewestShare)
+	case e.IsStrong() && e.Records > 1:
+		return fmt.Sprintf(" That is true of %s.", phrase.Count(e.Records, "waiting record"))
+	default:
+		return ""
+	}
+}
+
+// describeSearch says why there is no culprit.
+func (p stalledPartition) describeSearch() string {
+	switch search := p.Stall.Search; {
 	case search != nil && search.State == culprit.NotPermitted && !p.Stall.Verified:
 		return "Without Read permission on the topic no culprit can be named, and the lag may be only transaction markers."
 	case search != nil && search.State == culprit.NotPermitted:
@@ -55,34 +88,29 @@ func (p stalledPartition) describeRecords() string {
 	}
 }
 
-func (p stalledPartition) holds(e *culprit.Evidence) bool {
-	return e.Topic == p.topic.Name && e.Partition == p.Index
-}
-
-// wayOut never advises a skip without a strong culprit that the consumer has reached, nor for a record that is valid.
-func (p stalledPartition) wayOut(c *cluster) []Step {
+// advise gives the finding its way out, and a command that leads to the same advice.
+func (p stalledPartition) advise(c *cluster, f *Finding) {
 	suspect := p.Stall.Culprit
-	switch {
-	case p.Stall.Cause == stall.Slow || p.Stall.Cause == stall.Watching:
-		return nil
-	case p.Stall.Cause == stall.NoConsumer:
-		return []Step{{Text: "Start the consumer. If it is retired, delete its group."}}
-	case !p.Stall.CulpritInLastBatch:
-		return []Step{{Text: "Read the consumer's log, and check what it calls. Do not skip a record until the log or explain names one."}}
-	case suspect.Reason.RecordIsValid():
-		return []Step{{Text: "The record is valid, but new to the consumer. Release a consumer that can read it. Skipping it would lose good data."}}
-	case suspect.Behind < 0:
-		return []Step{{Text: "The consumer committed past the record before it had handled it. A restart gets past the record, and drops it: save it first with explain."}}
-	case p.group.Type == snapshot.ShareGroup:
-		return []Step{{Text: "Restart the consumers. The broker drops a share group's record once it has used up its deliveries."}}
+	advice, words := Standstill{
+		Culprit: suspect, Reached: p.Stall.CulpritInLastBatch, OutsideLog: p.Stall.Cause == stall.OutOfRange,
+		Stopped:    p.Stall.Cause == stall.NoConsumer || p.Stall.Cause == stall.Down && !p.Stall.CulpritInLastBatch,
+		ShareGroup: p.group.Type == snapshot.ShareGroup, KeepsOwnPlace: p.Stall.Memberless,
+	}.Advise()
+	f.Advice, f.WayOut = advice, []Step{{Text: words}}
+	if advice == RollBack {
+		f.Figure = Figure{"The fault is in %.0f waiting records.", float64(suspect.Records)}
 	}
-	last := max(suspect.Offset, suspect.LastOffset)
-	skip := slices.Concat([]string{"poisonwatch", "skip"}, c.flags, []string{
-		"--group=" + p.group.Name, "--topic=" + suspect.Topic, fmt.Sprintf("--partition=%d", suspect.Partition), fmt.Sprintf("--offset=%d", last),
-		fmt.Sprintf("--save=%s-%d-%d.jsonl", suspect.Topic, suspect.Partition, last),
-	})
-	return []Step{
-		{Text: "A restart does not get past the record. This dry run says how many records a skip would save and pass, and changes nothing.", Command: skip},
-		{Text: "Stop the consumers, repeat the command with --execute, and start them again."},
+	if !advice.isAboutRecord() {
+		return
 	}
+	arguments := Subject{Group: p.group.Name, Topic: suspect.Topic, Partition: &suspect.Partition}.arguments()
+	if advice == Skip {
+		last := max(suspect.Offset, suspect.LastOffset)
+		f.WayOut[0].Command = SkipCommand(c.flags, p.group.Name, suspect.Topic, suspect.Partition, last)
+		f.WayOut = append(f.WayOut, Step{Text: "Stop the consumers, repeat the command with --execute, and start them again."})
+		if suspect.Behind >= UsualBatch { // only the exporter knows that this consumer reads further ahead
+			arguments = append(arguments, fmt.Sprintf("--offset=%d", last))
+		}
+	}
+	f.Command = phrase.ExplainCommand(c.flags, arguments...)
 }

@@ -6,7 +6,7 @@ import (
 
 // The checks of Kafka consumers that do not move, by what they look at.
 var (
-	stalledPartitionChecks = []check[stalledPartition]{partitionStalled, consumerStopped, partitionSlow}
+	stalledPartitionChecks = []check[stalledPartition]{partitionStalled, consumerStuck, consumerStopped, partitionSlow}
 	groupTopicChecks       = []check[groupTopic]{recordsLost, idleGroup}
 	transactionChecks      = []check[transaction]{transactionHanging}
 )

@@ -39,11 +39,11 @@ func TestStallFindingsAdviseNoMoreThanTheirEvidence(t *testing.T) {
 	}{
 		{
 			stall.Stall{Cause: stall.Down, Culprit: suspect(0, culprit.Strong, culprit.Malformed), CulpritInLastBatch: true},
-			Critical, "died with a bad record in its last batch. The culprit is the record at offset 8: it is odd.", skip + "--partition=0 --offset=8 --save=orders-0-8.jsonl",
+			Critical, "died with a bad record in its last batch. The culprit is the record at offset 8: it is odd.", skip + "--partition=0 --offset=8 --save=billing-orders-0-8.jsonl",
 		},
 		{
 			stall.Stall{Cause: stall.Blocked, Culprit: suspect(2, culprit.Strong, culprit.Malformed), CulpritInLastBatch: true},
-			Critical, `a bad record at offset 8 of topic "orders", partition 2`, skip + "--partition=2 --offset=8 --save=orders-2-8.jsonl",
+			Critical, `a bad record at offset 8 of topic "orders", partition 2`, skip + "--partition=2 --offset=8 --save=billing-orders-2-8.jsonl",
 		},
 		{stall.Stall{Cause: stall.Blocked, Culprit: suspect(0, culprit.Strong, culprit.NewCodec), CulpritInLastBatch: true}, Critical, "The culprit is", ""},
 		{stall.Stall{Cause: stall.Blocked, Culprit: suspect(0, culprit.Strong, culprit.Malformed)}, Critical, "may not have met it", ""},
@@ -51,7 +51,7 @@ func TestStallFindingsAdviseNoMoreThanTheirEvidence(t *testing.T) {
 		{stall.Stall{Cause: stall.Blocked, Evicted: true, Search: &culprit.Result{State: culprit.NotPermitted}}, Critical, "max.poll.interval.ms. Without Read permission", ""},
 		{
 			stall.Stall{Cause: stall.CrashLoop, Crashes: 4, Search: &culprit.Result{State: culprit.Done, Progress: culprit.Progress{Waiting: 6}}},
-			Critical, "4 times so far. No record stands out among 6 waiting records.", "",
+			Critical, "No record stands out among 6 waiting records. 4 consumers have died there so far.", "",
 		},
 		{stall.Stall{Cause: stall.OutOfRange}, Critical, "commit, 5000, lies past the log's end at 11", ""},
 		{stall.Stall{Cause: stall.NoConsumer}, Warning, "now has no member", ""},

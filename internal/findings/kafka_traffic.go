@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -37,6 +38,12 @@ func (s *Source) addDeadLetters(c *cluster, topics []deadletter.Topic) {
 		topic := deadLetterTopic{&topics[i]}
 		s.Discovered = append(s.Discovered, Discovered{Subject: topic.subject(), Reason: topic.Reason, Sources: topic.Sources})
 		s.Findings = append(s.Findings, run(deadLetterChecks, c, topic)...)
+		s.markRead(topic.subject())
+		if len(topic.Failing) > 0 {
+			flood, failing := keyOf(alerts.KafkaDeadLetterFlood, topic.subject()), keyOf(alerts.KafkaAllRecordsFailing, topic.subject())
+			s.speaksFor(flood, failing)
+			s.speaksFor(failing, flood)
+		}
 	}
 }
 
@@ -46,7 +53,10 @@ func (t deadLetterTopic) arrivals(title string, count int64, window time.Duratio
 	if t.Approximate {
 		evidence += " The count is approximate."
 	}
-	return &Finding{Title: title, Evidence: evidence, History: t.pace()}
+	return &Finding{
+		Title: title, Evidence: evidence, History: t.pace(),
+		Gist: "Dead letters arrive" + t.fromSources() + "." + namedException(exception), Figure: arrivedIn(window, "records", count),
+	}
 }
 
 func (t deadLetterTopic) pace() History {

@@ -8,7 +8,7 @@ import (
 )
 
 var transactionHanging = check[transaction]{alerts.KafkaTransactionHanging, func(c *cluster, t transaction) *Finding {
-	if t.Open < c.Thresholds.Duration(alerts.TransactionAge) {
+	if !c.reaches(alerts.OpenTransactionAge, t.subject(), t.Open.Seconds()) {
 		return nil
 	}
 	producer := "The producer"
@@ -17,6 +17,7 @@ var transactionHanging = check[transaction]{alerts.KafkaTransactionHanging, func
 	}
 	return &Finding{
 		Title: "Transaction hanging", Since: t.Since,
+		Gist: "No read_committed consumer can pass it. " + producer + " is at fault.", Figure: Figure{"It holds %.0f offsets back.", float64(t.Held)},
 		Evidence: fmt.Sprintf("A transaction has been open for %s, and holds %s back from read_committed consumers. %s is at fault.",
 			phrase.Span(t.Open), phrase.Count(t.Held, "offset"), producer),
 	}

@@ -1,8 +1,6 @@
 package findings
 
 import (
-	"time"
-
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
@@ -12,7 +10,7 @@ var (
 	queueChecks = []check[queue]{lossRisk}
 	// These run only on a queue whose counters are known.
 	flowChecks = []check[queue]{
-		queueStalled, queueConsumerStopped, redeliveryLoop, redeliveriesHigh, allMessagesFailing, failedShareHigh, messagesLost, deadLettersHeld,
+		queueStalled, queueConsumerStuck, queueConsumerStopped, redeliveryLoop, redeliveriesHigh, allMessagesFailing, failedShareHigh, messagesLost, deadLettersHeld,
 	}
 	// These run only on an error queue whose depth is known.
 	errorQueueChecks = []check[queue]{rabbitMQFlood, rabbitMQDeadLettersArriving, fillingDisk, queueUnbounded, queueFull, queueGrowing, heavyMessages}
@@ -25,7 +23,6 @@ func (q queue) subject() Subject { return Subject{VHost: q.VHost, Queue: q.Name}
 // AddRabbitMQ adds a RabbitMQ cluster's findings. flags are the arguments that reach the cluster.
 func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 	c := s.cluster(flags)
-	var found []Finding
 	for i := range verdicts {
 		q := queue{&verdicts[i]}
 		if q.IsRead() {
@@ -34,29 +31,27 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 		if q.Error != nil {
 			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Role.Reason, Sources: q.Role.Feeders})
 		}
-		if within := q.verdictDueWithin(); within > 0 {
-			s.undecided = append(s.undecided, undecided{q.subject(), within})
-		}
-		found = append(found, q.findings(c)...)
+		s.noteWait(q)
+		s.Findings = append(s.Findings, q.findings(c)...)
 	}
-	s.Findings = append(s.Findings, foldMild(found)...)
+	s.noteSharedCauses(verdicts)
 	s.Watching = phrase.Count(len(verdicts), "queue") + ", " + phrase.Count(len(s.Discovered), "error queue")
 }
 
-// verdictDueWithin is for a queue whose consumer may have been stuck since before the exporter started. It is 0 for any other.
-func (q queue) verdictDueWithin() time.Duration {
-	if q.Flow == nil {
-		return 0
+// noteWait records a queue whose consumer may have been stuck since before the exporter first met it.
+func (s *Source) noteWait(q queue) {
+	if q.Flow == nil || q.Flow.Wait == nil || !q.Flow.Wait.Throughout {
+		return
 	}
-	if wait := q.Flow.Wait; wait != nil && wait.Throughout && !wait.Stalled {
-		return 2 * wait.StallAfter
+	s.waiting = append(s.waiting, q.subject())
+	if wait := q.Flow.Wait; !wait.Stalled {
+		s.undecided = append(s.undecided, undecided{q.subject(), 2 * wait.StallAfter})
 	}
-	return 0
 }
 
 // OfQueue says what is wrong with one queue.
 func OfQueue(v *queuewatch.Verdict, settings Settings) []Finding {
-	return queue{v}.findings(&cluster{Settings: settings})
+	return queue{v}.findings((&Source{Settings: settings}).cluster(nil))
 }
 
 func (q queue) findings(c *cluster) []Finding {
@@ -71,6 +66,8 @@ func (q queue) findings(c *cluster) []Finding {
 }
 
 // aboutDepth is a finding whose history is the depth of an error queue.
-func (q queue) aboutDepth(title, evidence string) *Finding {
-	return &Finding{Title: title, Evidence: evidence, History: History{Label: "messages", Points: q.Error.Depths}}
+func (q queue) aboutDepth(title, evidence, gist string) *Finding {
+	return &Finding{Title: title, Evidence: evidence, Gist: gist, Figure: q.depth(), History: History{Label: "messages", Points: q.Error.Depths}}
 }
+
+func (q queue) depth() Figure { return Figure{"Its depth is %.0f.", float64(q.Depth.Messages)} }

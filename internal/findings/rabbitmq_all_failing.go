@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -10,12 +11,15 @@ import (
 
 var allMessagesFailing = check[queue]{alerts.RabbitMQAllMessagesFailing, findAllMessagesFailing}
 
-func findAllMessagesFailing(_ *cluster, q queue) *Finding {
-	const window, leastFailed, nearlyAll = 2 * time.Minute, 5, 0.9
+func findAllMessagesFailing(c *cluster, q queue) *Finding {
+	const leastFailed, nearlyAll = 5, 0.9
+	window := c.window(2 * time.Minute)
 	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || q.failedShare(window) < nearlyAll {
 		return nil
 	}
 	f := q.aboutFailures("Every message fails", window)
+	f.Gist, f.Figure = strings.TrimSpace("Nearly all of its messages fail. "+f.Gist), q.depth()
+	f.Since = c.now.Add(-2 * window)
 	f.WayOut = []Step{{Text: "No single message is at fault. Look for a new release or a failed dependency, and stop the consumer so that the rest can wait."}}
 	return f
 }
@@ -32,8 +36,12 @@ func (q queue) failedShare(window time.Duration) float64 {
 func (q queue) aboutFailures(title string, window time.Duration) *Finding {
 	evidence := fmt.Sprintf("%.0f%% of the %s that it handled in the last %s failed.",
 		100*q.failedShare(window), phrase.Count(int64(q.Outcomes.Handled.Within(window)), "message"), phrase.Span(window))
+	var gist string
 	if q.RejectsVanish() {
-		evidence += " It has no dead-letter route, so those that were rejected are deleted."
+		gist = "It has no dead-letter route, so those that were rejected are deleted."
 	}
-	return &Finding{Title: title, Evidence: evidence, History: History{Label: "failures a minute", Points: perMinute(q.Outcomes.Failed.Trail())}}
+	return &Finding{
+		Title: title, Evidence: strings.TrimSpace(evidence + " " + gist), Gist: gist, Figure: Figure{"%.0f%% of its messages fail.", 100 * q.failedShare(window)},
+		History: History{Label: "failures a minute", Points: perMinute(q.Outcomes.Failed.Trail())},
+	}
 }

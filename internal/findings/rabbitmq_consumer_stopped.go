@@ -8,5 +8,7 @@ var queueConsumerStopped = check[queue]{alerts.RabbitMQConsumerStopped, func(_ *
 	if stall := q.Stall(); stall == nil || !alerts.RabbitMQConsumerStopped.Covers(string(stall.Cause)) {
 		return nil
 	}
-	return q.aboutWait("Consumer stopped", "It had a consumer, and has none now.")
+	f := q.aboutWait("Consumer stopped", "It had a consumer, and has none now.")
+	f.WayOut = []Step{{Text: "Start the consumer, or delete the queue if it is retired. If nobody stopped it, read the end of its log."}}
+	return f
 }}

@@ -12,7 +12,7 @@ import (
 
 var fillingDisk = check[queue]{alerts.RabbitMQErrorQueueFillingDisk, func(c *cluster, q queue) *Finding {
 	left := q.Error.DiskFullIn
-	if left == nil || *left >= c.Thresholds.Duration(alerts.DiskHorizon) {
+	if left == nil || !c.reaches(alerts.DiskTimeLeft, q.subject(), left.Seconds()) {
 		return nil
 	}
 	evidence := fmt.Sprintf("It keeps growing, and the disk of %s reaches its limit in about %s. Every publisher is then blocked.",
@@ -22,5 +22,7 @@ var fillingDisk = check[queue]{alerts.RabbitMQErrorQueueFillingDisk, func(c *clu
 		evidence = fmt.Sprintf("The disk of %s has reached its limit, which blocks every publisher. This queue holds about %s.",
 			q.Node, humanize.Bytes(uint64(weight.TotalBytes)))
 	}
-	return q.aboutDepth("Error queue is filling the disk", evidence)
+	f := q.aboutDepth("Error queue is filling the disk", evidence, fmt.Sprintf("At the limit of the disk of %s, the cluster blocks every publisher.", q.Node))
+	f.Figure, f.WayOut = Figure{"The limit is about %.0f minutes away.", left.Minutes()}, waysToBound
+	return f
 }}

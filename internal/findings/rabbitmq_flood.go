@@ -3,6 +3,7 @@ package findings
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -12,21 +13,23 @@ import (
 
 var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster, q queue) *Finding {
 	arrivals := q.Error.Arrivals
-	return c.judgeFlood(q.subject(), arrivals.LastMinute, arrivals.PerMinute, func() *Finding {
+	return c.judgeFlood(alerts.RabbitMQArrivals, q.subject(), arrivals.LastMinute, arrivals.PerMinute, func() *Finding {
 		evidence := phrase.Count(arrivals.LastMinute, "message") + " arrived " + lately(arrivals.PerMinute, time.Minute)
 		if arrivals.LowerBound {
 			evidence = "At least " + evidence
 		}
+		var gist string
 		if feeders := q.Role.Feeders; len(feeders) == 1 {
-			evidence += fmt.Sprintf("; it is fed by %q", feeders[0])
+			gist = fmt.Sprintf(" It is fed by %q.", feeders[0])
 		}
-		evidence += "."
 		class := q.Error.SurgeException()
 		if class != "" {
-			evidence += fmt.Sprintf(" The commonest exception of its first messages is %s.", class)
+			gist += fmt.Sprintf(" The commonest exception of its first messages is %s.", class)
 		}
 		return &Finding{
-			Title: "Dead-letter flood", Evidence: evidence, History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
+			Title: "Dead-letter flood", Evidence: evidence + "." + gist, Since: c.now.Add(-time.Minute),
+			Gist: strings.TrimSpace(gist), Figure: arrivedIn(time.Minute, "messages", arrivals.LastMinute),
+			History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
 			WayOut: []Step{
 				{Text: queueFloodAdvice(class)},
 				{Text: "After the repair, this dry run shows what would be sent back.", Command: slices.Concat([]string{"poisonwatch", "replay"}, c.flags, q.subject().arguments())},

@@ -9,12 +9,12 @@ import (
 // mostOfAMildKind is how many info findings of one kind are listed one by one.
 const mostOfAMildKind = 5
 
-// foldMild makes one finding of many info findings that have the same title, such as those of 1,500 empty error queues.
+// foldMild makes one finding of many info findings on queues that have the same title, such as those of 1,500 empty error queues.
 // It keeps the first queue's subject, evidence and command as the example.
 func foldMild(found []Finding) []Finding {
 	counts := map[string]int{}
 	for _, f := range found {
-		if f.Severity == Info {
+		if f.Severity == Info && f.Queue != "" {
 			counts[f.Title]++
 		}
 	}
@@ -22,7 +22,7 @@ func foldMild(found []Finding) []Finding {
 	folded := map[string]bool{}
 	for _, f := range found {
 		switch count := counts[f.Title]; {
-		case f.Severity != Info || count <= mostOfAMildKind:
+		case f.Severity != Info || f.Queue == "" || count <= mostOfAMildKind:
 			kept = append(kept, f)
 		case !folded[f.Title]:
 			folded[f.Title] = true

@@ -25,5 +25,6 @@ var lossRisk = check[queue]{alerts.RabbitMQDeadLetterLossRisk, func(_ *cluster, 
 	default:
 		return nil
 	}
+	f.Gist, f.Reason = f.Evidence, string(q.Loss.Risk)
 	return f
 }}

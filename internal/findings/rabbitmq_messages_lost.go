@@ -23,6 +23,8 @@ var messagesLost = check[queue]{alerts.RabbitMQMessagesLost, func(_ *cluster, q 
 		Title: "Messages were lost",
 		Evidence: fmt.Sprintf("The broker deleted %s in the last %s. %s, and no dead-letter route kept them.",
 			phrase.Count(lost, "message"), phrase.Span(flow.OutcomeWindow), how),
+		Gist: how + ", and no dead-letter route kept them.", Figure: Figure{"The broker deleted %.0f in " + phrase.Span(flow.OutcomeWindow) + ".", float64(lost)},
+		WayOut:  []Step{{Text: "Give the queue a dead-letter route: explain prints the commands."}},
 		History: History{Label: "lost a minute", Points: perMinute(discarded.Trail())},
 	}
 }}

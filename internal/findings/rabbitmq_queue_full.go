@@ -16,5 +16,6 @@ var queueFull = check[queue]{alerts.RabbitMQErrorQueueFull, func(_ *cluster, q q
 	if q.Limits.Overflow.Value == topology.DropHead {
 		cost = "pushes out the oldest"
 	}
-	return q.aboutDepth("Full error queue", fmt.Sprintf("It is at its limit with %s, so each new one %s.", phrase.Count(q.Depth.Messages, "message"), cost))
+	return q.aboutDepth("Full error queue", fmt.Sprintf("It is at its limit with %s, so each new one %s.", phrase.Count(q.Depth.Messages, "message"), cost),
+		"It is at its limit, so each new failure loses a message.")
 }}

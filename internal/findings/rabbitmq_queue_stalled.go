@@ -16,15 +16,18 @@ var queueStalled = check[queue]{alerts.RabbitMQQueueStalled, func(c *cluster, q 
 	}
 	var f *Finding
 	switch {
-	case !wait.Stalled && !q.stoodStill(c), wait.Cause == flow.NoConsumer:
+	case !wait.Stalled && !q.stoodStill(c), wait.Cause == flow.NoConsumer, wait.Cause == flow.Stuck:
 		return nil
 	case wait.Cause == flow.CrashLoop:
-		f = q.aboutWait("Consumer in a crash loop", fmt.Sprintf("Consumers have given their messages back at least %d times. Likely a poison message.", wait.Attempts))
+		f = q.aboutWait("Consumer in a crash loop", "Consumers keep taking messages and giving them back. Likely a poison message.")
+		f.Evidence += fmt.Sprintf(" They have done so at least %d times.", wait.Attempts)
 		f.WayOut = q.waysToPark(c, "Read the consumer's log from before its last restart.")
 	case wait.Cause == flow.Down:
 		f = q.aboutWait("Consumer down", "The queue must always have a consumer, and has none.")
+		f.WayOut = []Step{{Text: "Start the consumer. If nobody stopped it, read the end of its log."}}
 	case wait.Cause == flow.Blocked:
-		f = q.aboutWait("Queue stalled", fmt.Sprintf("Consumers hold %s and finish none. A dependency may hang, or a message may be at fault.", phrase.Count(q.Depth.Unacked, "message")))
+		f = q.aboutWait("Queue stalled", "Its consumers took messages and have finished none. A dependency may hang, or a message may be at fault.")
+		f.Evidence += " Consumers hold " + phrase.Count(q.Depth.Unacked, "message") + "."
 		f.WayOut = q.waysToPark(c, "Take a thread dump of the consumer, and check what it calls.")
 	default:
 		f = q.aboutWait("Slow consumer", describePatience(wait))
@@ -53,11 +56,12 @@ func describePatience(wait *flow.Wait) string {
 	return "Its consumer's usual pace is not known yet, so this becomes a page only after " + phrase.Span(wait.Patience) + "."
 }
 
-// aboutWait says how long messages have waited, and then why.
+// aboutWait says how long messages have waited, and then why. That must hold no count that moves.
 func (q queue) aboutWait(title, why string) *Finding {
 	wait := q.Flow.Wait
 	return &Finding{
-		Title: title, Cause: string(wait.Cause), Since: wait.Since, History: History{Label: "ready messages", Points: wait.Ready},
+		Title: title, Cause: string(wait.Cause), Since: wait.Since, StartUnknown: wait.StartUnknown, Gist: why, Figure: q.depth(),
+		History:  History{Label: "ready messages", Points: wait.Ready},
 		Evidence: fmt.Sprintf("Messages have waited for %s with none settled, and the queue holds %s. %s", phrase.Span(wait.Length), phrase.Count(q.Depth.Messages, "message"), why),
 	}
 }

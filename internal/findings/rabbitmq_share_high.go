@@ -7,12 +7,13 @@ import (
 )
 
 var failedShareHigh = check[queue]{alerts.RabbitMQDeadLetterShareHigh, func(c *cluster, q queue) *Finding {
-	const window, leastFailed = 5 * time.Minute, 3
-	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || q.failedShare(window) < c.Thresholds.Number(alerts.DeadLetterShare) {
+	const leastFailed = 3
+	window := c.window(5 * time.Minute)
+	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || findAllMessagesFailing(c, q) != nil { // that finding says all that this one would
 		return nil
 	}
-	if findAllMessagesFailing(c, q) != nil {
-		return nil // that finding says all that this one would
+	if !c.reaches(alerts.FailedShare, q.subject(), q.failedShare(window)) {
+		return nil
 	}
 	return q.aboutFailures("Many messages fail", window)
 }}

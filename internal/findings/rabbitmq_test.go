@@ -23,8 +23,10 @@ func classicQueue(vhost, name string, depth snapshot.Depth, counters snapshot.Co
 func watchQueues(settings Settings, length time.Duration, at func(second int64) []snapshot.Queue) (lines []string) {
 	tracker, source := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{}).Verdicts()), Source{}
 	for second := int64(0); second <= int64(length.Seconds()); second += 15 {
+		previous := source
 		source = Source{Settings: settings, Health: snapshot.Health{At: time.Unix(1_800_000_000+second, 0), Up: true}}
 		source.AddRabbitMQ(nil, tracker.Judge(snapshot.RabbitMQ{Health: source.Health, Queues: at(second)}))
+		source.Conclude(&previous)
 	}
 	for _, f := range source.Findings {
 		lines = append(lines, fmt.Sprintf("%s %s %s/%s", f.Severity, f.Title, f.VHost, f.Queue))

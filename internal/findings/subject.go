@@ -70,3 +70,23 @@ func (s Subject) Compare(o Subject) int {
 	}
 	return cmp.Compare(*s.Partition, *o.Partition)
 }
+
+// whole is the subject without its partition and offset.
+func (s Subject) whole() Subject {
+	s.Partition, s.Offset = nil, nil
+	return s
+}
+
+// place is a subject in a form that can be compared. Its partition is -1 if there is none.
+type place struct {
+	group, topic, vhost, queue string
+	partition                  int32
+}
+
+func (s Subject) place() place {
+	at := place{s.Group, s.Topic, s.VHost, s.Queue, -1}
+	if s.Partition != nil {
+		at.partition = *s.Partition
+	}
+	return at
+}

@@ -1,8 +1,7 @@
-// Package rulepack renders the alert rules from the catalogue and its templates, with a user's settings.
+// Package rulepack makes the alert rules from the catalogue, with a user's settings.
 package rulepack
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/prometheus/common/model"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -55,11 +53,20 @@ type Rule struct {
 	Expr          string            `yaml:"expr"`
 	For           string            `yaml:"for,omitempty"`
 	KeepFiringFor string            `yaml:"keep_firing_for,omitempty"`
-	Labels        map[string]string `yaml:"labels,omitempty"`
+	Labels        map[string]string `yaml:"labels,omitempty,flow"`
 	Annotations   Annotations       `yaml:"annotations,omitempty"`
+
+	comment string
+	shared  sharedText
 }
 
-// Annotations are the text of an alert. A rule template gives the description, and may give the command.
+// sharedText names annotations that several rules have in common.
+type sharedText struct {
+	anchor      string
+	annotations []string
+}
+
+// Annotations are the text of an alert. A rule's template gives the description, and may give the command.
 type Annotations struct {
 	Summary     string `yaml:"summary"`
 	Description string `yaml:"description"`
@@ -113,41 +120,13 @@ func Render(groups []alerts.Group, o Options) (Pack, error) {
 		for _, alert := range group.Alerts {
 			rules, err := renderer{s, group.System, alert}.rules()
 			if err != nil {
-				return Pack{}, fmt.Errorf("the rule template of %s: %w", alert.Name, err)
+				return Pack{}, fmt.Errorf("the rule of %s: %w", alert.Name, err)
 			}
 			rendered.Rules = append(rendered.Rules, rules...)
 		}
 		pack.Groups = append(pack.Groups, rendered)
 	}
 	return pack, nil
-}
-
-// RuleFile returns the pack as a file for Prometheus.
-func (p Pack) RuleFile() string { return encode(p) }
-
-type resource struct {
-	APIVersion string `yaml:"apiVersion"`
-	Kind       string `yaml:"kind"`
-	Metadata   struct {
-		Name   string            `yaml:"name"`
-		Labels map[string]string `yaml:"labels,omitempty"`
-	} `yaml:"metadata"`
-	Spec Pack `yaml:"spec"`
-}
-
-// PrometheusRule returns the pack as the Prometheus Operator's resource.
-func (p Pack) PrometheusRule(name string, labels map[string]string) string {
-	r := resource{APIVersion: "monitoring.coreos.com/v1", Kind: "PrometheusRule", Spec: p}
-	r.Metadata.Name, r.Metadata.Labels = name, labels
-	return encode(r)
-}
-
-func encode[T Pack | resource](document T) string {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(document) // structs of strings always encode
-	return out.String()
 }
 
 // literal keeps Prometheus from reading a user's text as a template.

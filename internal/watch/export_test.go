@@ -11,7 +11,7 @@ import (
 const MinPause = minPause
 
 func NewSleeper(name string, pollTakes time.Duration) *Source {
-	return newSource("kafka", name, 100, sleeper(pollTakes), Options{Logger: slog.New(slog.DiscardHandler)})
+	return newSource("kafka", name, 100, "", sleeper(pollTakes), Options{Logger: slog.New(slog.DiscardHandler)})
 }
 
 // sleeper is a cluster whose polls take a fixed time.
@@ -19,7 +19,9 @@ type sleeper time.Duration
 
 func (s sleeper) close() {}
 
-func (s sleeper) poll(ctx context.Context) *Result {
+func (s sleeper) remember(*state) {}
+
+func (s sleeper) poll(ctx context.Context, _ func([]string) *state) *Result {
 	select {
 	case <-ctx.Done():
 	case <-time.After(time.Duration(s)):

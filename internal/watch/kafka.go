@@ -2,8 +2,10 @@ package watch
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
@@ -45,7 +47,16 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 		settings.Searcher = k.searcher
 	}
 	k.history = stall.NewHistory(settings)
-	return newSource("kafka", cfg.Name, cfg.MaxSeries, k, opts), nil
+	verdicts := kafkaVerdictSettings{cfg.StallAfter, cfg.Probe, cfg.Groups, cfg.Topics, cfg.DeadLetters, cfg.Overrides}
+	return newSource("kafka", cfg.Name, cfg.MaxSeries, digest(verdicts), k, opts), nil
+}
+
+type kafkaVerdictSettings struct {
+	StallAfter     time.Duration
+	Probe          bool
+	Groups, Topics pattern.Filter
+	DeadLetters    pattern.Amendment
+	Overrides      []config.Override
 }
 
 type kafkaPoller struct {
@@ -57,6 +68,17 @@ type kafkaPoller struct {
 	checkpoints *mirror.Checkpoints
 	searcher    *search.Searcher // nil without probes
 	watched     []string         // the groups whose members are looked at until the next poll
+}
+
+func (k *kafkaPoller) recall(saved *state) {
+	if saved != nil {
+		k.history.Recall(saved.Stalls)
+		k.tally.Recall(saved.DeadLetters)
+	}
+}
+
+func (k *kafkaPoller) remember(into *state) {
+	into.Stalls, into.DeadLetters = k.history.Memory(), k.tally.Memory()
 }
 
 func (k *kafkaPoller) close() {

@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,8 +31,9 @@ const (
 
 // poll reads the cluster, and then fetches the records that the verdicts ask for, in two steps.
 // The stalls are observed between the two, since they depend on the age of the backlog and on mirrors.
-func (k *kafkaPoller) poll(ctx context.Context) *Result {
+func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *state) *Result {
 	snap := k.reader.Poll(ctx, func(snap *snapshot.Kafka) kafka.MoreTopics {
+		k.recall(meet(strings.Fields(snap.ClusterID)))
 		deadLetterTopics, toLookAt := k.tally.Discover(snap)
 		return kafka.MoreTopics{Needed: append(deadLetterTopics, k.history.Topics()...), Optional: append(toLookAt, mirror.Topics(snap)...)}
 	})

@@ -48,7 +48,11 @@ type Latest struct {
 	LastSuccess time.Time
 	Errors      map[snapshot.ProblemKind]int
 	MaxSeries   int
+	// Stores is false for a source that keeps no state. NotSaved says why its last save failed, or is empty.
+	Stores   bool
+	NotSaved string
 
+	keeper *keeper
 	pauses int // of the process, before the poll began
 }
 
@@ -56,8 +60,13 @@ type Latest struct {
 func (s *Source) Latest() Latest {
 	last := *s.latest.Load()
 	last.Stale = s.isStale(&last)
+	if last.keeper != nil {
+		last.Stores, last.NotSaved = true, *last.keeper.failure.Load()
+	}
 	return last
 }
 
 // SameAs reports whether both would be exported alike.
-func (l Latest) SameAs(other Latest) bool { return l.Report == other.Report && l.Stale == other.Stale }
+func (l Latest) SameAs(other Latest) bool {
+	return l.Report == other.Report && l.Stale == other.Stale && l.NotSaved == other.NotSaved
+}

@@ -2,11 +2,15 @@ package watch
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // One poll's budget for header samples. The queues that it does not reach come first in the next.
@@ -23,7 +27,15 @@ func NewRabbitMQ(cfg config.RabbitMQ, opts Options) (*Source, error) {
 	}
 	tracker := queuewatch.NewTracker(cfg.Verdicts())
 	p := &rabbitPoller{reader: reader, tracker: tracker, cfg: cfg}
-	return newSource("rabbitmq", cfg.Name, cfg.MaxSeries, p, opts), nil
+	verdicts := rabbitMQVerdictSettings{cfg.StallAfter, cfg.LoopAfter, cfg.VHosts, cfg.Queues, cfg.ErrorQueues, cfg.Overrides}
+	return newSource("rabbitmq", cfg.Name, cfg.MaxSeries, digest(verdicts), p, opts), nil
+}
+
+type rabbitMQVerdictSettings struct {
+	StallAfter, LoopAfter time.Duration
+	VHosts, Queues        pattern.Filter
+	ErrorQueues           pattern.Amendment
+	Overrides             []config.QueueOverride
 }
 
 type rabbitPoller struct {
@@ -32,10 +44,15 @@ type rabbitPoller struct {
 	cfg     config.RabbitMQ
 }
 
-func (p *rabbitPoller) poll(ctx context.Context) *Result {
+func (p *rabbitPoller) poll(ctx context.Context, meet func(identity []string) *state) *Result {
 	snap := p.reader.Read(ctx)
 	if ctx.Err() != nil {
 		return nil // the poll was given up, so the tracker must not learn from it
+	}
+	if snap.Up {
+		if saved := meet(nodeNames(&snap)); saved != nil {
+			p.tracker.Recall(saved.Queues)
+		}
 	}
 	verdicts := p.tracker.Judge(snap)
 	if p.cfg.SampleHeaders {
@@ -55,5 +72,20 @@ func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []queuewatch.
 		p.tracker.Sampled(v, messages, failure)
 	}
 }
+
+// nodeNames lists the nodes that a poll has met. A user who may not read the nodes still sees those that hold queues.
+func nodeNames(snap *snapshot.RabbitMQ) []string {
+	names := map[string]bool{}
+	for name := range snap.Members {
+		names[name] = true
+	}
+	for i := range snap.Queues {
+		names[snap.Queues[i].Node] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (p *rabbitPoller) remember(into *state) { into.Queues = p.tracker.Memory() }
 
 func (p *rabbitPoller) close() { p.reader.Close() }

@@ -27,7 +27,10 @@ type Options struct {
 // poller reads and judges one cluster. It keeps the history, so only one poll runs at a time.
 type poller interface {
 	// poll's result is ignored if ctx has ended. What was read by then must not enter the history either.
-	poll(ctx context.Context) *Result
+	// Once it has reached the cluster, it tells meet the cluster's identity, and goes on from the state that it gets, if any.
+	poll(ctx context.Context, meet func(identity []string) *state) *Result
+	// remember copies what the verdicts have learned.
+	remember(into *state)
 	close()
 }
 
@@ -45,10 +48,13 @@ type Source struct {
 	latest   atomic.Pointer[Latest]
 	settings atomic.Pointer[findings.Settings]
 	pauses   pauseWatch
+	memory   memory
+	// concluded holds the findings that the next poll goes on from.
+	concluded *findings.Source
 }
 
-func newSource(system, name string, maxSeries int, p poller, opts Options) *Source {
-	s := &Source{system: system, name: name, poller: p}
+func newSource(system, name string, maxSeries int, settings string, p poller, opts Options) *Source {
+	s := &Source{system: system, name: name, poller: p, memory: memory{settings: settings}, concluded: &findings.Source{}}
 	s.log = newProblemLog(opts.Logger.With("system", system, "broker_cluster", name))
 	s.latest.Store(&Latest{MaxSeries: maxSeries, Errors: map[snapshot.ProblemKind]int{}, Report: &findings.Source{System: system, Name: name}})
 	s.settings.Store(&findings.Settings{Suspects: opts.Audit})
@@ -57,7 +63,7 @@ func newSource(system, name string, maxSeries int, p poller, opts Options) *Sour
 
 // Tune makes the findings of later polls use the thresholds and overrides of a configuration. The source keeps its history.
 func (s *Source) Tune(cfg config.Config) {
-	settings := findings.Settings{Suspects: s.settings.Load().Suspects, Thresholds: cfg.Thresholds}
+	settings := findings.Settings{Suspects: s.settings.Load().Suspects, Thresholds: cfg.Thresholds, Links: cfg.Links, PollInterval: cfg.PollInterval}
 	for _, cluster := range cfg.Alerting() {
 		if cluster.System == s.system && cluster.Cluster == s.name {
 			settings.Alerting = cluster
@@ -96,7 +102,7 @@ func (s *Source) Poll(ctx context.Context) {
 	start := time.Now()
 	ctx, cancel, pauses := s.pauses.guard(ctx)
 	defer cancel(nil)
-	res := s.poller.poll(ctx)
+	res := s.poller.poll(ctx, s.meet)
 	if ctx.Err() != nil {
 		return // our own shutdown or pause says nothing about the broker
 	}
@@ -105,7 +111,7 @@ func (s *Source) Poll(ctx context.Context) {
 
 	next := *s.latest.Load()
 	next.Result, next.Took, next.pauses = res, time.Since(start), pauses
-	next.Polls++
+	next.Polls, next.keeper = next.Polls+1, s.memory.keeper
 	if health.Up {
 		next.LastSuccess = health.At
 	}
@@ -117,9 +123,11 @@ func (s *Source) Poll(ctx context.Context) {
 	}
 	report := &findings.Source{System: s.system, Name: s.name, Settings: *s.settings.Load(), Health: health, Took: next.Took}
 	res.describe(report)
-	report.Remember(next.Report)
-	next.Report = report
+	report.Conclude(s.concluded)
+	changed := next.Polls == 1 || !report.SameIncidents(s.concluded)
+	next.Report, s.concluded = report, report
 	s.latest.Store(&next)
+	s.saveIfDue(changed)
 }
 
 // isStale reports whether the process has been paused since a poll began.
@@ -131,13 +139,20 @@ var staleProblem = snapshot.Problem{
 
 // Report returns the findings of the last poll. Callers share its lists, and must not change them.
 func (s *Source) Report() findings.Source {
-	last := s.latest.Load()
+	last := s.Latest()
 	out := *last.Report
-	if last.Result != nil && s.isStale(last) {
+	out.NotSaved = last.NotSaved
+	if last.Result != nil && last.Stale {
 		out.Health.Problems = append(slices.Clip(out.Health.Problems), staleProblem)
 	}
 	return out
 }
 
-// Close releases the connections. Call it after Run has returned.
-func (s *Source) Close() { s.poller.close() }
+// Close saves the state, and releases the connections. Call it after Run has returned.
+func (s *Source) Close() {
+	if s.memory.keeper != nil {
+		s.save()
+		s.memory.keeper.close()
+	}
+	s.poller.close()
+}

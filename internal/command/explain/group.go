@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
@@ -43,12 +44,17 @@ type GroupAnswer struct {
 	// Partitions are those that were searched or have something to note, the one with the best evidence first.
 	Partitions []*PartitionAnswer `json:"partitions"`
 	Drained    int                `json:"drained_partitions"` // the others, in which nothing waits
-	WaysPast   []WayPast          `json:"ways_past"`
-	Warnings   []string           `json:"warnings"`
-	Saved      int                `json:"records_saved"`
+	// Advice is the kind of cure for the first of the partitions, as in a finding. It is empty if nothing waits.
+	Advice   findings.Advice `json:"advice,omitempty"`
+	WaysPast []WayPast       `json:"ways_past"`
+	Warnings []string        `json:"warnings"`
+	Saved    int             `json:"records_saved"`
 
 	question GroupQuestion
 	group    *snapshot.Group
+	// notes are read only if a commit may have to move.
+	notes    snapshot.CommitNotes
+	notesErr error
 }
 
 // Answer searches each partition of the target in which a record waits. A partition that fails costs only itself,
@@ -79,7 +85,11 @@ func (q GroupQuestion) Answer(ctx context.Context, snap *snapshot.Kafka, reader 
 		a.searchSiblings(ctx, &round, snap)
 	}
 	a.rank()
-	return a, errors.Join(failure, a.plan(ctx, reader))
+	err = a.plan(ctx, reader)
+	if len(a.Partitions) > 0 && a.Partitions[0].weight() > 0 {
+		a.Advice, _ = a.advise(a.Partitions[0])
+	}
+	return a, errors.Join(failure, err)
 }
 
 func (a *GroupAnswer) searchAll(ctx context.Context, round *searchRound, places []place) error {

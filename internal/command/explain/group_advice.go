@@ -3,21 +3,24 @@ package explain
 import (
 	"fmt"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 )
 
-// mends says how to make a consumer take a record that is valid.
-var mends = map[culprit.Reason]string{
-	culprit.NewField:  "let it ignore the fields that it does not know",
-	culprit.NewValue:  "teach it the new value or type of event, or let it pass over those that it does not know",
-	culprit.NewSchema: "build it with the new schema",
-	culprit.NewCodec:  "add the codec to it, or set the producer's compression back",
-	culprit.Size:      "raise its limits on a record's size, and its memory",
-	culprit.Aborted:   "set isolation.level=read_committed, so that it never gets an aborted record",
+// advise asks for the advice that a page would give on a partition, which may be nil.
+func (a *GroupAnswer) advise(p *PartitionAnswer) (findings.Advice, string) {
+	known := findings.Standstill{ShareGroup: a.isShareGroup(), KeepsOwnPlace: a.notes.NeverHasMembers}
+	if p != nil {
+		known.OutsideLog = p.place.outsideLog()
+	}
+	if p != nil && len(p.culprits) > 0 {
+		known.Culprit, known.Reached = &p.culprits[0], p.culprits[0].Behind < findings.UsualBatch
+	}
+	return known.Advise()
 }
 
-// writeAdvice never goes further than the evidence: only a broken record, or one that the user names, gets a reset.
+// writeAdvice never goes further than the evidence: only a bad record, or one that the user names, gets a skip.
 func (a *GroupAnswer) writeAdvice(w lineWriter) {
 	p, e := a.subject()
 	named := a.question.Offset
@@ -25,23 +28,18 @@ func (a *GroupAnswer) writeAdvice(w lineWriter) {
 		w.say("")
 		w.say("Saved %s to %s.", phrase.Count(a.Saved, "record"), a.question.Save.Path())
 	}
-	switch {
+	switch advice, words := a.advise(p); {
 	case p == nil || p.unread:
-	case e != nil && e.Behind < 0, named != Any && p.lastRead != nil && named == *p.lastRead:
+	case advice == findings.Restart && e.Behind < 0, named != Any && p.lastRead != nil && named == *p.lastRead:
 		a.adviseRestart(w, p)
 	case named != Any:
-	case p.place.outsideLog():
+	case advice == findings.Reset:
 		a.adviseReturnToLog(w, p)
-	case e != nil && (!e.IsStrong() || e.Reason.RecordIsValid()):
-		a.adviseMending(w, p, e)
-	case e != nil && a.isShareGroup():
+	case advice == findings.Skip || e == nil && !p.waits():
+	default:
 		w.say("")
-		w.say("A share group needs no reset: Kafka retires a record that has reached the group's delivery limit. Mend its producer or the consumer.")
-	case e == nil && p.waits():
-		w.say("")
-		w.say("Compared were formats, fields, types, values, keys, headers, timestamps, schemas and batches. A consumer can fail on a record that looks ordinary,")
-		w.say("and it can be slow, stopped or waiting for something else. Next, read its log from when it stopped, and take a thread dump if it still runs.")
-		a.offerNaming(w, p, p.firstWaiting)
+		w.say("%s", words)
+		a.qualify(w, p, e, advice)
 	}
 	a.writeWaysPast(w, e)
 }
@@ -52,7 +50,7 @@ func (a *GroupAnswer) adviseRestart(w lineWriter, p *PartitionAnswer) {
 	w.say("does by default, can still hang on it. A restart gets past it, and drops that 1 record.")
 	if a.question.Save == nil {
 		w.say("To keep a copy first:")
-		w.say("  %s", a.explainCommand(p, *p.lastRead, fmt.Sprintf("--save=%s-%d-%d.jsonl", p.Topic, p.Partition, *p.lastRead)))
+		w.say("  %s", a.explainCommand(p, *p.lastRead, "--save="+findings.SaveName(a.Group, p.Topic, p.Partition, *p.lastRead)))
 	}
 }
 
@@ -69,14 +67,21 @@ func (a *GroupAnswer) adviseReturnToLog(w lineWriter, p *PartitionAnswer) {
 	w.say("  %s", a.resetCommand(p, "--to-earliest"))
 }
 
-func (a *GroupAnswer) adviseMending(w lineWriter, p *PartitionAnswer, e *culprit.Evidence) {
-	w.say("")
-	if mend := mends[e.Reason]; mend == "" {
-		w.say("Many consumers cope with such a record. If the consumer's log blames it, mend the consumer or the record's producer.")
-	} else if e.IsStrong() {
-		w.say("A skip is not the cure. Mend the consumer: %s.", mend)
-	} else {
-		w.say("Many consumers cope with such a record. If the consumer's log blames it, mend the consumer: %s.", mend)
+// qualify says what an advice other than a skip rests on, and how to overrule it.
+func (a *GroupAnswer) qualify(w lineWriter, p *PartitionAnswer, e *culprit.Evidence, advice findings.Advice) {
+	switch {
+	case e == nil:
+		w.say("Compared were formats, fields, types, values, keys, headers, timestamps, schemas and batches. A consumer can fail on a record that looks ordinary,")
+		w.say("and it can be slow, stopped or waiting for something else. Take a thread dump if it still runs.")
+		a.offerNaming(w, p, p.firstWaiting)
+		return
+	case advice == findings.RollBack:
+		w.say("The fault is in %s from offset %d on, and in %.0f%% of the newest.", phrase.Count(e.Records, "waiting record"), e.Offset, 100*e.NewestShare)
+		return
+	case !e.IsStrong():
+		w.say("Many consumers cope with a record like the one at offset %d.", e.Offset)
+	case advice == findings.ReadLog:
+		w.say("The record at offset %d stands out, but %s lie before it, so the consumer may not have met it.", e.Offset, phrase.Count(e.Behind, "record"))
 	}
 	if e.Records > 1 {
 		w.say("The same is true of %s.", phrase.Count(e.Records-1, "later record"))
@@ -101,7 +106,7 @@ func (a *GroupAnswer) writeWaysPast(w lineWriter, e *culprit.Evidence) {
 	}
 	w.say("")
 	w.say("If the group is stuck there, which the status page and poisonwatch check can tell, this is the way past. The commands are dry runs.")
-	if e != nil && e.Records > 1 {
+	if e.IsRelease() {
 		w.say("But the same is true of %s. If a producer has changed, mend the consumer rather than skip them all.", phrase.Count(e.Records-1, "other waiting record"))
 	}
 	for _, way := range a.WaysPast[:min(len(a.WaysPast), maxDetailed)] {

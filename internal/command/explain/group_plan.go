@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -30,12 +31,19 @@ type WayPast struct {
 	odd int64 // the suspects that lie before the bad record
 }
 
-// plan finds the way past the record that the user has named, or else past each strong culprit that is really broken.
+// plan finds the way past the record that the user has named, or else past each culprit for which the advice is a skip.
 func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 	q := a.question
+	if slices.ContainsFunc(a.Partitions, func(p *PartitionAnswer) bool { return p.hasStrongCulprit() || p.place.outsideLog() || q.Offset != Any }) {
+		a.notes, a.notesErr = reader.CommitNotes(ctx, a.Group)
+	}
 	for _, p := range a.Partitions {
 		bad := q.Offset
-		if bad == Any && p.hasStrongCulprit() && !p.culprits[0].Reason.RecordIsValid() {
+		switch advice, _ := a.advise(p); {
+		case bad != Any:
+		case advice == findings.Skip:
+			bad = max(p.culprits[0].Offset, p.culprits[0].LastOffset)
+		case advice == findings.Restart: // which drops the record, so it may be saved first
 			bad = p.culprits[0].Offset
 		}
 		var err error
@@ -53,7 +61,7 @@ func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 			return err
 		}
 	}
-	a.warn(ctx, reader)
+	a.warn()
 	if q.Save == nil {
 		return nil
 	}
@@ -73,8 +81,7 @@ func (a *GroupAnswer) addWayPast(ctx context.Context, reader GroupReader, p *Par
 	if err != nil || a.group.Type == snapshot.ShareGroup {
 		return err
 	}
-	way.Skip = phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "skip"}, a.question.Flags, a.recordFlags(p, way.Offset),
-		[]string{fmt.Sprintf("--save=%s-%d-%d.jsonl", p.Topic, p.Partition, way.Offset)}))
+	way.Skip = phrase.ShellCommand(findings.SkipCommand(a.question.Flags, a.Group, p.Topic, p.Partition, way.Offset))
 	if a.group.Type != snapshot.StreamsGroup || p.place.Committed { // Kafka's tool for Streams knows a topic only by its commits
 		way.Reset = a.resetCommand(p, "--to-offset", strconv.FormatInt(way.Offset+1, 10))
 	}
@@ -155,7 +162,7 @@ func (a *GroupAnswer) resetCommand(p *PartitionAnswer, to ...string) string {
 }
 
 // warn names the cases in which moving a commit does not do what it seems to.
-func (a *GroupAnswer) warn(ctx context.Context, reader GroupReader) {
+func (a *GroupAnswer) warn() {
 	moved := slices.DeleteFunc(slices.Clone(a.Partitions), func(p *PartitionAnswer) bool {
 		return !p.place.outsideLog() && !slices.ContainsFunc(a.WaysPast, func(w WayPast) bool { return w.Topic == p.Topic && w.Partition == p.Partition })
 	})
@@ -163,7 +170,7 @@ func (a *GroupAnswer) warn(ctx context.Context, reader GroupReader) {
 		return
 	}
 	add := func(format string, args ...any) { a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...)) }
-	notes, err := reader.CommitNotes(ctx, a.Group)
+	notes, err := a.notes, a.notesErr
 	if err != nil {
 		add("Could not check whether the commits have metadata, which a reset erases: %v.", err)
 	}

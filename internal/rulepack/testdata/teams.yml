@@ -4,13 +4,12 @@ tests:
   - name: overrides choose the threshold and the team
     interval: 30s
     input_series:
-      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="eu", topic="pay.DLT"}', values: 0+30x9}
-      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="eu", topic="pay-bulk.DLT"}', values: 0+2000x9}
-      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="eu", topic="other.DLT"}', values: 0+600x9}
-      - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="us", topic="pay.DLT"}', values: 0+30x9}
-      - {series: 'poisonwatch_rabbitmq_dead_letters_total{broker_cluster="eu", vhost="/", queue="pay.DLT"}', values: 0+30x9}
-      - {series: 'poisonwatch_kafka_stall_offset{broker_cluster="eu", consumergroup="billing", topic="pay", partition="0"}', values: 5x9}
-      - {series: 'poisonwatch_kafka_stall_info{broker_cluster="eu", consumergroup="billing", topic="pay", partition="0", cause="blocked"}', values: 1x9}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{broker_cluster="eu", topic="pay.DLT"}', values: 60x9}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{broker_cluster="eu", topic="pay-bulk.DLT"}', values: 4000x9}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{broker_cluster="eu", topic="other.DLT"}', values: 1200x9}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{broker_cluster="us", topic="pay.DLT"}', values: 60x9}
+      - {series: 'poisonwatch_rabbitmq_dead_letters_last_minute{broker_cluster="eu", vhost="/", queue="pay.DLT"}', values: 60x9}
+      - {series: 'poisonwatch_finding_open{finding="KafkaPartitionStalled", broker_cluster="eu", consumergroup="billing", topic="pay", partition="0"}', values: 1x9}
     promql_expr_test:
       - eval_time: 3m
         expr: count by (topic, team) (ALERTS{alertstate="firing", severity="critical"})

@@ -3,10 +3,11 @@ evaluation_interval: 30s
 tests:
   - interval: 1m
     input_series:
-      - {series: 'poisonwatch_kafka_dead_letters_total{job="mine", node="a", broker_cluster="eu", topic="dlq"}', values: 0 49 99x5}
-      - {series: 'poisonwatch_kafka_dead_letters_total{job="mine", node="b", broker_cluster="eu", topic="dlq"}', values: 0 49 99x5}
-      - {series: 'poisonwatch_kafka_dead_letters_total{job="theirs", broker_cluster="us", topic="dlq"}', values: 0+5000x5}
-      - {series: 'poisonwatch_kafka_open_transaction_since_timestamp_seconds{job="mine"}', values: 0x5}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{job="mine", node="a", broker_cluster="eu", topic="dlq", finding_address="KafkaDeadLetterFlood?broker_cluster=eu&topic=dlq"}', values: 0 49 50x5}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{job="mine", node="b", broker_cluster="eu", topic="dlq", finding_address="KafkaDeadLetterFlood?broker_cluster=eu&topic=dlq"}', values: 0 49 50x5}
+      - {series: 'poisonwatch_kafka_dead_letters_last_minute{job="theirs", broker_cluster="us", topic="dlq"}', values: 5000x5}
+      - {series: 'poisonwatch_kafka_open_transaction_age_seconds{job="mine"}', values: 0+60x5}
+      - {series: 'poisonwatch_source_info{job="mine", broker_cluster="eu", system="kafka", program="poisonwatch", flags="--config.file=/eu.yml"}', values: 1x5}
       - {series: 'up{job="mine"}', values: 0x5}
       - {series: 'up{job="poisonwatch"}', values: 0x5}
     alert_rule_test:
@@ -17,9 +18,8 @@ tests:
             exp_annotations:
               summary: Records are flooding into a Kafka dead-letter topic.
               description: >-
-                Dead-letter topic "dlq" on eu received 50 records in a minute.
-                poisonwatch explain sorts the dead letters by cause, and poisonwatch replay sends them back.
-              command: poisonwatch explain --kafka.broker=ADDRESS --topic='dlq'
+                Topic "dlq" on eu meets this rule, with a value of 50. The exporter has no finding for it now: run the command.
+              command: poisonwatch explain --config.file=/eu.yml --topic='dlq'
               finding_url: http://localhost:10073/findings/KafkaDeadLetterFlood?broker_cluster=eu&topic=dlq
               runbook_url: https://wiki.example.com/on-call/KafkaDeadLetterFlood
     promql_expr_test:

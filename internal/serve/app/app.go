@@ -25,11 +25,12 @@ type app struct {
 
 // loop is a source and its poll loop.
 type loop struct {
-	cluster  cluster
-	source   *watch.Source
-	interval time.Duration
-	cancel   context.CancelFunc
-	running  sync.WaitGroup
+	cluster     cluster
+	source      *watch.Source
+	storagePath string
+	interval    time.Duration // 0 until it has first run
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
 }
 
 func start(cfg config.Config, logger *slog.Logger) (*app, error) {
@@ -62,7 +63,7 @@ func (a *app) apply(cfg config.Config) error {
 	var next []*loop
 	var sources []*watch.Source
 	for _, c := range clusters(cfg) {
-		w, err := a.loopFor(c)
+		w, err := a.loopFor(c, cfg.StoragePath)
 		if err != nil {
 			retire(next, a.loops)
 			return err
@@ -77,19 +78,22 @@ func (a *app) apply(cfg config.Config) error {
 	retire(a.loops, next)
 	a.loops = next
 	for _, w := range next {
+		if w.interval == 0 && w.storagePath != "" { // only now has the source that it replaces saved its state
+			w.source.Remember(w.storagePath)
+		}
 		w.run(cfg.PollInterval)
 	}
 	return nil
 }
 
-func (a *app) loopFor(c cluster) (*loop, error) {
+func (a *app) loopFor(c cluster, storagePath string) (*loop, error) {
 	for _, w := range a.loops {
-		if reflect.DeepEqual(w.cluster, c) {
+		if reflect.DeepEqual(w.cluster, c) && w.storagePath == storagePath {
 			return w, nil
 		}
 	}
 	source, err := c.open(watch.Options{Logger: a.logger})
-	return &loop{cluster: c, source: source, cancel: func() {}}, err
+	return &loop{cluster: c, storagePath: storagePath, source: source, cancel: func() {}}, err
 }
 
 func (w *loop) run(interval time.Duration) {

@@ -7,6 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/collectors/version"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/poisonwatch/poisonwatch/alerts"
 )
 
 // ownMetrics describe the exporter itself.
@@ -25,6 +27,10 @@ func newOwnMetrics() *ownMetrics {
 		collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
+	promauto.With(registry).NewGauge(prometheus.GaugeOpts{
+		Name: "poisonwatch_rules_version",
+		Help: "The version of the alert rules that this exporter needs.",
+	}).Set(float64(alerts.RulesVersion()))
 	return &ownMetrics{
 		registry: registry,
 		reloadOK: promauto.With(registry).NewGauge(prometheus.GaugeOpts{

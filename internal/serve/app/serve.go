@@ -11,7 +11,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 )
 
-// shutdownGrace is how long scrapes and connections get to end. The process keeps no state, so it can leave the rest behind.
+// shutdownGrace is how long scrapes and polls get to end, and the state to be saved.
 const shutdownGrace = 3 * time.Second
 
 // Serve runs the exporter on a listener, in plain HTTP, until ctx ends.

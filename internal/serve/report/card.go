@@ -42,29 +42,10 @@ func fold(all []sourced) []card {
 }
 
 func (c *card) add(f sourced) {
-	if f.blame() > c.blame() {
+	if f.Blame() > c.Blame() {
 		f, c.sourced = c.sourced, f
 	}
 	c.Others = append(c.Others, f)
-}
-
-// blame is higher the more directly a finding points at a record.
-func (f sourced) blame() (score int) {
-	if f.Culprit == nil {
-		return 0
-	}
-	if f.Culprit.IsStrong() {
-		score += 2
-	}
-	if f.holdsCulprit() {
-		score++
-	}
-	return score + 1
-}
-
-// holdsCulprit reports whether the culprit is in the finding's own partition, and not in one that holds it up.
-func (f sourced) holdsCulprit() bool {
-	return f.Culprit != nil && f.Partition != nil && f.Culprit.Topic == f.Topic && f.Culprit.Partition == *f.Partition
 }
 
 // ID is the card's element ID, by which a refresh knows it.

@@ -81,7 +81,7 @@ func (s Site) pageSummary() Summary {
 // alertIn returns the alert that a request's path names, or nil, and the way up from that path to the status page.
 func alertIn(r *http.Request) (alert *alerts.Alert, root string) {
 	path := r.PathValue("name")
-	return findAlert(strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".md")), strings.Repeat("../", 1+strings.Count(path, "/"))
+	return alerts.Named(strings.TrimSuffix(strings.TrimSuffix(path, "/"), ".md")), strings.Repeat("../", 1+strings.Count(path, "/"))
 }
 
 func (s Site) serveFinding(w http.ResponseWriter, r *http.Request) {

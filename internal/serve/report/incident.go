@@ -43,16 +43,6 @@ type incident struct {
 	Related []card
 }
 
-// findAlert looks a name up in the catalogue, in any letter case.
-func findAlert(name string) *alerts.Alert {
-	for _, alert := range alerts.All() {
-		if strings.EqualFold(alert.Name, name) {
-			return alert
-		}
-	}
-	return nil
-}
-
 func newIncident(s Summary, alert *alerts.Alert, query url.Values) incident {
 	in := incident{frame: frame{Now: s.at, Links: s.Links}, Alert: alert}
 	in.Cluster, in.Subject = findings.ParseQuery(query)
@@ -99,7 +89,7 @@ func (in incident) judge() outcome {
 		return ongoing
 	case in.Card != nil || !in.Source.Sees(in.Subject):
 		return unseen
-	case in.Alert.NeedsHistory:
+	case in.Alert.HasTemplate && len(in.Alert.Subject) > 0:
 		return inHistory
 	case slices.ContainsFunc(in.Source.Undecided(), func(waiting findings.Subject) bool {
 		return waiting.Contains(in.Subject) || in.Subject.Contains(waiting)

@@ -18,7 +18,7 @@ func poisoned(partition int32) findings.Finding {
 	f := stalled(findings.Critical, "billing", partition)
 	f.Cause = "blocked"
 	f.Culprit = &culprit.Evidence{Topic: "orders", Partition: 3, Offset: 5, Confidence: culprit.Strong, Reason: culprit.Malformed, Detail: "it is not JSON"}
-	f.WayOut = []findings.Step{{Text: "Skip the record.", Command: []string{"poisonwatch", "skip", "--offset=5"}}}
+	f.Advice, f.WayOut = findings.Skip, []findings.Step{{Text: "Skip the record.", Command: []string{"poisonwatch", "skip", "--offset=5"}}}
 	return f
 }
 
@@ -29,7 +29,7 @@ func text(path string, sources ...findings.Source) string {
 // after is a later poll of the same cluster.
 func after(previous findings.Source, elapsed time.Duration, next findings.Source) findings.Source {
 	next.Name, next.Health.At = previous.Name, previous.Health.At.Add(elapsed)
-	next.Remember(&previous)
+	next.Conclude(&previous)
 	return next
 }
 
@@ -78,13 +78,13 @@ func TestAFindingsAddressSaysWhatBecameOfIt(t *testing.T) {
 	wantIn(t, text("/findings/KafkaConsumerFallingBehind?broker_cluster=main&consumergroup=billing&topic=orders", stuck), "Only Prometheus", "Related findings")
 }
 
-func TestASlowConsumerIsNotGreenIfItMayHavePagedBeforeARestart(t *testing.T) {
+func TestASlowConsumerIsNotGreenIfItMayHaveHungBeforeTheExporterMetIt(t *testing.T) {
 	for since, want := range map[time.Duration]report.Status{0: report.StatusUnknown, time.Minute: report.StatusHealthy} {
 		source := cluster()
 		source.FirstRead, source.Health.At = noon, noon.Add(10*time.Minute)
 		topic := stall.Topic{
-			Name: "orders", Rule: stall.Rule{StallAfter: 2 * time.Minute}, Patience: 16 * time.Minute,
-			Partitions: []stall.Partition{{Stall: &stall.Stall{Cause: stall.Slow, Since: noon.Add(since)}}},
+			Name: "orders", Rule: stall.Rule{StallAfter: 2 * time.Minute}, Notable: true,
+			Partitions: []stall.Partition{{Stall: &stall.Stall{Cause: stall.Slow, Since: noon.Add(since), StartUnknown: since == 0, Patience: 16 * time.Minute}}},
 		}
 		source.AddKafka(nil, stall.Verdicts{Groups: []stall.Group{{Name: "billing", Topics: []stall.Topic{topic}}}}, nil)
 		if got := report.Summarize(noon, []findings.Source{source}).Status(); got != want {
@@ -128,17 +128,18 @@ func TestAGroupsPartitionsAreOneCard(t *testing.T) {
 
 func TestARunbookIsFilledInOnlyAsFarAsTheEvidenceGoes(t *testing.T) {
 	path := strings.Replace(billingAddress, "findings", "runbooks", 1)
-	skippable, committedPast := poisoned(3), poisoned(3)
-	skippable.WayOut = []findings.Step{{Command: []string{"poisonwatch", "skip", "--partition=3", "--offset=5"}}}
-	committedPast.Culprit.Behind, committedPast.WayOut = -1, []findings.Step{{Text: "A restart gets past the record."}}
+	skippable, heldUp, committedPast := poisoned(3), poisoned(3), poisoned(3)
+	heldUp.Culprit.Topic, heldUp.Culprit.Partition, heldUp.Culprit.Offset = "refunds", 1, 70
+	committedPast.Culprit.Behind, committedPast.Advice = -1, findings.Restart
 	for want, f := range map[string]findings.Finding{
 		`<code>skip orders:3 5</code><button`:     skippable,
 		`<code>skip orders:3 OFFSET</code></div>`: committedPast,
+		`<code>skip refunds:1 70</code><button`:   heldUp,
 	} {
 		source := cluster(f)
 		source.Settings.Flags = []string{"--config.file=/etc/a b.yml"}
 		page := text(path, source)
-		wantIn(t, page, want, "<code>poisonwatch explain '--config.file=/etc/a b.yml' --group=billing</code><button", "Back to the finding")
+		wantIn(t, page, want, "<code>poisonwatch explain '--config.file=/etc/a b.yml' --group=billing</code><button", "Back to the finding", "For this incident:</b> Skip the record.")
 		// A finding cannot know these two.
 		wantIn(t, page, "<code>--command-config FILE</code>", "--topic=OTHER_TOPIC</code>.")
 	}

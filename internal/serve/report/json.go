@@ -29,6 +29,7 @@ type sourceJSON struct {
 	LastPoll    time.Time             `json:"last_poll,omitzero"`
 	PollSeconds float64               `json:"poll_duration_seconds,omitzero"`
 	Watching    string                `json:"watching,omitempty"`
+	NotSaved    string                `json:"state_not_saved,omitempty"`
 	Problems    []problemJSON         `json:"problems"`
 	Discovered  []findings.Discovered `json:"discovered"`
 }
@@ -93,7 +94,7 @@ func newSourceJSON(src findings.Source) sourceJSON {
 	}
 	return sourceJSON{
 		System: src.System, Cluster: src.Name, Up: src.Health.Up, Complete: src.Health.Complete(),
-		LastPoll: src.Health.At, PollSeconds: src.Took.Seconds(), Watching: src.Watching,
+		LastPoll: src.Health.At, PollSeconds: src.Took.Seconds(), Watching: src.Watching, NotSaved: src.NotSaved,
 		Problems: problems, Discovered: append([]findings.Discovered{}, src.Discovered...),
 	}
 }

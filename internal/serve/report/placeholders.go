@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
@@ -34,15 +35,12 @@ func placeholdersOf(in incident) placeholders {
 		address := in.Source.Settings.Address
 		p.flags, p.values["ADDRESS"], p.values["URL"] = in.Source.Settings.Flags, address, address
 	}
-	// A runbook's skip is completed only where the finding's own way out is a skip in this partition.
-	if in.Card != nil && in.Card.holdsCulprit() {
-		for _, step := range in.Card.WayOut {
-			for _, argument := range step.Command {
-				if offset, found := strings.CutPrefix(argument, "--offset="); found {
-					p.values["OFFSET"] = offset
-				}
-			}
-		}
+	// A runbook's skip is completed only where the finding advises one, and then with the culprit's own partition.
+	if in.Card != nil && in.Card.Advice == findings.Skip {
+		e := in.Card.Culprit
+		last := max(e.Offset, e.LastOffset)
+		p.values["TOPIC"], p.values["PARTITION"], p.values["OFFSET"] = e.Topic, strconv.Itoa(int(e.Partition)), strconv.FormatInt(last, 10)
+		p.values["SAVE_FILE"] = findings.SaveName(subject.Group, e.Topic, e.Partition, last)
 	}
 	return p
 }
