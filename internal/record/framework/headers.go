@@ -39,8 +39,15 @@ const (
 	maxTraceLineLength = 2 * maxClassLength
 )
 
+// exceptionName matches ValueError, java.io.IOException and JSON::ParserError.
+const exceptionName = `(?:[A-Za-z_][\w$]*(?:\.|::))*(?:[A-Z][\w$]*)?(?:Exception|Error|Fault|Failure|Timeout)`
+
 var (
-	className = regexp.MustCompile("^[A-Za-z_][\\w$+`]*(\\.[A-Za-z_][\\w$+`]*)*$")
+	// One word could be anything, a customer's name too. So a class has a package before its capital, or is spelled like an exception.
+	className = regexp.MustCompile("^(?:(?:[A-Za-z_][\\w$+`]*\\.)+[A-Z][\\w$+`]*|" + exceptionName + ")$")
+	// An application's own header is known by its name, and counts if its value begins with an exception.
+	homeMadeHeader = regexp.MustCompile(`(?i)err|exception|fail|fault|reason|cause`)
+	leadingClass   = regexp.MustCompile(`^\s*(?:<class '|class |\*)?(` + exceptionName + `)(?:$|[\s:;('])`)
 	// In free text, a qualified name is safe to take for a class only if it is spelled like an exception, or follows "Caused by".
 	classInTrace = regexp.MustCompile(`(?:^Caused by: ((?:[a-z_]\w*\.)+[A-Z][\w$]*)|(?:^|\d: )((?:[A-Za-z_]\w*\.)+[\w$]*(?:Exception|Error)))(?::|$)`)
 
@@ -51,7 +58,7 @@ var (
 		`format(exception|error)|validat|notvalid|classcast|dataexception|unicode`)
 )
 
-// ExceptionClass returns the class that a framework's headers blame, or "" if they name none.
+// ExceptionClass returns the class that a dead letter's headers blame, or "" if they name none.
 // Anything not shaped like a class is refused, so that no part of a message gets out.
 func ExceptionClass(headers []snapshot.Header) string {
 	class := classOfHeaders(headers)
@@ -69,7 +76,19 @@ func ExceptionClass(headers []snapshot.Header) string {
 			}
 		}
 	}
+	for i := len(headers) - 1; i >= 0 && class == ""; i-- {
+		class = string(homeMadeClass(headers[i]))
+	}
 	return class
+}
+
+// homeMadeClass returns the exception with which a header such as x-error begins, or nil.
+func homeMadeClass(h snapshot.Header) []byte {
+	found := leadingClass.FindSubmatch(h.Value[:min(len(h.Value), maxTraceLineLength)])
+	if found == nil || len(found[1]) > maxClassLength || len(h.Name) > maxClassLength || !homeMadeHeader.MatchString(h.Name) {
+		return nil
+	}
+	return found[1]
 }
 
 func classOfHeaders(headers []snapshot.Header) string {

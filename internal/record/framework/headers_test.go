@@ -33,16 +33,28 @@ func TestExceptionClass(t *testing.T) {
 		"a wrapped trace":          {headers("x-exception-stacktrace", wrapper+": threw\n\tat a.B.c(B.java:1)\nCaused by: a.BadException: card"), "a.BadException"},
 		"Spring Cloud Stream": {headers("x-exception-fqcn", "a.MessageHandlingException", "x-exception-stacktrace",
 			wrapper+": threw\r\nCaused by: a.MessageHandlingException: x\r\n\tat a.B.c\r\nCaused by: a.BadDate\r\nCaused by: a.RootException"), "a.BadDate"},
-		"only the wrapper":       {headers("x-exception-stacktrace", wrapper+": threw"), wrapper},
-		"Rebus":                  {headers("rbs2-error-details", "1 unhandled exceptions: 10:15:00 +01:00: System.FormatException: card"), "System.FormatException"},
-		"a message in its place": {headers("exception-type", "card 4111 declined"), ""},
-		"a message alone":        {headers("x-exception-message", "a.BadException: card"), ""},
-		"bad bytes":              {headers("exception-type", "a.\xffBad"), ""},
-		"too long":               {headers("exception-type", strings.Repeat("a", 201)), ""},
-		"no headers":             {},
+		"only the wrapper":        {headers("x-exception-stacktrace", wrapper+": threw"), wrapper},
+		"Rebus":                   {headers("rbs2-error-details", "1 unhandled exceptions: 10:15:00 +01:00: System.FormatException: card"), "System.FormatException"},
+		"a message in its place":  {headers("exception-type", "card 4111 declined"), ""},
+		"a message alone":         {headers("x-exception-message", "card.Holder: unknown"), ""},
+		"one word":                {headers("exception-type", "alice"), ""},
+		"one capitalised word":    {headers("kafka_dlt-exception-fqcn", "Alice"), ""},
+		"a dotted name":           {headers("exception-type", "alice.smith"), ""},
+		"a class with no package": {headers("exception-type", "ValueError"), "ValueError"},
+		"home-made":               {headers("x-error", "json.decoder.JSONDecodeError: Expecting value"), "json.decoder.JSONDecodeError"},
+		"home-made, from repr":    {headers("error-reason", "KeyError('alice')"), "KeyError"},
+		"home-made, from type":    {headers("errorType", "<class 'ValueError'>"), "ValueError"},
+		"home-made, in Ruby":      {headers("failure", "JSON::ParserError"), "JSON::ParserError"},
+		"home-made, a message":    {headers("x-error", "Alice has no ValueError"), ""},
+		"home-made, one word":     {headers("error-reason", "Alice"), ""},
+		"another header":          {headers("customer", "AcmeError"), ""},
+		"the framework first":     {headers("x-exception-fqcn", "a.Bad", "x-error", "KeyError"), "a.Bad"},
+		"bad bytes":               {headers("exception-type", "a.\xffBad"), ""},
+		"too long":                {headers("exception-type", strings.Repeat("a", 201)), ""},
+		"no headers":              {},
 	} {
-		if got := ExceptionClass(c.headers); got != c.want {
-			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		if got, kept := ExceptionClass(c.headers), ExceptionClass(Condense(snapshot.Record{Headers: c.headers}).Headers); got != c.want || kept != c.want {
+			t.Errorf("%s: got %q, and %q once condensed, want %q", name, got, kept, c.want)
 		}
 	}
 }

@@ -201,6 +201,8 @@ func Condense(record snapshot.Record) snapshot.Record {
 			value = bytes.Clone(h.Value[:min(len(h.Value), maxValueLength)])
 		case wantsTrace && slices.Contains(traceHeaders, name):
 			value = bytes.Join(unindentedLines(h.Value), []byte("\n"))
+		case class == "" && homeMadeClass(h) != nil:
+			value = bytes.Clone(homeMadeClass(h))
 		case marked || len(name) > maxValueLength || !isFailureMark(name):
 			continue
 		}
