@@ -26,6 +26,8 @@ type Fetch struct {
 	From       int64
 	Until      int64
 	MaxRecords int // 0 for as many as the budget allows
+	// AskCompacted makes a scan that meets a tombstone find out whether the topic is compacted.
+	AskCompacted bool
 }
 
 // Fetched answers a Fetch.

@@ -34,5 +34,7 @@ type ScanEnd struct {
 	Bytes int
 	// Retries counts the fetches that were repeated because the broker sent nothing.
 	Retries int
-	Problem *Problem
+	// Compacted is true if the Fetch has AskCompacted, a tombstone was met, and the broker says that the topic is compacted.
+	Compacted bool
+	Problem   *Problem
 }

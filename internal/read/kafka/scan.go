@@ -2,7 +2,10 @@ package kafka
 
 import (
 	"context"
+	"slices"
+	"strings"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -38,12 +41,31 @@ func (r *Reader) ScanOnce(ctx context.Context, f snapshot.Fetch, visit func(snap
 		if problem != nil {
 			return snapshot.ScanEnd{Next: f.From, Retries: retries, Problem: problem}
 		}
-		if end := r.openAnswer(answer, f, visit); end.Next > f.From {
-			end.Retries = retries
+		metTombstone := false
+		end := r.openAnswer(answer, f, func(record snapshot.Scanned) bool {
+			metTombstone = metTombstone || record.Key != nil && record.Value == nil
+			return visit(record)
+		})
+		if end.Next > f.From {
+			end.Retries, end.Compacted = retries, f.AskCompacted && metTombstone && r.isCompacted(ctx, f.Topic)
 			return end
 		}
 	}
 	return snapshot.ScanEnd{Next: f.From, Retries: emptyScanAttempts - 1, Problem: recordsProblem(f.Topic, errNoBatch)}
+}
+
+// isCompacted needs DescribeConfigs on the topic. Without that it returns false.
+func (r *Reader) isCompacted(ctx context.Context, topic string) (compacted bool) {
+	_ = r.admin(ctx, func(ctx context.Context, admin *kadm.Client) error {
+		described, err := admin.DescribeTopicConfigs(ctx, topic)
+		for _, one := range described {
+			compacted = slices.ContainsFunc(one.Configs, func(c kadm.Config) bool {
+				return c.Key == "cleanup.policy" && strings.Contains(c.MaybeValue(), "compact")
+			})
+		}
+		return err
+	})
+	return compacted
 }
 
 // openAnswer is scanAnswer within the reader's limits on memory. visit must not scan.

@@ -1,10 +1,11 @@
 package registry
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
+	"strings"
 	"time"
 
 	"github.com/twmb/avro"
@@ -12,31 +13,85 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
 )
 
+// uncheckedDefault takes the place of a field's "default". The registry stores defaults that do not fit their
+// types, Confluent's client accepts them, and all that matters here is whether a field has one.
+const uncheckedDefault = "uncheckedDefault"
+
 type avroSchema struct {
 	registration
 	schema *avro.Schema
-	name   string
+	root   *avro.SchemaNode
+	types  map[string]*avro.SchemaNode // the named ones, by their full names
+	fields map[string]bool             // the names of all records' fields
 }
 
 func compileAvro(at registration, text string, imports []imported) (payload.Schema, error) {
-	var types avro.SchemaCache
-	for _, named := range imports {
-		if _, err := types.Parse(named.text); err != nil {
+	var cache avro.SchemaCache
+	s := &avroSchema{registration: at, types: map[string]*avro.SchemaNode{}, fields: map[string]bool{}}
+	for _, source := range append(imports, imported{text: text}) {
+		var document any
+		if err := json.Unmarshal([]byte(source.text), &document); err != nil {
 			return nil, err
 		}
+		uncheckDefaults(document)
+		lenient, err := json.Marshal(document)
+		if err == nil {
+			s.schema, err = cache.Parse(string(lenient), avro.WithLaxNames(nil))
+		}
+		if err != nil {
+			return nil, err
+		}
+		s.root = s.schema.Root()
+		s.index(s.root, "")
 	}
-	schema, err := types.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	return &avroSchema{at, schema, schema.Root().Name}, nil
+	return s, nil
 }
 
-func (s *avroSchema) TypeName([]byte) string { return s.name }
+func uncheckDefaults(document any) {
+	switch node := document.(type) {
+	case []any:
+		for _, member := range node {
+			uncheckDefaults(member)
+		}
+	case map[string]any:
+		if _, has := node["default"]; has && node["symbols"] == nil {
+			node[uncheckedDefault] = true
+			delete(node, "default")
+		}
+		uncheckDefaults([]any{node["type"], node["fields"], node["items"], node["values"]})
+	}
+}
+
+// index notes the named types and the fields, and spells references out in full.
+func (s *avroSchema) index(node *avro.SchemaNode, namespace string) {
+	switch {
+	case node == nil:
+		return
+	case isNamed(node):
+		name := fullName(node)
+		s.types[name], namespace = node, strings.TrimSuffix(name, unqualified(name))
+	case s.types[namespace+node.Type] != nil:
+		node.Type = namespace + node.Type
+	}
+	for i := range node.Fields {
+		s.fields[node.Fields[i].Name] = true
+		s.index(&node.Fields[i].Type, namespace)
+	}
+	for i := range node.Branches {
+		s.index(&node.Branches[i], namespace)
+	}
+	s.index(node.Items, namespace)
+	s.index(node.Values, namespace)
+}
+
+func (s *avroSchema) TypeName([]byte) string { return s.root.Name }
+
+// isRawBytes is true for the schema whose bodies Confluent's serializer writes without a length.
+func (s *avroSchema) isRawBytes() bool { return s.root.Type == "bytes" }
 
 func (s *avroSchema) Decode(body []byte) payload.Node {
-	if s.schema.String() == `"bytes"` {
-		return payload.Node{Kind: payload.Binary} // Confluent's serializer writes these without a length
+	if s.isRawBytes() {
+		return payload.Node{Kind: payload.Binary}
 	}
 	var decoded any
 	rest, err := s.schema.Decode(body, &decoded)
@@ -50,14 +105,14 @@ func (s *avroSchema) Decode(body []byte) payload.Node {
 		return payload.Broken(fmt.Sprintf("does not fit its own Avro schema: %d bytes are left over", len(rest)))
 	}
 	nodesLeft := payload.MaxNodes
-	return avroNode(decoded, 0, &nodesLeft)
+	return s.node(decoded, 0, &nodesLeft)
 }
 
-func avroNode(decoded any, depth int, nodesLeft *int) (node payload.Node) {
+func (s *avroSchema) node(decoded any, depth int, nodesLeft *int) (node payload.Node) {
 	*nodesLeft--
 	add := func(name string, value any) {
 		if node.Partial = node.Partial || depth == payload.MaxDepth || *nodesLeft <= 0 || len(node.Children) == payload.MaxElements; !node.Partial {
-			child := avroNode(value, depth+1, nodesLeft)
+			child := s.node(value, depth+1, nodesLeft)
 			child.Name = name
 			node.Children = append(node.Children, child)
 		}
@@ -83,34 +138,11 @@ func avroNode(decoded any, depth int, nodesLeft *int) (node payload.Node) {
 	case map[string]any:
 		node.Kind = payload.Object
 		for name, field := range value {
+			node.IsMap = node.IsMap || !s.fields[name]
 			add(name, field)
 		}
 	default:
 		node.Kind = payload.Binary
 	}
 	return node
-}
-
-// avroBuiltIn matches how the library describes Avro's own types. Anything else is a name, and a record's may be that of a type of event.
-var avroBuiltIn = regexp.MustCompile(`^(union\[\d+]:)?(null|boolean|int|long|float|double|bytes|string|record|enum|array|map|union|fixed|decimal)(\([\d,]+\))?$`)
-
-func (s *avroSchema) Reads(writer payload.Schema, _ []byte) error {
-	other, ok := writer.(*avroSchema)
-	if !ok {
-		return errOtherLanguage
-	}
-	err := avro.CheckCompatibility(other.schema, s.schema)
-	if err == nil {
-		return nil
-	}
-	// The library's own sentence may quote an enum's symbol, which is a value.
-	conflict, ok := errors.AsType[*avro.CompatibilityError](err)
-	switch {
-	case !ok || conflict.Path == "(root)":
-		return errors.New("it is of another type")
-	case conflict.WriterType == conflict.ReaderType || !avroBuiltIn.MatchString(conflict.WriterType) || !avroBuiltIn.MatchString(conflict.ReaderType):
-		return fmt.Errorf("field %.200q is gone, or has changed", conflict.Path)
-	default:
-		return fmt.Errorf("field %.200q changed type from %s to %s", conflict.Path, conflict.ReaderType, conflict.WriterType)
-	}
 }

@@ -46,14 +46,16 @@ func compileJSON(at registration, text string, imports []imported) (payload.Sche
 
 func (s *jsonSchema) TypeName([]byte) string { return s.schema.Title }
 
+// Decode does not call a body malformed for breaking the schema, which Confluent's clients enforce only on request.
 func (s *jsonSchema) Decode(body []byte) payload.Node {
 	if node := payload.ParseJSON(body); node.Kind == payload.Malformed {
 		return node
 	}
+	node := payload.Node{Kind: payload.Bytes, Data: body}
 	if err := s.validate(body); err != nil {
-		return payload.Broken("does not fit its own JSON schema: " + err.Error())
+		node.Fault = "does not fit its own JSON schema: " + err.Error()
 	}
-	return payload.Node{Kind: payload.Bytes, Data: body}
+	return node
 }
 
 // Reads holds the body itself against the reader's schema. Whether one JSON schema accepts all that another does is hard to decide.
@@ -61,7 +63,10 @@ func (s *jsonSchema) Reads(writer payload.Schema, body []byte) error {
 	if _, ok := writer.(*jsonSchema); !ok {
 		return errOtherLanguage
 	}
-	return s.validate(body)
+	if err := s.validate(body); err != nil {
+		return fmt.Errorf("%w: %w", payload.ErrIfEnforced, err)
+	}
+	return nil
 }
 
 // validate names the rule by its place in the schema. The library's own sentence would quote the value.
@@ -81,7 +86,7 @@ func (s *jsonSchema) validate(body []byte) error {
 		failure = slices.MinFunc(failure.Causes, func(a, b *jsonschema.ValidationError) int { return strings.Compare(a.SchemaURL, b.SchemaURL) })
 	}
 	_, pointer, _ := strings.Cut(failure.SchemaURL, "#")
-	return fmt.Errorf("it breaks the rule at %.200q", pointer+"/"+strings.Join(failure.ErrorKind.KeywordPath(), "/"))
+	return fmt.Errorf("it breaks the rule at %.100q", pointer+"/"+strings.Join(failure.ErrorKind.KeywordPath(), "/"))
 }
 
 func isPartial(node payload.Node) bool {

@@ -1,11 +1,10 @@
 package registry
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"math"
 
-	"github.com/bufbuild/protocompile"
 	"github.com/twmb/franz-go/pkg/sr"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -17,42 +16,52 @@ import (
 // protobufDepth is as deep as Java's parser goes.
 const protobufDepth = 100
 
+const unreadable = math.MaxInt
+
 type protobufSchema struct {
 	registration
 	file protoreflect.FileDescriptor
 }
 
-func compileProtobuf(ctx context.Context, at registration, text string, imports []imported) (payload.Schema, error) {
-	const name = "registered.proto"
-	sources := map[string]string{name: text}
-	for _, file := range imports {
-		sources[file.name] = file.text
-	}
-	compiler := protocompile.Compiler{
-		Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(sources)}),
-	}
-	files, err := compiler.Compile(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return &protobufSchema{at, files[0]}, nil
-}
-
 // message follows the indexes at the start of a body to its type. It returns nil if the schema has no such type.
+// Java's serializer does not count the entries of maps among a message's nested types, and Go's and Python's do.
+// Where that matters, the type that the body fits is meant.
 func (s *protobufSchema) message(body []byte) (message protoreflect.MessageDescriptor, encoded []byte) {
 	path, encoded, err := new(sr.ConfluentHeader).DecodeIndex(body, payload.MaxDepth)
 	if err != nil {
 		return nil, nil
 	}
+	asJava, asGo := s.follow(path, false), s.follow(path, true)
+	if asJava == nil || asGo != nil && asGo != asJava && !isMapEntry(asGo) && misfit(asGo, encoded) < misfit(asJava, encoded) {
+		return asGo, encoded
+	}
+	return asJava, encoded
+}
+
+func (s *protobufSchema) follow(path []int, countMapEntries bool) (message protoreflect.MessageDescriptor) {
 	among := s.file.Messages()
 	for _, index := range path {
-		if index < 0 || index >= among.Len() {
-			return nil, nil
+		var counted []protoreflect.MessageDescriptor
+		for i := range among.Len() {
+			if countMapEntries || !isMapEntry(among.Get(i)) {
+				counted = append(counted, among.Get(i))
+			}
 		}
-		message = among.Get(index)
-		among = message.Messages()
+		if index < 0 || index >= len(counted) {
+			return nil
+		}
+		message, among = counted[index], counted[index].Messages()
 	}
-	return message, encoded
+	return message
+}
+
+// misfit counts the bytes that a type has no field for. It is unreadable if they do not parse as that type.
+func misfit(message protoreflect.MessageDescriptor, encoded []byte) int {
+	decoded := dynamicpb.NewMessage(message)
+	if (proto.UnmarshalOptions{RecursionLimit: protobufDepth}).Unmarshal(encoded, decoded) != nil {
+		return unreadable
+	}
+	return len(decoded.GetUnknown())
 }
 
 func (s *protobufSchema) TypeName(body []byte) string {
@@ -67,8 +76,7 @@ func (s *protobufSchema) Decode(body []byte) payload.Node {
 	if message == nil {
 		return payload.Broken("names no message of its own Protobuf schema")
 	}
-	options := proto.UnmarshalOptions{RecursionLimit: protobufDepth, DiscardUnknown: true}
-	if options.Unmarshal(encoded, dynamicpb.NewMessage(message)) != nil {
+	if misfit(message, encoded) == unreadable {
 		return payload.Broken("does not fit its own Protobuf schema")
 	}
 	return payload.Node{Kind: payload.Bytes, Data: body}
@@ -104,10 +112,10 @@ func protobufConflict(read, written protoreflect.MessageDescriptor, done map[[2]
 		old := read.Fields().Get(i)
 		switch now := written.Fields().ByNumber(old.Number()); {
 		case now == nil && old.Cardinality() == protoreflect.Required:
-			return fmt.Errorf("the required field %.200q is gone", old.Name())
+			return fmt.Errorf("the required field %.100q is gone", old.Name())
 		case now == nil:
 		case encoding(old.Kind()) != encoding(now.Kind()):
-			return fmt.Errorf("field %.200q changed type from %s to %s", old.Name(), old.Kind(), now.Kind())
+			return fmt.Errorf("field %.100q changed type from %s to %s", old.Name(), old.Kind(), now.Kind())
 		case old.Message() != nil:
 			if err := protobufConflict(old.Message(), now.Message(), done); err != nil {
 				return err

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -35,7 +36,7 @@ type Client struct {
 	api *sr.Client
 
 	mu     sync.Mutex
-	cached map[payload.SchemaID]payload.Schema // a schema never changes once it has an ID
+	cached map[question]payload.Schema // a schema never changes once it has an ID
 }
 
 // New returns nil if the endpoint has no URL.
@@ -52,7 +53,7 @@ func New(endpoint config.Endpoint) (*Client, error) {
 	}
 	client.Transport = boundedAnswers{client.Transport}
 	api, err := sr.NewClient(sr.URLs(endpoint.URL.String()), sr.HTTPClient(client), sr.UserAgent("poisonwatch"))
-	return &Client{api: api, cached: map[payload.SchemaID]payload.Schema{}}, err
+	return &Client{api: api, cached: map[question]payload.Schema{}}, err
 }
 
 type boundedAnswers struct{ http.RoundTripper }
@@ -71,7 +72,22 @@ func (c *Client) ForSearch(ctx context.Context) payload.Schemas {
 	if c == nil {
 		return nil
 	}
-	return &searchSchemas{ctx: ctx, client: c, answers: map[payload.SchemaID]answer{}}
+	return subjectSchemas{searchSchemas: &searchSchemas{ctx: ctx, client: c, answers: map[question]answer{}}}
+}
+
+// A question names a schema. An ID is unique only within a context, which the registry finds by the subject.
+type question struct {
+	subject string
+	id      payload.SchemaID
+}
+
+type subjectSchemas struct {
+	*searchSchemas
+	subject string
+}
+
+func (s subjectSchemas) Under(subject string) payload.Schemas {
+	return subjectSchemas{s.searchSchemas, subject}
 }
 
 type answer struct {
@@ -82,13 +98,14 @@ type answer struct {
 type searchSchemas struct {
 	ctx     context.Context
 	client  *Client
-	answers map[payload.SchemaID]answer
+	answers map[question]answer
 	// silence is the first time-out. It spares later look-ups the wait.
 	silence error
 }
 
-func (s *searchSchemas) Lookup(id payload.SchemaID) (payload.Schema, error) {
-	a, asked := s.answers[id]
+func (s subjectSchemas) Lookup(id payload.SchemaID) (payload.Schema, error) {
+	q := question{s.subject, id}
+	a, asked := s.answers[q]
 	switch {
 	case asked:
 		return a.schema, a.err
@@ -97,27 +114,30 @@ func (s *searchSchemas) Lookup(id payload.SchemaID) (payload.Schema, error) {
 	case len(s.answers) == maxLookups:
 		return nil, errTooManyLookups
 	}
-	schema, err := s.client.lookup(s.ctx, id)
+	schema, err := s.client.lookup(s.ctx, q)
 	if a.schema = schema; err != nil {
 		a = answer{err: blame(err)}
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		s.silence = a.err
 	}
-	s.answers[id] = a
+	s.answers[q] = a
 	return a.schema, a.err
 }
 
-func (c *Client) lookup(ctx context.Context, id payload.SchemaID) (payload.Schema, error) {
+func (c *Client) lookup(ctx context.Context, q question) (payload.Schema, error) {
 	c.mu.Lock()
-	schema := c.cached[id]
+	schema := c.cached[q]
 	c.mu.Unlock()
 	if schema != nil {
 		return schema, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	found, err := c.fetch(ctx, id)
+	found, err := c.fetch(ctx, q)
+	if q.subject != "" && (isStatus(err, http.StatusNotFound) || isStatus(err, http.StatusForbidden)) {
+		found, err = c.fetch(ctx, question{id: q.id}) // the subject may be named after the record's type
+	}
 	if isStatus(err, http.StatusNotFound) {
 		return nil, payload.ErrUnknownSchema
 	}
@@ -125,10 +145,10 @@ func (c *Client) lookup(ctx context.Context, id payload.SchemaID) (payload.Schem
 		return nil, err
 	}
 	var imports []imported
-	if err := c.fetchReferences(ctx, found.Schema, map[sr.SchemaReference]bool{}, &imports); err != nil {
+	if err := c.fetchReferences(ctx, found, map[sr.SchemaReference]bool{}, &imports); err != nil {
 		return nil, err
 	}
-	if schema, err = compile(ctx, found, imports); err != nil {
+	if schema, err = compile(found, imports); err != nil {
 		return nil, errUnreadable
 	}
 	c.mu.Lock()
@@ -136,39 +156,46 @@ func (c *Client) lookup(ctx context.Context, id payload.SchemaID) (payload.Schem
 	if len(c.cached) == maxCached {
 		clear(c.cached)
 	}
-	c.cached[id] = schema
+	c.cached[q] = schema
 	return schema, nil
 }
 
-func (c *Client) fetch(ctx context.Context, id payload.SchemaID) (found sr.SubjectSchema, err error) {
-	if id.GUID != "" {
-		return c.api.SchemaByGUID(ctx, id.GUID)
+func (c *Client) fetch(ctx context.Context, q question) (found sr.SubjectSchema, err error) {
+	if q.id.GUID != "" {
+		return c.api.SchemaByGUID(ctx, q.id.GUID)
 	}
-	if found.Schema, err = c.api.SchemaByID(ctx, id.Number); err != nil {
+	ctx = sr.WithParams(ctx, sr.Subject(q.subject))
+	if found.Schema, err = c.api.SchemaByID(ctx, q.id.Number); err != nil {
 		return found, err
 	}
 	// The subject only helps a person find the schema, and takes a permission of its own.
-	if versions, _ := c.api.SchemaVersionsByID(ctx, id.Number); len(versions) > 0 {
+	if versions, _ := c.api.SchemaVersionsByID(ctx, q.id.Number); len(versions) > 0 {
 		found.Subject, found.Version = versions[0].Subject, versions[0].Version
 	}
 	return found, nil
 }
 
+// contextPrefix matches the context of a subject such as ":.staging:orders-value". Its references lie in the same one.
+var contextPrefix = regexp.MustCompile(`^:\.[^:]*:`)
+
 // imported is a schema that another refers to by name.
 type imported struct{ name, text string }
 
 // fetchReferences lists each schema after those that it refers to.
-func (c *Client) fetchReferences(ctx context.Context, of sr.Schema, done map[sr.SchemaReference]bool, imports *[]imported) error {
+func (c *Client) fetchReferences(ctx context.Context, of sr.SubjectSchema, done map[sr.SchemaReference]bool, imports *[]imported) error {
 	for _, reference := range of.References {
+		if !contextPrefix.MatchString(reference.Subject) {
+			reference.Subject = contextPrefix.FindString(of.Subject) + reference.Subject
+		}
 		if done[reference] {
 			continue
 		}
 		if done[reference] = true; len(done) > maxReferences {
 			return errUnreadable
 		}
-		found, err := c.api.SchemaByVersion(ctx, reference.Subject, reference.Version)
+		found, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), reference.Subject, reference.Version)
 		if err == nil {
-			err = c.fetchReferences(ctx, found.Schema, done, imports)
+			err = c.fetchReferences(ctx, found, done, imports)
 		}
 		if err != nil {
 			return err
@@ -178,11 +205,11 @@ func (c *Client) fetchReferences(ctx context.Context, of sr.Schema, done map[sr.
 	return nil
 }
 
-func compile(ctx context.Context, found sr.SubjectSchema, imports []imported) (payload.Schema, error) {
+func compile(found sr.SubjectSchema, imports []imported) (payload.Schema, error) {
 	at := registration{found.Subject, found.Version, found.Type}
 	switch found.Type {
 	case sr.TypeProtobuf:
-		return compileProtobuf(ctx, at, found.Schema.Schema, imports)
+		return compileProtobuf(at, found.Schema.Schema, imports)
 	case sr.TypeJSON:
 		return compileJSON(at, found.Schema.Schema, imports)
 	default:
@@ -201,7 +228,7 @@ func (r registration) String() string {
 	if r.subject == "" {
 		return r.language.String()
 	}
-	return fmt.Sprintf("subject %.200q, version %d", r.subject, r.version)
+	return fmt.Sprintf("subject %.100q, version %d", r.subject, r.version)
 }
 
 func (r registration) SharesTopic(typeName string) bool {

@@ -8,20 +8,26 @@ import (
 )
 
 const (
-	// A fault is strong if an innocent partition shows such a thing, that early, at most this often.
+	// A breakage, or a lapse at the commit, is strong if an innocent partition shows such a thing, that early, at most this often.
 	maxFaultChance = 0.01
-	// A weak fault is ranked below the oddities if an innocent partition shows such a thing more often than this.
-	likelyByChance = 0.1
 	// An oddity at the commit is strong if at most this share of the partition's records are the first to have one.
 	maxOddityRate = 0.006
+	// After a death or a crash loop, something is known to be wrong, and a record is blamed on less.
+	maxChanceAfterDeath, maxChanceAfterCrashes = 0.01, 0.2
+	// A weak breakage is ranked below the unusual records if an innocent partition shows such a thing more often than this.
+	likelyByChance = 0.1
 	// A rehearsal learns from the first 1/rehearsalShare of the earlier records.
 	rehearsalShare = 8
 	// minSupport is the fewest records that show what a field is like, unless they are all the records there are.
 	minSupport = 20
 	// otherSortWeight is how much a first of one sort, such as a changed type, says about the chance of another.
 	otherSortWeight = 0.2
-	// lastBatch is how many records a consumer takes at once by default. A fault that near outweighs an oddity at the commit.
+	// lastBatch is how many records a consumer takes at once by default, and so how far a crash can reach.
 	lastBatch = 500
+	// nearCommit is how far a single death reaches. A plain stop leaves some unusual record deeper in the batch all too often.
+	nearCommit = 5
+	// A waiting share of broken records is the earlier one going on, unless it is more than surge times that.
+	surge = 3
 )
 
 // A prior is how many innocent firsts of one reason are expected while a partition grows tenfold, before its own records
@@ -32,14 +38,15 @@ type prior struct {
 	tolerated int
 }
 
-func priorOf(d difference) prior {
+func priorOf(d difference, earlier int) prior {
 	switch {
-	case d.reason == FieldMissing, d.reason == FieldRenamed && !d.isRespelling(), d.reason == TypeChanged && d.withinKind:
+	case d.reason == FieldMissing, d.reason == FieldRenamed && !d.isRespelling(),
+		d.reason == TypeChanged && (d.withinKind || isJSON(d.found) && isJSON(d.usual)):
 		return prior{base: 0.002, smallSample: 1 + float64(min(3, d.slot.parent.optionalFields())), tolerated: 2}
-	case d.reason == Tombstone:
+	case d.reason == Tombstone, d.reason == FormatChanged && d.grade == lapse:
 		return prior{base: 0.002, smallSample: 1, tolerated: 2}
 	case d.reason == TypeChanged, d.reason == OddValue, d.reason == OddTimestamp:
-		return prior{base: 0.001, smallSample: 0.1, tolerated: 5}
+		return prior{base: 0.001, smallSample: 0.1, tolerated: min(MaxFew, 3+earlier/40)}
 	default:
 		return prior{smallSample: 0.02, tolerated: MaxWaiting}
 	}
@@ -47,7 +54,7 @@ func priorOf(d difference) prior {
 
 // rehearse searches the earlier records as if they were waiting. The group got past them all,
 // so what this finds is what chance alone produces in this partition.
-func rehearse(earlier []snapshot.Scanned, schemas payload.Schemas) *lineup {
+func rehearse(earlier []snapshot.Scanned, schemas registries) *lineup {
 	learned := max(1, len(earlier)/rehearsalShare)
 	rehearsal := newLineup(learn(earlier[:learned], schemas, false))
 	for _, record := range earlier[learned:] {
@@ -60,6 +67,8 @@ func rehearse(earlier []snapshot.Scanned, schemas payload.Schemas) *lineup {
 type scales struct {
 	waiting   *lineup
 	rehearsal *lineup // nil if the waiting records are their own norm
+	// skipped counts the broken earlier records that were left out of the norm.
+	skipped map[identity]int
 }
 
 func (w scales) earlier() int {
@@ -69,20 +78,67 @@ func (w scales) earlier() int {
 	return w.waiting.records
 }
 
-func (w scales) isStrong(s *suspect) bool {
-	atCommit := s.places[0].behind == 0
+// A verdict is how much one record weighs.
+type verdict struct {
+	strong      bool
+	strongAfter Sign
+	// plausible is true for a weak breakage that chance seldom produces.
+	plausible bool
+}
+
+// weigh judges one of a suspect's records. A broken one is strong anywhere, and an unusual one only at the commit.
+func (w scales) weigh(s *suspect, at place) verdict {
+	chance, limit := w.chance(s), maxOddityRate
+	if s.isFault() {
+		limit = maxFaultChance
+	}
+	switch {
+	case s.aborted:
+		return verdict{strong: at.behind == 0 && chance <= limit}
+	case chance <= limit && (s.grade == breakage || s.grade > mild && at.behind <= 0):
+		return verdict{strong: true}
+	}
+	v := verdict{plausible: s.grade == breakage && chance <= likelyByChance}
+	switch {
+	case at.behind < nearCommit && chance <= maxChanceAfterDeath && s.grade > mild:
+		v.strongAfter = Death
+	case at.behind < lastBatch && chance <= maxChanceAfterCrashes:
+		v.strongAfter = Crashes
+	}
+	return v
+}
+
+// chance estimates how often an innocent partition would show such a record, no later than the suspect's first.
+func (w scales) chance(s *suspect) float64 {
+	ahead := s.places[0].behind
 	switch {
 	case s.reason == Checksum:
-		return true
-	case s.grade == mild, s.aborted && !atCommit:
-		return false
-	case s.grade == oddity:
-		return atCommit && w.earlier() > 1 && w.oddityRate(s) <= maxOddityRate
-	case s.reason == UnknownSchema, s.reason == IncompatibleSchema, atCommit && s.slot != nil && s.slot.isPayload():
-		return true
+		return 0
+	case w.isTolerated(s):
+		return 1
+	case s.reason == UnknownSchema, s.reason == IncompatibleSchema, s.grade == breakage && ahead == 0 && s.slot.isPayload():
+		return 0
+	case s.grade == lapse && s.seen > 0 && ahead <= 0 && !w.waiting.ownRecords:
+		return float64(s.seen+1) / float64(s.support)
+	case s.grade == lapse && w.mayBeRareHabit(s) && s.records > maxLackingByFault:
+		return max(w.faultChance(s), w.share(s)*float64(ahead+1))
+	case s.isFault():
+		return w.faultChance(s)
+	case w.earlier() > 1:
+		return w.oddityRate(s) * float64(ahead+1)
 	default:
-		return w.faultChance(s) <= maxFaultChance
+		return 1
 	}
+}
+
+// isTolerated reports whether the records like a suspect are a steady share, which the consumer has got past so far.
+func (w scales) isTolerated(s *suspect) bool {
+	if s.grade == mild && (s.reason == Malformed || s.reason == FormatChanged || s.found == payload.Empty) {
+		return true
+	}
+	skipped := w.skipped[s.identity()]
+	earlierShare, waitingShare := float64(skipped)/float64(w.earlier()+skipped), float64(s.records)/float64(max(1, w.waiting.examined))
+	return skipped > 0 && s.records > MaxFew && waitingShare <= min(surge*earlierShare, 0.5)
 }
 
 // oddityRate estimates the share of records that are the first to have any oddity.
@@ -91,13 +147,22 @@ func (w scales) oddityRate(s *suspect) float64 {
 	half := w.earlier() / 2
 	firsts := w.rehearsal.firsts(func(r *suspect) float64 { return oneIf(r.places[0].behind >= w.rehearsal.examined-half) })
 	rate := (firsts + 0.15) / float64(half)
+	// The waiting records tell it too, if the earlier ones were a quiet spell.
+	next := min(w.waiting.examined, lastBatch)
+	others := w.waiting.firsts(func(o *suspect) float64 { return oneIf(o.places[0].behind < next && o.places[0] != s.places[0]) })
+	rate = max(rate, (firsts+others)/float64(half+next))
 	if s.reason == NewValue {
 		rate = max(rate, float64(s.slot.scalars.loneValues)/float64(s.support))
 	}
 	if w.mayBeRareHabit(s) {
-		rate = max(rate, float64(s.records)/float64(w.earlier()+w.waiting.examined))
+		rate = max(rate, w.share(s))
 	}
 	return rate
+}
+
+// share is the share of all records that are like the suspect.
+func (w scales) share(s *suspect) float64 {
+	return float64(s.records) / float64(w.earlier()+w.waiting.examined)
 }
 
 // mayBeRareHabit reports whether a difference comes back so seldom that the records before it could have lacked it by luck.
@@ -120,7 +185,7 @@ func (w scales) faultChance(s *suspect) float64 {
 	after, repeats := max(1, w.waiting.examined-ahead-1), s.records-1
 	// The waiting records after the suspect vouch for the norm too, if they do not share its fault.
 	vouching := w.earlier() + after - repeats
-	p := priorOf(s.difference)
+	p := priorOf(s.difference, w.earlier())
 	firsts := p.base + w.firstsLike(s, p)
 
 	if s.reason == TypeChanged {
@@ -147,7 +212,7 @@ func (w scales) firstsLike(s *suspect, p prior) float64 {
 	// A first counts in full if it was as surprising as the suspect, and in the same way.
 	weightIn := func(l *lineup, fullSupport int) func(*suspect) float64 {
 		return func(other *suspect) float64 {
-			if other.grade != fault || other.reason != s.reason && (!other.isOfFields() || !s.isOfFields()) {
+			if !other.isFault() || other.reason != s.reason && (!other.isOfFields() || !s.isOfFields()) {
 				return 0
 			}
 			weight := min(1, float64(other.support)/float64(fullSupport))
@@ -179,7 +244,7 @@ func oneIf(condition bool) float64 {
 
 // isRoutine reports whether the earlier records are so full of such oddities that one more, further on, is not worth naming.
 func (w scales) isRoutine(s *suspect) bool {
-	if s.grade == fault || s.places[0].behind == 0 {
+	if s.isFault() || s.places[0].behind == 0 {
 		return false
 	}
 	return w.rehearsal == nil || w.rehearsal.firsts(func(r *suspect) float64 { return oneIf(r.reason == s.reason && r.support >= 2*minSupport) }) > 2

@@ -7,14 +7,17 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
 )
 
+// shapeSupport is the fewest records that vouch for a field being an object, or an array. Feeds vary that by the kind of event.
+const shapeSupport = 90
+
 // classify gives a reason and a grade to a slot that holds a kind that it should not.
-func classify(d difference) difference {
+func (n *norm) classify(d difference) difference {
 	s := d.slot
 	switch {
-	case s.isPayload():
-		d.reason, d.grade = classifyFormat(d)
+	case s.isPayload() && (d.found != payload.Null || d.phrase == ""):
+		d.reason, d.grade = n.classifyFormat(d)
 	case d.found == payload.Absent:
-		d.reason, d.grade = FieldMissing, fault
+		d.reason, d.grade = FieldMissing, lapse
 		if s.parent.kinds[payload.Protobuf] != nil && d.usual != payload.Protobuf && d.usual != payload.Text && d.usual != payload.Binary {
 			d.grade = oddity // Protobuf leaves out a number that is zero
 		}
@@ -25,7 +28,7 @@ func classify(d difference) difference {
 	case d.usual == payload.Absent:
 		d.reason, d.grade = NewField, oddity
 	default:
-		d.reason, d.grade = TypeChanged, fault
+		d.reason, d.grade = TypeChanged, breakage
 		if d.found == payload.Malformed {
 			d.reason = Malformed
 		}
@@ -33,7 +36,14 @@ func classify(d difference) difference {
 			d.support = s.filled.count
 		}
 		// The consumer may already take several types here. And a producer that guesses types writes the film title 1776 as a number.
-		if !d.withinKind && s.otherKinds(d) > 0 || d.found == payload.Number && s.scalars.isProse() {
+		if !d.withinKind && s.otherKinds(d).size() > 0 || d.found == payload.Number && s.scalars.isProse() {
+			d.grade = oddity
+		}
+		if isJSON(d.found) && isJSON(d.usual) && d.support < shapeSupport {
+			d.grade = min(d.grade, lapse)
+		}
+		// The places in an array of mixed types are no fields: such an array is a tuple, whose shape varies with its kind.
+		if s.role == element && s.parent.within((*slot).isMixed) {
 			d.grade = oddity
 		}
 	}
@@ -44,44 +54,61 @@ func classify(d difference) difference {
 	return d
 }
 
+// isMixed reports whether a slot has held content of several kinds.
+func (s *slot) isMixed() bool {
+	return !s.isPayload() && s.otherKinds(difference{usual: s.usualKind(&s.reached.holders, payload.Absent)}).size() > 0
+}
+
 // isLoose is false for a field that many records lack: one kind may need it, though it is optional in another.
 func (s *slot) isLoose(kind payload.Kind) bool {
 	return s.kinds[kind].erratic && (kind != payload.Absent || s.kinds[kind].count*10 < s.reached.count)
 }
 
-func classifyFormat(d difference) (Reason, grade) {
+func (n *norm) classifyFormat(d difference) (Reason, grade) {
 	reason := FormatChanged
 	if d.found == payload.Malformed {
 		reason = Malformed
 	} else if !isContent(d.found) {
 		reason = Tombstone
 	}
-	junk := d.slot.otherKinds(d)
 	switch {
 	case d.withinKind && d.found != payload.Malformed, d.slot.part == keyPart && (reason == Tombstone || d.usual == payload.Absent):
 		return reason, oddity
-	case d.found == payload.Null || junk == 0 || d.withinKind:
-		return reason, fault
-	case junk == 1:
-		return reason, oddity // somebody may have skipped that one by hand
-	default:
+	case d.found != payload.Null && !d.withinKind && isSteady(d.slot.otherKinds(d), n.records):
 		return reason, mild // the consumer evidently gets past what it cannot read
+	case reason == Tombstone, isJSON(d.found) && isJSON(d.usual):
+		return reason, lapse
+	default:
+		return reason, breakage
 	}
 }
 
-// otherKinds counts the learned records whose content is of neither the usual kind nor the one that was found.
-// For a whole payload it counts only junk: a topic of JSON and Avro says nothing about a consumer's taste for text.
-func (s *slot) otherKinds(d difference) (count int) {
+func isJSON(kind payload.Kind) bool { return kind == payload.Object || kind == payload.Array }
+
+// otherKinds returns the learned records whose content is of neither the usual kind nor the one that was found.
+// For a whole payload it takes only junk: a topic of JSON and Avro says nothing about a consumer's taste for text.
+func (s *slot) otherKinds(d difference) *recordSet {
+	var others recordSet
 	for kind, t := range s.kinds {
 		kind := payload.Kind(kind)
-		if kind != d.usual && kind != d.found && isContent(kind) && (!s.isPayload() || isPlain(kind)) {
-			count += t.seen()
+		if t != nil && kind != d.usual && kind != d.found && isContent(kind) && (!s.isPayload() || isPlain(kind)) {
+			others.addAll(&t.holders)
 		}
 	}
-	return count
+	return &others
 }
 
 var looksLikeVersion = regexp.MustCompile(`^[vV]?\d+(\.\d+)*$`)
+
+// meansNoValue matches what tables write where a number is not known: NA, null, a dash, or one letter.
+var meansNoValue = regexp.MustCompile(`(?i)^\s*(#?n/?a|nan|null|nil|none|unknown|missing|\\n|-+|\D?)\s*$`)
+
+// isFault is true for a broken record, and for one that lacks what all others have.
+func (d difference) isFault() bool { return d.grade >= lapse }
+
+func (d difference) isTombstone() bool {
+	return d.reason == Tombstone && d.found == payload.Null && d.slot.isValue()
+}
 
 func (d difference) isLoss() bool { return d.reason == FieldMissing && d.slot.part != headerPart }
 func (d difference) isGain() bool { return d.reason == NewField && d.slot.part != headerPart }
@@ -160,6 +187,9 @@ func pairRenames(differences []difference, isRename func(lost, gained difference
 			continue
 		}
 		differences[i].reason, differences[i].newName = FieldRenamed, differences[heir].gainedName()
+		if lost.grade == lapse {
+			differences[i].grade = breakage
+		}
 		if differences = slices.Delete(differences, heir, heir+1); heir < i {
 			i--
 		}
@@ -174,9 +204,4 @@ func count(differences []difference, is func(difference) bool) (n int) {
 		}
 	}
 	return n
-}
-
-// isBroken tells a broken record from one that is well-formed, and only unusual.
-func (d difference) isBroken() bool {
-	return d.grade == fault && d.reason != FieldMissing && d.reason != Tombstone && d.reason != OddTimestamp
 }

@@ -21,12 +21,15 @@ const (
 type grade int
 
 const (
-	// A mild difference is never strong, such as a compatible schema.
+	// A mild difference takes a crash loop to be strong, such as a compatible schema.
 	mild grade = iota
-	// An oddity is strong only exactly at the commit, such as a first null.
+	// An oddity is something new in a well-formed record, such as a first null. It is strong only at the commit, or after a crash.
 	oddity
-	// A fault is strong anywhere, unless such things happen in this partition: a field that changes type.
-	fault
+	// A lapse is as well-formed as an oddity, but breaks a rule that all records kept: it lacks a field, or a value.
+	// Chance brings far fewer of them, so it is weighed like a breakage.
+	lapse
+	// A breakage is strong anywhere, unless such things happen in this partition: a field that changes type.
+	breakage
 )
 
 // A difference is one way in which a record departs from the norm.
@@ -77,6 +80,11 @@ func (c *comparison) isNew(seen, total int) bool {
 	return seen == 0 || c.lenient && isRare(seen, total)
 }
 
+// isFew is isRare for a type or a format. Among earlier records, it allows for as many as one skip passes.
+func (c *comparison) isFew(seen, total int) bool {
+	return isRare(seen, total) || !c.ownRecords && seen <= min(MaxFew, total/3)
+}
+
 func (c *comparison) add(d difference) {
 	if len(c.differences) < maxDifferences {
 		c.differences = append(c.differences, d)
@@ -93,7 +101,11 @@ func (c *comparison) visit(s *slot, node *payload.Node) {
 	known := s.kinds[node.Kind]
 	if c.isNewKind(s, node) {
 		usual := s.usualKind(&s.reached.holders, node.Kind)
-		c.add(classify(difference{slot: s, found: node.Kind, usual: usual, phrase: node.Fault, support: s.reached.count, seen: known.seen()}))
+		d := difference{slot: s, found: node.Kind, usual: usual, phrase: node.Fault, support: s.reached.count, seen: known.seen()}
+		if usual == payload.Numeral && node.Kind == payload.Text && meansNoValue.Match(node.Data) {
+			d.found, d.phrase = payload.Null, "has a mark for no value in place of a number"
+		}
+		c.add(c.classify(d))
 		return
 	}
 	if len(known.exclusions) > 0 {
@@ -122,14 +134,14 @@ func (c *comparison) isNewKind(s *slot, node *payload.Node) bool {
 		return true
 	case !c.lenient:
 		return false
-	case c.ownRecords && s == c.value && node.Kind == payload.Malformed:
+	case c.ownRecords && s.isValue() && node.Kind == payload.Malformed:
 		return true // nobody has got past these, however many there are
 	case seen*2 == total && seen == 1:
 		// One record against one other: only the plainer is suspect.
 		usual := s.usualKind(&s.reached.holders, node.Kind)
 		return s.isPayload() && plainness(node.Kind) > plainness(usual)
 	default:
-		return isRare(seen, total)
+		return c.isFew(seen, total)
 	}
 }
 
@@ -173,7 +185,7 @@ func respellingGrade(s *slot) grade {
 	if s.part == headerPart || s.parent.isMap && s.kinds[payload.Absent] != nil {
 		return oddity
 	}
-	return fault
+	return lapse
 }
 
 func (c *comparison) compareScalar(s *slot, node *payload.Node) {
@@ -188,7 +200,7 @@ func (c *comparison) compareScalar(s *slot, node *payload.Node) {
 	for q, has := range quirksOf(node) {
 		g := oddity
 		if quirk(q) == hasNUL && s.part != headerPart {
-			g = fault
+			g = lapse
 		}
 		if has && odd(s.scalars.quirks[q].seen(), g, quirkPhrases[q]) {
 			return
@@ -239,7 +251,7 @@ func (c *comparison) compareWithKind() {
 			}
 		}
 		if d.support > 0 {
-			c.add(classify(d))
+			c.add(c.classify(d))
 		}
 	}
 }
@@ -254,7 +266,7 @@ func (c *comparison) compareEnvelope(record snapshot.Scanned) {
 	switch {
 	case record.Time.UnixMilli() < 0:
 		if c.isNew(c.untimed, c.records) {
-			add(OddTimestamp, fault, c.untimed, "it has no timestamp")
+			add(OddTimestamp, lapse, c.untimed, "it has no timestamp")
 		}
 	case c.untimed < c.records && (record.Time.Before(c.earliest.Add(-farTime)) || record.Time.After(c.latest.Add(farTime))):
 		add(OddTimestamp, oddity, 0, "its timestamp is over a year from the usual ones")

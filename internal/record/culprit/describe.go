@@ -13,6 +13,9 @@ import (
 // hiddenName stands in a path for a name that may be data.
 const hiddenName = "*"
 
+// maxPathBytes leaves room in a sentence for what is wrong with the field.
+const maxPathBytes = 150
+
 // wording writes the sentence for a difference.
 type wording struct {
 	*norm
@@ -48,7 +51,7 @@ func (w wording) describe(d difference) string {
 		return fmt.Sprintf("%s was renamed%s, %s", w.subject(d.slot), w.heir(d), w.unlike(d))
 	case d.phrase != "":
 		return fmt.Sprintf("%s %s, %s", w.subject(d.slot), d.phrase, w.unlike(d))
-	case d.found == payload.Null && d.slot == w.value:
+	case d.found == payload.Null && d.slot.isValue():
 		return "the value is null (a tombstone), " + w.unlike(d)
 	case !isContent(d.found) || d.usual == payload.Absent:
 		return fmt.Sprintf("%s is %s, %s", w.subject(d.slot), d.found, w.unlike(d))
@@ -61,10 +64,6 @@ func (w wording) describe(d difference) string {
 
 // unlike says how many records the difference rests on, as in "unlike all 1,000 earlier records".
 func (w wording) unlike(d difference) string {
-	which := "earlier"
-	if w.ownRecords {
-		which = "other"
-	}
 	others, kind := d.support-d.seen, ""
 	if d.withinKind {
 		kind = " of its kind"
@@ -72,12 +71,14 @@ func (w wording) unlike(d difference) string {
 	switch {
 	case others <= 0:
 		return "and there is no good record to compare it with"
+	case w.ownRecords:
+		return "unlike the other records" + kind // their number grows as more arrive
 	case others == 1:
-		return fmt.Sprintf("unlike the one %s record%s", which, kind)
+		return "unlike the one earlier record" + kind
 	case d.seen == 0:
-		return fmt.Sprintf("unlike all %s %s records%s", humanize.Comma(int64(others)), which, kind)
+		return fmt.Sprintf("unlike all %s earlier records%s", humanize.Comma(int64(others)), kind)
 	default:
-		return fmt.Sprintf("unlike %s %s records%s", humanize.Comma(int64(others)), which, kind)
+		return fmt.Sprintf("unlike %s earlier records%s", humanize.Comma(int64(others)), kind)
 	}
 }
 
@@ -104,7 +105,7 @@ func noun(s *slot) string {
 
 // subject names a slot, as in `field "items[].price"`, `header "type"` or `the key`.
 func (w wording) subject(s *slot) string {
-	path := strings.TrimPrefix(w.path(s), ".")
+	path := w.field(difference{slot: s})
 	if path == "" {
 		return [...]string{valuePart: "the value", keyPart: "the key", headerPart: "the record"}[s.part]
 	}
@@ -121,21 +122,20 @@ func (w wording) path(s *slot) string {
 		return ""
 	case s.role == element:
 		return w.path(s.parent) + "[]"
-	case s.role == field && (w.reveal || w.mostHave(s) || s.parent.kinds[payload.Protobuf] != nil && s.parent.kinds[payload.Object] == nil):
+	case s.role == field && (w.reveal || w.isFieldName(s)):
 		return w.path(s.parent) + "." + s.name
 	default:
 		return w.path(s.parent) + "." + hiddenName
 	}
 }
 
-func (w wording) mostHave(s *slot) bool {
-	var have recordSet
-	for kind, t := range s.kinds {
-		if t != nil && payload.Kind(kind) != payload.Absent {
-			have.addAll(&t.holders)
-		}
+// shortened cuts a text at a character, and marks the cut.
+func shortened(text string, maxBytes int) string {
+	const mark = "..."
+	if len(text) > maxBytes {
+		text = text[:maxBytes-len(mark)] + mark
 	}
-	return have.size() > max(1, w.records/2)
+	return strings.ToValidUTF8(text, "")
 }
 
 // field returns the path of the field that differs, or "" if the difference is not in a field.
@@ -143,5 +143,5 @@ func (w wording) field(d difference) string {
 	if d.slot == nil {
 		return ""
 	}
-	return strings.TrimPrefix(w.path(d.slot), ".")
+	return shortened(strings.TrimPrefix(w.path(d.slot), "."), maxPathBytes)
 }

@@ -10,7 +10,7 @@ import "time"
 type Confidence string
 
 const (
-	// Strong means that the group has never met such a record, and that chance does not explain it.
+	// Strong means that the record is broken, or unusual just where the consumer fails, and that chance does not explain it.
 	Strong Confidence = "strong"
 	// Weak means that the record is unusual, and may be innocent.
 	Weak Confidence = "weak"
@@ -19,7 +19,7 @@ const (
 // Reason is the kind of fault. The set is small and fixed, because it is the value of a metric's label.
 type Reason string
 
-// The reasons for which a record is broken. The cure is to get past the record, and to mend its producer.
+// The reasons for which a record is at fault. The cure is to get past the record, and to mend its producer.
 const (
 	Malformed          Reason = "malformed"           // it does not parse, or does not fit its own schema
 	FormatChanged      Reason = "format_changed"      // such as text among JSON, or JSON among Avro
@@ -96,8 +96,8 @@ type Evidence struct {
 	// Behind counts the waiting records ahead of this one: 0 for the very record that the group waits on.
 	// It is -1 for the record just before the commit, which a consumer that commits early can be stuck on.
 	Behind int `json:"records_ahead"`
-	// LastOffset is the offset through which one skip passes this record and the few other broken ones that wait.
-	// In a release, and for a record that is only unusual, it is the record's own.
+	// LastOffset is the offset through which one skip passes this record and the few other bad ones that wait: all that
+	// are broken, or all that are unusual in the same way. In a release it is the record's own.
 	LastOffset int64 `json:"last_offset"`
 	// BatchEnd is the last offset of a damaged batch, in which no single record can be named. Otherwise it is 0.
 	BatchEnd int64 `json:"batch_end,omitempty"`

@@ -14,6 +14,7 @@ import (
 const (
 	maxSlots        = 3000
 	maxLearnedNodes = 500_000
+	bytesPerNode    = 32 // what a decompressed value counts for
 	maxNameBytes    = 128
 	maxKnownSchemas = 100
 )
@@ -22,13 +23,14 @@ const (
 type norm struct {
 	records             int
 	value, key, headers *slot
-	schemas             payload.Schemas
+	schemas             registries
 	codecs              map[string]*trait
 	// The records' timestamps lie between earliest and latest, except for a few at each end.
 	earliest, latest time.Time
-	untimed          int // the records without a timestamp
-	largest          int // the size of the second largest value, so that one freak does not set the norm
-	looselyTyped     int // the fields that have several types for no visible reason
+	untimed          int      // the records without a timestamp
+	largest          int      // the size of the second largest value, so that one freak does not set the norm
+	looselyTyped     int      // the fields that have several types for no visible reason
+	keys             keyTrail // of the learned records
 	// ownRecords is true if the waiting records themselves were learned, for lack of earlier ones.
 	ownRecords bool
 	visits     int
@@ -55,13 +57,14 @@ type learner struct {
 	nodesLeft int
 }
 
-func learn(records []snapshot.Scanned, schemas payload.Schemas, ownRecords bool) *norm {
+func learn(records []snapshot.Scanned, schemas registries, ownRecords bool) *norm {
 	n := &norm{records: len(records), schemas: schemas, ownRecords: ownRecords, codecs: map[string]*trait{}}
 	l := learner{norm: n, nodesLeft: maxLearnedNodes}
 	var values, keys, headers []occurrence
 	for i, record := range records {
 		value, key, header := n.split(record.Record)
 		values, keys, headers = append(values, occurrence{i, &value}), append(keys, occurrence{i, &key}), append(headers, occurrence{i, &header})
+		n.keys.repeats(record.Key)
 		n.codecs[record.Codec] = n.codecs[record.Codec].with(i)
 	}
 	n.value, n.key, n.headers = l.add(&slot{part: valuePart}, values), l.add(&slot{part: keyPart}, keys), l.add(&slot{part: headerPart}, headers)
@@ -82,7 +85,11 @@ func (n *norm) split(record snapshot.Record) (value, key, headers payload.Node) 
 	framedBy := map[string]*payload.Node{"__value_schema_id": &value, "__key_schema_id": &key}
 	for _, header := range record.Headers {
 		if target := framedBy[header.Name]; target != nil && target.Kind == payload.Bytes {
-			if framed, ok := payload.HeaderFrame(header.Value, target.Data, n.schemas); ok {
+			schemas := n.schemas.value
+			if target == &key {
+				schemas = n.schemas.key
+			}
+			if framed, ok := payload.HeaderFrame(header.Value, target.Data, schemas); ok {
 				*target = framed
 				continue
 			}
@@ -144,10 +151,12 @@ func (l *learner) decode(c column) []occurrence {
 	switch {
 	case len(unread) == 0:
 		return c.occurrences
+	case c.slot.role == whole:
+		c.slot.reading = payload.ChooseWholeReading(unread, l.schemas.of(c.slot.part))
 	case c.slot.role == frameBody:
 		c.slot.reading = payload.ChooseBodyReading(unread)
 	default:
-		c.slot.reading = payload.ChooseReading(unread, l.schemas)
+		c.slot.reading = payload.ChooseReading(unread, l.schemas.of(c.slot.part))
 	}
 	floor := l.nodesLeft / 2
 	for i, o := range slices.Backward(c.occurrences) {
@@ -156,7 +165,7 @@ func (l *learner) decode(c column) []occurrence {
 		}
 		if o.node.Kind == payload.Bytes {
 			*o.node = c.slot.reading.Decode(o.node.Data)
-			l.nodesLeft -= o.node.Count() - 1
+			l.nodesLeft -= o.node.Count() - 1 + o.node.UnpackedBytes()/bytesPerNode
 		}
 	}
 	return c.occurrences
@@ -165,6 +174,7 @@ func (l *learner) decode(c column) []occurrence {
 func (l *learner) learnFields(s *slot, objects []occurrence) {
 	byName := map[string][]occurrence{}
 	for _, o := range objects {
+		s.declaredMap = s.declaredMap || o.node.IsMap
 		for i := range o.node.Children {
 			child := &o.node.Children[i]
 			byName[child.Name] = append(byName[child.Name], occurrence{o.record, child})
@@ -193,6 +203,8 @@ func (l *learner) learnFields(s *slot, objects []occurrence) {
 
 func fieldRole(parent *slot, name string) role {
 	switch {
+	case parent.kinds[payload.Compressed] != nil && name == payload.ContentField:
+		return unpacked
 	case parent.kinds[payload.Framed] != nil && name == payload.BodyField:
 		return frameBody
 	case parent.kinds[payload.Framed] != nil && name == payload.SchemaField:

@@ -10,6 +10,23 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
 )
 
+// registries finds the schemas of a topic's keys and values. Both are nil without a Schema Registry.
+type registries struct{ key, value payload.Schemas }
+
+func registriesOf(topic string, schemas payload.Schemas) registries {
+	if schemas == nil {
+		return registries{}
+	}
+	return registries{schemas.Under(topic + "-key"), schemas.Under(topic + "-value")}
+}
+
+func (r registries) of(p part) payload.Schemas {
+	if p == keyPart {
+		return r.key
+	}
+	return r.value
+}
+
 // knownSchema is a schema that learned records name.
 type knownSchema struct {
 	*trait
@@ -20,6 +37,9 @@ type knownSchema struct {
 
 func (s *slot) learnSchema(o occurrence) {
 	frame := o.node.Frame
+	if frame.Breach != "" {
+		s.breaches++
+	}
 	if s.schemas == nil {
 		s.schemas = map[payload.SchemaID]*knownSchema{}
 	}
@@ -43,7 +63,10 @@ func (c *comparison) visitFrame(s *slot, node *payload.Node) {
 	if known := s.schemas[frame.ID]; known != nil {
 		d.seen = known.count
 	}
-	if !c.isNew(d.seen, total) || len(s.schemas) == maxKnownSchemas {
+	if frame.Breach != "" && c.isNew(s.breaches, total) {
+		c.add(difference{reason: OddValue, grade: lapse, slot: s, phrase: frame.Breach, support: total, seen: s.breaches})
+	}
+	if isNew := d.seen == 0 || c.lenient && c.isFew(d.seen, total); !isNew || len(s.schemas) == maxKnownSchemas {
 		c.visitFields(s, node)
 		return
 	}
@@ -65,7 +88,7 @@ func (c *comparison) visitFrame(s *slot, node *payload.Node) {
 	c.visitFields(s, node)
 	if judged || frame.Schema == nil && earlier[0].schema != nil {
 		ofBody := slices.DeleteFunc(c.differences[from:], func(d difference) bool {
-			return frame.Schema == nil || d.reason != Malformed && (d.reason != OddValue || d.grade != fault)
+			return frame.Schema == nil || d.reason != Malformed && (d.reason != OddValue || d.grade != lapse)
 		})
 		c.differences, c.unusual = c.differences[:from+len(ofBody)], c.unusual[:unusual]
 	}
@@ -76,7 +99,7 @@ func judgeSchema(d *difference, frame *payload.Frame, earlier []*knownSchema) (j
 	resolved := slices.DeleteFunc(slices.Clone(earlier), func(k *knownSchema) bool { return k.schema == nil })
 	switch {
 	case errors.Is(frame.Err, payload.ErrUnknownSchema) && len(resolved) == len(earlier):
-		d.reason, d.grade = UnknownSchema, fault
+		d.reason, d.grade = UnknownSchema, breakage
 		d.phrase += ", and the Schema Registry does not know that schema"
 		return true
 	case frame.Schema == nil:
@@ -110,7 +133,11 @@ func judgeSchema(d *difference, frame *payload.Frame, earlier []*knownSchema) (j
 		}
 		breaks = cmp.Or(breaks, err)
 	}
-	d.reason, d.grade = IncompatibleSchema, fault
+	if errors.Is(breaks, payload.ErrIfEnforced) {
+		d.phrase += fmt.Sprintf(", and %v", breaks)
+		return false
+	}
+	d.reason, d.grade = IncompatibleSchema, breakage
 	d.phrase += fmt.Sprintf(", and a reader of the earlier schema cannot read it: %v", breaks)
 	return true
 }

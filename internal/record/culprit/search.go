@@ -23,7 +23,7 @@ const (
 type Search struct {
 	topic     string
 	partition int32
-	schemas   payload.Schemas
+	schemas   registries
 
 	// held are the earlier records until the first one waits. If there are none, they are the first waiting records.
 	held      []snapshot.Scanned
@@ -33,8 +33,9 @@ type Search struct {
 	// earlierAborted are the last few aborted records before the commit.
 	earlierAborted []snapshot.Scanned
 
-	named  int64 // see Name
-	scales scales
+	named     int64 // see Name
+	compacted bool
+	scales    scales
 	// passed are the suspects that the group has got past, or seems to have.
 	passed []*suspect
 	// ignoreAborted is true if the group has got past a faulty aborted record: it reads only committed ones.
@@ -43,11 +44,14 @@ type Search struct {
 
 // NewSearch starts a search. schemas may be nil.
 func NewSearch(topic string, partition int32, schemas payload.Schemas) *Search {
-	return &Search{topic: topic, partition: partition, schemas: schemas, named: noOffset}
+	return &Search{topic: topic, partition: partition, schemas: registriesOf(topic, schemas), named: noOffset}
 }
 
 // Name makes Culprits include the evidence about one record, however low it ranks. Call it before Examine.
 func (s *Search) Name(offset int64) { s.named = offset }
+
+// SetCompacted says that the topic is compacted, so that a tombstone is ordinary. It may be called at any time.
+func (s *Search) SetCompacted() { s.compacted = true }
 
 // Learn takes a record from before the commit.
 func (s *Search) Learn(record snapshot.Scanned) {
@@ -88,7 +92,7 @@ func (s *Search) Examine(record snapshot.Scanned) {
 		return
 	}
 	if s.scales.waiting.examined == 0 && !record.Aborted && s.earlier > 0 {
-		s.notePassed(record, 0)
+		s.noteRareLapses(record, 0)
 	}
 	s.scales.waiting.examine(record)
 }
@@ -108,30 +112,6 @@ func (s *Search) hold(record snapshot.Scanned) {
 	s.held, s.heldBytes = append(s.held, detached(record)), s.heldBytes+record.Size()
 }
 
-func (s *Search) learnEarlier() {
-	s.scales = scales{waiting: newLineup(learn(s.held, s.schemas, false)), rehearsal: rehearse(s.held, s.schemas)}
-	s.scales.waiting.named = s.named
-	s.notePassed(s.held[len(s.held)-1], -1)
-	for _, record := range s.earlierAborted {
-		s.ignoreAborted = s.ignoreAborted || slices.ContainsFunc(s.scales.waiting.compare(record, false).differences, isFault)
-	}
-	s.held, s.earlierAborted = nil, nil
-}
-
-// notePassed looks for faults that very few earlier records have. The last earlier record may be the one that
-// the consumer is stuck on, and the first waiting one may be like a record that somebody has skipped by hand.
-func (s *Search) notePassed(record snapshot.Scanned, behind int) {
-	if record.Damage != snapshot.Intact {
-		return
-	}
-	c := s.scales.waiting.compare(record, true)
-	for _, d := range interpret(c.differences, c.knownEvent) {
-		if d.grade == fault && d.seen > 0 && d.seen <= 2+behind && d.support >= 5*d.seen && (d.support >= 50 || d.slot != nil && d.slot.isPayload()) {
-			s.passed = append(s.passed, &suspect{difference: d, places: []place{{record.Offset, record.LastOffset, behind}}, records: 1})
-		}
-	}
-}
-
 // examineHeld makes the waiting records their own norm.
 func (s *Search) examineHeld() scales {
 	waiting := newLineup(learn(learnable(s.held), s.schemas, true))
@@ -145,8 +125,6 @@ func (s *Search) examineHeld() scales {
 func learnable(records []snapshot.Scanned) []snapshot.Scanned {
 	return slices.DeleteFunc(slices.Clone(records), func(r snapshot.Scanned) bool { return r.Aborted || r.Damage != snapshot.Intact })
 }
-
-func isFault(d difference) bool { return d.grade == fault }
 
 // detached keeps a record from holding on to the memory of its whole batch, unless it is most of that batch anyway.
 func detached(record snapshot.Scanned) snapshot.Scanned {
@@ -171,16 +149,23 @@ func Broken(earlier, records []snapshot.Record) []Evidence {
 	for i := 0; s.earlier == 0 && i < min(len(records), MaxEarlier) && s.heldBytes <= MaxEarlierBytes; i++ {
 		s.hold(snapshot.Scanned{Record: records[i]})
 	}
-	l := newLineup(learn(s.held, nil, s.earlier == 0))
+	var n *norm
+	if s.earlier == 0 {
+		n = learn(s.held, s.schemas, true)
+	} else {
+		n, _, _ = learnWithoutSkipped(s.held, s.schemas)
+	}
+	l := newLineup(n)
 	var broken []Evidence
 	lacking := map[identity][]int{} // indexes into broken
 	for i, record := range records {
 		differences := l.examine(snapshot.Scanned{Record: record})
-		if first := slices.IndexFunc(differences, isFault); first >= 0 {
+		if first := slices.IndexFunc(differences, difference.isFault); first >= 0 {
 			if d := differences[first]; d.reason == FieldMissing || d.reason == Tombstone {
 				lacking[d.identity()] = append(lacking[d.identity()], len(broken))
 			}
-			broken = append(broken, s.evidence(wording{norm: l.norm}, &suspect{difference: differences[first]}, place{record.Offset, record.Offset, i}, Strong))
+			one := loneSuspect(differences[first], snapshot.Scanned{Record: record}, i)
+			broken = append(broken, s.evidence(wording{norm: l.norm}, candidate{one, one.places[0], verdict{strong: true}}, 0))
 		}
 	}
 	for _, alike := range lacking {

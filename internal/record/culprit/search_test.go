@@ -1,10 +1,13 @@
 package culprit
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +28,13 @@ func logOf(records int, value func(offset int) string) (l log) {
 
 func (l log) with(offset int, value string) log {
 	return l.edit(offset, offset, func(r *snapshot.Scanned) { r.Value = []byte(value) })
+}
+
+func (l log) every(nth int, value string) log {
+	for i := 0; i < len(l); i += nth {
+		l.with(i, value)
+	}
+	return l
 }
 
 func (l log) edit(first, last int, change func(*snapshot.Scanned)) log {
@@ -61,12 +71,36 @@ func integers(records int) log {
 	return logOf(records, func(i int) string { return string(binary.BigEndian.AppendUint32(nil, uint32(i))) })
 }
 
+func readings(records int) log {
+	return logOf(records, func(i int) string { return fmt.Sprintf("JFK,%d,%d.5,calm", 1+i%24, 1+i%30) })
+}
+
+func gzipped(l log) log {
+	writer := gzip.NewWriter(nil)
+	return l.edit(0, len(l)-1, func(r *snapshot.Scanned) {
+		var packed bytes.Buffer
+		writer.Reset(&packed)
+		_, _ = writer.Write(r.Value)
+		_ = writer.Close()
+		r.Value = packed.Bytes()
+	})
+}
+
+func keyed(l log) log {
+	return l.edit(0, len(l)-1, func(r *snapshot.Scanned) { r.Key = fmt.Append(nil, "order-", r.Offset) })
+}
+
+func tombstoneOf(offset int) func(*snapshot.Scanned) {
+	return func(r *snapshot.Scanned) { r.Key, r.Value = fmt.Append(nil, "order-", offset), nil }
+}
+
 func typed(l log, name string) log {
 	return l.edit(0, len(l)-1, func(r *snapshot.Scanned) { r.Headers = []snapshot.Header{{Name: "__TypeId__", Value: []byte(name)}} })
 }
 
 const (
 	mistyped = `{"id": 1, "customerId": "c1", "amount": "12.5", "status": "NEW"}`
+	renamed  = `{"id": 1, "customer_id": "c1", "amount": 12.5, "status": "NEW"}`
 	noAmount = `{"id": 1000, "customerId": "c1", "status": "NEW"}`
 	noted    = `{"id": 1000, "customerId": "c1", "amount": 2.5, "status": "NEW", "note": "x"}`
 	nulled   = `{"id": 1000, "customerId": null, "amount": 2.5, "status": "NEW"}`
@@ -81,46 +115,68 @@ func TestTheBestEvidence(t *testing.T) {
 		commit int
 		want   string // a prefix of "offset confidence reason: detail"
 	}{
-		"healthy":                     {orders(1400), 1000, "none"},
-		"healthy, of three types":     {events(1400), 1000, "none"},
-		"a new field hides nothing":   {orders(1400).with(1003, noted).with(1010, mistyped), 1000, `1010 strong type_changed: field "amount" is a string and not a number, unlike all 1,000 earlier records`},
-		"nor does one at the commit":  {orders(1400).with(1003, noted).with(1010, mistyped), 1003, "1010 strong type_changed"},
-		"nor does its rollout":        {orders(1400).edit(1003, 1399, func(r *snapshot.Scanned) { r.Value = []byte(noted) }).with(1200, strings.Replace(noted, `"amount": 2.5, `, "", 1)), 1000, "1200 strong field_missing"},
-		"15,000 past the commit":      {orders(21000).with(16000, noAmount), 1000, `16000 strong field_missing: field "amount" is missing`},
-		"every record from a release": {orders(1400).edit(1100, 1399, func(r *snapshot.Scanned) { r.Value = []byte(mistyped) }), 1000, "1100 strong type_changed"},
-		"renamed":                     {orders(5).with(3, `{"id": 1003, "customer_id": "c1", "amount": 1.5, "status": "NEW"}`), 2, `3 strong field_renamed: field "customerId" was renamed to another spelling`},
-		"an optional field respelled": {events(1400).with(1201, `{"type": "other", "id": 2201, "Amount": 5}`), 1000, "1201 strong field_renamed"},
-		"truncated":                   {orders(400).with(350, `{"id": 7, "cus`), 100, "350 strong malformed: the value is not valid JSON: it breaks off after 14 bytes"},
-		"a NUL":                       {orders(1400).with(1300, strings.Replace(order(1), `"c7`, `"c\u0000`, 1)), 1000, `1300 strong odd_value: field "customerId" holds a NUL`},
-		"a first tombstone":           {orders(1400).edit(1300, 1300, func(r *snapshot.Scanned) { r.Value = nil }), 1000, "1300 strong tombstone"},
-		"a type lacks its own field":  {events(1400).with(1201, `{"type": "paid", "id": 2201}`), 1000, "1201 strong field_missing: a field is missing, unlike all 333 earlier records of its kind"},
-		"a rare type further on":      {events(1500).with(1400, `{"type": "audit", "id": 2400, "by": "ann"}`), 1000, "1400 weak new_value"},
-		"a rare type with no name":    {orders(1500).with(1400, `{"id": 2400, "by": "ann"}`), 1000, "1400 weak new_field"},
-		"a null further on":           {orders(1400).with(1200, nulled), 1000, "1200 weak null_field"},
-		"a null at the commit":        {orders(1400).with(1000, nulled), 1000, "1000 strong null_field"},
-		"a null among few":            {orders(20).with(10, nulled), 10, "10 weak null_field"},
-		"a new enum value":            {orders(1400).with(1000, strings.Replace(order(1000), "NEW", "LOST", 1)), 1000, `1000 strong new_value: field "status" has a new value`},
-		"a new type in a header":      {typed(orders(1400), "Order").edit(1000, 1000, header([]byte("Refund"))), 1000, `1000 strong new_value: header "__TypeId__"`},
-		"a null header":               {typed(orders(1400), "Order").edit(1000, 1000, header(nil)), 1000, `1000 strong header: header "__TypeId__" is null`},
-		"a key of another form":       {orders(400).edit(0, 399, func(r *snapshot.Scanned) { r.Key = []byte{0, 0, 0, 1} }).edit(350, 350, func(r *snapshot.Scanned) { r.Key = []byte("seven") }), 300, "350 strong key"},
-		"no timestamp":                {orders(400).edit(350, 350, func(r *snapshot.Scanned) { r.Time = time.UnixMilli(-1) }), 300, "350 strong timestamp"},
-		"a new codec":                 {orders(400).edit(300, 399, func(r *snapshot.Scanned) { r.Codec = "snappy" }), 300, "300 strong new_codec: its batch is compressed with snappy"},
-		"a large record":              {logOf(400, func(int) string { return "a line" }).with(350, strings.Repeat("a", 1<<20)), 300, "350 weak"},
-		"a failed checksum":           {orders(9).edit(8, 8, func(r *snapshot.Scanned) { r.Damage, r.LastOffset = snapshot.FailedChecksum, 12 }), 5, "8 strong checksum: the batch of offsets 8 to 12 fails its checksum"},
-		"aborted, at the commit":      {orders(400).with(300, "oops").edit(300, 301, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "300 strong aborted"},
-		"aborted, further on":         {orders(400).with(350, "oops").edit(350, 350, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "350 weak aborted"},
-		"aborted, and passed before":  {orders(400).with(300, "oops").with(200, "oops").edit(300, 300, func(r *snapshot.Scanned) { r.Aborted = true }).edit(200, 200, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "none"},
-		"just before the commit":      {orders(120).with(98, mistyped), 99, "98 strong type_changed"},
-		"like one that was skipped":   {orders(400).with(200, mistyped).with(300, mistyped), 300, "300 weak type_changed"},
-		"junk that is tolerated":      {orders(400).with(9, "ping").with(99, "ping").with(199, "ping").with(300, "ping").with(350, `{"cut`), 300, "350 weak malformed"},
-		"text after one number":       {integers(2).with(1, "seven"), 1, "1 strong format_changed: the value is text and not a 4-byte number, unlike the one earlier record"},
-		"four letters among numbers":  {integers(9).with(5, "oops"), 5, "5 strong format_changed"},
-		"never committed":             {integers(2).with(0, "seven"), 0, "0 strong format_changed"},
-		"never committed, second bad": {integers(2).with(1, "seven"), 0, "1 strong format_changed"},
-		"never committed, deep":       {orders(3000).with(2500, mistyped), 0, "2500 strong type_changed"},
-		"never committed, mostly bad": {orders(30).edit(5, 29, func(r *snapshot.Scanned) { r.Value = r.Value[:20] }), 0, "5 strong malformed"},
-		"alone and cut off":           {orders(1).with(0, `{"id": `), 0, "0 strong malformed"},
-		"alone":                       {orders(1), 0, "none"},
+		"healthy":                           {orders(1400), 1000, "none"},
+		"healthy, of three types":           {events(1400), 1000, "none"},
+		"a new field hides nothing":         {orders(1400).with(1003, noted).with(1010, mistyped), 1000, `1010 strong type_changed: field "amount" is a string and not a number, unlike all 1,000 earlier records`},
+		"nor does one at the commit":        {orders(1400).with(1003, noted).with(1010, mistyped), 1003, "1010 strong type_changed"},
+		"nor does its rollout":              {orders(1400).edit(1003, 1399, func(r *snapshot.Scanned) { r.Value = []byte(noted) }).with(1200, strings.Replace(noted, `2.5`, "[]", 1)), 1000, "1200 strong type_changed"},
+		"15,000 past the commit":            {orders(21000).with(16000, mistyped), 1000, "16000 strong type_changed"},
+		"a field missing at the commit":     {orders(1400).with(1000, noAmount), 1000, `1000 strong field_missing: field "amount" is missing`},
+		"a field missing further on":        {orders(1500).with(1405, noAmount), 1000, "1405 weak field_missing"},
+		"missing again after a skip":        {orders(1400).with(900, noAmount).with(1000, noAmount), 1000, "1000 strong field_missing"},
+		"broken outranks unusual":           {orders(2400).with(1000, noAmount).with(2000, strconv.Quote(order(1))), 1000, "2000 strong format_changed"},
+		"another shape of JSON":             {logOf(1400, func(int) string { return "[1, 2]" }).with(1100, `{"event": "heartbeat"}`), 1000, "1100 weak format_changed"},
+		"NA among digits":                   {readings(1400).with(1100, "JFK,7,NA,calm"), 1000, `1100 weak null_field: field "#3" has a mark for no value`},
+		"a word among digits":               {readings(1400).with(1100, "JFK,7,twelve,calm"), 1000, "1100 strong type_changed"},
+		"a column too many":                 {readings(1400).with(1100, "JFK,7,12,calm,7"), 1000, "1100 strong malformed"},
+		"a bar in a log's message":          {logOf(400, func(i int) string { return fmt.Sprintf("%d|db|it took long", i) }).with(350, "350|db|either|or"), 300, "350 weak"},
+		"gzipped":                           {gzipped(orders(400)), 300, "none"},
+		"gzipped, and mistyped":             {gzipped(orders(400).with(350, mistyped)), 300, `350 strong type_changed: field "amount" is a string`},
+		"gzipped, and cut short":            {gzipped(orders(400)).edit(350, 350, func(r *snapshot.Scanned) { r.Value = r.Value[:40] }), 300, "350 strong malformed: the value is compressed with gzip, and breaks off"},
+		"not gzipped":                       {gzipped(orders(400)).with(350, order(350)), 300, "350 strong format_changed: the value is a JSON object and not compressed"},
+		"a tombstone at the commit":         {keyed(orders(1400)).edit(1000, 1000, tombstoneOf(1000)), 1000, "1000 strong tombstone"},
+		"a tombstone after a delete":        {keyed(orders(1400)).edit(1000, 1000, tombstoneOf(999)), 1000, "1000 weak tombstone"},
+		"every record from a release":       {orders(1400).edit(1100, 1399, func(r *snapshot.Scanned) { r.Value = []byte(mistyped) }), 1000, "1100 strong type_changed"},
+		"renamed":                           {orders(5).with(3, `{"id": 1003, "customer_id": "c1", "amount": 1.5, "status": "NEW"}`), 2, `3 strong field_renamed: field "customerId" was renamed to another spelling`},
+		"an optional field respelled":       {events(1400).with(1201, `{"type": "other", "id": 2201, "Amount": 5}`), 1000, "1201 strong field_renamed"},
+		"truncated":                         {orders(400).with(350, `{"id": 7, "cus`), 100, "350 strong malformed: the value is not valid JSON: it breaks off after 14 bytes"},
+		"a NUL":                             {orders(1400).with(1300, strings.Replace(order(1), `"c7`, `"c\u0000`, 1)), 1000, `1300 weak odd_value: field "customerId" holds a NUL`},
+		"a first tombstone":                 {orders(1400).edit(1300, 1300, func(r *snapshot.Scanned) { r.Value = nil }), 1000, "1300 weak tombstone"},
+		"a type lacks its own field":        {events(1400).with(1201, `{"type": "paid", "id": 2201}`), 1000, "1201 weak field_missing: a field is missing, unlike all 333 earlier records of its kind"},
+		"a rare type further on":            {events(1500).with(1400, `{"type": "audit", "id": 2400, "by": "ann"}`), 1000, "1400 weak new_value"},
+		"a rare type with no name":          {orders(1500).with(1400, `{"id": 2400, "by": "ann"}`), 1000, "1400 weak new_field"},
+		"a null further on":                 {orders(1400).with(1200, nulled), 1000, "1200 weak null_field"},
+		"a null at the commit":              {orders(1400).with(1000, nulled), 1000, "1000 strong null_field"},
+		"a null among few":                  {orders(20).with(10, nulled), 10, "10 weak null_field"},
+		"a new enum value":                  {orders(1400).with(1000, strings.Replace(order(1000), "NEW", "LOST", 1)), 1000, `1000 strong new_value: field "status" has a new value`},
+		"a new type in a header":            {typed(orders(1400), "Order").edit(1000, 1000, header([]byte("Refund"))), 1000, `1000 strong new_value: header "__TypeId__"`},
+		"a null header":                     {typed(orders(1400), "Order").edit(1000, 1000, header(nil)), 1000, `1000 strong header: header "__TypeId__" is null`},
+		"a key of another form":             {orders(400).edit(0, 399, func(r *snapshot.Scanned) { r.Key = []byte{0, 0, 0, 1} }).edit(350, 350, func(r *snapshot.Scanned) { r.Key = []byte("seven") }), 300, "350 strong key"},
+		"no timestamp":                      {orders(400).edit(350, 350, func(r *snapshot.Scanned) { r.Time = time.UnixMilli(-1) }), 300, "350 weak timestamp"},
+		"a new codec":                       {orders(400).edit(300, 399, func(r *snapshot.Scanned) { r.Codec = "snappy" }), 300, "300 strong new_codec: its batch is compressed with snappy"},
+		"a large record":                    {logOf(400, func(int) string { return "a line" }).with(350, strings.Repeat("a", 1<<20)), 300, "350 weak"},
+		"a failed checksum":                 {orders(9).edit(8, 8, func(r *snapshot.Scanned) { r.Damage, r.LastOffset = snapshot.FailedChecksum, 12 }), 5, "8 strong checksum: the batch of offsets 8 to 12 fails its checksum"},
+		"aborted, at the commit":            {orders(400).with(300, "oops").edit(300, 301, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "300 strong aborted"},
+		"aborted, further on":               {orders(400).with(350, "oops").edit(350, 350, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "350 weak aborted"},
+		"aborted, and passed before":        {orders(400).with(300, "oops").with(200, "oops").edit(300, 300, func(r *snapshot.Scanned) { r.Aborted = true }).edit(200, 200, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "none"},
+		"just before the commit":            {orders(120).with(98, mistyped), 99, "98 strong type_changed"},
+		"like one that was skipped":         {orders(400).with(200, mistyped).with(300, mistyped), 300, "300 strong type_changed"},
+		"cut off again after a skip":        {orders(400).with(299, `{"id`).with(350, `{"id": 7`), 300, "350 strong malformed"},
+		"again after a skip of ten":         {orders(200).edit(80, 89, func(r *snapshot.Scanned) { r.Value = r.Value[:9] }).with(150, `{"id`), 100, "150 strong malformed"},
+		"renamed again after a skip":        {orders(400).with(200, renamed).with(201, renamed).with(350, renamed), 300, "350 strong field_renamed"},
+		"again in a new topic":              {orders(40).with(10, mistyped).with(12, mistyped).with(14, mistyped).with(35, mistyped), 30, "35 strong type_changed"},
+		"a steady share":                    {orders(1400).every(50, mistyped), 1000, "none"},
+		"a steady share in a young topic":   {orders(1400).every(40, mistyped), 80, "80 weak"},
+		"a release that the consumer reads": {orders(1400).edit(900, 1399, func(r *snapshot.Scanned) { r.Value = []byte(mistyped) }), 1000, "none"},
+		"junk that is tolerated":            {orders(400).every(60, "ping").with(350, `{"cut`), 300, "350 weak malformed"},
+		"text after one number":             {integers(2).with(1, "seven"), 1, "1 strong format_changed: the value is text and not a 4-byte number, unlike the one earlier record"},
+		"four letters among numbers":        {integers(9).with(5, "oops"), 5, "5 strong format_changed"},
+		"never committed":                   {integers(2).with(0, "seven"), 0, "0 strong format_changed"},
+		"never committed, second bad":       {integers(2).with(1, "seven"), 0, "1 strong format_changed"},
+		"never committed, deep":             {orders(3000).with(2500, mistyped), 0, "2500 strong type_changed"},
+		"never committed, mostly bad":       {orders(30).edit(5, 29, func(r *snapshot.Scanned) { r.Value = r.Value[:20] }), 0, "5 strong malformed"},
+		"alone and cut off":                 {orders(1).with(0, `{"id": `), 0, "0 strong malformed"},
+		"alone":                             {orders(1), 0, "none"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := "none"
@@ -136,13 +192,15 @@ func TestTheBestEvidence(t *testing.T) {
 
 func TestAFaultIsWeakWhereSuchThingsHappen(t *testing.T) {
 	const fields = `"a": 1, "b": 1, "c": 1, "d": 1, "e": 1, `
-	without := func(name string) string { return "{" + strings.Replace(fields, `"`+name+`": 1, `, "", 1) + `"id": 1}` }
-	steady := func() log { return logOf(1500, func(int) string { return without("") }).with(1400, without("e")) }
-	if found := steady().search(1000).Culprits(); !found[0].IsStrong() {
-		t.Errorf("where no field ever goes missing: got %+v", found)
+	retyped := func(name string) string {
+		return "{" + strings.Replace(fields, `"`+name+`": 1, `, `"`+name+`": "1", `, 1) + `"id": 1}`
 	}
-	if found := steady().with(300, without("a")).with(700, without("b")).search(1000).Culprits(); found[0].IsStrong() || found[0].Offset != 1400 {
-		t.Errorf("where two have gone missing before: got %+v", found)
+	steady := func() log { return logOf(1500, func(int) string { return retyped("") }).with(1400, retyped("e")) }
+	if found := steady().search(1000).Culprits(); !found[0].IsStrong() {
+		t.Errorf("where no field ever changes type: got %+v", found)
+	}
+	if found := steady().with(300, retyped("a")).every(73, retyped("b")).every(91, retyped("c")).search(1000).Culprits(); found[0].IsStrong() || found[0].Offset != 1400 {
+		t.Errorf("where two often do: got %+v", found)
 	}
 }
 

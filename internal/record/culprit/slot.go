@@ -12,6 +12,8 @@ type recordSet [(MaxEarlier + 63) / 64]uint64
 
 func (s *recordSet) add(record int) { s[record/64] |= 1 << (record % 64) }
 
+func (s *recordSet) has(record int) bool { return s[record/64]&(1<<(record%64)) != 0 }
+
 func (s *recordSet) addAll(other *recordSet) {
 	for i := range s {
 		s[i] |= other[i]
@@ -94,6 +96,7 @@ const (
 	mapEntry              // all entries of a map whose keys are data
 	frameBody             // what follows a schema's ID
 	frameID               // a schema's ID
+	unpacked              // what a compressed key or value holds
 )
 
 // A slot is one place in a record, such as the field "items[].price", and what the learned records had there.
@@ -109,6 +112,7 @@ type slot struct {
 	kinds           [payload.KindCount]*trait
 	scalars         scalars
 	schemas         map[payload.SchemaID]*knownSchema
+	breaches        int // the records that break a rule of their own schema
 
 	fields   map[string]*slot
 	ordered  []*slot          // the fields, by name
@@ -116,6 +120,8 @@ type slot struct {
 	isMap    bool             // every name that is not in fields is data, whatever it looks like
 	stems    map[string]*slot // the fields by the stem of their name
 	elements *slot
+	// declaredMap is true if a schema says that the names of the fields are a map's keys.
+	declaredMap bool
 	// cutShort is true if the limit on slots has left children out.
 	cutShort bool
 
@@ -138,7 +144,10 @@ func (s *slot) repeats() bool {
 }
 
 // isPayload reports whether the slot is a whole key or value, where the kind is a format and not a field's type.
-func (s *slot) isPayload() bool { return s.role == whole || s.role == frameBody }
+func (s *slot) isPayload() bool { return s.role == whole || s.role == frameBody || s.role == unpacked }
+
+// isValue reports whether the slot is the whole value, as it is or once decompressed.
+func (s *slot) isValue() bool { return s.part == valuePart && (s.role == whole || s.role == unpacked) }
 
 // decodedBySchema reports whether the slot's content has passed its Avro schema, so that its type cannot be wrong.
 func (s *slot) decodedBySchema() bool {

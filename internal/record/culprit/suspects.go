@@ -1,6 +1,7 @@
 package culprit
 
 import (
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -11,8 +12,6 @@ import (
 const (
 	// Faults and lesser differences are each followed up to maxSuspects, so that a flood of oddities cannot crowd a fault out.
 	maxSuspects = 200
-	// placesKept is how many records are named for one difference. The rest are counted.
-	placesKept  = 3
 	maxHarmless = 2000
 	noOffset    = -1
 )
@@ -70,20 +69,35 @@ type lineup struct {
 	faults   int   // how many of the suspects are faults
 	named    int64 // a record that is always kept among a suspect's places
 	examined int   // the records so far, without the aborted ones
+	trail    keyTrail
 	// harmless holds the new fields and values that came in a record with nothing else wrong.
 	// They do not make a later record a new kind of event, so they cannot hide its fault.
 	harmless map[identity]bool
 }
 
+// keyTrail follows the keys of a run of records.
+type keyTrail struct {
+	last uint64 // a hash
+	vary bool
+}
+
+// repeats takes the next key, and reports whether it is the last one again, among keys that vary.
+func (t *keyTrail) repeats(key []byte) bool {
+	last := t.last
+	t.last = maphash.Bytes(hashSeed, key)
+	t.vary = t.vary || last != 0 && last != t.last
+	return key != nil && t.vary && last == t.last
+}
+
 func newLineup(n *norm) *lineup {
-	return &lineup{norm: n, named: noOffset, byID: map[identity]*suspect{}, harmless: map[identity]bool{}}
+	return &lineup{norm: n, named: noOffset, trail: n.keys, byID: map[identity]*suspect{}, harmless: map[identity]bool{}}
 }
 
 // examine compares the next record, and returns its differences.
 func (l *lineup) examine(record snapshot.Scanned) []difference {
 	differences := l.differences(record)
 	for _, d := range differences {
-		if !record.Aborted || d.grade == fault {
+		if !record.Aborted || d.isFault() {
 			l.note(d, record)
 		}
 	}
@@ -96,13 +110,17 @@ func (l *lineup) examine(record snapshot.Scanned) []difference {
 func (l *lineup) differences(record snapshot.Scanned) []difference {
 	switch record.Damage {
 	case snapshot.FailedChecksum:
-		return []difference{{reason: Checksum, grade: fault, phrase: "fails its checksum"}}
+		return []difference{{reason: Checksum, grade: breakage, phrase: "fails its checksum"}}
 	case snapshot.Undecodable:
-		return []difference{{reason: Checksum, grade: fault, phrase: "cannot be decompressed or split into records"}}
+		return []difference{{reason: Checksum, grade: breakage, phrase: "cannot be decompressed or split into records"}}
 	case snapshot.OverLimit:
 		return []difference{{reason: Size, grade: mild, phrase: "is too large to compare"}}
 	}
 	c := l.compare(record, false)
+	if i := slices.IndexFunc(c.differences, difference.isTombstone); l.trail.repeats(record.Key) && i >= 0 {
+		// That is how change capture follows a delete event.
+		c.differences[i].grade, c.differences[i].phrase = mild, "is null (a tombstone) for the key of the record before it"
+	}
 	var known []difference
 	fresh := slices.DeleteFunc(c.differences, func(d difference) bool {
 		isKnown := l.harmless[d.identity()]
@@ -128,10 +146,10 @@ func (l *lineup) note(d difference, record snapshot.Scanned) {
 	s := l.byID[id]
 	isNamed := at.holds(l.named)
 	if s == nil {
-		if isFull := d.grade == fault && l.faults >= maxSuspects || d.grade != fault && len(l.suspects)-l.faults >= maxSuspects; isFull && !isNamed {
+		if isFull := d.isFault() && l.faults >= maxSuspects || !d.isFault() && len(l.suspects)-l.faults >= maxSuspects; isFull && !isNamed {
 			return
 		}
-		if d.grade == fault {
+		if d.isFault() {
 			l.faults++
 		}
 		d.newName = string([]byte(d.newName[:min(len(d.newName), maxNameBytes)]))
@@ -143,7 +161,7 @@ func (l *lineup) note(d difference, record snapshot.Scanned) {
 	}
 	s.records, s.lastNoted = s.records+1, at.offset
 	s.newest = append(s.newest[max(0, len(s.newest)+1-Newest):], at.behind)
-	if len(s.places) == 0 || isNamed || d.grade == fault && d.reason != IncompatibleSchema && len(s.places) < placesKept {
+	if len(s.places) == 0 || isNamed || d.isFault() && len(s.places) < MaxFew {
 		s.places = append(s.places, at)
 	}
 }

@@ -51,19 +51,24 @@ func (id SchemaID) String() string {
 // Schemas finds schemas by their ID. Package registry implements it.
 type Schemas interface {
 	Lookup(SchemaID) (Schema, error)
+	// Under returns the schemas as the reader of a subject, such as "orders-value", finds them.
+	Under(subject string) Schemas
 }
 
 // The failures of a look-up that callers tell apart.
 var (
 	ErrUnknownSchema = errors.New("the Schema Registry does not know it")
 	ErrNoRegistry    = errors.New("give --schema-registry.url to compare the schemas")
-	errGlue          = errors.New("schemas in AWS Glue are not looked up")
+	// ErrIfEnforced marks a body that only a reader that validates would refuse.
+	ErrIfEnforced = errors.New("a reader that enforces the earlier schema cannot read it")
+	errGlue       = errors.New("schemas in AWS Glue are not looked up")
 )
 
 // Schema is an Avro, Protobuf or JSON schema.
 type Schema interface {
 	// Decode returns a Malformed node if the body does not fit the schema. Otherwise it returns the
-	// body's fields, or Bytes if the format can be read without a schema.
+	// body's fields, or Bytes if the format can be read without a schema. Those have a Fault
+	// if they break a rule that few readers enforce.
 	Decode(body []byte) Node
 	// TypeName names the type of event that the body holds, such as "shop.Order". It is never shown.
 	TypeName(body []byte) string
@@ -82,6 +87,8 @@ type Frame struct {
 	Body   []byte
 	Schema Schema
 	Err    error // why Schema is nil
+	// Breach is the Fault of a body that can be read, though it breaks a rule of its schema.
+	Breach string
 }
 
 // HeaderFrame reads a payload whose schema is named in a header, such as Confluent's __value_schema_id.
@@ -140,7 +147,9 @@ func framed(id SchemaID, body []byte, schemas Schemas) Node {
 		if node.Partial = len(body) > MaxBodyBytes; node.Partial {
 			return node
 		}
-		content = frame.Schema.Decode(content.Data)
+		if content = frame.Schema.Decode(content.Data); content.Kind != Malformed {
+			frame.Breach = content.Fault
+		}
 	}
 	content.Name = BodyField
 	node.Children = append(node.Children, content)

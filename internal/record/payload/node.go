@@ -34,7 +34,8 @@ const (
 	Protobuf
 	Row // a line of columns, as in CSV
 	XML
-	Framed // a schema's ID and a body
+	Framed     // a schema's ID and a body
+	Compressed // by the application, and not as a batch
 	Binary
 	Malformed
 
@@ -46,7 +47,7 @@ var kindNames = [KindCount]string{
 	Bytes: "bytes", Empty: "empty", Numeral: "a number in digits", Text: "text",
 	Fixed2: "a 2-byte number", Fixed4: "a 4-byte number", Fixed8: "an 8-byte number", Fixed16: "a 16-byte ID",
 	Varint: "an integer", Protobuf: "a Protobuf message", Row: "a line of columns", XML: "XML",
-	Framed: "framed with a schema ID", Binary: "binary", Malformed: "malformed",
+	Framed: "framed with a schema ID", Compressed: "compressed", Binary: "binary", Malformed: "malformed",
 }
 
 // String completes the sentence "The field is ...".
@@ -66,7 +67,7 @@ func (k Kind) Format() string {
 
 // HasFields reports whether a node's children are named.
 func (k Kind) HasFields() bool {
-	return k == Object || k == Protobuf || k == Row || k == XML || k == Framed
+	return k == Object || k == Protobuf || k == Row || k == XML || k == Framed || k == Compressed
 }
 
 // Node is a payload, or one field or element of it.
@@ -75,6 +76,8 @@ type Node struct {
 	Kind Kind
 	// Partial is true if a limit has cut the children short. A field that is not among them may still exist.
 	Partial bool
+	// IsMap is true for an Object whose names are data, by the word of its schema.
+	IsMap bool
 	// Data is the content of a String, of Text and of other bytes. It shares the payload's memory.
 	Data     []byte
 	Number   float64 // of a Number, a Numeral or a Varint; 0 or 1 for a Bool

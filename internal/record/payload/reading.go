@@ -25,9 +25,11 @@ type Reading struct {
 	usual Kind
 	json  bool // what opens like JSON is meant to be JSON
 	// small is true for numbers whose first byte is only their sign. Those never spell text.
-	small bool
-	body  bool // the payloads are the bodies of frames
-	row   rowLayout
+	small      bool
+	body       bool // the payloads are the bodies of frames
+	whole      bool // the payloads are whole keys or values, which may be compressed
+	compressed bool // many are, so one that only begins so is broken
+	row        rowLayout
 }
 
 // ChooseReading looks at payloads from one place. schemas may be nil.
@@ -45,6 +47,19 @@ func ChooseReading(payloads [][]byte, schemas Schemas) Reading {
 		}
 		r.chooseUsual(others)
 	}
+	return r
+}
+
+// ChooseWholeReading is ChooseReading for whole keys or values. Only those are decompressed, so that no payload unpacks without end.
+func ChooseWholeReading(payloads [][]byte, schemas Schemas) Reading {
+	var r Reading
+	if isCompressed := func(data []byte) bool { return codecOf(data) != nil }; share(payloads, isCompressed) > 0.2 {
+		r = ChooseReading(slices.DeleteFunc(slices.Clone(payloads), isCompressed), schemas)
+		r.compressed = true
+	} else {
+		r = ChooseReading(payloads, schemas)
+	}
+	r.whole = true
 	return r
 }
 
@@ -107,7 +122,10 @@ func (r *Reading) chooseRowLayout(lines [][]byte) {
 		for _, example := range [][]byte{lines[0], lines[len(lines)/2]} {
 			columns := len(splitRow(example, delimiter))
 			if columns >= minColumns && columns <= maxColumns && nearlyAll(lines, func(line []byte) bool { return len(splitRow(line, delimiter)) == columns }) {
-				r.usual, r.row = Row, rowLayout{delimiter, columns}
+				endsInProse := share(lines, func(line []byte) bool {
+					return bytes.ContainsRune(bytes.TrimSpace(line[bytes.LastIndexByte(line, byte(delimiter))+1:]), ' ')
+				}) > 0.2
+				r.usual, r.row = Row, rowLayout{delimiter, columns, endsInProse}
 				return
 			}
 		}
@@ -148,6 +166,11 @@ func nearlyAll(payloads [][]byte, is func([]byte) bool) bool { return share(payl
 
 // Decode reads one payload.
 func (r Reading) Decode(data []byte) Node {
+	if c := codecOf(data); c != nil && r.whole {
+		if node := c.unpack(data); node.Kind != Malformed || r.compressed {
+			return node
+		}
+	}
 	switch {
 	case data == nil:
 		return Node{Kind: Null}

@@ -38,6 +38,8 @@ func parseText(data []byte) Node {
 type rowLayout struct {
 	delimiter rune
 	columns   int
+	// endsInProse is true if the last column is free text, as in a log, which may hold the delimiter.
+	endsInProse bool
 }
 
 // splitRow returns nil for anything but one well-quoted line.
@@ -59,7 +61,7 @@ func (l rowLayout) parse(data []byte) Node {
 		return Node{Kind: Row, Partial: true}
 	}
 	cells := splitRow(data, l.delimiter)
-	if len(cells) != l.columns {
+	if len(cells) < l.columns || len(cells) > l.columns && !l.endsInProse {
 		return Broken(fmt.Sprintf("is not one line of %d columns", l.columns))
 	}
 	node := Node{Kind: Row}

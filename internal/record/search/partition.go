@@ -38,9 +38,10 @@ type Partition struct {
 	schemas  payload.Schemas
 	lookBack int64
 	// mayWiden is true until the first waiting record, unless the earlier records are too large to want more.
-	mayWiden bool
-	next     int64
-	bytes    int
+	mayWiden  bool
+	next      int64
+	bytes     int
+	compacted bool
 }
 
 // NewPartition starts a search. schemas may be nil.
@@ -77,7 +78,8 @@ func (p *Partition) Step(ctx context.Context, scan ScanOnce, log snapshot.Log) s
 	if p.Named != nil {
 		p.Name(*p.Named)
 	}
-	end := scan(ctx, snapshot.Fetch{Topic: p.at.Topic, Partition: p.at.Partition, From: from, Until: log.Stable}, func(record snapshot.Scanned) bool {
+	fetch := snapshot.Fetch{Topic: p.at.Topic, Partition: p.at.Partition, From: from, Until: log.Stable, AskCompacted: !p.compacted}
+	end := scan(ctx, fetch, func(record snapshot.Scanned) bool {
 		if record.LastOffset < p.at.Offset {
 			p.Learn(record)
 			p.mayWiden = p.mayWiden && p.HasRoomToLearn()
@@ -99,6 +101,9 @@ func (p *Partition) Step(ctx context.Context, scan ScanOnce, log snapshot.Log) s
 		if p.at.Offset-affordable > p.next {
 			p.next, p.mayWiden = p.at.Offset-affordable, false
 		}
+	}
+	if p.compacted = p.compacted || end.Compacted; p.compacted {
+		p.SetCompacted()
 	}
 	return end
 }

@@ -48,7 +48,7 @@ type job struct {
 	partition *Partition // nil unless the search is open
 	busy      bool
 	finished  bool // it has reached the log's end once
-	settled   bool // it has nothing more to gain from later records
+	settled   bool // it has compared as much as it ever will
 	failedNow bool // it has failed since the last poll
 	lastStep  int
 }
@@ -201,9 +201,13 @@ func (s *Searcher) finishStep(j *job, result culprit.Result, cost snapshot.ScanE
 	if result.Waiting < j.result.Waiting {
 		result.Culprits, result.Progress = j.result.Culprits, j.result.Progress // it has begun again, and has not caught up
 	}
+	// A search goes on after a strong culprit, to count the records like it. What comes later does not acquit that one.
+	if j.finished && j.result.Best().IsStrong() && !result.Best().IsStrong() {
+		result.Culprits = j.result.Culprits
+	}
 	j.busy, j.failedNow = false, result.Problem != nil
 	if result.State == culprit.Done {
-		j.finished, j.settled = true, j.partition.AtLimit() || result.Best().IsStrong()
+		j.finished, j.settled = true, j.partition.AtLimit()
 	}
 	switch {
 	case j.finished:

@@ -15,6 +15,7 @@ import (
 // broker serves orders in every partition. One answer holds up to 2 MiB, or perFetch records.
 type broker struct {
 	bad      int64 // the offset of a record that is not JSON
+	lastBad  int64 // if it is set, none is up to here
 	every    int64 // only every so many offsets hold a record
 	padding  int
 	perFetch int
@@ -35,7 +36,7 @@ func (b *broker) scan(ctx context.Context, f snapshot.Fetch, visit func(snapshot
 			continue
 		}
 		value := fmt.Appendf(nil, `{"id": %d, "pad": "%s"}`, 1000+end.Next, padding)
-		if end.Next == b.bad {
+		if end.Next >= b.bad && end.Next <= max(b.bad, b.lastBad) {
 			value = []byte("oops")
 		}
 		records, end.Bytes = records+1, end.Bytes+len(value)
@@ -76,7 +77,7 @@ func TestEachOffsetIsSearchedOnce(t *testing.T) {
 		if first := poll(request(0, 2000, 22_000), request(0, 2000, 22_000)); first[0].State != culprit.Queued || b.fetches != 5 {
 			t.Errorf("two groups at one offset got %+v and cost %d fetches, want 5", first, b.fetches)
 		}
-		got := poll(request(0, 2000, 30_000))[0]
+		got := poll(request(0, 2000, 22_000))[0]
 		if want := (culprit.Progress{Earlier: 1000, Waiting: 20_000, Next: 22_000}); got.State != culprit.Done || got.Progress != want || got.Best().Behind != 15_000 || b.fetches != 0 {
 			t.Errorf("got %+v after %d more fetches", got, b.fetches)
 		}
@@ -91,6 +92,25 @@ func TestASearchGoesOnWhenRecordsArrive(t *testing.T) {
 		}
 		if later := poll(request(0, 0, 4))[0]; !later.Best().IsStrong() || later.Best().Offset != 0 {
 			t.Errorf("with three more: %+v", later)
+		}
+	})
+}
+
+func TestAFewBadRecordsGrowIntoARelease(t *testing.T) {
+	withSearcher(t, &broker{bad: 2000, lastBad: 2499}, func(t *testing.T, poll func(...culprit.Request) []culprit.Result) {
+		best := func(end int64) *culprit.Evidence {
+			poll(request(0, 2000, end))
+			return poll(request(0, 2000, end))[0].Best()
+		}
+		few, release, rolledBack := best(2003), best(2500), best(2600)
+		if few.IsRelease() || few.Records != 3 || few.LastOffset != 2002 {
+			t.Errorf("after three: %+v", few)
+		}
+		if !release.IsRelease() || release.Records != 500 || release.NewestShare != 1 || release.LastOffset != 2000 || release.Detail != few.Detail {
+			t.Errorf("after 500: %+v", release)
+		}
+		if !rolledBack.IsStrong() || rolledBack.Records != 500 || rolledBack.NewestShare != 0 {
+			t.Errorf("after 100 good ones: %+v", rolledBack)
 		}
 	})
 }

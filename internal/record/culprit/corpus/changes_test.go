@@ -48,9 +48,10 @@ var (
 	errorPage = replaceValue("error page", func(*stream, []byte) []byte {
 		return []byte("upstream connect error or disconnect/reset before headers")
 	})
-	rawJSON   = replaceValue("raw JSON", func(*stream, []byte) []byte { return []byte(`{"id": 7, "test": true}`) })
-	javaBytes = replaceValue("Java serialization", func(*stream, []byte) []byte { return []byte("\xac\xed\x00\x05sr\x00\x0ecom.acme.Order\x8f\x01") })
-	tombstone = change{"first tombstone", func(s *stream, at int) bool {
+	rawJSON      = replaceValue("raw JSON", func(*stream, []byte) []byte { return []byte(`{"id": 7, "test": true}`) })
+	javaBytes    = replaceValue("Java serialization", func(*stream, []byte) []byte { return []byte("\xac\xed\x00\x05sr\x00\x0ecom.acme.Order\x8f\x01") })
+	encodedTwice = replaceValue("encoded twice", func(_ *stream, old []byte) []byte { return encode(string(old)) })
+	tombstone    = change{"first tombstone", func(s *stream, at int) bool {
 		if slices.ContainsFunc(s.records, func(r snapshot.Scanned) bool { return r.Value == nil }) {
 			return false
 		}
@@ -229,12 +230,14 @@ var (
 	}}
 )
 
+var brokenJSON = []change{truncated, errorPage, javaBytes, encodedTwice, retyped, retyped, renamed, renamed}
+
 // withJSONChanges completes a source whose values are JSON objects.
 func withJSONChanges(src source) source {
 	if src.faults == nil {
-		src.faults = []change{truncated, errorPage, javaBytes, tombstone, retyped, retyped, dropped, dropped, renamed, renamed}
+		src.faults = brokenJSON
 	}
-	src.oddities = append([]change{firstNull, negative, newEnumValue, newFieldOnce}, envelopeChanges...)
+	src.oddities = append([]change{dropped, tombstone, firstNull, negative, newEnumValue, newFieldOnce}, envelopeChanges...)
 	src.harmless = append([]change{firstNull, newEnumValue, emoji, newFieldOnce, rollout, largeRecord, rareEvent, rareEvent}, envelopeChanges...)
 	return src
 }

@@ -111,7 +111,7 @@ func evolving(name string, write writer, faults ...change) source {
 			return true
 		}}
 	}
-	src := plain(name, func(r *rand.Rand) []byte { return write(r, 0) }, append(faults, rawJSON, tombstone, version("schema breaks", 2))...)
+	src := plain(name, func(r *rand.Rand) []byte { return write(r, 0) }, append(faults, rawJSON, version("schema breaks", 2))...)
 	src.harmless = append(src.harmless, version("compatible schema", 1), version("compatible schema", 1))
 	return src
 }
@@ -120,7 +120,7 @@ func plain(name string, value func(*rand.Rand) []byte, faults ...change) source 
 	draw := each(func(r *rand.Rand, _ float64) snapshot.Record {
 		return snapshot.Record{Key: binary.BigEndian.AppendUint64(nil, r.Uint64()), Value: value(r)}
 	})
-	return source{name: name, draw: draw, faults: faults, oddities: envelopeChanges, harmless: slices.Clone(envelopeChanges)}
+	return source{name: name, draw: draw, faults: faults, oddities: append([]change{tombstone}, envelopeChanges...), harmless: slices.Clone(envelopeChanges)}
 }
 
 // withRegistry returns a function that gives a source the registry of the schemas above.
@@ -155,16 +155,16 @@ func encodedSources(t *testing.T) []source {
 		registered(evolving("JSON Schema", prefixed(jsonID, jsonWriter), truncated, unknown)),
 		evolving("Protobuf", protobufWriter, cut, errorPage),
 		evolving("JSON in AWS Glue", func(r *rand.Rand, version int) []byte { return slices.Concat(glueFrame, jsonWriter(r, version)) }, cut),
-		plain("Avro, no registry", func(r *rand.Rand) []byte { return prefixed(avroID, writeAvro)(r, r.IntN(2)) }, rawJSON, errorPage, tombstone),
+		plain("Avro, no registry", func(r *rand.Rand) []byte { return prefixed(avroID, writeAvro)(r, r.IntN(2)) }, rawJSON, errorPage),
 		plain("printable Protobuf", func(r *rand.Rand) []byte {
 			return slices.Concat(lengthField(1, []byte(uuid(r))), varintField(4, 1+r.IntN(125)))
-		}, rawJSON, javaBytes, tombstone),
-		plain("4-byte numbers", func(r *rand.Rand) []byte { return binary.BigEndian.AppendUint32(nil, r.Uint32()) }, rawJSON, errorPage, tombstone),
+		}, rawJSON, javaBytes),
+		plain("4-byte numbers", func(r *rand.Rand) []byte { return binary.BigEndian.AppendUint32(nil, r.Uint32()) }, rawJSON, errorPage),
 		plain("8-byte times", func(r *rand.Rand) []byte { return binary.BigEndian.AppendUint64(nil, 1_700_000_000_000+r.Uint64N(1e8)) }, rawJSON, errorPage, cut),
 		plain("numbers in digits", func(r *rand.Rand) []byte { return fmt.Appendf(nil, "%.2f", price(r)) }, rawJSON, errorPage, javaBytes),
 		plain("log lines", func(r *rand.Rand) []byte {
 			return fmt.Appendf(nil, "[%s] %s %s", pick(r, "INFO", "INFO", "WARN"), instant(r), pick(r, "started", "took 12 ms, 3 rows", "user Zoë left; bye"))
-		}, javaBytes, tombstone),
+		}, javaBytes),
 		plain("XML", func(r *rand.Rand) []byte {
 			return fmt.Appendf(nil, `<order id="%s"><amount>%.2f</amount>%s</order>`, uuid(r), price(r), pick(r, "", "<note>ring twice</note>"))
 		}, truncated, rawJSON, errorPage),
@@ -173,6 +173,6 @@ func encodedSources(t *testing.T) []source {
 				data = binary.BigEndian.AppendUint64(data, r.Uint64())
 			}
 			return data
-		}, rawJSON, errorPage, tombstone),
+		}, rawJSON, errorPage),
 	}
 }

@@ -57,7 +57,7 @@ func trade(r *rand.Rand, progress float64) object {
 
 func heldOutInventedSources(t *testing.T) []source {
 	registered, writeAvro := withRegistry(t), avroWriter()
-	inHeader := plain("Avro, ID in a header", nil, truncated, rawJSON, tombstone)
+	inHeader := plain("Avro, ID in a header", nil, truncated, rawJSON)
 	inHeader.harmless = []change{newCodec, newHeader, noKey}
 	inHeader.draw = each(func(r *rand.Rand, _ float64) snapshot.Record {
 		return snapshot.Record{Value: writeAvro(r, 0), Headers: []snapshot.Header{{Name: "__value_schema_id", Value: confluentFrame(avroID)}}}
@@ -75,8 +75,8 @@ func heldOutInventedSources(t *testing.T) []source {
 		evolving("Protobuf, no registry", prefixed(protobufID, indexed(protobufWriter)), cut, errorPage),
 		plain("Protobuf, two types", func(r *rand.Rand) []byte {
 			return slices.Concat(lengthField(1, []byte(uuid(r))), pick(r, lengthField(2, protobufWriter(r, 0)), lengthField(3, lengthField(1, []byte("gone")))))
-		}, cut, rawJSON, errorPage, tombstone),
-		plain("Avro in AWS Glue", func(r *rand.Rand) []byte { return slices.Concat(glueFrame, writeAvro(r, 0)) }, rawJSON, errorPage, tombstone),
+		}, cut, rawJSON, errorPage),
+		plain("Avro in AWS Glue", func(r *rand.Rand) []byte { return slices.Concat(glueFrame, writeAvro(r, 0)) }, rawJSON, errorPage),
 		plain("doubles", func(r *rand.Rand) []byte { return binary.BigEndian.AppendUint64(nil, math.Float64bits(price(r))) }, rawJSON, errorPage, cut),
 		plain("columns with bars", func(r *rand.Rand) []byte {
 			return fmt.Appendf(nil, "%s|%.2f|%s|%d", uuid(r), price(r), pick(r, "", "gift", "fragile, urgent"), r.IntN(9))

@@ -185,7 +185,7 @@ func inventedSources() []source {
 			}
 			return document
 		})},
-		{name: "tolerated junk", faults: []change{retyped, dropped, renamed}, draw: each(func(r *rand.Rand, _ float64) snapshot.Record {
+		{name: "tolerated junk", faults: []change{retyped, renamed}, draw: each(func(r *rand.Rand, _ float64) snapshot.Record {
 			value := encode(order(r, 0))
 			if r.IntN(25) == 0 {
 				value = pick(r, []byte("ping"), []byte("heartbeat from node 3"), value[:20], []byte{})

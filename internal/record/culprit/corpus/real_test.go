@@ -84,7 +84,7 @@ func realJSON(name string, documents []json.RawMessage) source {
 	for _, document := range documents {
 		records = append(records, snapshot.Record{Value: encode(document)})
 	}
-	return withJSONChanges(source{name: name, real: true, draw: replaying(records)})
+	return withJSONChanges(source{name: name, real: true, inOrder: records, draw: replaying(records)})
 }
 
 func realCSV(name string, file []byte) source {
@@ -94,7 +94,7 @@ func realCSV(name string, file []byte) source {
 	}
 	halved := replaceValue("columns cut off", func(_ *stream, old []byte) []byte { return old[:bytes.LastIndexByte(old[:len(old)/2], ',')+1] })
 	return source{
-		name: name, real: true, draw: replaying(records),
+		name: name, real: true, inOrder: records, draw: replaying(records),
 		faults: []change{halved, errorPage, rawJSON, javaBytes}, oddities: envelopeChanges, harmless: envelopeChanges,
 	}
 }
@@ -109,7 +109,7 @@ func webhooks(t *testing.T) source {
 			records = append(records, snapshot.Record{Value: encode(example), Headers: []snapshot.Header{{Name: typeHeader, Value: []byte(event.Name)}}})
 		}
 	}
-	return withJSONChanges(source{name: "GitHub webhooks", real: true, draw: replaying(records)})
+	return withJSONChanges(source{name: "GitHub webhooks", real: true, inOrder: records, draw: replaying(records)})
 }
 
 func list(t *testing.T, file string) []json.RawMessage { return readJSON[[]json.RawMessage](t, file) }
@@ -134,11 +134,15 @@ func vegaCSV(t *testing.T, name string) source {
 	return realCSV(name, readData(t, "vega-datasets/data/"+name+".csv"))
 }
 
+func earthquakes(t *testing.T) []json.RawMessage {
+	return readJSON[struct{ Features []json.RawMessage }](t, "vega-datasets/data/earthquakes.json").Features
+}
+
 func realSources(t *testing.T) []source {
 	return []source{
 		vega(t, "movies"), vega(t, "cars"), vega(t, "jobs"), vega(t, "countries"),
 		vega(t, "football"), vega(t, "flights-5k"), vega(t, "penguins"), vega(t, "unemployment-across-industries"),
-		realJSON("earthquakes", readJSON[struct{ Features []json.RawMessage }](t, "vega-datasets/data/earthquakes.json").Features),
+		realJSON("earthquakes", earthquakes(t)),
 		vegaCSV(t, "airports"),
 		vegaCSV(t, "birdstrikes"),
 		webhooks(t),

@@ -15,7 +15,9 @@ type source struct {
 	name string
 	real bool
 	// draw returns up to n healthy records.
-	draw    func(r *rand.Rand, n int) []snapshot.Record
+	draw func(r *rand.Rand, n int) []snapshot.Record
+	// inOrder is all the records of a real source.
+	inOrder []snapshot.Record
 	schemas payload.Schemas
 	// kindOf names a record's type of event. It is nil if the topic has one type.
 	kindOf func(snapshot.Record) string
@@ -42,7 +44,11 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 func (src *source) newStream(r *rand.Rand) *stream {
 	earlier, waiting := pick(r, 1000, 1000, 1000, 1000, 1000, 1000, 300, 100, 30, 0), pick(r, 20, 100, 400, 400, 1000, 3000)
 	records := src.draw(r, earlier+waiting)
-	s := &stream{source: src, Rand: r, commit: min(earlier, max(len(records)-waiting, len(records)*2/3))}
+	return src.streamOf(r, records, min(earlier, max(len(records)-waiting, len(records)*2/3)))
+}
+
+func (src *source) streamOf(r *rand.Rand, records []snapshot.Record, commit int) *stream {
+	s := &stream{source: src, Rand: r, commit: commit}
 	for i, record := range records {
 		record.Offset, record.Time = int64(i), time.Unix(1_700_000_000+int64(i), 0)
 		s.records = append(s.records, snapshot.Scanned{Record: record, LastOffset: record.Offset})
