@@ -122,7 +122,7 @@ groups:
     annotations:
       summary: A large share of a Kafka topic's records become dead letters.
       description: Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} receives {{ humanizePercentage $value }} of the traffic of the topics that feed it.
-      command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=''kafka''}[2h])" $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} explain {{ $f.flags }}{{ else }}poisonwatch explain --kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}{{ end }} --topic=''{{ reReplaceAll `''` `''\''''` $labels.topic }}'''
+      command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=''kafka''}[2h])" $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} explain {{ $f.flags }} --topic=''{{ reReplaceAll `''` `''\''''` $labels.topic }}''{{ end }}'
       finding_url: http://localhost:10073/findings/KafkaDeadLetterShareHigh?broker_cluster={{ urlquery $labels.broker_cluster }}&topic={{ urlquery $labels.topic }}
       runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
   # The size of a lag says little, but a lowest lag that keeps rising means missing capacity.
@@ -152,7 +152,7 @@ groups:
     annotations:
       summary: A Kafka consumer group falls further and further behind.
       description: 'Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }} more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.'
-      command: '{{ $tool := "consumer" }}{{ with printf "poisonwatch_kafka_group_info{broker_cluster=%q,consumergroup=%q}" $labels.broker_cluster $labels.consumergroup | query }} {{- $type := first . | label "type" }}{{ if eq $type "streams" "share" }}{{ $tool = $type }}{{ end }}{{ end -}} kafka-{{ $tool }}-groups.sh --bootstrap-server {{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }} --describe --group=''{{ reReplaceAll `''` `''\''''` $labels.consumergroup }}'''
+      command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=''kafka''}[2h])" $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} explain {{ $f.flags }} --group=''{{ reReplaceAll `''` `''\''''` $labels.consumergroup }}'' --topic=''{{ reReplaceAll `''` `''\''''` $labels.topic }}''{{ end }}'
       finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster={{ urlquery $labels.broker_cluster }}&consumergroup={{ urlquery $labels.consumergroup }}&topic={{ urlquery $labels.topic }}
       runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
   # A consumer that crawls never stalls, and its lag in records may be small.

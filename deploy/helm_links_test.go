@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"text/template"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
@@ -25,7 +24,7 @@ func TestChartRefusesWhatItWouldIgnore(t *testing.T) {
 	}
 }
 
-// The test stands in for kubectl and the pod: it runs what follows "--", with the rendered configuration.
+// An alert's command is the exporter's own. The test stands in for kubectl and the pod: it runs what follows "--".
 func TestChartCommandReachesANamedCluster(t *testing.T) {
 	t.Parallel()
 	kafka, err := lab.StartKafka()
@@ -36,29 +35,21 @@ func TestChartCommandReachesANamedCluster(t *testing.T) {
 	if _, err := kafka.StagePoison("billing", "orders"); err != nil {
 		t.Fatal(err)
 	}
-	values := write(t, "values.yaml", "prometheusRule: {enabled: true}\n"+
-		"extraArgs: [--kafka.broker, '"+kafka.Addr()+"', --kafka.name=it's ours, --rabbitmq.password=hunter2, --log.level=debug]")
-	objects := render(t, "--namespace=watch", "--values="+values)
-	var rules ruleFile
-	decode(t, objects["PrometheusRule/poisonwatch"].spec(t), &rules)
-
-	var command strings.Builder
-	for _, rule := range rules.Groups[0].Rules {
-		if rule.Alert != "KafkaPartitionStalled" {
-			continue
-		}
-		functions := template.FuncMap{"reReplaceAll": func(old, with, text string) string { return strings.ReplaceAll(text, old, with) }}
-		parsed := template.Must(template.New("").Funcs(functions).Parse("{{ $labels := . }}" + rule.Annotations["command"]))
-		if err := parsed.Execute(&command, map[string]string{"broker_cluster": "it's ours", "consumergroup": "billing", "topic": "orders", "partition": "0"}); err != nil {
-			t.Fatal(err)
-		}
+	const prefix = "kubectl --namespace watch exec deploy/poisonwatch -- poisonwatch"
+	objects, program := render(t, "--namespace=watch"), lab.BuildExporter(t)
+	if out := run(t, lab.Need(t, "helm"), "template", "poisonwatch", chart, "--namespace=watch"); !strings.Contains(out, "--web.command-prefix="+prefix) {
+		t.Fatalf("the exporter is not told how its commands start:\n%s", out)
 	}
-	arguments, inPod := strings.CutPrefix(command.String(), "kubectl --namespace watch exec deploy/poisonwatch -- poisonwatch ")
-	if !inPod || strings.Contains(arguments, "hunter2") {
-		t.Fatalf("the command is %s", &command)
-	}
-	arguments = strings.Replace(arguments, "--config.file=/etc/poisonwatch/config/poisonwatch.yml", configFlag(t, objects), 1)
-	if out := run(t, lab.Need(t, "sh"), "-c", lab.BuildExporter(t)+" "+arguments); !strings.Contains(out, "billing") {
-		t.Errorf("%s printed:\n%s", &command, out)
+	exporter := lab.StartProgram(t, program, configFlag(t, objects), "--web.listen-address=127.0.0.1:0", "--web.command-prefix="+prefix,
+		"--kafka.broker", kafka.Addr(), "--kafka.name=it's ours", "--rabbitmq.password=hunter2", "--poll.interval=1s", "--kafka.stall-after=1s")
+	var texts lab.Metrics
+	lab.Await(t, "a finding's text", func() bool {
+		all, _ := lab.Scrape(t.Context(), "http://"+exporter.Addr+"/metrics")
+		texts = all.Select("poisonwatch_finding_info", "program", prefix)
+		return len(texts) > 0
+	})
+	arguments := string(texts[0].Metric["arguments"])
+	if out := run(t, lab.Need(t, "sh"), "-c", program+" "+arguments); !strings.Contains(out, "billing") || strings.Contains(arguments, "hunter2") {
+		t.Errorf("%s printed:\n%s", arguments, out)
 	}
 }

@@ -22,9 +22,3 @@ annotations:
   description: >-
     Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }}
     more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.
-  command: >-
-    {{ $tool := "consumer" }}{{ with printf "poisonwatch_kafka_group_info{broker_cluster=%q,consumergroup=%q}" $labels.broker_cluster $labels.consumergroup | query }}
-    {{- $type := first . | label "type" }}{{ if eq $type "streams" "share" }}{{ $tool = $type }}{{ end }}{{ end -}}
-    kafka-{{ $tool }}-groups.sh
-    --bootstrap-server {{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}
-    --describe --group='{{ reReplaceAll `'` `'\''` $labels.consumergroup }}'

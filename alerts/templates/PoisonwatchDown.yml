@@ -24,6 +24,6 @@ annotations:
     {{ end -}}
     Read the exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
   command: >-
-    {{ with printf "(last_over_time(poisonwatch_source_info{job=%q}[1d]) or on (broker_cluster) last_over_time(poisonwatch_source_up{job=%[1]q}[1d])) unless on (broker_cluster) (poisonwatch_source_up and on (job, instance) up == 1)" $labels.job | query | sortByLabel "broker_cluster" }}
-    {{- $labels := (first .).Labels }}<< program >> check {{ with $labels.flags }}{{ . }}{{ else }}<< clusterFlags >>{{ end }}
+    {{ with printf "last_over_time(poisonwatch_source_info{job=%q}[1d]) unless on (broker_cluster) (poisonwatch_source_up and on (job, instance) up == 1)" $labels.job | query | sortByLabel "broker_cluster" -}}
+    << program >> check {{ first . | label "flags" }}
     {{- else }}<< program >> check --config.file=FILE{{ end }}

@@ -16,6 +16,7 @@ tests:
   - name: the text gives the growth
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{broker_cluster="kafka:9092", system="kafka", program="poisonwatch", flags="--kafka.broker=kafka:9092"}', values: 1x70}
       - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="billing", topic="orders"}', values: 0+200x70}
     alert_rule_test:
       - eval_time: 1h
@@ -27,27 +28,8 @@ tests:
               description: >-
                 Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
                 in the last 15 minutes.
-              command: kafka-consumer-groups.sh --bootstrap-server kafka:9092 --describe --group='billing'
+              command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders'
               finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders
-              runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
-
-  - name: a group on the Streams protocol gets the tool that can describe it
-    interval: 1m
-    input_series:
-      - {series: 'poisonwatch_kafka_topic_lag_records{broker_cluster="kafka:9092", instance="a", consumergroup="shop-streams", topic="orders"}', values: 0+200x70}
-      - {series: 'poisonwatch_kafka_group_info{broker_cluster="kafka:9092", instance="a", consumergroup="shop-streams", type="streams"}', values: 1x70}
-    alert_rule_test:
-      - eval_time: 1h
-        alertname: KafkaConsumerFallingBehind
-        exp_alerts:
-          - exp_labels: {broker_cluster: "kafka:9092", consumergroup: shop-streams, topic: orders, severity: warning}
-            exp_annotations:
-              summary: A Kafka consumer group falls further and further behind.
-              description: >-
-                Group "shop-streams" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
-                in the last 15 minutes.
-              command: kafka-streams-groups.sh --bootstrap-server kafka:9092 --describe --group='shop-streams'
-              finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster=kafka%3A9092&consumergroup=shop-streams&topic=orders
               runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind
 
   - name: a burst that drains is not falling behind
@@ -95,6 +77,7 @@ tests:
   - name: a tenth of the traffic dies, as seen by two exporters
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{broker_cluster="kafka:9092", system="kafka", program="poisonwatch", flags="--kafka.broker=kafka:9092"}', values: 1x70}
       - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="a", topic="orders.DLT"}', values: 0x5 12+12x40}
       - {series: 'poisonwatch_kafka_dead_letters_total{broker_cluster="kafka:9092", instance="b", topic="orders.DLT"}', values: 0x5 12+12x40}
       - {series: 'poisonwatch_kafka_dead_letter_source_info{broker_cluster="kafka:9092", instance="a", topic="orders.DLT", source_topic="orders"}', values: 1x40}

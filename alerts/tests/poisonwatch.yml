@@ -24,6 +24,7 @@ tests:
   - name: a target of any job stops answering, beside targets of other kinds
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{program="poisonwatch", flags="--kafka.broker=kafka:9092", job="pods", instance="a", broker_cluster="kafka:9092", system="kafka", team="pay"}', values: 1x4 stale _x19 1x5}
       - {series: 'up{job="pods", instance="a", team="pay"}', values: 1x4 0x19 1x5}
       - {series: 'poisonwatch_source_up{job="pods", instance="a", broker_cluster="kafka:9092", system="kafka", team="pay"}', values: 1x4 stale _x19 1x5}
       - {series: 'up{job="pods", instance="web", team="pay"}', values: 1x30}
@@ -46,6 +47,7 @@ tests:
   - name: one exporter of a job is down, and the other watches another cluster
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{program="poisonwatch", flags="--kafka.broker=kafka:9092", job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 1x4 stale}
       - {series: 'up{job="x", instance="a"}', values: 1x4 0x10}
       - {series: 'poisonwatch_source_up{job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 1x4 stale}
       - {series: 'up{job="x", instance="b"}', values: 1x15}
@@ -68,6 +70,7 @@ tests:
   - name: the target vanishes
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{program="poisonwatch", flags="--rabbitmq.url=http://rabbit:15672", job="x", instance="a", broker_cluster="rabbit:15672", system="rabbitmq"}', values: 1x4 stale}
       - {series: 'up{job="x", instance="a"}', values: 1x4 stale}
       - {series: 'poisonwatch_source_up{job="x", instance="a", broker_cluster="rabbit:15672", system="rabbitmq"}', values: 1x4 stale}
     alert_rule_test:
@@ -121,6 +124,7 @@ tests:
   - name: a cluster is down, and is not also incomplete
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{program="poisonwatch", flags="--kafka.broker=kafka:9092", job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 1x4 0x24 1x5}
       - {series: 'poisonwatch_source_up{job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 1x4 0x24 1x5}
       - {series: 'poisonwatch_source_complete{job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 1x4 0x24 1x5}
       - {series: 'poisonwatch_source_last_success_timestamp_seconds{job="x", instance="a", broker_cluster="kafka:9092", system="kafka"}', values: 0+60x4 240x24 1800+60x5}
@@ -177,6 +181,7 @@ tests:
   - name: part of a cluster stays unread for 15 minutes
     interval: 1m
     input_series:
+      - {series: 'poisonwatch_source_info{program="poisonwatch", flags="--rabbitmq.url=https://mq.example.com:443", job="x", instance="a", broker_cluster="mq.example.com:443", system="rabbitmq"}', values: 1x20}
       - {series: 'poisonwatch_source_up{job="x", instance="a", broker_cluster="mq.example.com:443", system="rabbitmq"}', values: 1x20}
       - {series: 'poisonwatch_source_complete{job="x", instance="a", broker_cluster="mq.example.com:443", system="rabbitmq"}', values: 0x20}
     alert_rule_test:

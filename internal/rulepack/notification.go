@@ -12,7 +12,6 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
 // This file writes the labels and annotations that every alert has. Most are templates for Prometheus to fill in.
@@ -130,7 +129,7 @@ func (r renderer) findingURL() string {
 
 func (r renderer) program() string { return literal(cmp.Or(r.Links.CommandPrefix, "poisonwatch")) }
 
-// clusterCommand is the next command for an alert without a finding. It has the exporter's own flags, if one has been scraped.
+// clusterCommand is the next command for an alert without a finding. It has the exporter's own flags.
 func (r renderer) clusterCommand() string {
 	verb, system, subject := " check ", "%q", ""
 	arguments := "$labels.job $labels.broker_cluster"
@@ -143,34 +142,5 @@ func (r renderer) clusterCommand() string {
 		subject += " --" + strings.TrimPrefix(label, "consumer") + "='{{ reReplaceAll `'` `'\\''` $labels." + label + " }}'"
 	}
 	return `{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=` + system + `}[2h])" ` + arguments + ` | query }}{{ $f := (first .).Labels }}` +
-		r.exportersProgram() + verb + `{{ $f.flags }}{{ else }}` + r.program() + verb + r.clusterFlags() + `{{ end }}` + subject
-}
-
-// A cluster that the user has not named is labelled with its address, which is then all that a command needs.
-const (
-	labelIsAddress = "{{ if match `^[\\w.-]+:\\d+$` $labels.broker_cluster }}"
-	kafkaFlags     = "--kafka.broker=" + labelIsAddress + "{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}"
-	rabbitMQFlags  = "--rabbitmq.url=" + labelIsAddress +
-		"http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }}"
-)
-
-// clusterFlags are the flags that reach the alert's cluster.
-func (r renderer) clusterFlags() string {
-	if r.system != aboutExporter {
-		return r.flagsOf(r.system)
-	}
-	return `{{ if eq $labels.system "kafka" }}` + r.flagsOf("kafka") + "{{ else }}" + r.flagsOf("rabbitmq") + "{{ end }}"
-}
-
-func (r renderer) flagsOf(system string) string {
-	flags := kafkaFlags
-	if system == "rabbitmq" {
-		flags = rabbitMQFlags
-	}
-	for _, cluster := range r.Clusters {
-		if cluster.System == system {
-			flags = fmt.Sprintf("{{ if eq $labels.broker_cluster %q }}{{ %q }}{{ else }}%s{{ end }}", cluster.Cluster, phrase.ShellCommand(cluster.Flags), flags)
-		}
-	}
-	return flags
+		r.exportersProgram() + verb + `{{ $f.flags }}` + subject + `{{ end }}`
 }

@@ -20,7 +20,6 @@ func (r renderer) fromTemplate(into *Rule) error {
 		"rulesVersion":    alerts.RulesVersion,
 		"exporterTargets": r.exporterTargets,
 		"program":         r.program,
-		"clusterFlags":    r.clusterFlags,
 	}).ParseFS(alerts.Templates(), file)
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ groups:
     annotations:
       summary: The poisonwatch exporter is down, so no new incident will alert.
       description: Prometheus gets no metrics from a poisonwatch exporter of job {{ printf "%q" $labels.job }}. {{ range printf "count by (broker_cluster) (last_over_time(poisonwatch_source_up{job=%q}[1d]) unless on (broker_cluster) (poisonwatch_source_up and on (job, instance) up == 1))" $labels.job | query | sortByLabel "broker_cluster" -}} Nothing watches {{ label "broker_cluster" . }}. {{ end -}} Read the exporter's log. Meanwhile, poisonwatch check needs neither it nor Prometheus.
-      command: '{{ with printf "(last_over_time(poisonwatch_source_info{job=%q}[1d]) or on (broker_cluster) last_over_time(poisonwatch_source_up{job=%[1]q}[1d])) unless on (broker_cluster) (poisonwatch_source_up and on (job, instance) up == 1)" $labels.job | query | sortByLabel "broker_cluster" }} {{- $labels := (first .).Labels }}poisonwatch check {{ with $labels.flags }}{{ . }}{{ else }}{{ if eq $labels.system "kafka" }}--kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}{{ else }}--rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }}{{ end }}{{ end }} {{- else }}poisonwatch check --config.file=FILE{{ end }}'
+      command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q}[1d]) unless on (broker_cluster) (poisonwatch_source_up and on (job, instance) up == 1)" $labels.job | query | sortByLabel "broker_cluster" -}} poisonwatch check {{ first . | label "flags" }} {{- else }}poisonwatch check --config.file=FILE{{ end }}'
       finding_url: http://localhost:10073/
       runbook_url: http://localhost:10073/runbooks/PoisonwatchDown
   # That is longer than a failover takes.
@@ -51,7 +51,7 @@ groups:
       description: No exporter can read the {{ $labels.system }} cluster {{ $labels.broker_cluster }} {{- with printf "max(max_over_time(poisonwatch_source_last_success_timestamp_seconds{broker_cluster=%q,system=%q}[1d]))" $labels.broker_cluster $labels.system | query }}, last reached at {{ (first . | value | toTime).Format "2006-01-02 15:04 MST" }}{{ end }}. Either it is down, or nothing in it is being watched. poisonwatch check names the cause.
       runbook_url: http://localhost:10073/runbooks/PoisonwatchSourceDown
       <<: &check_cluster
-        command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=%q}[2h])" $labels.job $labels.broker_cluster $labels.system | query }}{{ $f := (first .).Labels }}{{ $f.program }} check {{ $f.flags }}{{ else }}poisonwatch check {{ if eq $labels.system "kafka" }}--kafka.broker={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}{{ $labels.broker_cluster }}{{ else }}ADDRESS{{ end }}{{ else }}--rabbitmq.url={{ if match `^[\w.-]+:\d+$` $labels.broker_cluster }}http{{ if match `:(443|15671)$` $labels.broker_cluster }}s{{ end }}://{{ $labels.broker_cluster }}{{ else }}URL{{ end }}{{ end }}{{ end }}'
+        command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=%q}[2h])" $labels.job $labels.broker_cluster $labels.system | query }}{{ $f := (first .).Labels }}{{ $f.program }} check {{ $f.flags }}{{ end }}'
         finding_url: http://localhost:10073/
   # That is longer than a broker's restart takes.
   - alert: PoisonwatchSourceIncomplete

@@ -25,8 +25,8 @@
 {{- if eq $rule.alert "PoisonwatchDown" }}
 {{- /* A pod that is down runs no command. */}}
 {{- $_ := set ($rule.annotations | default dict) "command" (printf "kubectl --namespace %s logs deploy/%s" $.Release.Namespace (include "poisonwatch.fullname" $)) }}
-{{- else if ($rule.annotations | default dict).command }}
-{{- $_ := set $rule.annotations "command" (include "poisonwatch.alertCommand" (list $ $rule.annotations.command)) }}
+{{- else if eq $rule.alert "PoisonwatchRulesOutdated" }}
+{{- $_ := set ($rule.annotations | default dict) "command" (print (include "poisonwatch.commandPrefix" $) " rules --config.file=/etc/poisonwatch/config/poisonwatch.yml") }}
 {{- end }}
 {{- range $name, $value := $settings.alertLabels }}
 {{- $_ := set $rule "labels" (set ($rule.labels | default dict) $name (toString $value)) }}
