@@ -29,7 +29,8 @@ func explainNamesOneCulpritForAllPartitions(w kafkaWorld) {
 	}))
 
 	bystander := w.succeeds("explain --group="+w.group+" --topic="+w.topic, "--partition=2").
-		says(`\AThe likely culprit is in another partition of the group, at offset 16000 .* partition 1: field`, "15,000 good records", "never has members", "14 bytes of metadata")
+		says(`\AThe likely culprit is in another partition of the group, at offset 16000 .* partition 1: field`, "15,000 records lie before it")
+	bystander = w.pasted(bystander.find(`poisonwatch explain .*--offset=16000`)).says("15,000 good records", "never has members", "14 bytes of metadata")
 	w.pasted(bystander.find(`poisonwatch skip .*`)).says("from 1000 to 16001", "15,?000 look good")
 	preview, err := w.kafka.Shell(w.t.Context(), bystander.find(`kafka-consumer-groups.sh .* --dry-run`))
 	must(w.t, err)

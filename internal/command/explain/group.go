@@ -130,11 +130,17 @@ func (a *GroupAnswer) searchSiblings(ctx context.Context, round *searchRound, sn
 	}
 }
 
-// rank puts strong evidence before weak, and then the record that the consumer meets first.
+// rank puts strong evidence before weak, a broken record before an unusual one, and then the record that the consumer meets first.
 func (a *GroupAnswer) rank() {
 	slices.SortStableFunc(a.Partitions, func(x, y *PartitionAnswer) int {
 		if x.weight() != y.weight() || len(x.culprits) == 0 {
 			return y.weight() - x.weight()
+		}
+		if broken := x.culprits[0].Broken; x.hasStrongCulprit() && broken != y.culprits[0].Broken {
+			if broken {
+				return -1
+			}
+			return 1
 		}
 		return cmp.Compare(uint(x.culprits[0].Behind), uint(y.culprits[0].Behind)) // -1, just before the commit, goes last
 	})

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -38,8 +39,12 @@ func (a *GroupAnswer) writeAdvice(w lineWriter) {
 	case advice == findings.Skip || e == nil && !p.waits():
 	default:
 		w.say("")
-		w.say("%s", words)
-		a.qualify(w, p, e, advice)
+		if advice == findings.ReadLog && e.IsStrong() {
+			w.say("The record at offset %d stands out, but %s lie before it, so the consumer may not have met it. Read the consumer's log.", e.Offset, phrase.Count(e.Behind, "record"))
+		} else {
+			w.say("%s", words)
+		}
+		a.qualify(w, p, e)
 	}
 	a.writeWaysPast(w, e)
 }
@@ -68,25 +73,39 @@ func (a *GroupAnswer) adviseReturnToLog(w lineWriter, p *PartitionAnswer) {
 }
 
 // qualify says what an advice other than a skip rests on, and how to overrule it.
-func (a *GroupAnswer) qualify(w lineWriter, p *PartitionAnswer, e *culprit.Evidence, advice findings.Advice) {
+func (a *GroupAnswer) qualify(w lineWriter, p *PartitionAnswer, e *culprit.Evidence) {
 	switch {
 	case e == nil:
 		w.say("Compared were formats, fields, types, values, keys, headers, timestamps, schemas and batches. A consumer can fail on a record that looks ordinary,")
 		w.say("and it can be slow, stopped or waiting for something else. Take a thread dump if it still runs.")
 		a.offerNaming(w, p, p.firstWaiting)
 		return
-	case advice == findings.RollBack:
-		w.say("The fault is in %s from offset %d on, and in %.0f%% of the newest.", phrase.Count(e.Records, "waiting record"), e.Offset, 100*e.NewestShare)
+	case e.IsStrong() && e.IsRelease():
+		w.say("%s", extent(e))
 		return
+	case len(a.WaysPast) > 0:
+		return
+	case e.StrongAfter != "":
+		w.say("Many consumers cope with a record like the one at offset %d. But if this one keeps crashing, that record is the likely cause.", e.Offset)
 	case !e.IsStrong():
 		w.say("Many consumers cope with a record like the one at offset %d.", e.Offset)
-	case advice == findings.ReadLog:
-		w.say("The record at offset %d stands out, but %s lie before it, so the consumer may not have met it.", e.Offset, phrase.Count(e.Behind, "record"))
 	}
 	if e.Records > 1 {
 		w.say("The same is true of %s.", phrase.Count(e.Records-1, "later record"))
 	}
 	a.offerNaming(w, p, e.Offset)
+}
+
+// extent says how far a release reaches, and whether it goes on.
+func extent(e *culprit.Evidence) string {
+	sentence := fmt.Sprintf("That is true of %s from offset %d on", phrase.Count(e.Records, "waiting record"), e.Offset)
+	if !e.Since.IsZero() {
+		sentence += ", since " + e.Since.Format(time.RFC3339)
+	}
+	if e.NewestShare == 0 {
+		return sentence + ", and of none of the newest. The producer may have been mended already, but those records still wait."
+	}
+	return fmt.Sprintf("%s, and of %.0f%% of the newest.", sentence, 100*e.NewestShare)
 }
 
 func (a *GroupAnswer) offerNaming(w lineWriter, p *PartitionAnswer, offset int64) {
@@ -105,7 +124,11 @@ func (a *GroupAnswer) writeWaysPast(w lineWriter, e *culprit.Evidence) {
 		return
 	}
 	w.say("")
-	w.say("If the group is stuck there, which the status page and poisonwatch check can tell, this is the way past. The commands are dry runs.")
+	if a.notes.NeverHasMembers {
+		w.say("Only if the consumer goes on from its commit, as a plain assign() or a job started without its checkpoint does, is this a way past. The commands are dry runs.")
+	} else {
+		w.say("If the group is stuck there, which the status page and poisonwatch check can tell, this is the way past. The commands are dry runs.")
+	}
 	if e.IsRelease() {
 		w.say("But the same is true of %s. If a producer has changed, mend the consumer rather than skip them all.", phrase.Count(e.Records-1, "other waiting record"))
 	}
@@ -132,9 +155,9 @@ func (w WayPast) cost() string {
 	} else {
 		sentence += ". That includes " + phrase.Count(w.Good, "good record")
 		if w.odd > 0 {
-			sentence += " and " + phrase.Count(w.odd, "other suspect")
+			sentence += " and " + phrase.Count(w.odd, "other bad record")
 		}
-		sentence += " before the bad one, which the consumer may not have processed: replay the good ones from the saved file if it has not."
+		sentence += " before that offset. The consumer may not have processed the good ones: replay them from the saved file if it has not."
 	}
 	if w.Unreadable > 0 {
 		sentence += fmt.Sprintf(" A damaged batch holds %s, which cannot be saved; another replica may have a good copy.", phrase.Count(w.Unreadable, "record"))

@@ -28,7 +28,7 @@ type WayPast struct {
 	Skip  string `json:"skip_command"`
 	Reset string `json:"reset_command,omitempty"`
 
-	odd int64 // the suspects that lie before the bad record
+	odd int64 // the bad records before the last one
 }
 
 // plan finds the way past the record that the user has named, or else past each culprit for which the advice is a skip.
@@ -41,7 +41,8 @@ func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 		bad := q.Offset
 		switch advice, _ := a.advise(p); {
 		case bad != Any:
-		case advice == findings.Skip:
+		// A group without members may be Flink, or a plain assign() that goes on from its commit. The broker shows no difference.
+		case advice == findings.Skip, advice == findings.MendConsumer && !p.culprits[0].Reason.RecordIsValid():
 			bad = max(p.culprits[0].Offset, p.culprits[0].LastOffset)
 		case advice == findings.Restart: // which drops the record, so it may be saved first
 			bad = p.culprits[0].Offset

@@ -56,6 +56,8 @@ func (a *GroupAnswer) headline() string {
 	p, e := a.subject()
 	named := a.question.Offset
 	switch {
+	case e.IsStrong() && e.IsRelease() && named == Any && !e.Reason.RecordIsValid():
+		return fmt.Sprintf("The likely culprit is a producer's release. The first of %s is at %s: %s.", phrase.Count(e.Records, "bad record"), where(e), e.Detail)
 	case e.IsStrong() && p.Sibling:
 		return fmt.Sprintf("The likely culprit is in another partition of the group, at %s: %s.", where(e), e.Detail)
 	case e.IsStrong():
@@ -110,13 +112,18 @@ func (a *GroupAnswer) writePartition(w lineWriter, p *PartitionAnswer) {
 		writeRows(w, p.rows, a.question.ShowPayload)
 	}
 	_, shown := a.subject()
-	others := slices.DeleteFunc(slices.Clone(p.culprits), func(e culprit.Evidence) bool { return shown != nil && e == *shown })
+	others := slices.DeleteFunc(slices.Clone(p.culprits), func(e culprit.Evidence) bool {
+		return shown != nil && (e == *shown || shown.IsRelease() && e.Detail == shown.Detail)
+	})
 	if len(others) > 0 {
 		w.say("")
 		w.say("  Other records that differ:")
 	}
 	for _, e := range others[:min(len(others), maxListed)] {
 		w.say("    - offset %d (%s): %s", e.Offset, e.Confidence, e.Detail)
+	}
+	if more := len(others) - maxListed; more > 0 {
+		w.say("    - --output=json has %d more", more)
 	}
 }
 

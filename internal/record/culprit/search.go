@@ -138,7 +138,7 @@ func detached(record snapshot.Scanned) snapshot.Scanned {
 const maxLackingByFault = 3
 
 // Broken returns evidence for each of the records that has a fault, in their order: it does not parse, say, or a
-// field has another type. Behind is its index among the records. The other records look good.
+// field has another type. One that only lacks a field or a value is listed too, but is not Broken. Behind is its index among the records. The other records look good.
 // If earlier is empty, the majority of the first records is the norm.
 // A field or a value that many of the records lack may be optional, so that evidence is weak.
 func Broken(earlier, records []snapshot.Record) []Evidence {
@@ -160,11 +160,12 @@ func Broken(earlier, records []snapshot.Record) []Evidence {
 	lacking := map[identity][]int{} // indexes into broken
 	for i, record := range records {
 		differences := l.examine(snapshot.Scanned{Record: record})
-		if first := slices.IndexFunc(differences, difference.isFault); first >= 0 {
-			if d := differences[first]; d.reason == FieldMissing || d.reason == Tombstone {
+		if slices.ContainsFunc(differences, difference.isFault) {
+			d := slices.MaxFunc(differences, func(a, b difference) int { return int(a.grade - b.grade) })
+			if d.reason == FieldMissing || d.reason == Tombstone {
 				lacking[d.identity()] = append(lacking[d.identity()], len(broken))
 			}
-			one := loneSuspect(differences[first], snapshot.Scanned{Record: record}, i)
+			one := loneSuspect(d, snapshot.Scanned{Record: record}, i)
 			broken = append(broken, s.evidence(wording{norm: l.norm}, candidate{one, one.places[0], verdict{strong: true}}, 0))
 		}
 	}
