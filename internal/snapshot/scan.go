@@ -24,6 +24,8 @@ type Scanned struct {
 	Codec      string // such as "snappy"; empty for an uncompressed batch
 	Aborted    bool   // only a read_uncommitted consumer gets it
 	Damage     Damage
+	// Epoch is that of the leader that wrote the batch. It never falls along a log, and rises before a lost tail is written anew.
+	Epoch int32
 }
 
 // ScanEnd says where a scan stopped.

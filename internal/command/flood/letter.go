@@ -46,6 +46,7 @@ type Position struct {
 // OfRecord reads a record of a dead-letter topic.
 func OfRecord(partition int32, record snapshot.Record) Letter {
 	origin := framework.OriginOf(record.Headers)
+	record.Headers = framework.WithoutEarlierFailures(record.Headers)
 	letter := Letter{
 		Class: framework.ExceptionClass(record.Headers), Source: origin.Topic,
 		Time: record.Time, SourceTime: framework.KeepsSourceTime(record.Headers),

@@ -98,6 +98,7 @@ func (s *answerScan) batch(raw, following []byte) {
 	facts := snapshot.Scanned{
 		BatchUntil: min(last+1, batch.FirstOffset+int64(batch.NumRecords)),
 		Codec:      codecNames[batch.Attributes&batchCodecBits],
+		Epoch:      batch.PartitionLeaderEpoch,
 		Aborted:    batch.Attributes&batchTransactionalBit != 0 && len(firstAborted) > 0 && firstAborted[0] <= batch.FirstOffset,
 	}
 	switch {

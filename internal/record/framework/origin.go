@@ -29,6 +29,12 @@ type headerSet struct {
 	failure string
 	// needsFailure is true if an application might give a header the topic's name. It then counts only beside the failure header.
 	needsFailure bool
+	// newestFirst is true if the framework puts its headers before those that the record had. The others put them after.
+	newestFirst bool
+	// key is the header that holds the record's key, where the dead letter has the number of the partition in its place.
+	key string
+	// lacks is the least that the framework leaves out of a dead letter.
+	lacks Lack
 }
 
 const springGroupHeader = "kafka_dlt-original-consumer-group"
@@ -54,66 +60,25 @@ var frameworks = []headerSet{
 	},
 	{ // the broker, for a share group
 		topic: "__dlq.errors.topic", partition: "__dlq.errors.partition", offset: "__dlq.errors.offset", group: "__dlq.errors.group", failure: "__dlq.errors.",
+		lacks: LacksHeaders,
 	},
 	{ // Quarkus and SmallRye
-		topic: "dead-letter-topic", partition: "dead-letter-partition", offset: "dead-letter-offset", failure: "dead-letter-",
+		topic: "dead-letter-topic", partition: "dead-letter-partition", offset: "dead-letter-offset", failure: "dead-letter-", newestFirst: true,
+	},
+	{ // SmallRye's delayed retries. A record that only waits in a retry topic has these too, so they mark no failure.
+		topic: "delayed-retry-topic", partition: "delayed-retry-partition", offset: "delayed-retry-offset", failure: "dead-letter-", newestFirst: true,
 	},
 	{ // Karafka
 		topic: "source_topic", partition: "source_partition", offset: "source_offset", group: "source_consumer_group", failure: "source_attempts",
-		needsFailure: true,
+		needsFailure: true, key: "source_key",
 	},
 	{ // Karafka before 2.5
 		topic: "original_topic", partition: "original_partition", offset: "original_offset", group: "original_consumer_group", failure: "original_attempts",
-		needsFailure: true,
+		needsFailure: true, key: "original_key", lacks: LacksKey,
 	},
 	{ // Wolverine
 		topic: "original-destination", partition: "original-partition", offset: "original-offset", failure: "exception-stack",
 	},
-}
-
-// OriginOf returns where a dead letter first failed. Spring adds a set of headers at each hop, and the first is the true source.
-func OriginOf(headers []snapshot.Header) Origin {
-	if hops := HopsOf(headers); len(hops) > 0 {
-		return hops[0]
-	}
-	return Origin{}
-}
-
-// HopsOf returns each place in which the record has failed, oldest first.
-func HopsOf(headers []snapshot.Header) []Origin {
-	for _, f := range frameworks {
-		topics := valuesOf(headers, f.topic)
-		if len(topics) == 0 || f.needsFailure && len(valuesOf(headers, f.failure)) == 0 {
-			continue
-		}
-		partitions, offsets, groups := valuesOf(headers, f.partition), valuesOf(headers, f.offset), valuesOf(headers, f.group)
-		hops := make([]Origin, len(topics))
-		for i, topic := range topics {
-			hops[i].Topic = strings.TrimPrefix(string(topic), "kafka://topic/") // Wolverine writes a URI
-			if i < len(groups) && len(groups[i]) > 0 {
-				hops[i].Group = f.groupPrefix + string(groups[i])
-			}
-			if i < len(partitions) && i < len(offsets) {
-				partition, partitionOK := f.number(partitions[i], 32)
-				offset, offsetOK := f.number(offsets[i], 64)
-				if partitionOK && offsetOK {
-					hops[i].Partition, hops[i].Offset, hops[i].HasOffset = int32(partition), offset, true
-				}
-			}
-		}
-		return hops
-	}
-	return nil
-}
-
-func valuesOf(headers []snapshot.Header, name string) [][]byte {
-	var values [][]byte
-	for _, h := range headers {
-		if name != "" && strings.EqualFold(h.Name, name) {
-			values = append(values, h.Value)
-		}
-	}
-	return values
 }
 
 func (f headerSet) number(value []byte, bits int) (n int64, ok bool) {
