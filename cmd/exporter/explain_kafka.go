@@ -27,18 +27,11 @@ func explainGroup(ctx context.Context, env environment, cluster config.Kafka, re
 		Target: q.Target, Brokers: cluster.Brokers, Flags: cluster.Flags, ShowPayload: q.showPayload,
 		Schemas: func() payload.Schemas { return schemas.ForSearch(ctx) }, Progress: stepBar(env.stderr),
 	}
-	var answer *explain.GroupAnswer
 	if q.save != "" {
 		if ask.Save, err = savefile.Create(q.save); err != nil {
 			return err
 		}
-		defer func() {
-			if answer == nil || answer.Saved == 0 {
-				err = errors.Join(err, ask.Save.Discard()) // nobody must take an empty or a partial file for a copy
-			} else {
-				err = errors.Join(err, ask.Save.Close())
-			}
-		}()
+		defer func() { err = errors.Join(err, ask.Save.Close()) }()
 	}
 
 	reader, err := readerForGroup(cluster, q.Group)
@@ -50,7 +43,7 @@ func explainGroup(ctx context.Context, env environment, cluster config.Kafka, re
 	if !snap.Up {
 		return problemError(snap.Problems...)
 	}
-	answer, err = ask.Answer(ctx, &snap, reader)
+	answer, err := ask.Answer(ctx, &snap, reader)
 	switch {
 	case answer == nil:
 	case q.output == "json":

@@ -29,6 +29,7 @@ var commands = []func(*kingpin.Application) command{
 	explainCommand,
 	skipCommand,
 	replayCommand,
+	savedCommand,
 	rulesCommand,
 }
 

@@ -36,7 +36,7 @@ func replayCommand(cli *kingpin.Application) command {
 	clause.Flag("rabbitmq.amqp-url", "RabbitMQ's AMQP listener, such as amqps://rabbitmq:5671. Default: the management API's host and login, and the port that it reports.").
 		PlaceHolder("URL").StringVar(&f.amqpURL)
 	clause.Flag("file", "The file of skip --save or explain --save to send back from.").StringVar(&f.file)
-	clause.Flag("all", "Send the file's last record too, which is the one that was skipped.").NoEnvar().BoolVar(&f.all)
+	clause.Flag("all", "Send the file's skipped and broken records too.").NoEnvar().BoolVar(&f.all)
 	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)
 	clause.Flag("source", "Only dead letters that failed in this topic or queue.").PlaceHolder("NAME").StringVar(&f.source)
 	clause.Flag("since", "Only dead letters that failed within this time, such as 1h.").PlaceHolder("DURATION").StringVar(&f.since)

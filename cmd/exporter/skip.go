@@ -39,7 +39,7 @@ func skipCommand(cli *kingpin.Application) command {
 func (f *skipFlags) parse() (remedy.Skip, error) {
 	if f.group == "" || f.topic == "" || f.partition == "" || f.offset == "" || f.save == "" {
 		return remedy.Skip{}, errors.New("skip needs --group, --topic, --partition, --offset and --save; explain --group prints the whole command\n" +
-			"For example: poisonwatch skip --kafka.broker=localhost:9092 --group=billing --topic=orders --partition=0 --offset=5 --save=orders-0-5.jsonl")
+			"For example: poisonwatch skip --kafka.broker=localhost:9092 --group=billing --topic=orders --partition=0 --offset=5 --save=billing-orders-0-5.jsonl")
 	}
 	partition, badPartition := position("--partition", f.partition, 32)
 	offset, badOffset := position("--offset", f.offset, 64)

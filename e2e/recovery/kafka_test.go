@@ -25,7 +25,9 @@ type kafkaWorld struct {
 func TestKafka(t *testing.T) {
 	t.Parallel()
 	security := lab.NewApacheSecurity(t, "oncall")
-	kafka, clients, binary := lab.NewApacheKafka(t, lab.ApacheSetup{Secure: security}), lab.NewClients(t), lab.BuildExporter(t)
+	// Event Hubs allows no more metadata than this in a commit, where replay keeps its progress.
+	setup := lab.ApacheSetup{Secure: security, Properties: []string{"offset.metadata.max.bytes=1024"}}
+	kafka, clients, binary := lab.NewApacheKafka(t, setup), lab.NewClients(t), lab.BuildExporter(t)
 	world := func(t *testing.T) kafkaWorld {
 		name := path.Base(t.Name())
 		w := kafkaWorld{
@@ -42,7 +44,13 @@ func TestKafka(t *testing.T) {
 		replayKilledAndInterrupted, replayThatCannotSendAll, onlyOneReplayAtATime, missingKafkaPermissions, hugeDeadLettersStayWithinMemory,
 		explainNamesOneCulpritForAllPartitions, explainNamesANewCodec, explainNamesAnAbortedRecord, explainOfHugeRecordsStaysWithinMemory,
 	)
+	sideBySide(t, world,
+		twoSkipsWithOneFile, editedFiles, aSecondBrokenRecord, aFileIsSentOnce, skipOfTheWrongPartition,
+		aPublisherNamesAnotherTopic, sourcesAreKnownOrStay, shareGroupLetters, karafkaLetters,
+		aSuspendedReplayResumes, recordsThatFitOnlyCompressed, anOpenTransactionHoldsLettersBack,
+	)
 	sideBySide(t, world, replayOutlastsABrokerRestart)
+	sideBySide(t, world, replayAfterALostTail)
 	sideBySide(t, world, skipOfADamagedBatch)
 }
 

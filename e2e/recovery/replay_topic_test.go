@@ -3,6 +3,7 @@ package recovery
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,17 @@ const (
 )
 
 func (w kafkaWorld) replay() string { return "replay --topic=" + w.dlt }
+
+// pairWith gives the commands a configuration file in which these topics feed the dead-letter topic.
+func (w *kafkaWorld) pairWith(sources ...string) {
+	w.t.Helper()
+	text := fmt.Sprintf("kafka:\n- brokers: [%q]\n  dead_letter_sources:\n", w.kafka.Addr())
+	for _, source := range sources {
+		text += fmt.Sprintf("  - {topic: %s, source: %s}\n", w.dlt, source)
+	}
+	w.write("pairs.yml", text)
+	w.flags = []string{"--config.file=pairs.yml"}
+}
 
 func replaysOf(record *kgo.Record) string {
 	for _, h := range record.Headers {
@@ -127,6 +139,7 @@ func replayWithOverlappingFilters(w kafkaWorld) {
 		w.springLetters(w.topic, badJSON, ids(id+10, 990))
 		timeOuts, elsewhere = append(timeOuts, ids(id, 7)...), append(elsewhere, ids(id+7, 3)...)
 	}
+	w.pairWith(other)
 	sent := func(filter ...string) int {
 		return w.succeeds(w.replay()+" --rate=100000 --execute --output=json", filter...).json().Sent
 	}
@@ -139,6 +152,7 @@ func replayWithOverlappingFilters(w kafkaWorld) {
 	accountFor(w.t, w.orders(other), elsewhere, 0)
 	accountFor(w.t, append(w.orders(w.topic), elsewhere...), ids(0, total), 0)
 
+	w.flags = []string{"--kafka.broker=" + w.kafka.Addr()}
 	p := w.start("check --watch=1s --output=json --kafka.topics.include=" + w.topic + "*")
 	if _ = p.cmd.Wait(); !strings.Contains(p.text(), w.dlt) || strings.Contains(p.text(), "poisonwatch-replay") {
 		w.t.Fatalf("check must see the topic, and not the replay's groups:\n%s", p.text())
@@ -197,6 +211,7 @@ func replayThatCannotSendAll(w kafkaWorld) {
 	w.springLetters(small, timeOut, ids(10, 30))   // which fit one by one, and not in a batch
 	w.produce(w.dlt, 0, lab.Order(8))
 
+	w.pairWith(compacted, small)
 	w.succeeds(w.replay()).says("Needs --force: topic .* is compacted", "origin is unknown", "does not exist")
 	w.fails(w.replay(), "--execute").says("nothing was changed", "compacted")
 	equal(w.t, "records without --force", w.size(w.topic), 0)
@@ -238,8 +253,8 @@ func missingKafkaPermissions(w kafkaWorld) {
 	w.fails(w.skip(0)).says("grant Read on the topic")
 	grant(kadm.NewACLs().Topics(w.topic), kadm.OpRead)
 	w.succeeds(w.skip(0)).says("Missing permission: Read on group")
-	w.fails(w.skip(0), "--execute").says("grant Read on group")
-	w.wantUnchanged(map[int32]int64{0: 0})
+	w.fails(w.skip(0), "--execute").says("grant Read on group", "saved.jsonl stays", "do not replay")
+	equal(w.t, "the commits", w.commits(), map[int32]int64{0: 0})
 	w.succeeds(w.replay()).says("Missing permission: Write on topic", "Missing permission: Read on the groups", "grant DescribeConfigs")
 	w.fails(w.replay(), "--execute", "--force").says("nothing was sent", `grant Read on group "poisonwatch-replay.`)
 

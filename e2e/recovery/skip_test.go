@@ -76,7 +76,7 @@ func skipCatchesACrashLoop(w kafkaWorld) {
 		}
 		return len(app.Handled()) > 0
 	})
-	result := skip.exits(0).json()
+	result := skip.exits(0).saysNo("does not stand out").json()
 	equal(w.t, "executed, saved and good", []any{result.Executed, result.Saved, result.Good}, []any{true, 1, 0})
 	awaitHandled(w.t, app, ids(1, 10))
 }
@@ -90,7 +90,8 @@ func skipWaitsOrChangesNothing(w kafkaWorld) {
 	w.fails(w.skip(11), "--execute").says("no offset 11 yet")
 	w.fails(w.skip(5), "--execute", "--wait=1s").says("wait of 1s ran out", "1 member")
 	w.fails(w.skip(5), "--execute", "--save=no-folder/saved.jsonl")
-	w.succeeds(w.skip(8)).says("Of the 3 records before offset 8, 2 look good", "may be bad too, at offset 5")
+	w.succeeds(w.skip(8)).says("Of the 3 records before offset 8, 2 look good", "1 other bad record, at offset 5")
+	w.succeeds(w.skip(5)).saysNo("Parallel Consumer|does not stand out") // franz-go puts its member's ID in each commit
 	waiting := w.start(w.skip(5), "--execute", "--wait=2m")
 	waiting.awaitText("Waiting")
 	waiting.interrupt()

@@ -69,7 +69,7 @@ func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 	if q.Save.Records() == 0 {
 		return errors.New("nothing was saved, because there is no record to skip: name one with --topic, --partition and --offset")
 	}
-	if err := q.Save.Sync(); err != nil {
+	if err := q.Save.Keep(); err != nil {
 		a.WaysPast = a.WaysPast[:0]
 		return fmt.Errorf("cannot save, so do not skip yet: %w", err)
 	}
@@ -95,9 +95,17 @@ func (a *GroupAnswer) walk(ctx context.Context, reader GroupReader, p *Partition
 	way, save := WayPast{Topic: p.Topic, Partition: p.Partition, Offset: bad}, a.question.Save
 	var found bool
 	var saveErr error
-	// Each record is saved one step late, because the last one must be marked if the bad record cannot be saved after it.
-	var unsaved *savefile.Record
-	end := reader.Scan(ctx, snapshot.Fetch{Topic: p.Topic, Partition: p.Partition, From: from, Until: bad + 1}, func(record snapshot.Scanned) bool {
+	sorter := savefile.Sorter{File: save, Topic: p.Topic, Partition: p.Partition, Skipped: bad}
+	fetch := snapshot.Fetch{Topic: p.Topic, Partition: p.Partition, From: from, Until: bad + 1}
+	if save != nil && from < bad {
+		fetch.From = max(p.place.log.Start, from-savefile.LookBack)
+	}
+	end := reader.Scan(ctx, fetch, func(record snapshot.Scanned) bool {
+		if record.LastOffset < from {
+			sorter.Learn(record)
+			return true
+		}
+		record.Offset = max(record.Offset, from) // a damaged batch may begin before the commit
 		found = record.LastOffset >= bad
 		a.question.Progress("Counting what a skip would pass", record.Offset-from, bad-from+1)
 		if record.Aborted && !found {
@@ -108,16 +116,12 @@ func (a *GroupAnswer) walk(ctx context.Context, reader GroupReader, p *Partition
 		}
 		way.count(record, found, p)
 		if save != nil && record.Damage == snapshot.Intact {
-			if unsaved != nil {
-				saveErr = save.Add(*unsaved)
-			}
-			unsaved = &savefile.Record{Topic: p.Topic, Partition: p.Partition, Record: record.Record}
+			saveErr = sorter.Add(record.Record)
 		}
 		return saveErr == nil
 	})
-	if unsaved != nil && saveErr == nil {
-		unsaved.Bystander = unsaved.Offset != bad
-		saveErr = save.Add(*unsaved)
+	if save != nil && saveErr == nil {
+		saveErr = sorter.Flush()
 	}
 	switch {
 	case saveErr != nil:

@@ -23,9 +23,8 @@ func (r threeRecords) Scan(_ context.Context, _ snapshot.Fetch, visit func(snaps
 	return snapshot.ScanEnd{Next: 3}
 }
 
-// replay --file leaves out a partition's last line, unless that is a bystander.
 func TestASavedFileDoesNotPassAGoodRecordOffAsTheBadOne(t *testing.T) {
-	for damage, want := range map[snapshot.Damage]string{snapshot.Intact: "0 false, 1 false, 2 false, ", snapshot.FailedChecksum: "0 false, 1 true, "} {
+	for damage, want := range map[snapshot.Damage]string{snapshot.Intact: "0 good, 1 good, 2 skipped, ", snapshot.FailedChecksum: "0 good, 1 good, "} {
 		file, err := savefile.Create(filepath.Join(t.TempDir(), "saved.jsonl"))
 		if err != nil {
 			t.Fatal(err)
@@ -35,12 +34,16 @@ func TestASavedFileDoesNotPassAGoodRecordOffAsTheBadOne(t *testing.T) {
 		if _, err := a.walk(t.Context(), threeRecords{last: damage}, &PartitionAnswer{Topic: "orders"}, 0, 2); err != nil {
 			t.Fatal(err)
 		}
-		if err := file.Sync(); err != nil {
+		if err := file.Keep(); err != nil {
+			t.Fatal(err)
+		}
+		saved, err := savefile.Open(file.Path())
+		if err != nil {
 			t.Fatal(err)
 		}
 		got := ""
-		err = savefile.Read(file.Path(), func(r savefile.Record) error {
-			got += fmt.Sprintf("%d %t, ", r.Offset, r.Bystander)
+		err = saved.Each(func(r savefile.Record) error {
+			got += fmt.Sprintf("%d %s, ", r.Offset, r.Kind)
 			return nil
 		})
 		if err != nil || got != want {

@@ -2,72 +2,120 @@ package remedy
 
 import (
 	"context"
-	"fmt"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/framework"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// fileSource is a file that skip or explain has saved. Nothing keeps its progress.
+// fileSource is a file that skip or explain has saved.
 // Its records keep all their headers: they never failed, and go back to the very topic that they were read from.
 type fileSource struct {
-	path string
-	// skipped holds the offsets of the records that are left out: each partition's last.
-	skipped map[partition]int64
+	file     *savefile.File
+	sent     *savefile.Sent
+	topicIDs map[string]snapshot.TopicID
+	// all takes the bad records too, and again those that were sent before.
+	all, again bool
 }
 
-// FromFile sends saved records back to their partitions. It leaves out the records that the skip was aimed at, unless all is set.
+// FromFile sends saved records back to their partitions. It leaves out the skipped and the broken ones, unless all is set.
 // The report is nil if the run failed before there was a plan.
 func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all bool) (*ReplayReport, error) {
-	source := &fileSource{path: path, skipped: map[partition]int64{}}
-	empty := true
-	err := savefile.Read(path, func(record savefile.Record) error {
-		empty = false
-		place := partition{record.Topic, record.Partition}
-		if source.skipped[place] = record.Offset; all || record.Bystander {
-			delete(source.skipped, place)
-		}
-		return nil
-	})
+	file, err := savefile.Open(path)
 	if err != nil {
 		return nil, err
-	}
-	if empty {
-		return nil, fmt.Errorf("%s holds no record", path)
 	}
 	run, err := r.openRecords(ctx, cfg, "")
 	if err != nil {
 		return nil, err
 	}
 	defer run.close()
+	source := &fileSource{file: file, sent: savefile.SentBeside(path), topicIDs: map[string]snapshot.TopicID{}, all: all}
+	defer source.sent.Close()
+	for _, topic := range run.snap.Topics {
+		source.topicIDs[topic.Name] = topic.ID
+	}
+	if err := run.openSent(ctx, source.sent); err != nil {
+		return nil, err
+	}
+	if err := run.askToSendAgain(ctx, source); err != nil {
+		return nil, err
+	}
 	r.say("Records of %s:", path)
 	if err := run.plan(ctx, source); err != nil {
 		return nil, err
 	}
-	run.MayRepeat = run.ToSend
-	r.say("Each run sends a file again from its start, also after an interruption.")
+	run.MayRepeat = int64(r.batchSize())
+	r.say("%s keeps which records were sent, so a second run leaves them out. If the command is killed, the next run may repeat up to %d.", source.sent.Path, run.MayRepeat)
 	return run.ReplayReport, run.finish(ctx, source)
 }
 
+func (r *recordReplay) openSent(ctx context.Context, sent *savefile.Sent) (err error) {
+	if r.Execute {
+		slow := time.AfterFunc(time.Second, func() { r.say("Waiting for another replay of a file in this folder.") })
+		err = sent.Lock(ctx)
+		slow.Stop()
+	} else {
+		err = sent.Read()
+	}
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	if err != nil {
+		r.harm("these records may have been sent before, and a later run cannot tell either (%v). Copy the file to a folder of your own.", err)
+	}
+	return nil
+}
+
+// askToSendAgain is for a run that has nothing else to send. While anything is left, --force is consent to some other harm, and repeats nothing.
+func (r *recordReplay) askToSendAgain(ctx context.Context, source *fileSource) error {
+	tally := newTally()
+	err := source.each(ctx, func(c candidate) error {
+		tally.add(r.judge(c, 0))
+		return nil
+	})
+	if source.again = tally.AlreadySent > 0 && tally.ToSend+tally.Stuck == 0; source.again {
+		r.harm("an earlier run has already sent the %s, so every group would get them once more.", phrase.Count(tally.AlreadySent, "record"))
+	}
+	return err
+}
+
 func (s *fileSource) each(ctx context.Context, visit func(candidate) error) error {
-	return savefile.Read(s.path, func(record savefile.Record) error {
+	return s.file.Each(func(record savefile.Record) error {
 		if ctx.Err() != nil {
 			return errInterrupted
 		}
+		id, exists := s.topicIDs[record.Topic]
 		c := candidate{
 			Letter: flood.Letter{Class: framework.ExceptionClass(record.Headers), Source: record.Topic, Time: record.Time},
-			record: record.Record, partition: record.Partition,
+			record: record.Record, partition: record.Partition, receipt: savefile.ReceiptOf(record, id),
 		}
-		if offset, found := s.skipped[partition{record.Topic, record.Partition}]; found && offset == record.Offset {
+		switch {
+		case !exists:
+			c.excluded = TargetGone // whatever its kind: in a file with no kinds, a mistyped topic makes a line its partition's last
+		case record.Kind == savefile.Skipped && !s.all:
 			c.excluded = SkippedRecord
+		case record.Kind == savefile.Broken && !s.all:
+			c.excluded = BrokenRecord
+		case s.sent.Has(c.receipt) && !s.again:
+			c.excluded = AlreadySent
 		}
 		return visit(c)
 	})
 }
 
-func (*fileSource) begin(context.Context) error                 { return nil }
-func (*fileSource) end(context.Context)                         {}
-func (*fileSource) mayGoOn(context.Context) error               { return nil }
-func (*fileSource) markSent(context.Context, []candidate) error { return nil }
+func (*fileSource) begin(context.Context) error   { return nil }
+func (*fileSource) end(context.Context)           {}
+func (*fileSource) mayGoOn(context.Context) error { return nil }
+
+func (s *fileSource) markSent(_ context.Context, sent []candidate) error {
+	receipts := make([]savefile.Receipt, len(sent))
+	for i, c := range sent {
+		receipts[i] = c.receipt
+	}
+	return s.sent.Add(receipts)
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -26,8 +27,12 @@ type candidate struct {
 	partition int32
 	// group is the consumer group that it failed in, if that is known.
 	group string
-	// excluded is set if the source itself rules it out.
+	// excluded is set if the source itself rules it out, with a reason if it is Refused.
 	excluded Outcome
+	reason   string
+	// at is what the progress of a topic knows it by, and receipt what that of a file does.
+	at      letterPlace
+	receipt savefile.Receipt
 }
 
 const unknownPartition = -1
@@ -54,6 +59,7 @@ type recordReplay struct {
 	failedIn map[string][]string
 	// partitions holds each topic's number of partitions, as the plan saw it.
 	partitions map[string]int
+	packing    *packing
 }
 
 // lastRetentionVersion is the last version of OffsetCommit that says how long the broker is to keep the commit.
@@ -62,7 +68,8 @@ const lastRetentionVersion = 4
 func (r Replay) openRecords(ctx context.Context, cfg config.Kafka, from string) (*recordReplay, error) {
 	// Every group that reads a target is named, whatever the filters say.
 	cfg.Groups, cfg.Topics = pattern.Filter{Noise: cfg.Groups.Noise}, pattern.Filter{}
-	c, err := openCluster(cfg, lastRetentionVersion, producerOptions()...)
+	pack := &packing{}
+	c, err := openCluster(cfg, lastRetentionVersion, producerOptions(pack)...)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +77,7 @@ func (r Replay) openRecords(ctx context.Context, cfg config.Kafka, from string) 
 		c.close()
 		return nil, err
 	}
-	run := &recordReplay{Replay: r, ReplayReport: newReplayReport(), cluster: c, from: from, failedIn: map[string][]string{}, partitions: map[string]int{}}
+	run := &recordReplay{Replay: r, ReplayReport: newReplayReport(), cluster: c, from: from, failedIn: map[string][]string{}, partitions: map[string]int{}, packing: pack}
 	for _, topic := range c.snap.Topics {
 		run.partitions[topic.Name] = len(topic.Logs)
 	}
@@ -88,7 +95,7 @@ func (r *recordReplay) judge(c candidate, earlier int64) Kind {
 	}
 	switch {
 	case c.excluded != "":
-		kind.Outcome = c.excluded
+		kind.Outcome, kind.Reason = c.excluded, c.reason
 	case kind.Target == "":
 		kind.Outcome = UnknownOrigin
 	case r.partitions[kind.Target] == 0:
@@ -141,8 +148,11 @@ func (r *recordReplay) finish(ctx context.Context, source recordSource) error {
 		r.write(r.Options, Outcome.stuck)
 	}
 	r.say("Sent %s back.", phrase.Count(r.Sent, "record"))
+	if errors.Is(err, errSourceShrank) {
+		return fmt.Errorf("%s could not be sent: %w", phrase.Count(r.ToSend, "record"), err)
+	}
 	if err != nil {
-		return fmt.Errorf("%w\nNo record is lost, and %d are still to be sent", err, r.ToSend)
+		return fmt.Errorf("%w\nThis run removed no record, and has left %d unsent", err, r.ToSend)
 	}
 	if r.Unreadable > 0 {
 		err = fmt.Errorf("%s could not be read", phrase.Count(r.Unreadable, "record"))

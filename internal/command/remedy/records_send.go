@@ -2,9 +2,11 @@ package remedy
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,22 +22,40 @@ const (
 	compressAbove = 1_000_000
 )
 
-// gzipIfLarge leaves batches uncompressed, because a codec that the consumer lacks would be a poison of its own.
-// A record that fits its topic only when compressed gets gzip, which every client reads.
-type gzipIfLarge struct{ gzip kgo.Compressor }
-
-func (c gzipIfLarge) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
-	if len(src) <= compressAbove {
-		return src, kgo.CodecNone
-	}
-	return c.gzip.Compress(dst, src, flags...)
+// packing leaves batches uncompressed, because a codec that the consumer lacks would be a poison of its own.
+// A record that fits its topic only when compressed gets the first of tighterCodecs that is enough.
+type packing struct {
+	codec atomic.Pointer[kgo.Compressor]
 }
 
-func producerOptions() []kgo.Opt {
-	gzip, _ := kgo.DefaultCompressor(kgo.GzipCompression()) // it fails only for an unknown codec
+// tighterCodecs starts with gzip, which every client reads. A record that needs more than that has come in zstd.
+var tighterCodecs = []kgo.Compressor{
+	compressor(kgo.GzipCompression()), compressor(kgo.GzipCompression().WithLevel(gzip.BestCompression)),
+	compressor(kgo.ZstdCompression()), compressor(kgo.ZstdCompression().WithLevel(bestZstd)),
+}
+
+const bestZstd = 4
+
+func compressor(codec kgo.CompressionCodec) kgo.Compressor {
+	c, _ := kgo.DefaultCompressor(codec) // it fails only for an unknown codec
+	return c
+}
+
+func (p *packing) Compress(dst *bytes.Buffer, src []byte, flags ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	switch codec := p.codec.Load(); {
+	case codec != nil:
+		return (*codec).Compress(dst, src, flags...)
+	case len(src) > compressAbove:
+		return tighterCodecs[0].Compress(dst, src, flags...)
+	default:
+		return src, kgo.CodecNone
+	}
+}
+
+func producerOptions(pack *packing) []kgo.Opt {
 	return []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.WithCompressor(gzipIfLarge{gzip}),
+		kgo.WithCompressor(pack),
 		kgo.ProducerBatchMaxBytes(maxRecordBytes), // the topic's own limit decides
 		kgo.UnknownTopicRetries(-1),               // a broker that is starting knows no topic yet
 		kgo.AllowIdempotentProduceCancellation(),
@@ -51,7 +71,10 @@ type parcel struct {
 	kind Kind
 }
 
-var errPlanDone = errors.New("all that the plan counted has been taken")
+var (
+	errPlanDone     = errors.New("all that the plan counted has been taken")
+	errSourceShrank = errors.New("the source lost records during the run, as a topic does to retention")
+)
 
 // sendAll reads the source a second time, and sends what the plan counted.
 func (r *recordReplay) sendAll(ctx context.Context, source recordSource) error {
@@ -107,7 +130,7 @@ func (r *recordReplay) sendAll(ctx context.Context, source recordSource) error {
 		return err
 	}
 	if taken < planned {
-		return errors.New("the source lost records during the run, as a topic does to retention")
+		return errSourceShrank
 	}
 	return nil
 }
@@ -127,6 +150,9 @@ func (r *recordReplay) sendBatch(ctx context.Context, source recordSource, batch
 		if isFinal(err) && len(batch) > 1 {
 			err = r.produce(ctx, []parcel{p})[0]
 		}
+		if isTooLarge(err) {
+			err = r.produceCompressed(ctx, p)
+		}
 		switch {
 		case err == nil:
 			sent = append(sent, p.candidate)
@@ -143,9 +169,24 @@ func (r *recordReplay) sendBatch(ctx context.Context, source recordSource, batch
 		}
 	}
 	if err := source.markSent(ctx, sent); err != nil {
-		return errors.Join(failure, fmt.Errorf("the progress of the last %d records could not be kept, so the next run repeats them: %w", len(sent), err))
+		return errors.Join(failure, fmt.Errorf("the progress of the last %d records could not be kept, so another run repeats them: %w", len(sent), err))
 	}
 	return failure
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+}
+
+func (r *recordReplay) produceCompressed(ctx context.Context, p parcel) (err error) {
+	defer r.packing.codec.Store(nil)
+	for _, codec := range tighterCodecs {
+		r.packing.codec.Store(&codec)
+		if err = r.produce(ctx, []parcel{p})[0]; !isTooLarge(err) {
+			break
+		}
+	}
+	return err
 }
 
 // produce returns each record's error. It outlasts a broker's restart, and the idempotent producer repeats nothing in one.

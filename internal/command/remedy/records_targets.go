@@ -46,7 +46,7 @@ func (r *recordReplay) sayReaders(topic string) {
 	}
 	target := Target{Topic: topic, OtherGroups: []string{}}
 	for _, group := range r.snap.Groups {
-		if group.Name != failed && slices.ContainsFunc(group.Topics, func(t snapshot.GroupTopic) bool { return t.Name == topic }) {
+		if group.Name != failed && reads(group, topic) {
 			target.OtherGroups = append(target.OtherGroups, group.Name)
 		}
 	}
@@ -59,6 +59,10 @@ func (r *recordReplay) sayReaders(topic string) {
 	default:
 		r.say("They failed in group %q. These other groups of topic %q will read them again too: %s.", failed, topic, quoted(target.OtherGroups))
 	}
+}
+
+func reads(group snapshot.Group, topic string) bool {
+	return slices.ContainsFunc(group.Topics, func(t snapshot.GroupTopic) bool { return t.Name == topic })
 }
 
 func (r *recordReplay) checkCompaction(ctx context.Context, topic string) error {

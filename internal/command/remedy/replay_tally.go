@@ -25,6 +25,7 @@ const (
 	NotSelected   Outcome = "not_selected"
 	OverLimit     Outcome = "over_limit"
 	SkippedRecord Outcome = "skipped_record"
+	BrokenRecord  Outcome = "broken_record"
 	UnknownOrigin Outcome = "unknown_origin"
 	UnknownTime   Outcome = "unknown_time"
 	TargetGone    Outcome = "target_gone"
@@ -38,6 +39,7 @@ var outcomeWords = map[Outcome]string{
 	NotSelected:   "not selected",
 	OverLimit:     "beyond --limit",
 	SkippedRecord: "left out: it is the record that was skipped, and --all sends it too",
+	BrokenRecord:  "left out: it is broken, and --all sends it too",
 	UnknownOrigin: "stays: its origin is unknown, so name a target with --to",
 	UnknownTime:   "stays: it carries no time, so leave out --since",
 	TargetGone:    "stays: its target does not exist, or is hidden from this user",

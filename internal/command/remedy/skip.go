@@ -70,6 +70,8 @@ type skipping struct {
 	place  partition
 	log    snapshot.Log
 	found  commit
+	file   *savefile.Writer
+	sorter *savefile.Sorter
 	// savedTarget is false if the record at Offset lies in a batch that cannot be read.
 	savedTarget bool
 	// mayHaveMoved is set once a commit was sent and not clearly refused.
@@ -104,27 +106,16 @@ func (s Skip) Run(ctx context.Context, cfg config.Kafka) (_ *SkipReport, err err
 	if s.Execute {
 		open = savefile.CreateOrResume
 	}
-	file, err := open(s.Save)
-	if err != nil {
+	if run.file, err = open(s.Save); err != nil {
 		return nil, err
 	}
-	defer func() {
-		// A file of records that the group will still get would invite a replay of them.
-		if run.mayHaveMoved {
-			err = errors.Join(err, file.Close())
-		} else {
-			err = errors.Join(err, file.Discard())
-		}
-	}()
-	if err := run.save(ctx, file); err != nil {
+	defer func() { err = errors.Join(err, run.file.Close()) }()
+	if err := run.save(ctx); err != nil {
 		return nil, err
 	}
 	run.describe(cfg.Flags)
 	if ok, err := run.report.proceed(s.Options); !ok {
 		return run.report, err
-	}
-	if err := file.Sync(); err != nil {
-		return run.report, fmt.Errorf("nothing was changed, because the records could not be saved: %w", err)
 	}
 	if err := run.move(ctx); err != nil {
 		return run.report, err
@@ -199,7 +190,8 @@ func (s *skipping) checkGroup(ctx context.Context) error {
 	} else if s.found.offset < s.log.Start {
 		s.report.warn("retention has already deleted offsets %d to %d, so those cannot be saved.", s.found.offset, s.log.Start-1)
 	}
-	if s.found.metadata != "" {
+	// The notes leave out the ID of its member, which some clients put in every commit.
+	if notes, err := s.reader.CommitNotes(ctx, s.Group); s.found.metadata != "" && (err != nil || notes.MetadataBytes[s.Topic][s.Partition] > 0) {
 		s.report.warn("the commit has %d bytes of metadata, which the move erases. If the consumer notes finished records there, "+
 			"as Parallel Consumer does, they will be processed again.", len(s.found.metadata))
 	}
@@ -236,9 +228,13 @@ func (s *skipping) describe(clusterFlags []string) {
 	} else if s.savedTarget {
 		s.say("That is only the record at offset %d: 0 good records are skipped with it.", s.Offset)
 	}
-	if len(r.Odd) > 0 {
-		r.warn("%s among them may be bad too, at %s. Look at them before a replay, and move the lines of the bad ones to another file.",
-			phrase.Count(len(r.Odd), "record"), offsetList(r.Odd))
+	if broken := s.sorter.Broken; len(broken) > 0 {
+		r.warn("the skip also passes %s, at %s. The file marks each as broken, and replay --file sends those only with --all.",
+			phrase.Count(len(broken), "other bad record"), offsetList(broken))
+	}
+	if unusual := s.sorter.Unusual; len(unusual) > 0 {
+		r.warn("%s among them may be bad too, at %s. Look at them before a replay: to leave one out, change the kind in its line from unusual to broken.",
+			phrase.Count(len(unusual), "record"), offsetList(unusual))
 	}
 	if r.Aborted > 0 {
 		s.say("It also passes %s of aborted transactions, which will not be saved.", phrase.Count(r.Aborted, "record"))

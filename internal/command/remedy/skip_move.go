@@ -47,6 +47,9 @@ func (s *skipping) move(ctx context.Context) error {
 		if err != nil && s.mayHaveMoved {
 			return fmt.Errorf("%w\nThe commit may have moved, so %s is kept. Run the command again to find out", err, s.Save)
 		}
+		if err != nil && s.file.Kept() {
+			return fmt.Errorf("the commit was not moved: %w\n%s stays, since another run may rely on it. This group still gets its records, so do not replay them", err, s.Save)
+		}
 		if err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
@@ -75,6 +78,13 @@ func (s *skipping) tryMove(ctx context.Context) error {
 		return errHasMembers
 	}
 
+	// A file of records that the group will still get would invite a replay of them, so it gets its name only now.
+	if !s.file.Kept() {
+		if err := s.file.Keep(); err != nil {
+			return fmt.Errorf("the records could not be saved: %w", err)
+		}
+		return s.tryMove(ctx) // a slow disk has given the group time to change
+	}
 	write, release := uninterrupted(ctx)
 	defer release()
 	err = s.writeCommit(write, s.Group, s.place, commit{offset: s.report.NewCommit}, -1)

@@ -3,6 +3,7 @@ package remedy
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -10,90 +11,81 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// held is as many records as the culprit search compares at once.
-type held struct {
-	records []snapshot.Record
-	bytes   int
-}
-
-func (h *held) add(r snapshot.Record) {
-	h.records, h.bytes = append(h.records, r), h.bytes+r.Size()
-}
-
-func (h *held) isFull() bool {
-	return len(h.records) >= culprit.MaxEarlier || h.bytes > culprit.MaxEarlierBytes
-}
-
-func (h *held) dropOldest() { h.records, h.bytes = h.records[1:], h.bytes-h.records[0].Size() }
+// lookAhead is how many offsets after the skipped record it is compared with, if the log has none before the commit.
+const lookAhead = 100
 
 // save writes every record that the group will pass, and counts those that it cannot.
-func (s *skipping) save(ctx context.Context, file *savefile.Writer) error {
+func (s *skipping) save(ctx context.Context) error {
 	from := max(s.found.offset, s.log.Start)
-	// The records before the commit show what a good one looks like.
-	whole := snapshot.Fetch{Topic: s.Topic, Partition: s.Partition, From: max(s.log.Start, from-culprit.MaxEarlier), Until: s.Offset + 1}
-	var earlier, passed held
+	whole := snapshot.Fetch{Topic: s.Topic, Partition: s.Partition, From: max(s.log.Start, from-savefile.LookBack), Until: s.Offset + 1}
+	if whole.From == from {
+		whole.Until = min(whole.Until+lookAhead, s.log.Stable)
+	}
+	s.sorter = &savefile.Sorter{File: s.file, Topic: s.Topic, Partition: s.Partition, Skipped: s.Offset}
+	search := culprit.NewSearch(s.Topic, s.Partition, nil)
+	search.Name(s.Offset)
 	reached := false
-	err := s.scan(ctx, whole, func(record snapshot.Scanned) (err error) {
+	err := s.scan(ctx, whole, func(record snapshot.Scanned) error {
 		s.Progress("Reading", record.Offset-whole.From, whole.Until-whole.From)
-		reached = record.LastOffset >= s.Offset
-		switch {
-		case record.LastOffset < from && (record.Aborted || record.Damage != snapshot.Intact || record.Size() > culprit.MaxEarlierBytes):
-		case record.LastOffset < from:
-			for earlier.isFull() {
-				earlier.dropOldest()
-			}
-			earlier.add(record.Detached())
-		case record.Damage != snapshot.Intact:
-			s.countUnsaved(max(record.Offset, from), record.LastOffset, record.Damage)
-		case record.Aborted && !reached:
-			s.report.Aborted++
-		default:
-			if passed.isFull() {
-				err = s.write(file, earlier.records, passed.records, false)
-				passed = held{}
-			}
-			passed.add(record.Record)
-			if s.savedTarget = reached; record.Aborted {
-				s.report.warn("the record at offset %d was aborted, so only a consumer with isolation.level=read_uncommitted gets it.", s.Offset)
-			}
+		if record.LastOffset < from {
+			s.sorter.Learn(record)
+			search.Learn(record)
+			return nil
 		}
-		return err
+		if search.Examine(record); record.Offset > s.Offset {
+			return nil
+		}
+		reached = record.LastOffset >= s.Offset
+		return s.pass(record, from)
 	})
 	s.Progress("", 0, 0)
+	if err == nil && !reached {
+		err = fmt.Errorf("offset %d holds no record. It is a transaction's marker, or compaction has removed it; "+
+			"poisonwatch explain names the record that the group waits on", s.Offset)
+	}
+	if err == nil {
+		err = s.sorter.Flush()
+	}
+	if err == nil {
+		err = s.file.Finish()
+	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
-	if !reached {
-		return fmt.Errorf("nothing was changed: offset %d holds no record. It is a transaction's marker, or compaction has removed it; "+
-			"poisonwatch explain names the record that the group waits on", s.Offset)
-	}
-	if err := s.write(file, earlier.records, passed.records, !s.savedTarget); err != nil {
-		return err
-	}
-	return file.Finish()
+	s.report.Saved, s.report.Good = int64(s.file.Records()), s.sorter.Good
+	s.report.Odd = append(s.report.Odd, slices.Concat(s.sorter.Broken, s.sorter.Unusual)...)
+	slices.Sort(s.report.Odd)
+	s.warnOfAnOrdinaryRecord(search.Culprits())
+	return nil
 }
 
-// write adds records to the file, and counts those that look good.
-func (s *skipping) write(file *savefile.Writer, earlier, records []snapshot.Record, lastIsBystander bool) error {
-	odd := map[int64]bool{}
-	for _, evidence := range culprit.Broken(earlier, records) {
-		odd[evidence.Offset] = true
+// pass takes a record that the group will not get.
+func (s *skipping) pass(record snapshot.Scanned, from int64) error {
+	switch {
+	case record.Damage != snapshot.Intact:
+		s.countUnsaved(max(record.Offset, from), record.LastOffset, record.Damage)
+		return nil
+	case record.Aborted && record.Offset < s.Offset:
+		s.report.Aborted++
+		return nil
+	case record.Aborted:
+		s.report.warn("the record at offset %d was aborted, so only a consumer with isolation.level=read_uncommitted gets it.", s.Offset)
 	}
-	for i, record := range records {
-		switch {
-		case record.Offset == s.Offset:
-		case odd[record.Offset]:
-			s.report.Odd = append(s.report.Odd, record.Offset)
-		default:
-			s.report.Good++
-		}
-		s.report.Saved++
-		err := file.Add(savefile.Record{Record: record, Topic: s.Topic, Partition: s.Partition, Bystander: lastIsBystander && i == len(records)-1})
-		if err != nil {
-			return err
-		}
+	s.savedTarget = record.Offset == s.Offset
+	return s.sorter.Add(record.Record)
+}
+
+// warnOfAnOrdinaryRecord is for the user who has the offset of one partition and the number of another.
+func (s *skipping) warnOfAnOrdinaryRecord(culprits []culprit.Evidence) {
+	if !s.savedTarget || slices.ContainsFunc(culprits, func(e culprit.Evidence) bool { return e.Holds(s.Offset) }) {
+		return
 	}
-	return nil
+	other := ""
+	if len(culprits) > 0 && culprits[0].IsStrong() {
+		other = fmt.Sprintf(" The one at offset %d does.", culprits[0].Offset)
+	}
+	s.report.warn("the record at offset %d does not stand out from the others of partition %d.%s "+
+		"Unless the consumer's log blames it, check --partition and --offset: poisonwatch explain --group names the culprit.", s.Offset, s.Partition, other)
 }
 
 // countUnsaved notes a batch that cannot be read.

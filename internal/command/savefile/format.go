@@ -3,11 +3,29 @@
 package savefile
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Kind is what a line says about its record.
+type Kind string
+
+// The kinds of record.
+const (
+	Good Kind = "good"
+	// Unusual is well-formed, but differs from its neighbours.
+	Unusual Kind = "unusual"
+	// Broken is a bad record that the skip passed on its way.
+	Broken Kind = "broken"
+	// Skipped is the record that the skip was aimed at.
+	Skipped Kind = "skipped"
 )
 
 // Record is a Kafka record and the partition that it came from.
@@ -15,12 +33,31 @@ type Record struct {
 	snapshot.Record
 	Topic     string
 	Partition int32
-	// Bystander marks a record that is not the one that the skip was aimed at, even if it is its partition's last
-	// in the file. It is set when that record could not be saved, as in a batch that fails its checksum.
-	Bystander bool
+	Kind      Kind
+}
+
+// ID is the same for two lines that hold the same record, whatever kind they give it.
+type ID [16]byte
+
+// ID is stored in the list of sent records, so it must never change.
+func (r Record) ID() ID {
+	sum := sha256.New()
+	add := func(field []byte) {
+		fmt.Fprintln(sum, field == nil, len(field))
+		sum.Write(field)
+	}
+	fmt.Fprintln(sum, r.Topic, r.Partition, r.Offset, r.Time.UnixMilli())
+	add(r.Key)
+	add(r.Value)
+	for _, h := range r.Headers {
+		fmt.Fprintf(sum, "%q", h.Name)
+		add(h.Value)
+	}
+	return ID(sum.Sum(nil))
 }
 
 type line struct {
+	Kind      Kind        `json:"kind"`
 	Topic     string      `json:"topic"`
 	Partition *int32      `json:"partition"`
 	Offset    *int64      `json:"offset"`
@@ -28,7 +65,8 @@ type line struct {
 	Key       bytesOrNull `json:"key"`
 	Value     bytesOrNull `json:"value"`
 	Headers   []header    `json:"headers"`
-	Bystander bool        `json:"bystander,omitempty"`
+	// Bystander is only in lines with no kind. It says that the skipped record could not be saved after this one.
+	Bystander bool `json:"bystander,omitempty"`
 }
 
 type header struct {
@@ -56,8 +94,8 @@ func toLine(r Record) line {
 		headers[i] = header(h)
 	}
 	return line{
-		Topic: r.Topic, Partition: &r.Partition, Offset: &r.Offset, Timestamp: r.Time.UnixMilli(),
-		Key: bytesOrNull{bytes: r.Key}, Value: bytesOrNull{bytes: r.Value}, Headers: headers, Bystander: r.Bystander,
+		Kind: r.Kind, Topic: r.Topic, Partition: &r.Partition, Offset: &r.Offset, Timestamp: r.Time.UnixMilli(),
+		Key: bytesOrNull{bytes: r.Key}, Value: bytesOrNull{bytes: r.Value}, Headers: headers,
 	}
 }
 
@@ -68,7 +106,10 @@ func (l line) record() (Record, error) {
 	if *l.Partition < 0 || *l.Offset < 0 {
 		return Record{}, errors.New("its partition or offset is negative")
 	}
-	r := Record{Topic: l.Topic, Partition: *l.Partition, Bystander: l.Bystander}
+	r := Record{Topic: l.Topic, Partition: *l.Partition, Kind: Kind(strings.ToLower(strings.TrimSpace(string(l.Kind))))}
+	if !slices.Contains([]Kind{"", Good, Unusual, Broken, Skipped}, r.Kind) {
+		return Record{}, errors.New("its kind is none of good, unusual, broken and skipped")
+	}
 	r.Record = snapshot.Record{Offset: *l.Offset, Time: time.UnixMilli(l.Timestamp), Key: l.Key.bytes, Value: l.Value.bytes}
 	for _, h := range l.Headers {
 		r.Headers = append(r.Headers, snapshot.Header(h))

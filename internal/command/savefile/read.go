@@ -1,6 +1,7 @@
 package savefile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,9 +12,129 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Read calls visit for each record of a file, in order, and stops at the first error.
-// The file must be a regular one, so that a caller can read it once to check it and again to use it.
-func Read(path string, visit func(Record) error) error {
+// File is a saved file that has been checked from end to end. People delete, join and reorder its lines.
+type File struct {
+	path string
+	// bad holds each record that any of its lines calls Broken or Skipped.
+	bad map[ID]Kind
+}
+
+// Open refuses a file that has a bad line anywhere, or no record.
+func Open(path string) (*File, error) {
+	f := &File{path: path, bad: map[ID]Kind{}}
+	empty, last := true, map[place]lastLine{}
+	err := readLines(path, func(r Record, bystander bool) error {
+		empty = false
+		switch known, found := last[r.place()]; {
+		case r.Kind == Broken || r.Kind == Skipped:
+			f.bad[r.ID()] = r.Kind
+		case r.Kind == "" && (!found || r.Offset >= known.offset):
+			last[r.place()] = lastLine{r.Offset, r.ID(), bystander}
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case empty:
+		return nil, fmt.Errorf("%s holds no record", path)
+	case len(last) > 0:
+		return f, f.sortUnmarked(last)
+	default:
+		return f, nil
+	}
+}
+
+type place struct {
+	topic     string
+	partition int32
+}
+
+func (r Record) place() place { return place{r.Topic, r.Partition} }
+
+// lastLine is a partition's highest offset among the lines with no kind.
+type lastLine struct {
+	offset    int64
+	id        ID
+	bystander bool
+}
+
+// sortUnmarked finds the bad records among the lines with no kind, which releases up to 9416251 wrote.
+// There a partition ends with the record that was skipped. The others have only each other to be compared with.
+func (f *File) sortUnmarked(last map[place]lastLine) error {
+	for _, l := range last {
+		if !l.bystander {
+			f.bad[l.id] = Skipped
+		}
+	}
+	var run held
+	var of place
+	compare := func() {
+		faults := faultsOf(nil, run.records)
+		for _, record := range run.records {
+			if faults[record.Offset].Broken {
+				f.bad[Record{Record: record, Topic: of.topic, Partition: of.partition}.ID()] = Broken
+			}
+		}
+		run = held{}
+	}
+	err := readLines(f.path, func(r Record, _ bool) error {
+		if r.Kind != "" || f.bad[r.ID()] != "" {
+			return nil
+		}
+		if r.place() != of || run.isFull() {
+			compare()
+		}
+		of = r.place()
+		run.add(r.Record)
+		return nil
+	})
+	compare()
+	return err
+}
+
+// Each calls visit once for each record, in the order of the lines, and stops at the first error. Every record has a kind.
+func (f *File) Each(visit func(Record) error) error {
+	seen := map[ID]bool{}
+	return readLines(f.path, func(r Record, _ bool) error {
+		id := r.ID()
+		if seen[id] {
+			return nil
+		}
+		seen[id], r.Kind = true, cmp.Or(f.bad[id], r.Kind, Good)
+		return visit(r)
+	})
+}
+
+// Check refuses a file that does not start with a saved record.
+func Check(path string) error {
+	found := errors.New("found")
+	switch err := readLines(path, func(Record, bool) error { return found }); {
+	case err == nil:
+		return fmt.Errorf("%s holds no record", path)
+	case errors.Is(err, found):
+		return nil
+	default:
+		return err
+	}
+}
+
+// Print writes a saved file as it is.
+func Print(path string, to io.Writer) error {
+	if err := Check(path); err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(to, file)
+	return err
+}
+
+// readLines takes only a regular file, which can be read again.
+func readLines(path string, visit func(r Record, bystander bool) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
@@ -24,23 +145,19 @@ func Read(path string, visit func(Record) error) error {
 	defer file.Close()
 	decoder := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	for number := 1; ; number++ {
-		record, err := decode(decoder)
+		var l line
+		var record Record
+		if err = decoder.Decode(&l); err == nil {
+			record, err = l.record()
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("%s: record %d is not as --save writes it: %w", path, number, err)
 		}
-		if err := visit(record); err != nil {
+		if err := visit(record, l.Bystander); err != nil {
 			return err
 		}
 	}
-}
-
-func decode(decoder *json.Decoder) (Record, error) {
-	var l line
-	if err := decoder.Decode(&l); err != nil {
-		return Record{}, err
-	}
-	return l.record()
 }

@@ -3,51 +3,52 @@ package savefile
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
 )
 
-// Writer adds records to a file. It never changes a byte that the file already has, and never follows a link.
+// Writer collects records in a draft of its own, which Keep gives the file's name. Another run may rely on whatever
+// has that name, so a Writer never removes the file, never changes a byte that it has, and never follows a link.
 type Writer struct {
-	path    string
-	file    *os.File
+	path string
+	// draft is nil in a rehearsal.
+	draft   *os.File
 	out     *bufio.Writer
 	records int
-	// unmatched is how many bytes of an existing file have yet to be compared with what is added.
+	kept    bool
+	// existing is the file that had the name already. unmatched is how many of its bytes have yet to be compared with what is added.
+	existing  *os.File
 	unmatched int64
-	created   bool
 }
 
-// Create makes a new file that only the user can read.
+// Create begins a new file that only the user can read.
 func Create(path string) (*Writer, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
+	if _, err := os.Lstat(path); err == nil {
 		return nil, existsError(path)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot save: %w", err)
-	}
-	return &Writer{path: path, file: file, out: bufio.NewWriter(file), created: true}, nil
+	return CreateOrResume(path)
 }
 
-// CreateOrResume is Create for a command that may have been killed, and is now run again.
+// CreateOrResume is Create for a command that may be run again.
 // It accepts an existing file that holds the start, or all, of the records that are then added.
 func CreateOrResume(path string) (*Writer, error) {
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return Create(path)
-	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	w, err := Rehearse(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot save: %w", err)
+		return nil, err
 	}
-	return &Writer{path: path, file: file, out: bufio.NewWriter(file), unmatched: info.Size()}, nil
+	if w.draft, err = os.CreateTemp(filepath.Dir(path), ".poisonwatch-draft-"); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot save %s: %w", path, err), w.Close())
+	}
+	w.out.Reset(w.draft)
+	return w, nil
 }
 
 // Rehearse returns a Writer that changes nothing, but refuses the files that CreateOrResume's would.
@@ -61,7 +62,7 @@ func Rehearse(path string) (*Writer, error) {
 		return nil, existsError(path)
 	case err == nil:
 		w.unmatched = info.Size()
-		w.file, err = os.Open(path)
+		w.existing, err = os.Open(path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot save: %w", err)
@@ -79,7 +80,10 @@ func (w *Writer) Path() string { return w.path }
 // Records is how many records have been added.
 func (w *Writer) Records() int { return w.records }
 
-// Add appends a record. It is not on disk until Sync.
+// Kept reports whether the records are in the file.
+func (w *Writer) Kept() bool { return w.kept }
+
+// Add appends a record to the draft.
 func (w *Writer) Add(r Record) error {
 	text, err := json.Marshal(toLine(r))
 	if err != nil {
@@ -88,34 +92,96 @@ func (w *Writer) Add(r Record) error {
 	text = append(text, '\n')
 	if w.unmatched > 0 {
 		existing := make([]byte, min(w.unmatched, int64(len(text))))
-		if _, err := io.ReadFull(w.file, existing); err != nil {
+		if _, err := io.ReadFull(w.existing, existing); err != nil {
 			return err
 		}
 		if !bytes.HasPrefix(text, existing) {
 			return existsError(w.path)
 		}
 		w.unmatched -= int64(len(existing))
-		text = text[len(existing):]
 	}
 	w.records++
 	_, err = w.out.Write(text)
 	return err
 }
 
-// Finish reports an existing file that holds more than was added.
+// Finish reports an existing file that holds more than was added, and puts the draft on disk, so that Keep is quick.
 func (w *Writer) Finish() error {
-	if w.unmatched > 0 {
+	switch {
+	case w.unmatched > 0:
 		return existsError(w.path)
+	case w.draft == nil:
+		return nil
+	default:
+		return errors.Join(w.out.Flush(), w.draft.Sync())
 	}
-	return nil
 }
 
-// Sync returns once the records, and the file's name, would survive a power cut.
-func (w *Writer) Sync() error {
-	if err := errors.Join(w.out.Flush(), w.file.Sync()); err != nil || runtime.GOOS == "windows" {
-		return err // Windows cannot sync a folder
+// Keep returns once the file holds exactly the records, and would survive a power cut.
+func (w *Writer) Keep() error {
+	if w.kept {
+		return nil
 	}
-	folder, err := os.Open(filepath.Dir(w.path))
+	if err := w.Finish(); err != nil {
+		return err
+	}
+	// Unlike a rename, a link replaces nothing.
+	if os.Link(w.draft.Name(), w.path) != nil {
+		if err := w.complete(); err != nil {
+			return err
+		}
+	}
+	err := syncFolder(w.path)
+	w.kept = err == nil
+	return err
+}
+
+// complete appends what the file lacks of the draft. Another run may have made it in the meantime.
+func (w *Writer) complete() error {
+	if info, err := os.Lstat(w.path); err == nil && !info.Mode().IsRegular() {
+		return existsError(w.path)
+	}
+	file, err := os.OpenFile(w.path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := w.commonStart(file)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(file, from(w.draft, size)); err != nil {
+		return err
+	}
+	if _, err := w.commonStart(file); err != nil { // in case that run was writing too
+		return err
+	}
+	return file.Sync()
+}
+
+// commonStart returns the size of a file that holds the start of the draft, and an error for any other.
+func (w *Writer) commonStart(file *os.File) (int64, error) {
+	theirs, ours := sha256.New(), sha256.New()
+	size, err := io.Copy(theirs, from(file, 0))
+	if err == nil {
+		_, err = io.Copy(ours, io.LimitReader(from(w.draft, 0), size))
+	}
+	if err == nil && !bytes.Equal(theirs.Sum(nil), ours.Sum(nil)) {
+		err = existsError(w.path)
+	}
+	return size, err
+}
+
+func from(file *os.File, offset int64) io.Reader {
+	return io.NewSectionReader(file, offset, math.MaxInt64-offset)
+}
+
+// syncFolder puts a file's name on disk.
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder
+	}
+	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
@@ -123,18 +189,13 @@ func (w *Writer) Sync() error {
 	return folder.Sync()
 }
 
-// Close keeps the file.
-func (w *Writer) Close() error {
-	if w.file == nil {
-		return nil
+// Close removes the draft. Without Keep, it leaves no file behind.
+func (w *Writer) Close() (err error) {
+	if w.existing != nil {
+		err = w.existing.Close()
 	}
-	return w.file.Close()
-}
-
-// Discard closes the file, and removes it if this Writer made it.
-func (w *Writer) Discard() error {
-	if err := w.Close(); err != nil || !w.created {
-		return err
+	if w.draft != nil {
+		err = errors.Join(err, w.draft.Close(), os.Remove(w.draft.Name()))
 	}
-	return os.Remove(w.path)
+	return err
 }
