@@ -11,6 +11,8 @@ ARG REVISION=unknown
 ENV CGO_ENABLED=0 \
     GOFLAGS="-trimpath '-ldflags=-s -w -X github.com/prometheus/common/version.Version=${VERSION} -X github.com/prometheus/common/version.Revision=${REVISION}'"
 RUN ["go", "build", "-o", "/poisonwatch", "./cmd/exporter"]
+# This makes an empty folder, for the last stage to copy with an owner.
+WORKDIR /empty
 
 FROM scratch
 ARG VERSION=unknown
@@ -23,6 +25,10 @@ LABEL org.opencontainers.image.title="poisonwatch" \
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /src/LICENSE /LICENSE
 COPY --from=build /poisonwatch /bin/poisonwatch
+# The files that --save writes go here, and the exporter's state to data/ below it. A new volume takes this folder's owner.
+COPY --from=build --chown=65532:65532 /empty /saved
+WORKDIR /saved
+VOLUME /saved
 ENV PATH=/bin
 USER 65532:65532
 EXPOSE 10073

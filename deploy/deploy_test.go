@@ -19,12 +19,14 @@ func TestCompose(t *testing.T) {
 	run(t, lab.Need(t, "docker-compose"), "--file=compose/compose.yaml", "config")
 	var stack struct {
 		Services map[string]struct{ Command, Volumes []string }
+		Volumes  map[string]struct{}
 	}
 	decode(t, read(t, "compose/compose.yaml"), &stack)
 	for name, service := range stack.Services {
 		for _, volume := range service.Volumes {
 			source, _, _ := strings.Cut(volume, ":")
-			if _, err := os.Stat(filepath.Join("compose", source)); err != nil && source != "./secrets" {
+			_, named := stack.Volumes[source]
+			if _, err := os.Stat(filepath.Join("compose", source)); err != nil && !named && source != "./secrets" {
 				t.Errorf("%s mounts what does not exist: %v", name, err)
 			}
 		}

@@ -35,7 +35,7 @@ func TestChartCommandReachesANamedCluster(t *testing.T) {
 	if _, err := kafka.StagePoison("billing", "orders"); err != nil {
 		t.Fatal(err)
 	}
-	const prefix = "kubectl --namespace watch exec deploy/poisonwatch -- poisonwatch"
+	const prefix = "kubectl --namespace watch exec pod/poisonwatch-0 -- poisonwatch"
 	objects, program := render(t, "--namespace=watch"), lab.BuildExporter(t)
 	if out := run(t, lab.Need(t, "helm"), "template", "poisonwatch", chart, "--namespace=watch"); !strings.Contains(out, "--web.command-prefix="+prefix) {
 		t.Fatalf("the exporter is not told how its commands start:\n%s", out)

@@ -117,7 +117,7 @@ func TestChartConfiguration(t *testing.T) {
 		}
 	}
 	checksum := regexp.MustCompile(`checksum/config: .*`)
-	if checksum.FindString(defaults["Deployment/poisonwatch"].spec(t)) == checksum.FindString(full["Deployment/poisonwatch"].spec(t)) {
+	if checksum.FindString(defaults["StatefulSet/poisonwatch"].spec(t)) == checksum.FindString(full["StatefulSet/poisonwatch"].spec(t)) {
 		t.Error("a new configuration does not replace the pods")
 	}
 }
@@ -125,14 +125,14 @@ func TestChartConfiguration(t *testing.T) {
 func TestChartObjects(t *testing.T) {
 	t.Parallel()
 	if objects := render(t); len(objects) != 4 {
-		t.Errorf("the defaults give %d objects, want a Deployment, a Service, a ServiceAccount and a ConfigMap", len(objects))
+		t.Errorf("the defaults give %d objects, want a StatefulSet, a Service, a ServiceAccount and a ConfigMap", len(objects))
 	}
 	objects := render(t, everything, "--set=existingConfigSecret=settings")
 	if _, found := objects["ConfigMap/poisonwatch"]; found {
 		t.Error("the configuration is rendered although a Secret holds it")
 	}
 	for name, wants := range map[string][]string{
-		"Deployment/poisonwatch": {
+		"StatefulSet/poisonwatch": {
 			"runAsNonRoot: true", "readOnlyRootFilesystem: true", "allowPrivilegeEscalation: false", "type: RuntimeDefault", "- ALL",
 			`secretName: "settings"`, "mountPath: /etc/poisonwatch/secrets/kafka.tls", "name: passwords",
 			"--web.config.file=", "tcpSocket:", "--log.level=debug", "pool: infra", `retries: "3"`, "poisonwatch:20260101",

@@ -36,9 +36,9 @@ services:
       POISONWATCH_RABBITMQ_PASSWORD: poisonwatch
     ports: ["127.0.0.1:10073:10073"]
     read_only: true
-    # For the files that --save writes.
+    # The files that --save writes go here, and the exporter's state to data/ below it.
     working_dir: /saved
-    tmpfs: ["/saved:mode=1777"]
+    volumes: ["poisonwatch:/saved"]
     cap_drop: [ALL]
     depends_on: [kafka, rabbitmq]
 
@@ -74,3 +74,6 @@ services:
       - ./grafana-dashboards.yml:/etc/grafana/provisioning/dashboards/poisonwatch.yml:ro
       - ../../dashboards:/etc/poisonwatch/dashboards:ro
     depends_on: [prometheus]
+
+volumes:
+  poisonwatch:

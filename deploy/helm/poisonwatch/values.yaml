@@ -25,6 +25,14 @@ envFrom: []
 # With two, a restart leaves no gap. The rules and dashboards count each finding once.
 replicaCount: 1
 
+# A volume for each replica, with the exporter's state and the files that --save writes. It outlasts helm uninstall.
+persistence:
+  # false is for a cluster with no storage class. Both then last only as long as the pod.
+  enabled: true
+  # Kubernetes lets no upgrade change these two: see docs/install.md. Default: the cluster's default class.
+  storageClass: ""
+  size: 1Gi
+
 resources:
   requests:
     cpu: 50m
@@ -38,11 +46,11 @@ service:
 # Where people open the status page, for the links in notifications. Default: the Ingress's address,
 # or else http://localhost:10073, which needs kubectl port-forward.
 externalUrl: ""
-# What stands for the word poisonwatch in commands to copy. Default: kubectl exec into the exporter's pod.
+# What stands for the word poisonwatch in commands to copy. Default: kubectl exec into the exporter's first pod.
 commandPrefix: ""
 # Those commands write their --save files in the pod's /saved, which is their working directory.
 savedFiles:
-  # A PersistentVolumeClaim to keep the files in. Without one they last only as long as the pod.
+  # A PersistentVolumeClaim for those files, in place of each replica's volume. Replicas on several nodes need ReadWriteMany.
   existingClaim: ""
 
 # The page has no login of its own: add one with annotations, or with existingWebConfigSecret.

@@ -8,6 +8,16 @@
 {{ .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
+{{/* Not empty unless persistence is turned off. After helm upgrade --reuse-values, the value may be missing. */}}
+{{- define "poisonwatch.persistent" -}}
+{{- if ne (toString (.Values.persistence | default dict).enabled) "false" }}true{{ end }}
+{{- end }}
+
+{{/* A StatefulSet labels its pods with its name and a hash, which together must fit in 63 characters. */}}
+{{- define "poisonwatch.workloadName" -}}
+{{ include "poisonwatch.fullname" . | trunc (include "poisonwatch.persistent" . | empty | ternary 63 52) | trimSuffix "-" }}
+{{- end }}
+
 {{- define "poisonwatch.selectorLabels" -}}
 app.kubernetes.io/name: {{ include "poisonwatch.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -8,9 +8,13 @@
 {{- end }}
 {{- end }}
 
-{{/* Commands run inside the pod, which has the network, the configuration and the secrets that they need. */}}
+{{/*
+Commands run inside a pod, which has the network, the configuration and the secrets that they need.
+It is always the first replica, so that one command finds the file that another has saved.
+*/}}
 {{- define "poisonwatch.commandPrefix" -}}
-{{ .Values.commandPrefix | default (printf "kubectl --namespace %s exec deploy/%s -- poisonwatch" .Release.Namespace (include "poisonwatch.fullname" .)) }}
+{{- $pod := printf (include "poisonwatch.persistent" . | empty | ternary "deploy/%s" "pod/%s-0") (include "poisonwatch.workloadName" .) -}}
+{{ .Values.commandPrefix | default (printf "kubectl --namespace %s exec %s -- poisonwatch" .Release.Namespace $pod) }}
 {{- end }}
 
 {{/* Not empty if the configuration has a setting that only `poisonwatch rules` can put into the rules. */}}

@@ -1,12 +1,39 @@
+{{- $persistent := include "poisonwatch.persistent" . }}
+{{- $persistence := .Values.persistence | default dict }}
+{{- $savedClaim := (.Values.savedFiles | default dict).existingClaim -}}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ empty $persistent | ternary "Deployment" "StatefulSet" }}
 metadata:
-  name: {{ include "poisonwatch.fullname" . }}
+  name: {{ include "poisonwatch.workloadName" . }}
   namespace: {{ .Release.Namespace }}
   labels:
     {{- include "poisonwatch.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicaCount }}
+  {{- if $persistent }}
+  serviceName: {{ include "poisonwatch.fullname" . }}
+  # In order, a pod that a bad configuration keeps from starting would hold up the update that mends it.
+  podManagementPolicy: Parallel
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      # An upgrade may change nothing here, so it has no label with a version.
+      metadata:
+        name: data
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $persistence.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests:
+            storage: {{ $persistence.size | default "1Gi" | quote }}
+  {{- else if $savedClaim }}
+  # The old pod goes first: on another node, the new one would wait for a ReadWriteOnce claim for ever.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "poisonwatch.selectorLabels" . | nindent 6 }}
@@ -42,6 +69,9 @@ spec:
             - --web.config.file=/etc/poisonwatch/web/web.yml
             {{- end }}
             {{- $own := join " " .Values.extraArgs }}
+            {{- if not (contains "--storage.path" $own) }}
+            - --storage.path=/data/state
+            {{- end }}
             {{- if and (include "poisonwatch.externalUrl" .) (not (contains "--web.external-url" $own)) }}
             - {{ print "--web.external-url=" (include "poisonwatch.externalUrl" .) | quote }}
             {{- end }}
@@ -73,8 +103,17 @@ spec:
             {{- end }}
           {{- end }}
           volumeMounts:
+            # The state is a replica's own, so it never goes to a claim that replicas share.
+            - name: data
+              mountPath: /data
+            {{- if $savedClaim }}
             - name: saved
               mountPath: /saved
+            {{- else }}
+            - name: data
+              mountPath: /saved
+              subPath: saved
+            {{- end }}
             - name: config
               mountPath: /etc/poisonwatch/config
               readOnly: true
@@ -89,13 +128,15 @@ spec:
               readOnly: true
             {{- end }}
       volumes:
+        {{- if not $persistent }}
+        - name: data
+          emptyDir: {}
+        {{- end }}
+        {{- with $savedClaim }}
         - name: saved
-          {{- with (.Values.savedFiles | default dict).existingClaim }}
           persistentVolumeClaim:
             claimName: {{ quote . }}
-          {{- else }}
-          emptyDir: {}
-          {{- end }}
+        {{- end }}
         - name: config
           {{- with .Values.existingConfigSecret }}
           secret:
