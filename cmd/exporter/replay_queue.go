@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -68,14 +66,11 @@ func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.Rabb
 		if err != nil {
 			return remedy.VHost{}, errors.Join(err, problemError(snap.Problems...))
 		}
-		vhost := remedy.VHost{
-			Name: errorQueue.VHost, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost),
-			Exchanges: slices.Collect(maps.Keys(snap.Topology.VHosts[errorQueue.VHost])),
-		}
+		vhost := remedy.VHost{Name: errorQueue.VHost, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost)}
 		settled := true
 		for _, v := range verdicts {
 			if v.VHost == vhost.Name {
-				vhost.Queues[v.Name] = remedy.Queue{Queue: v.Queue, Limits: v.Limits, Feeders: v.Role.Feeders}
+				vhost.Queues[v.Name] = remedy.Queue{Queue: v.Queue, Limits: v.Limits, Role: v.Role}
 				settled = settled && (v.IsRead() || v.Halted != "" || v.Exclusive || v.AutoDelete)
 			}
 		}

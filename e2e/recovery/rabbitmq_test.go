@@ -1,9 +1,7 @@
 package recovery
 
 import (
-	"net/http"
 	"path"
-	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -30,6 +28,11 @@ func TestRabbitMQ(t *testing.T) {
 		springAMQPFromPageToDrained, explainSortsAWholeQueue, replayReachesOnlyTheQueueItDiedIn, stuckMessagesStayAndBlockNothing, quorumQueueLosesNothing,
 		fullQuorumQueues, fullTargetLosesNothing, anotherUsersMessages, missingRabbitMQPermissions, queueReplayKilledAndInterrupted,
 	)
+	sideBySide(t, world,
+		celeryRetriesAfterTheRun, targetsThatDeleteNeedForce, unreadableMessageIsNotTriedAgain, bccMessageStays, publisherDoesNotChooseTheTarget,
+		prioritiesHideNoMessage, runsDoNotDisturbEachOther, workQueueIsRefused, whatIsPassedOverKeepsItsOrigin,
+	)
+	sideBySide(t, world, limitedTargetWithLiveTraffic, randomReplaysLoseNothing)
 	sideBySide(t, world, queueReplayCutByABrokerRestart)
 }
 
@@ -111,13 +114,13 @@ func (w rabbitWorld) drainOrders(queue string) (orders []int) {
 	return orders
 }
 
-func (w rabbitWorld) wantNoTemporaryExchange() {
+// fail sends messages to a queue and rejects them, so that they are the dead letters of its error queue QUEUE.dlq.
+func (w rabbitWorld) fail(queue string, messages ...lab.Message) {
 	w.t.Helper()
-	var exchanges []struct{ Name string }
-	must(w.t, w.broker.API(http.MethodGet, "exchanges/"+w.Name, nil, &exchanges))
-	for _, exchange := range exchanges {
-		if strings.HasPrefix(exchange.Name, "poisonwatch") {
-			w.t.Fatalf("exchange %q is left", exchange.Name)
-		}
-	}
+	before := w.Ready(queue + ".dlq")
+	must(w.t, w.Send(queue, messages...))
+	w.reject(queue, len(messages))
+	w.awaitReady(queue+".dlq", before+len(messages))
 }
+
+func orderMessages(first, n int) []lab.Message { return lab.OrderMessages(lab.Orders(first, n)...) }

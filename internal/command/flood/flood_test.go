@@ -74,8 +74,13 @@ func TestAnApplicationsOwnSourceTopicIsNoOrigin(t *testing.T) {
 }
 
 func TestTheQueueThatAMessageDiedIn(t *testing.T) {
-	route := func(exchange, _ string) []string {
-		return map[string][]string{"one": {"orders"}, "many": {"audit", "orders", "orders.billing"}, "others": {"audit", "mail"}}[exchange]
+	route := Router{
+		Reach: func(exchange, _ string) []string {
+			return map[string][]string{"one": {"orders"}, "many": {"audit", "orders", "orders.billing"}, "others": {"audit", "mail"}}[exchange]
+		},
+		DeadLetters: func(queue, _ string) []string {
+			return map[string][]string{"work": {"orders.billing.dlq"}, "wait": {"work"}}[queue]
+		},
 	}
 	spring := func(exchange string) []snapshot.Header {
 		return headers("x-original-exchange", exchange, "x-original-routingKey", "key")
@@ -91,11 +96,14 @@ func TestTheQueueThatAMessageDiedIn(t *testing.T) {
 		"parked after a retry cycle":  {snapshot.Peeked{Deaths: []snapshot.Death{expired, rejected}}, "work"},
 		"rejected in the error queue": {snapshot.Peeked{Deaths: []snapshot.Death{{Queue: "orders.billing.dlq", Reason: "rejected"}, rejected}}, "work"},
 		"Spring, after a delay":       {snapshot.Peeked{Headers: spring("one"), Deaths: []snapshot.Death{expired}}, "orders"},
+		"a header against x-death":    {snapshot.Peeked{Headers: headers("NServiceBus.FailedQ", "payouts"), Deaths: []snapshot.Death{rejected}}, "work"},
+		"a publisher's own x-death":   {snapshot.Peeked{Deaths: []snapshot.Death{{Queue: "work", Reason: "expired"}, {Queue: "payouts", Reason: "rejected"}}}, "work"},
+		"Spring, replayed by a run":   {snapshot.Peeked{Headers: spring("poisonwatch-replay.abcd2345.mail.out")}, "mail.out"},
 		"Spring, default exchange":    {snapshot.Peeked{Headers: spring("")}, "key"},
 		"Spring, a namesake of many":  {snapshot.Peeked{Headers: spring("many")}, "orders.billing"},
 		"Spring, ambiguous":           {snapshot.Peeked{Headers: spring("others")}, ""},
-		"Spring, replayed before":     {snapshot.Peeked{Headers: spring(ReplayExchange("abcd2345", "mail.out"))}, "mail.out"},
-		"Spring, too long a name":     {snapshot.Peeked{Headers: spring(ReplayExchange("abcd2345", strings.Repeat("q", 250)))}, ""},
+		"Spring, replayed before":     {snapshot.Peeked{Headers: spring(ReplayExchange("mail.out"))}, "mail.out"},
+		"Spring, too long a name":     {snapshot.Peeked{Headers: spring(ReplayExchange(strings.Repeat("q", 250)))}, ""},
 		"NServiceBus":                 {snapshot.Peeked{Headers: headers("NServiceBus.FailedQ", "Sales")}, "Sales"},
 		"Rebus":                       {snapshot.Peeked{Headers: headers("rbs2-source-queue", "sales")}, "sales"},
 		"MassTransit":                 {snapshot.Peeked{Headers: headers("MT-Fault-InputAddress", "rabbitmq://host/shop/submit-order?bind=true")}, "submit-order"},

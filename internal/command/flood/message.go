@@ -13,24 +13,75 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Router returns the queues that an exchange may send a message with this routing key to.
-type Router func(exchange, routingKey string) []string
+// Router follows messages through one virtual host.
+type Router struct {
+	// Reach returns the queues that an exchange may send a message with this routing key to.
+	Reach func(exchange, routingKey string) []string
+	// DeadLetters returns the queues that a queue may dead-letter a message with this routing key into.
+	DeadLetters func(queue, routingKey string) []string
+}
 
-// RouterOf follows the bindings of one virtual host.
+// anyKey stands for all routing keys.
+const anyKey = "#"
+
+// RouterOf follows the bindings and the dead-letter settings of one virtual host.
 func RouterOf(snap *snapshot.RabbitMQ, vhost string) Router {
-	graph := topology.Router(snap, vhost)
-	return func(exchange, routingKey string) []string {
+	graph, limits := topology.Router(snap, vhost), map[string]topology.Limits{}
+	for _, q := range snap.Queues {
+		if q.VHost == vhost {
+			limits[q.Name] = topology.Effective(q.Type, q.Arguments, *cmp.Or(q.Policy, &snapshot.QueueSettings{}), snap.Version)
+		}
+	}
+	reach := func(exchange, routingKey string) []string {
 		queues, _ := graph.Reach(exchange, routingKey) // a message did arrive, so the one queue that it may reach is the one
 		return queues
 	}
+	return Router{Reach: reach, DeadLetters: func(queue, routingKey string) []string {
+		switch l := limits[queue]; {
+		case !l.Exchange.IsSet():
+			return nil
+		case l.Key.IsSet():
+			return reach(l.Exchange.Value, l.Key.Value)
+		default:
+			return reach(l.Exchange.Value, routingKey)
+		}
+	}}
 }
 
-// OfMessage reads a message of a RabbitMQ error queue. A framework's headers come before the broker's:
-// a message that a framework has republished may still carry the x-death of a delay queue that it came through.
+// Witness is what names the source of a dead letter.
+type Witness int
+
+// The witnesses.
+const (
+	// Header is a framework's header, which any publisher can write.
+	Header Witness = iota
+	// StrayDeath is an x-death that does not explain how the message came here. Any publisher can write that too.
+	StrayDeath
+	// Broker is an x-death whose queues dead-letter, one into the next, into this error queue.
+	Broker
+	// Parked is the name of a queue in which skip parks messages.
+	Parked
+)
+
+// OfMessage reads a message of a RabbitMQ error queue.
 func OfMessage(m snapshot.Peeked, errorQueue string, route Router) Letter {
+	letter, _ := Trace(m, errorQueue, route)
+	return letter
+}
+
+// Trace is OfMessage, and also says what names the source. The broker's record comes first, where it led into this queue.
+// Otherwise a framework's headers do: a message that it has republished may carry the x-death of a delay queue.
+func Trace(m snapshot.Peeked, errorQueue string, route Router) (Letter, Witness) {
 	letter := Letter{Class: framework.ExceptionClass(m.Headers), Time: m.Timestamp, SourceTime: !m.Timestamp.IsZero()}
 	letter.Example = Example{RoutingKey: m.RoutingKey, MessageID: m.MessageID}
-	death, died := fatalDeath(m.Deaths, errorQueue)
+	deaths := slices.DeleteFunc(slices.Clone(m.Deaths), func(d snapshot.Death) bool { return d.Queue == errorQueue || d.Queue == "" })
+	if chain := leadingInto(errorQueue, deaths, route); len(chain) > 0 {
+		return letter.diedOf(fatalDeath(chain)), Broker
+	}
+	if source := ParkedFrom(errorQueue, route); source != "" {
+		letter.Source = source
+		return letter, Parked
+	}
 	exchange, routingKey, republished := framework.OriginalRoute(m.Headers)
 	switch named := framework.FailedQueue(m.Headers); {
 	case named != "":
@@ -38,28 +89,47 @@ func OfMessage(m snapshot.Peeked, errorQueue string, route Router) Letter {
 	case republished:
 		letter.Source = queueOfRoute(exchange, routingKey, errorQueue, route)
 		letter.Example.Exchange, letter.Example.RoutingKey = exchange, routingKey
-	case died:
-		letter.Class, letter.Source = cmp.Or(letter.Class, death.Reason), death.Queue
-		letter.Time, letter.SourceTime = death.At, false
-		if letter.Example.Exchange = death.Exchange; len(death.RoutingKeys) > 0 {
-			letter.Example.RoutingKey = death.RoutingKeys[0] // the others are those of a CC header
-		}
+	case len(deaths) > 0:
+		return letter.diedOf(fatalDeath(deaths)), StrayDeath
 	}
 	if failed, known := framework.FailedAt(m.Headers); known {
 		letter.Time, letter.SourceTime = failed, false
 	}
-	return letter
+	return letter, Header
+}
+
+// ParkedFrom returns the existing queue whose messages skip would park in a queue of this name, or "".
+func ParkedFrom(queue string, route Router) string {
+	if source, parked := strings.CutSuffix(queue, ParkedSuffix); parked && len(route.Reach("", source)) > 0 {
+		return source
+	}
+	return ""
+}
+
+func (l Letter) diedOf(death snapshot.Death) Letter {
+	l.Class, l.Source, l.Time, l.SourceTime = cmp.Or(l.Class, death.Reason), death.Queue, death.At, false
+	if l.Example.Exchange = death.Exchange; len(death.RoutingKeys) > 0 {
+		l.Example.RoutingKey = death.RoutingKeys[0] // the others are those of a CC header
+	}
+	return l
+}
+
+// leadingInto returns the latest entries of x-death, for as long as each one's queue dead-letters into the next one's.
+func leadingInto(queue string, deaths []snapshot.Death, route Router) []snapshot.Death {
+	for i, death := range deaths {
+		if death.Queue != queue && !slices.Contains(route.DeadLetters(death.Queue, anyKey), queue) {
+			return deaths[:i]
+		}
+		queue = death.Queue
+	}
+	return deaths
 }
 
 // fatalDeath picks the entry of x-death, which lists the latest first, that names the queue where the message failed.
 // A consumer's failure counts for more than an expiry, which may be only a retry queue's delay.
-func fatalDeath(deaths []snapshot.Death, errorQueue string) (snapshot.Death, bool) {
-	deaths = slices.DeleteFunc(slices.Clone(deaths), func(d snapshot.Death) bool { return d.Queue == errorQueue || d.Queue == "" })
-	if len(deaths) == 0 {
-		return snapshot.Death{}, false
-	}
+func fatalDeath(deaths []snapshot.Death) snapshot.Death {
 	byConsumer := slices.IndexFunc(deaths, func(d snapshot.Death) bool { return d.Reason == "rejected" || d.Reason == "delivery_limit" })
-	return deaths[max(byConsumer, 0)], true
+	return deaths[max(byConsumer, 0)]
 }
 
 // namesakeSuffix is what follows a queue's name in that of its own error queue: ".dlq" in "orders.billing.dlq".
@@ -74,7 +144,7 @@ func queueOfRoute(exchange, routingKey, errorQueue string, route Router) string 
 	if match := replayExchange.FindStringSubmatch(exchange); match != nil {
 		return match[1] // it was replayed, and has failed again
 	}
-	queues := slices.DeleteFunc(slices.Clone(route(exchange, routingKey)), func(name string) bool { return name == errorQueue })
+	queues := slices.DeleteFunc(slices.Clone(route.Reach(exchange, routingKey)), func(name string) bool { return name == errorQueue })
 	if len(queues) > 1 {
 		queues = slices.DeleteFunc(queues, func(name string) bool {
 			suffix, named := strings.CutPrefix(errorQueue, name)
@@ -88,31 +158,22 @@ func queueOfRoute(exchange, routingKey, errorQueue string, route Router) string 
 }
 
 const (
-	// ReplayPrefix starts the name of all that a replay declares on RabbitMQ.
-	ReplayPrefix = "poisonwatch-replay."
-	// RunIDLength is how many lower-case letters and digits name one run of a replay.
-	RunIDLength = 8
-
-	maxNameBytes = 255
+	// ReplayPrefix starts the name of the exchanges and locks that skip and replay declare on RabbitMQ.
+	ReplayPrefix = topology.ReplayPrefix
+	// ParkedSuffix follows a queue's name in that of the queue where skip parks its messages.
+	ParkedSuffix = ".parked"
+	// MaxNameBytes is AMQP's limit on the name of a queue or an exchange.
+	MaxNameBytes = 255
 )
 
-var replayExchange = regexp.MustCompile(fmt.Sprintf(`(?s)^%s[a-z0-9]{%d}(?:\.(.+)|-[0-9a-f]+)?$`, regexp.QuoteMeta(ReplayPrefix), RunIDLength))
+// replayExchange also matches the names with a run's ID, which dead letters of an earlier release carry.
+var replayExchange = regexp.MustCompile(`(?s)^` + regexp.QuoteMeta(ReplayPrefix) + `(?:to|[a-z0-9]{8})\.(.+)$`)
 
-// ReplayExchange names the temporary exchange through which a run sends to a queue. A message that fails again has this name
-// in its headers, so it tells both the run and, if there is room for it, the queue.
-func ReplayExchange(run, queue string) string {
-	if name := ReplayPrefix + run + "." + queue; len(name) <= maxNameBytes {
+// ReplayExchange names the exchange that leads to a queue alone. A message that fails again has this name
+// in its headers, so it tells the queue if there is room for it.
+func ReplayExchange(queue string) string {
+	if name := ReplayPrefix + "to." + queue; len(name) <= MaxNameBytes {
 		return name
 	}
-	return fmt.Sprintf("%s%s-%x", ReplayPrefix, run, sha256.Sum256([]byte(queue)))
-}
-
-// IsReplayExchange reports whether a replay has made an exchange of this name.
-func IsReplayExchange(name string) bool { return replayExchange.MatchString(name) }
-
-// SentByRun reports whether a run of a replay has already had this message in hand.
-func SentByRun(m snapshot.Peeked, run string) bool {
-	byRun := func(exchange string) bool { return strings.HasPrefix(exchange, ReplayPrefix+run) }
-	original, _, _ := framework.OriginalRoute(m.Headers)
-	return byRun(m.Exchange) || byRun(original) || slices.ContainsFunc(m.Deaths, func(d snapshot.Death) bool { return byRun(d.Exchange) })
+	return fmt.Sprintf("%sto-%x", ReplayPrefix, sha256.Sum256([]byte(queue)))
 }

@@ -2,8 +2,11 @@ package remedy
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -13,60 +16,65 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// VHost is what the management API says about the virtual host of an error queue.
+// VHost is what the management API says about one virtual host.
 type VHost struct {
-	Name      string
-	Queues    map[string]Queue
-	Exchanges []string
-	Route     flood.Router
+	Name   string
+	Queues map[string]Queue
+	Route  flood.Router
 }
 
-// Queue is a queue that a replay may take from or send to.
+// Queue is a queue that a run may take from or send to.
 type Queue struct {
 	*snapshot.Queue
-	Limits  topology.Limits
-	Feeders []string
+	Limits topology.Limits
+	Role   topology.Role
 }
 
-// takingChannel is the part of an *amqp.Channel with which messages are taken from the error queue.
-type takingChannel interface {
-	QueueDeclarePassive(name string, durable, autoDelete, exclusive, noWait bool, args amqp.Table) (amqp.Queue, error)
-	Get(queue string, autoAck bool) (amqp.Delivery, bool, error)
-	IsClosed() bool
-	Close() error
-}
-
-// queueReplay is one run over an error queue. It handles one message at a time: take it, publish the copy,
-// wait for the confirmation, and only then acknowledge it. So a kill repeats one message at most.
+// queueReplay is one run over an error queue. It handles a batch at a time: take it, publish the copies,
+// wait for their confirmations, and only then acknowledge it. So a kill repeats one batch at most.
 type queueReplay struct {
 	Replay
 	*ReplayReport
-	vhost  VHost
-	name   string
-	queue  Queue
-	user   string
-	source takingChannel
+	vhost VHost
+	queue Queue
+	user  string
+	run   string
+	// home is the error queue whose dead letters these are. It differs from queue for an overflow queue.
+	home Queue
+	// known are the queues that a header may name as a source, sorted.
+	known []string
+
+	source *taker
 	// publisher has a connection of its own, so that an alarm, which blocks publishers, does not block acknowledgements.
 	publisher *publisher
-	// targetBytes is at most what each target holds towards its max-length-bytes.
-	targetBytes map[string]int64
-	tail        tail
-	// foreignUsers counts the selected messages whose user_id is not this user's.
+	rooms     map[string]*room
+	// lastRoom is that of the latest message that was sent.
+	lastRoom *room
+	// sent holds the fingerprints of the messages that were sent, which tell those that have failed again.
+	sent map[uint64]struct{}
+	// cameBack counts the messages that this run has met a second time.
+	cameBack int64
+	heaviest int64
+	tail     tail
+
+	// foreignUsers counts the selected messages whose user_id is not this user's, and removed names the headers that they lose.
 	foreignUsers int64
+	removed      map[string]bool
 }
 
 // FromQueue sends the messages of an error queue back to the queues that they died in.
 func (r Replay) FromQueue(ctx context.Context, broker AMQP, vhost VHost, name string) (*ReplayReport, error) {
 	q := &queueReplay{
-		Replay: r, ReplayReport: newReplayReport(),
-		vhost: vhost, name: name, queue: vhost.Queues[name], user: broker.Username, targetBytes: map[string]int64{},
+		Replay: r, ReplayReport: newReplayReport(), vhost: vhost, queue: vhost.Queues[name], home: vhost.Queues[name], user: broker.Username,
+		run: rand.Text()[:8], rooms: map[string]*room{}, sent: map[uint64]struct{}{}, removed: map[string]bool{}, heaviest: 1,
 	}
-	q.Feeders, q.MayRepeat = q.queue.Feeders, 1
-	if q.queue.Type != snapshot.Classic && q.queue.Type != snapshot.Quorum {
-		return nil, fmt.Errorf("queue %q is of the type %q: replay takes messages only from classic and quorum queues", name, q.queue.Type)
+	if home, exists := vhost.Queues[strings.TrimPrefix(name, overflowPrefix)]; exists {
+		q.home = home
 	}
-	if _, exists := vhost.Queues[r.To]; r.To != "" && (!exists || r.To == name) {
-		return nil, fmt.Errorf("--to must name another queue in vhost %q, and %q is none", vhost.Name, r.To)
+	q.Feeders, q.MayRepeat = q.home.Role.Feeders, int64(min(max(1, r.Rate/10), maxInHand))
+	q.known = q.knownSources()
+	if err := q.validate(); err != nil {
+		return nil, err
 	}
 	writes, release := uninterrupted(ctx)
 	defer release()
@@ -75,36 +83,80 @@ func (r Replay) FromQueue(ctx context.Context, broker AMQP, vhost VHost, name st
 		return nil, err
 	}
 	defer taking.close()
-	if q.source, err = taking.Channel(); err != nil {
+	if err := q.prepare(ctx, taking); err != nil {
 		return nil, err
 	}
-	state, err := q.source.QueueDeclarePassive(name, false, false, false, false, nil)
-	if err != nil {
-		return nil, q.takeError(err)
-	}
-	q.Depth = new(int64(state.Messages))
-	q.describe(state)
 	if r.Execute {
-		return q.ReplayReport, q.execute(ctx, writes, broker)
+		return q.ReplayReport, q.execute(ctx, writes, broker, taking)
 	}
 	return q.ReplayReport, q.rehearse(ctx)
 }
 
+func (q *queueReplay) validate() error {
+	name := q.queue.Name
+	_, toExists := q.vhost.Queues[q.To]
+	switch {
+	case q.queue.Type != snapshot.Classic && q.queue.Type != snapshot.Quorum:
+		return fmt.Errorf("queue %q is of the type %q: replay takes messages only from classic and quorum queues", name, q.queue.Type)
+	case q.To != "" && (!toExists || q.To == name):
+		return fmt.Errorf("--to must name another queue in vhost %q, and %q is none", q.vhost.Name, q.To)
+	case q.home.Role.Kind != topology.Error && flood.ParkedFrom(q.home.Name, q.vhost.Route) == "" && !q.Force:
+		return fmt.Errorf("queue %q is a %s queue, not an error queue: %s. Even a dry run could mark its messages as redelivered, so none was read. "+
+			"If it does hold dead letters, include it under error_queues in the config file, or add --force", name, q.home.Role.Kind, q.home.Role.Reason)
+	}
+	return nil
+}
+
+// prepare takes the queue's lock, and writes the plan.
+func (q *queueReplay) prepare(ctx context.Context, conn *connection) (err error) {
+	if q.Execute || q.queue.Type == snapshot.Classic {
+		// A user who may only read can still make a dry run.
+		if err := q.lock(ctx, conn, q.queue.Name); err != nil && (q.Execute || !refusedWith(err, amqp.AccessRefused)) {
+			return fmt.Errorf("no message was taken: %w", lacksPermission(q.user, err))
+		}
+	}
+	state, err := conn.state(q.queue.Name)
+	if err != nil {
+		return takeError(q.user, q.queue.Name, err)
+	}
+	q.Depth = new(int64(state.Messages))
+	if q.queue.Type == snapshot.Quorum {
+		if err := q.noteQuorumRisks(conn); err != nil {
+			return err
+		}
+	}
+	q.describe(state)
+	q.source, err = openTaker(conn, q.queue, state.Consumers > 0)
+	return err
+}
+
 func (q *queueReplay) describe(state amqp.Queue) {
-	q.say("Queue %q in vhost %q (%s) holds %s.", q.name, q.vhost.Name, q.queue.Type, phrase.Count(*q.Depth, "message"))
+	q.say("Queue %q in vhost %q (%s) holds %s.", q.queue.Name, q.vhost.Name, q.queue.Type, phrase.Count(*q.Depth, "message"))
 	if len(q.Feeders) > 0 {
 		q.say("It is fed by %s.", quoted(q.Feeders))
 	}
-	q.say("Each goes back to the queue that it died in, and to no other, at up to %d a second. If the command is killed, the next run may repeat 1.", q.Rate)
+	q.say("Each goes back to the queue that it died in, and to no other, at up to %d a second. If the command is killed, the next run may repeat %d.", q.Rate, q.MayRepeat)
+	if q.Force {
+		q.say("With --force, that is also any queue that only a message's header names.")
+	} else {
+		q.say("A message stays if only its header names that queue, or if that queue could delete it.")
+	}
+	q.say("The copy lacks the failure's headers. It is made over AMQP 0-9-1, so it also lacks the fields that only AMQP 1.0 or MQTT has, such as a subject or a group ID.")
+	if q.queue.Type == snapshot.Quorum {
+		q.say("A message that stays is copied to the tail of this quorum queue. It gains the header %s and shows another exchange, "+
+			"its TTL starts anew, and another user's user_id moves to the header %s.", passedHeader, userIDHeader)
+	}
 	if state.Consumers > 0 {
 		q.warn("the queue has %s. The messages that a consumer holds or takes are not replayed.", phrase.Count(state.Consumers, "consumer"))
 	}
-	if q.queue.Policy == nil {
-		q.warn("the broker does not tell the limits that policies set, so only the queues' own arguments are heeded.")
-	}
-	if q.queue.Type == snapshot.Quorum {
-		q.noteQuorumRisks()
-	}
+}
+
+// knownSources returns the queues that the names, the topology or the user vouch for.
+func (q *queueReplay) knownSources() []string {
+	parkedFrom := flood.ParkedFrom(q.home.Name, q.vhost.Route)
+	names := append([]string{q.home.Role.NamedAfter, parkedFrom, q.Source, q.To}, q.Feeders...)
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == q.home.Name || q.vhost.Queues[name].Queue == nil })
 }
 
 // rehearse is the dry run. A classic queue takes its messages back in their order when the channel closes.
@@ -113,99 +165,72 @@ func (q *queueReplay) rehearse(ctx context.Context) error {
 		q.Tally = nil
 		q.warn("a dry run takes no message from a quorum queue, so it cannot say which would be sent: " +
 			"the queue counts every return towards its delivery limit, and deletes a message that reaches it.")
-	} else {
-		err := q.eachMessage(ctx, ctx, "Reading", func(d amqp.Delivery) (more bool, _ error) {
-			kind, _ := q.judge(d, observe(d))
-			q.add(kind)
-			return true, nil
-		})
-		if err != nil {
-			return err
+		for _, name := range q.known {
+			if harm := q.vhost.harmIn(q.vhost.Queues[name], anyMessage); harm != "" && (q.Source == "" || q.Source == name || q.To == name) {
+				q.allows(harm)
+			}
 		}
-		q.write(q.Options, anyOutcome)
-		q.say("It would send %s back.", phrase.Count(q.ToSend, "message"))
-		q.warnOfUnusedTarget(q.To, &q.Notices)
-		if q.foreignUsers > 0 {
-			q.warn("another user's name is in the user_id of %s. %s.", phrase.Count(q.foreignUsers, "message"), userIDAdvice)
-		}
+		_, err := q.proceed(q.Options)
+		return err
 	}
-	_, err := q.proceed(q.Options)
+	err := q.eachBatch(ctx, "Reading", func() int { return maxInHand }, func(batch []amqp.Delivery) (more bool, _ error) {
+		for _, d := range batch {
+			kind, _ := q.judge(d)
+			q.add(kind)
+		}
+		return true, nil
+	})
+	if err != nil {
+		return err
+	}
+	q.write(q.Options, anyOutcome)
+	q.say("It would send %s back.", phrase.Count(q.ToSend, "message"))
+	if len(q.removed) > 0 {
+		q.say("The headers that they would lose: %s.", quoted(slices.Sorted(maps.Keys(q.removed))))
+	}
+	q.warnOfUnusedTarget(q.To, &q.Notices)
+	if q.foreignUsers > 0 {
+		q.warn("another user's name is in the user_id of %s. %s.", phrase.Count(q.foreignUsers, "message"), userIDAdvice)
+	}
+	if q.Examined > 0 {
+		q.warn("to be read, the messages were taken and given back. They keep their order, and are now marked as redelivered.")
+	}
+	_, err = q.proceed(q.Options)
 	return err
 }
 
 const userIDAdvice = "The broker accepts another user's user_id only from a user with the impersonator tag; " +
 	"--force sends the message with that name in the header " + userIDHeader + " instead"
 
-// eachMessage visits as many messages as the queue held at the start, so that it never reaches those that fail again.
-// A priority can put a message that this run has already handled ahead of older ones. It is set aside, and does not count.
-func (q *queueReplay) eachMessage(ctx, writes context.Context, step string, visit func(amqp.Delivery) (more bool, err error)) error {
+// eachBatch goes on until as many messages are examined as the queue held at the start, so it does not feed on those that fail again.
+// Batches start at one message and double, so that a first message which cannot be read takes no other with it.
+func (q *queueReplay) eachBatch(ctx context.Context, step string, most func() int, visit func([]amqp.Delivery) (more bool, err error)) error {
 	defer q.Progress("", 0, 0)
-	var taken, cameBack int64
-	hasPriorities := false
-	for taken < *q.Depth {
+	if d := q.queue.Depth; d != nil && d.Messages > 0 && q.queue.BodyBytes != nil {
+		q.heaviest = max(1, *q.queue.BodyBytes/d.Messages)
+	}
+	for size, first := int64(1), true; first || q.Examined < *q.Depth; size, first = min(2*size, maxInHand), false {
+		q.Progress(step, q.Examined, *q.Depth)
+		n := min(size, int64(most()), *q.Depth-q.Examined, maxInHandBytes/q.heaviest)
 		if ctx.Err() != nil {
 			return errInterrupted
 		}
-		q.Progress(step, taken, *q.Depth)
-		d, found, err := q.source.Get(q.name, false)
+		batch, err := q.source.take(int(max(1, n)))
 		if err != nil {
-			return q.takeError(err)
+			return takeError(q.user, q.queue.Name, err)
 		}
-		if !found {
-			break
+		if len(batch) == 0 {
+			return nil
 		}
-		hasPriorities = hasPriorities || d.Priority > 0
-		var more bool
-		switch {
-		case q.publisher == nil || !flood.SentByRun(observe(d), q.publisher.run):
-			taken++
-			more, err = visit(d)
-		case !hasPriorities:
-			err = q.passOver(writes, d) // something else has taken messages too, so the count overshot
-		case cameBack == *q.Depth:
-			err = errors.Join(errors.New("messages with a higher priority keep coming back ahead of the others"), q.passOver(writes, d))
-		default:
-			cameBack++
-			more, err = true, q.setAside(writes, d)
+		if first { // the messages of a run that was killed may only just have come back
+			*q.Depth = max(*q.Depth, int64(batch[0].MessageCount)+1)
 		}
-		if err != nil || !more {
+		for _, d := range batch {
+			q.heaviest = max(q.heaviest, weight(copyOf(d)))
+		}
+		if more, err := visit(batch); err != nil || !more {
 			return err
 		}
 	}
 	return nil
-}
-
-func (q *queueReplay) takeError(err error) error {
-	if refused, ok := errors.AsType[*refusal](asRefusal(err)); ok && refused.code == amqp.AccessRefused {
-		return fmt.Errorf("user %q lacks a permission: grant read on queue %q (%w)", q.user, q.name, refused)
-	}
-	return fmt.Errorf("cannot take messages from queue %q: %w", q.name, err)
-}
-
-// judge decides what is to become of a message, as far as that is known without asking the broker.
-func (q *queueReplay) judge(d amqp.Delivery, seen snapshot.Peeked) (Kind, flood.Letter) {
-	letter := flood.OfMessage(seen, q.name, q.vhost.Route)
-	kind := Kind{Exception: letter.Class, Source: letter.Source, Outcome: q.selects(letter)}
-	if kind.Outcome != Send {
-		return kind, letter
-	}
-	if kind.Target = letter.Source; kind.Target == "" {
-		kind.Target = q.To
-	}
-	_, exists := q.vhost.Queues[kind.Target]
-	switch {
-	case kind.Target == "":
-		kind.Outcome = UnknownOrigin
-	case !exists:
-		kind.Outcome = TargetGone
-	case kind.Target == q.name:
-		kind.Outcome, kind.Reason = Refused, "its origin is this error queue itself"
-	case q.Limit > 0 && q.ToSend >= q.Limit:
-		kind.Outcome = OverLimit
-	case d.Headers[userIDHeader] != nil && !q.Force:
-		kind.Outcome, kind.Reason = Refused, "an earlier run had to move its user_id to the header "+userIDHeader+", and --force sends it so"
-	case d.UserId != "" && d.UserId != q.user:
-		q.foreignUsers++
-	}
-	return kind, letter
 }

@@ -10,13 +10,12 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/time/rate"
 
-	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// execute takes no further message once ctx has ended. writes lasts a little longer, to finish with the message in hand.
-func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP) error {
+// execute takes no further message once ctx has ended. writes lasts a little longer, to finish with the messages in hand.
+func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *connection) error {
 	if ok, err := q.proceed(q.Options); !ok {
 		return err
 	}
@@ -25,116 +24,205 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP) error {
 		return err
 	}
 	defer conn.close()
-	q.publisher = newPublisher(conn)
-	defer q.removeExchanges()
-	if err := q.checkPublisher(writes); err != nil {
-		return fmt.Errorf("no message was taken: %w", err)
+	if q.publisher, err = openPublisher(writes, conn); err == nil && q.queue.Type == snapshot.Quorum {
+		err = q.publisher.bind(q.queue.Name)
+	}
+	if err != nil {
+		return fmt.Errorf("no message was taken: %w", lacksPermission(q.user, err,
+			fmt.Sprintf("write on the queues that get messages, which include a quorum error queue such as %q itself", q.queue.Name)))
 	}
 
 	q.Executed = true
-	pace := rate.NewLimiter(rate.Limit(q.Rate), max(1, q.Rate/10))
-	err = q.eachMessage(ctx, writes, "Replaying", func(d amqp.Delivery) (more bool, err error) {
-		sent, err := q.handle(writes, d, observe(d))
-		if sent && err == nil {
-			// The wait comes between two messages, so that a kill seldom finds one in hand.
-			_ = pause(ctx, pace.Reserve().DelayFrom(time.Now()))
+	if len(q.known) == 1 && *q.Depth > 0 && q.queue.Limits.DeliveryLimit.IsSet() {
+		q.lastRoom = q.roomOf(q.known[0]) // a run that is killed while it waits then spends no delivery
+	}
+	pace := rate.NewLimiter(rate.Limit(q.Rate), int(q.MayRepeat))
+	pace.ReserveN(time.Now(), int(q.MayRepeat)) // the first batch is paid for too
+	err = q.eachBatch(ctx, "Replaying", func() int { return q.nextBatch(ctx) }, func(batch []amqp.Delivery) (more bool, err error) {
+		before := q.Sent
+		if err := q.handle(ctx, writes, batch); err != nil {
+			return false, err
 		}
-		return q.Limit == 0 || q.Sent < q.Limit, err
+		// The wait comes between two batches, so that a kill seldom finds one in hand.
+		if more = !q.reachedLimit() && q.Examined < *q.Depth; more {
+			_ = pause(ctx, pace.ReserveN(time.Now(), int(q.Sent-before)).Delay())
+		}
+		return more, nil
 	})
-	err = errors.Join(err, q.placeRefused(writes))
+	if len(q.tail.held) > 0 && !q.source.channel.IsClosed() {
+		err = errors.Join(err, q.placeHeld(writes))
+	}
+	// A message that broke the connection was in hand too, though it never arrived.
+	spent := q.source.inHand > 0 || q.source.channel.IsClosed() && taking.IsClosed()
 	// Closing waits for the acknowledgements, and gives a classic queue back what was passed over.
-	if closing := q.source.Close(); err == nil {
+	if closing := q.source.channel.Close(); err == nil {
 		err = closing
+	}
+	if q.queue.Limits.DeliveryLimit.IsSet() {
+		failureMark{q.queue.Name}.note(spent, err, taking, conn)
 	}
 
 	q.write(q.Options, anyOutcome)
 	q.say("Sent %s back, of %s that were looked at.", phrase.Count(q.Sent, "message"), humanize.Comma(q.Examined))
 	if err != nil {
-		return fmt.Errorf("%w\nNo message is lost. Run the command again for the rest", err)
+		return errors.Join(fmt.Errorf("%w\n%s. Run the command again for the rest", err, returnedWords(q.queue, spent)), q.overflowError())
 	}
-	return errors.Join(q.stuckError("message"), q.overflowError())
+	return errors.Join(q.stuckError("message"), q.unreachedError(), q.overflowError())
 }
 
-// checkPublisher finds a missing permission or an alarm while that still costs nothing.
-func (q *queueReplay) checkPublisher(ctx context.Context) error {
-	err := q.publisher.check(ctx)
-	if err == nil && q.queue.Type == snapshot.Quorum {
-		_, err = q.publisher.bind(q.name)
-	}
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == amqp.AccessRefused {
-		return fmt.Errorf("user %q lacks a permission: grant configure, write and read on names that start with %q, "+
-			"and write on the queues that get messages, which include a quorum error queue itself (%w)", q.user, flood.ReplayPrefix, refused)
-	}
-	return err
-}
+func (q *queueReplay) reachedLimit() bool { return q.Limit > 0 && q.Sent >= q.Limit }
 
-func (q *queueReplay) removeExchanges() {
-	if err := q.publisher.removeExchanges(q.vhost.Exchanges); err != nil && q.Executed {
-		q.say("The next run will remove the temporary exchanges, which hold no message: %v", err)
+// unreachedError makes a run fail if it has not seen every message, since those may have been selected.
+func (q *queueReplay) unreachedError() error {
+	unreached := max(0, *q.Depth-q.Examined)
+	if d := q.queue.Depth; d != nil && q.source.shared {
+		unreached += d.Unacked
 	}
-}
-
-// handle sends a message back, or passes it over.
-func (q *queueReplay) handle(ctx context.Context, d amqp.Delivery, seen snapshot.Peeked) (sent bool, err error) {
-	kind, letter := q.judge(d, seen)
-	if kind.Outcome == Send {
-		err := q.sendBack(ctx, kind.Target, letter.Example.RoutingKey, freshCopyOf(d))
-		refused, isRefusal := errors.AsType[*refusal](err)
-		switch {
-		case err == nil:
-			kind.Outcome = Sent
-			q.add(kind)
-			return true, d.Ack(false)
-		case !isRefusal:
-			return false, err
-		case refused.code == amqp.NotFound:
-			kind.Outcome = TargetGone
-		case refused.code == amqp.AccessRefused:
-			kind.Outcome, kind.Reason = Refused, fmt.Sprintf("user %q lacks a permission: grant write on queue %q", q.user, kind.Target)
-		case refused.isUserID():
-			kind.Outcome, kind.Reason = Refused, "it has a user_id. "+userIDAdvice
-		default:
-			kind.Outcome, kind.Reason = Refused, refused.reason
-		}
-	}
-	q.add(kind)
-	return false, q.passOver(ctx, d)
-}
-
-func (q *queueReplay) sendBack(ctx context.Context, target, routingKey string, message amqp.Publishing) error {
-	if err := q.checkRoom(target, int64(len(message.Body))); err != nil {
-		return err
-	}
-	err := q.publisher.send(ctx, target, routingKey, message)
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.isUserID() && q.Force {
-		err = q.publisher.send(ctx, target, routingKey, withoutUserID(message))
-	}
-	if err == nil {
-		q.targetBytes[target] += int64(len(message.Body))
-	}
-	return err
-}
-
-// checkRoom refuses a target that is at its limit, where one more message would push out the oldest.
-func (q *queueReplay) checkRoom(name string, size int64) error {
-	target := q.vhost.Queues[name]
-	maxLength, maxBytes := target.Limits.MaxLength, target.Limits.MaxLengthBytes
-	if target.Type == snapshot.Stream || !maxLength.IsSet() && !maxBytes.IsSet() {
+	if unreached == 0 || q.reachedLimit() {
 		return nil
 	}
-	ready, err := q.publisher.depth(name)
-	if err != nil {
-		return err
+	return fmt.Errorf("%s could not be looked at: a consumer of the queue has them, or they have expired", phrase.Count(unreached, "message"))
+}
+
+// nextBatch returns how many messages to take. It waits for room first, so that the wait seldom finds messages in hand.
+func (q *queueReplay) nextBatch(ctx context.Context) int {
+	n := int(q.MayRepeat)
+	if q.Limit > 0 {
+		n = min(n, int(q.Limit-q.Sent))
 	}
-	// AMQP does not tell a queue's bytes. So all that it held at the start and all that was sent count, until it is seen empty.
-	if _, known := q.targetBytes[name]; !known && target.BodyBytes != nil {
-		q.targetBytes[name] = *target.BodyBytes
+	if q.lastRoom != nil {
+		if free, err := q.lastRoom.await(ctx); err == nil { // a failure comes again when there is something to send
+			n = min(n, free)
+		}
+		q.lastRoom = nil
 	}
-	if ready == 0 {
-		q.targetBytes[name] = 0
+	return n
+}
+
+// handle sends each message of a batch back, or passes it over.
+func (q *queueReplay) handle(ctx, writes context.Context, batch []amqp.Delivery) error {
+	var targets []string
+	var staying []amqp.Delivery
+	byTarget, kinds := map[string][]*envelope{}, map[*envelope]Kind{}
+	for _, d := range batch {
+		if q.hasMet(d) {
+			q.cameBack++
+			q.hold(d)
+			continue
+		}
+		kind, p, err := q.admit(writes, d)
+		if err != nil {
+			return err
+		}
+		if p == nil {
+			q.add(kind)
+			staying = append(staying, d)
+			continue
+		}
+		if byTarget[kind.Target] == nil {
+			targets = append(targets, kind.Target)
+		}
+		byTarget[kind.Target], kinds[p] = append(byTarget[kind.Target], p), kind
 	}
-	if maxLength.IsSet() && ready >= maxLength.Value || maxBytes.IsSet() && q.targetBytes[name]+size > maxBytes.Value {
-		return &refusal{reason: "its target is at its length limit, so run the command again once the consumer has caught up"}
+	for _, target := range targets {
+		failure := q.sendBack(ctx, writes, target, byTarget[target])
+		var sent []amqp.Delivery
+		for _, p := range byTarget[target] {
+			if q.add(q.outcomeOf(p, kinds[p])); p.err == nil {
+				sent, q.sent[fingerprint(p.message)] = append(sent, p.original), struct{}{}
+			} else {
+				staying = append(staying, p.original)
+			}
+		}
+		if err := errors.Join(failure, q.source.acknowledge(sent)); err != nil {
+			return err
+		}
+	}
+	if q.cameBack > 2**q.Depth {
+		return errors.Join(errors.New("messages with a higher priority keep coming back ahead of the others"), q.passOver(writes, staying))
+	}
+	return q.passOver(writes, staying)
+}
+
+// hasMet reports whether this run has handled a message already. A priority can put such a one ahead of older ones.
+func (q *queueReplay) hasMet(d amqp.Delivery) bool {
+	if d.Headers[passedHeader] == q.run {
+		return true
+	}
+	if d.Headers[ReplaysHeader] == nil {
+		return false
+	}
+	_, failedAgain := q.sent[fingerprint(copyOf(d))]
+	return failedAgain
+}
+
+// admit is judge, and asks the broker about a user_id.
+func (q *queueReplay) admit(ctx context.Context, d amqp.Delivery) (Kind, *envelope, error) {
+	kind, p := q.judge(d)
+	if p == nil {
+		return kind, nil, nil
+	}
+	accepted, err := q.publisher.acceptsUserID(ctx, d.UserId)
+	switch {
+	case accepted:
+	case q.Force:
+		p.message = withoutUserID(p.message)
+	default:
+		kind.Outcome, kind.Reason, p = Refused, "it has a user_id. "+userIDAdvice, nil
+	}
+	return kind, p, err
+}
+
+// sendBack publishes as fast as the target has room, and notes in each envelope what became of it.
+func (q *queueReplay) sendBack(ctx, writes context.Context, target string, envelopes []*envelope) error {
+	room := q.roomOf(target)
+	for _, p := range envelopes {
+		room.weigh(weight(p.message))
+	}
+	for len(envelopes) > 0 {
+		free, err := room.await(ctx)
+		if isRefusal(err) {
+			for _, p := range envelopes {
+				p.err = err
+			}
+			return nil
+		}
+		if err == nil && q.source.channel.IsClosed() {
+			err = q.source.cause(amqp.ErrClosed) // the broker has taken the originals back
+		}
+		if err != nil {
+			return err
+		}
+		n := min(free, len(envelopes))
+		if err := q.publisher.send(writes, target, envelopes[:n]...); err != nil {
+			return err
+		}
+		room.took(n)
+		q.lastRoom, envelopes = room, envelopes[n:]
 	}
 	return nil
+}
+
+func (q *queueReplay) roomOf(target string) *room {
+	if q.rooms[target] == nil {
+		q.say("Sending to queue %q.", target)
+		q.rooms[target] = newRoom(q.vhost.Queues[target], q.Force,
+			func() (amqp.Queue, error) { return q.publisher.conn.state(target) },
+			func() { q.say("Waiting for room in queue %q, to stay well below its length limit.", target) })
+	}
+	return q.rooms[target]
+}
+
+func (q *queueReplay) outcomeOf(p *envelope, kind Kind) Kind {
+	switch {
+	case p.err == nil:
+		kind.Outcome = Sent
+	case refusedWith(p.err, amqp.NotFound), refusedWith(p.err, amqp.NoRoute):
+		kind.Outcome = TargetGone
+	case refusedWith(p.err, amqp.AccessRefused):
+		kind.Outcome, kind.Reason = Refused, fmt.Sprintf("user %q lacks a permission: grant write on queue %q", q.user, kind.Target)
+	default:
+		kind.Outcome, kind.Reason = Refused, p.err.Error()
+	}
+	return kind
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -13,27 +14,26 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// maxRefusedBytes bounds the memory of the messages that wait for room at the tail.
-const maxRefusedBytes = 64 << 20
+const (
+	// maxHeldBytes bounds the memory of the messages that wait to go to the tail.
+	maxHeldBytes   = 64 << 20
+	overflowPrefix = flood.ReplayPrefix + "overflow."
+)
 
 // tail tracks the messages that are passed over in a quorum queue. Such a queue counts every return towards its
 // delivery limit, so none is returned: a copy goes to the queue's tail, and the original is acknowledged after that.
 type tail struct {
-	// refused holds the messages that a full queue would not take back, and those set aside. They stay unacknowledged,
-	// and are offered at the end, when the replay has made room.
-	refused      []amqp.Delivery
-	refusedBytes int
+	// held are the messages that a full queue would not take back, and those that their priority would bring straight back.
+	// They stay unacknowledged, and are offered at the end, when the replay has made room.
+	held      []amqp.Delivery
+	heldBytes int64
 	// overflowed counts those that found no room even then, and went to the overflow queue.
 	overflowed int64
 }
 
-func (q *queueReplay) overflowQueue() string { return flood.ReplayPrefix + "overflow." + q.name }
+func (q *queueReplay) overflowQueue() string { return overflowPrefix + q.queue.Name }
 
-func (q *queueReplay) noteQuorumRisks() {
-	q.say("A message that is not sent goes unchanged to the tail of this quorum queue.")
-	if limit := q.queue.Limits.DeliveryLimit; limit.IsSet() && limit.Value < 1 {
-		q.harm("the queue's delivery limit is %d, so if the command is killed, the queue drops or dead-letters the 1 message in hand.", limit.Value)
-	}
+func (q *queueReplay) noteQuorumRisks(conn *connection) error {
 	// The limit of a quorum queue is soft: it holds one more, and dead letters can take it far beyond.
 	rejects := q.queue.Limits.Overflow.Value == topology.RejectPublish
 	if limit := q.queue.Limits.MaxLength; limit.IsSet() && rejects && *q.Depth > limit.Value+1 && q.filters() {
@@ -41,54 +41,59 @@ func (q *queueReplay) noteQuorumRisks() {
 			"at its tail, and would be kept in a new queue, %q. Raising the limit first avoids that.",
 			limit.Value, phrase.Count(*q.Depth, "message"), q.overflowQueue())
 	}
+	limit := q.queue.Limits.DeliveryLimit
+	if !limit.IsSet() {
+		return nil
+	}
+	if limit.Value < 1 {
+		q.MayRepeat = 1
+		q.harm("the queue's delivery limit is %d, so if the command is killed, the queue drops or dead-letters the 1 message in hand.", limit.Value)
+	} else {
+		q.warn("a kill counts once towards the delivery limit, %d, of the messages in hand. Ctrl-C does not.", limit.Value)
+	}
+	failed, err := failureMark{q.queue.Name}.isSet(conn)
+	if failed {
+		q.MayRepeat = 1
+		q.harm(markedHarm, limit.Value)
+	}
+	if isRefusal(err) {
+		return nil // a user who may not even look can change nothing
+	}
+	return err
 }
 
-// passOver leaves a message in the error queue.
-func (q *queueReplay) passOver(ctx context.Context, d amqp.Delivery) error {
+// hold keeps a message unacknowledged until the run ends. A classic queue then gives it its place back.
+func (q *queueReplay) hold(d amqp.Delivery) {
+	if q.queue.Type == snapshot.Quorum {
+		q.tail.held = append(q.tail.held, d)
+		q.tail.heldBytes += weight(copyOf(d))
+	}
+}
+
+// passOver leaves messages in the error queue.
+func (q *queueReplay) passOver(ctx context.Context, messages []amqp.Delivery) error {
 	if q.queue.Type == snapshot.Classic {
-		return nil // it stays unacknowledged, and gets its place back when the channel closes
+		return nil
 	}
-	err := q.move(ctx, d, q.name)
-	if _, refused := errors.AsType[*refusal](err); !refused {
-		return err
+	refused, err := q.move(ctx, messages, q.queue.Name)
+	for _, p := range refused {
+		q.hold(p.original)
 	}
-	return q.holdForTail(ctx, d)
+	// Where a kill would drop what is held, nothing is held for long.
+	if limit := q.queue.Limits.DeliveryLimit; err == nil && (q.tail.heldBytes > maxHeldBytes || limit.IsSet() && limit.Value < 1) {
+		return q.placeHeld(ctx)
+	}
+	return err
 }
 
-// setAside is passOver for a message that its priority would bring straight back: it goes to the tail only at the end.
-// Where a kill would drop what is held, it goes there at once all the same.
-func (q *queueReplay) setAside(ctx context.Context, d amqp.Delivery) error {
-	if limit := q.queue.Limits.DeliveryLimit; q.queue.Type == snapshot.Classic || limit.IsSet() && limit.Value < 1 {
-		return q.passOver(ctx, d)
-	}
-	return q.holdForTail(ctx, d)
-}
-
-func (q *queueReplay) holdForTail(ctx context.Context, d amqp.Delivery) error {
-	q.tail.refused = append(q.tail.refused, d)
-	if q.tail.refusedBytes += len(d.Body) + observedSize(d); q.tail.refusedBytes > maxRefusedBytes {
-		return q.placeRefused(ctx)
-	}
-	return nil
-}
-
-// observedSize is about the memory of a delivery's headers, which may hold a stack trace.
-func observedSize(d amqp.Delivery) int {
-	size := 512
-	for _, h := range observe(d).Headers {
-		size += len(h.Value)
-	}
-	return size
-}
-
-// placeRefused offers the refused messages to the tail once more, and keeps in the overflow queue those that it still refuses.
-func (q *queueReplay) placeRefused(ctx context.Context) error {
-	waiting := q.tail.refused
-	q.tail.refused, q.tail.refusedBytes = nil, 0
-	for _, d := range waiting {
-		err := q.move(ctx, d, q.name)
-		if _, refused := errors.AsType[*refusal](err); refused {
-			err = q.overflow(ctx, d)
+// placeHeld offers the held messages to the tail, and keeps in the overflow queue those that it refuses.
+func (q *queueReplay) placeHeld(ctx context.Context) error {
+	held := q.tail.held
+	q.tail.held, q.tail.heldBytes = nil, 0
+	for batch := range slices.Chunk(held, int(q.MayRepeat)) {
+		refused, err := q.move(ctx, batch, q.queue.Name)
+		if err == nil && len(refused) > 0 {
+			err = q.overflow(ctx, refused)
 		}
 		if err != nil {
 			return err
@@ -97,17 +102,19 @@ func (q *queueReplay) placeRefused(ctx context.Context) error {
 	return nil
 }
 
-func (q *queueReplay) overflow(ctx context.Context, d amqp.Delivery) error {
-	if q.tail.overflowed == 0 {
-		if err := q.publisher.declareQuorumQueue(q.overflowQueue()); err != nil {
-			return err
-		}
-	}
-	if err := q.move(ctx, d, q.overflowQueue()); err != nil {
+func (q *queueReplay) overflow(ctx context.Context, envelopes []*envelope) error {
+	err := q.publisher.conn.do(func(ch *amqp.Channel) error {
+		_, err := ch.QueueDeclare(q.overflowQueue(), true, false, false, false, amqp.Table{amqp.QueueTypeArg: amqp.QueueTypeQuorum})
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	q.tail.overflowed++
-	return nil
+	refused, err := q.deliver(ctx, envelopes, q.overflowQueue())
+	if q.tail.overflowed += int64(len(envelopes) - len(refused)); err == nil && len(refused) > 0 {
+		return fmt.Errorf("a message that was to stay could not be copied: %w", refused[0].err)
+	}
+	return err
 }
 
 func (q *queueReplay) overflowError() error {
@@ -115,21 +122,42 @@ func (q *queueReplay) overflowError() error {
 		return nil
 	}
 	return fmt.Errorf("queue %q is full, and had no room for %s that it was to keep. None is lost: queue %q has them, and replay works on that too",
-		q.name, phrase.Count(q.tail.overflowed, "message"), q.overflowQueue())
+		q.queue.Name, phrase.Count(q.tail.overflowed, "message"), q.overflowQueue())
 }
 
-// move puts an unchanged copy into a queue, and then acknowledges the original.
-func (q *queueReplay) move(ctx context.Context, d amqp.Delivery, queue string) error {
-	if q.source.IsClosed() {
-		return amqp.ErrClosed // the broker has taken the original back
+// move puts copies into a queue, with all their headers, and then acknowledges the originals.
+func (q *queueReplay) move(ctx context.Context, messages []amqp.Delivery, queue string) (refused []*envelope, err error) {
+	var envelopes []*envelope
+	for _, d := range messages {
+		message := copyOf(d)
+		if accepted, err := q.publisher.acceptsUserID(ctx, d.UserId); err != nil {
+			return nil, err
+		} else if !accepted {
+			message = withoutUserID(message)
+		}
+		if message.Headers[passedHeader] = q.run; !q.publisher.fits(message) {
+			delete(message.Headers, passedHeader)
+		}
+		envelopes = append(envelopes, newEnvelope(d, d.RoutingKey, message))
 	}
-	message := copyOf(d)
-	err := q.publisher.send(ctx, queue, d.RoutingKey, message)
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.isUserID() {
-		err = q.publisher.send(ctx, queue, d.RoutingKey, withoutUserID(message))
+	return q.deliver(ctx, envelopes, queue)
+}
+
+func (q *queueReplay) deliver(ctx context.Context, envelopes []*envelope, queue string) (refused []*envelope, err error) {
+	if len(envelopes) == 0 {
+		return nil, nil
 	}
-	if err != nil {
-		return err
+	if q.source.channel.IsClosed() {
+		return envelopes, q.source.cause(amqp.ErrClosed) // the broker has taken the originals back
 	}
-	return d.Ack(false)
+	err = q.publisher.send(ctx, queue, envelopes...)
+	var moved []amqp.Delivery
+	for _, p := range envelopes {
+		if p.err == nil {
+			moved = append(moved, p.original)
+		} else {
+			refused = append(refused, p)
+		}
+	}
+	return refused, errors.Join(err, q.source.acknowledge(moved))
 }

@@ -1,49 +1,75 @@
 package remedy
 
 import (
-	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// scriptedQueue stands in for an error queue that gives these messages in this order.
-type scriptedQueue struct {
-	takingChannel
-	messages []amqp.Delivery
-}
-
-func (s *scriptedQueue) Get(string, bool) (d amqp.Delivery, found bool, _ error) {
-	if found = len(s.messages) > 0; found {
-		d, s.messages = s.messages[0], s.messages[1:]
+// The broker answers 0 for a quorum queue that has taken 250 ms.
+func TestOneZeroIsNotBelieved(t *testing.T) {
+	type answer struct {
+		depth int
+		after time.Duration
 	}
-	return d, found, nil
+	const slow = 255 * time.Millisecond
+	for name, answers := range map[string][]answer{
+		"a slow leader":         {{0, slow}, {0, slow}, {0, slow}, {200, 0}},
+		"one odd reading":       {{0, 0}, {200, 0}},
+		"slow between two":      {{0, 0}, {0, slow}, {0, 0}, {200, 0}},
+		"an empty queue":        {{0, 0}, {0, 0}},
+		"a slow but full queue": {{200, time.Second}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			asked := 0
+			got, err := believedState(time.Millisecond, func() (amqp.Queue, error) {
+				asked++
+				time.Sleep(answers[asked-1].after)
+				return amqp.Queue{Messages: answers[asked-1].depth}, nil
+			})
+			if want := answers[len(answers)-1].depth; err != nil || got.Messages != want || asked != len(answers) {
+				t.Errorf("%s: %d after %d answers, %v; want %d after %d", name, got.Messages, asked, err, want, len(answers))
+			}
+		})
+	}
 }
 
-func TestAMessageThatItsPriorityBringsBackHidesNoOther(t *testing.T) {
-	const run = "abcdefgh"
-	for _, queueType := range []snapshot.Queue{{Type: snapshot.Classic}, {Type: snapshot.Quorum}} {
-		q := &queueReplay{
-			ReplayReport: &ReplayReport{Depth: new(int64(3))}, queue: Queue{Queue: &queueType}, publisher: &publisher{run: run},
-			source: &scriptedQueue{messages: []amqp.Delivery{
-				{MessageId: "urgent", Priority: 9}, {MessageId: "urgent", Priority: 9, Exchange: flood.ReplayExchange(run, "orders")},
-				{MessageId: "second"}, {MessageId: "third"}, {MessageId: "arrived later"},
-			}},
-		}
-		q.Progress = func(string, int64, int64) {}
-		var visited []string
-		err := q.eachMessage(t.Context(), t.Context(), "", func(d amqp.Delivery) (bool, error) {
-			visited = append(visited, d.MessageId)
-			return true, nil
+func TestRoomInALimitedTarget(t *testing.T) {
+	set := func(n int64) topology.Setting[int64] {
+		return topology.Setting[int64]{Value: n, Origin: topology.FromPolicy}
+	}
+	length := topology.Limits{MaxLength: set(200)}
+	for name, c := range map[string]struct {
+		limits    topology.Limits
+		consumers int
+		depth     func(second float64) float64
+		// want is 0 for a refusal.
+		want, afterSeconds int
+	}{
+		"empty":                      {length, 1, func(float64) float64 { return 0 }, 20, 0},
+		"nearly at a quarter":        {length, 1, func(float64) float64 { return 47 }, 3, 0},
+		"a standing backlog":         {length, 1, func(float64) float64 { return 90 }, 10, 5},
+		"a slow consumer":            {length, 1, func(s float64) float64 { return 199.5 - s/2 }, 1, 199},
+		"a hung consumer":            {length, 1, func(float64) float64 { return 100 }, 0, 90},
+		"no consumer and no traffic": {length, 0, func(float64) float64 { return 95 }, 5, 1},
+		"no consumer, but traffic":   {length, 0, func(s float64) float64 { return 3 * s }, 0, 1},
+		"a limit in bytes":           {topology.Limits{MaxLengthBytes: set(40_000)}, 1, func(float64) float64 { return 8 }, 2, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			r := newRoom(Queue{Queue: &snapshot.Queue{}, Limits: c.limits}, false, func() (amqp.Queue, error) {
+				return amqp.Queue{Messages: int(c.depth(time.Since(start).Seconds())), Consumers: c.consumers}, nil
+			}, nil)
+			r.weigh(1000)
+			got, err := r.await(t.Context())
+			if waited := int(time.Since(start).Seconds()); got != c.want || isRefusal(err) != (c.want == 0) || waited != c.afterSeconds {
+				t.Errorf("%s: room for %d after %d s, %v; want %d after %d s", name, got, waited, err, c.want, c.afterSeconds)
+			}
 		})
-		if want := []string{"urgent", "second", "third"}; err != nil || !slices.Equal(visited, want) {
-			t.Errorf("%s: visited %q, %v; want %q", queueType.Type, visited, err, want)
-		}
-		if held := len(q.tail.refused) == 1; held != (queueType.Type == snapshot.Quorum) {
-			t.Errorf("%s: %d wait for the tail", queueType.Type, len(q.tail.refused))
-		}
 	}
 }

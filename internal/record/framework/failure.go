@@ -45,8 +45,8 @@ var distinctlyNamed = []failureHeaders{
 	}},
 	{marks: []string{"rbs2-error-details", "rbs2-source-queue"}, others: []string{"rbs2-delivery-count"}}, // Rebus
 	{marks: []string{"retry_info"}}, // Sneakers
-	// RabbitMQ itself. Spring copies the count of x-death to retry_count.
-	{marks: []string{"x-death", "x-first-death-*", "x-last-death-*"}, others: []string{"retry_count"}},
+	// RabbitMQ itself, which leaves an application's retry_count as it was published.
+	{marks: []string{"x-death", "x-first-death-*", "x-last-death-*"}},
 }
 
 // deliveryCounts are what a quorum queue adds to a message, whoever has put it there.

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -86,14 +87,18 @@ func builtIn(kind string) bool { return routesByKey(kind) || kind == "fanout" ||
 
 func routesByKey(kind string) bool { return kind == "direct" || kind == "topic" }
 
+// ReplayPrefix starts the name of the exchanges and locks that skip and replay declare.
+const ReplayPrefix = "poisonwatch-replay."
+
 // incomingKeys returns the keys with which messages can have reached each queue, its own name aside.
 // A dead letter keeps its key unless the queue sets one.
 func (g *Graph) incomingKeys() map[string][]string {
 	keys := map[string][]string{}
-	for _, x := range g.exchanges {
+	for name, x := range g.exchanges {
 		for _, b := range x.Bindings {
 			switch {
 			case b.ToExchange:
+			case strings.HasPrefix(name, ReplayPrefix): // it brings messages back with the keys that they had
 			case routesByKey(x.Type):
 				keys[b.Destination] = append(keys[b.Destination], b.Key)
 			default:
