@@ -21,19 +21,9 @@ func TestRunbookCommands(t *testing.T) {
 	// The runbooks' policies must work under one that is there already.
 	house := lab.Table{"pattern": "^orders", "apply-to": "queues", "priority": 50, "definition": lab.Table{"message-ttl": 86_400_000}}
 	must(t, broker.API(http.MethodPut, "policies/shop/house", house, nil))
-	limitIs := func(want int) bool {
-		var queue struct {
-			Policy struct {
-				MaxLength int `json:"max-length"`
-			} `json:"effective_policy_definition"`
-		}
-		return broker.API(http.MethodGet, "queues/shop/orders.dlq", nil, &queue) == nil && queue.Policy.MaxLength == want
-	}
 	// What must follow from a command that contains the key.
 	effects := map[string]func() bool{
-		"bound-QUEUE":         func() bool { return limitIs(100000) },
-		"set_operator_policy": func() bool { return limitIs(1000000) },
-		"purge_queue":         func() bool { return shop.Ready("orders.dlq") == 0 },
+		"purge_queue": func() bool { return shop.Ready("orders.dlq") == 0 },
 		"dead-letter-QUEUE": func() bool {
 			shop.Purge("orders.dlq")
 			shop.Flood("orders.dlq", 1)
@@ -53,10 +43,8 @@ func TestRunbookCommands(t *testing.T) {
 				delete(effects, key)
 			}
 		}
-		for _, policy := range []string{"bound-orders.dlq", "dead-letter-orders.dlq"} {
-			if strings.Contains(names.Replace(command), policy) {
-				must(t, broker.API(http.MethodDelete, "policies/shop/"+policy, nil, nil))
-			}
+		if strings.Contains(command, "dead-letter-QUEUE") {
+			must(t, broker.API(http.MethodDelete, "policies/shop/dead-letter-orders.dlq", nil, nil))
 		}
 	}
 	for key := range effects {
@@ -76,4 +64,27 @@ func rabbitMQCommands(t *testing.T) (commands []string) {
 		}
 	}
 	return commands
+}
+
+// One press of Copy takes a whole block. A limit that fits one queue deletes from another, so no runbook names one.
+func TestNoRunbookDeletesBySurprise(t *testing.T) {
+	files, _ := filepath.Glob("../alerts/runbooks/RabbitMQ*.md")
+	purges := 0
+	for _, file := range files {
+		blocks := regexp.MustCompile("(?s)```sh\n(.*?)\n *```").FindAllStringSubmatch(read(t, file), -1)
+		for i, block := range blocks {
+			changes := regexp.MustCompile(`purge_queue|delete_queue|set_\w*policy`).MatchString(block[1])
+			if changes && (strings.Contains(block[1], "\n") || strings.Contains(block[1], "max-length")) {
+				t.Errorf("%s: this sets a limit, or does not stand alone:\n%s", file, block[1])
+			}
+			if strings.Contains(block[1], "purge_queue") {
+				if purges++; i == 0 || !strings.Contains(blocks[i-1][1], "list_queues") {
+					t.Errorf("%s: no count comes before the purge", file)
+				}
+			}
+		}
+	}
+	if purges == 0 {
+		t.Error("no block was understood")
+	}
 }

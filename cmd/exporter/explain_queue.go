@@ -41,6 +41,9 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 		return problemError(*problem)
 	}
 	queue.API, queue.PeekAsked = reader.Address(), cluster.SampleHeaders || asked.showPayload || asked.since > 0
+	if queue.Type == snapshot.Stream {
+		queue.StreamCeiling = reader.StreamCeiling(ctx, queue.QueueID)
+	}
 	if failure := peek(ctx, reader, tracker, &queue, asked.showPayload); failure != nil {
 		problems = append(problems, *failure)
 	}
@@ -85,17 +88,17 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch
 	for start := time.Now(); ; time.Sleep(time.Second) {
 		snap := reader.Read(ctx)
 		if !snap.Up {
-			return explain.Queue{}, nil, nil, problemError(snap.Problems[0])
+			return explain.Queue{}, flood.Router{}, nil, problemError(snap.Problems[0])
 		}
 		verdicts := tracker.Judge(snap)
 		v, err := findQueue(verdicts, snap.Topology, id)
 		if err != nil {
-			return explain.Queue{}, nil, nil, errors.Join(err, problemError(snap.Problems...))
+			return explain.Queue{}, flood.Router{}, nil, errors.Join(err, problemError(snap.Problems...))
 		}
 		if !v.IsRead() && v.Halted == "" && time.Since(start) < statisticsWait {
 			continue
 		}
-		queue := explain.Queue{Verdict: v, At: snap.At, Broker: snap.Version}
+		queue := explain.Queue{Verdict: v, At: snap.At, Broker: snap.Version, Nodes: snap.Nodes}
 		isRouted := v.HasSureTarget && v.RoutesEveryKey && !v.Retries && snap.Topology.Current
 		for _, other := range verdicts {
 			if other.VHost == v.VHost && slices.Contains(other.Role.Feeders, v.Name) {

@@ -35,6 +35,9 @@ type Queue struct {
 
 	At     time.Time
 	Broker snapshot.Version
+	// Nodes and StreamCeiling size a bound. StreamCeiling is the most that a stream takes on disk, or nil.
+	Nodes         []snapshot.Node
+	StreamCeiling *int64
 	// API is the root of the management API, for the printed commands.
 	API string
 }

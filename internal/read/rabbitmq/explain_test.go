@@ -66,6 +66,7 @@ func TestExplainQueue(t *testing.T) {
 		s.awaitValue(1, "error_queue_unbounded", queue)
 		out, err := explain(queue)
 		must(t, err)
+		expect(out[:strings.Index(out, "set_policy")], "deletes")
 		_, err = shared.broker.Shell(t.Context(), regexp.MustCompile(`rabbitmqctl set_policy .*`).FindString(out))
 		must(t, err)
 	}
