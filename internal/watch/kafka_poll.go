@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
-	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -51,8 +51,8 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 	wantedLetters := k.tally.Fetches(&snap)
 	sideBySide(
 		func() { probes = k.fetch(ctx, k.history.Probes(), stallProbeBudget, kafka.KeepForProbe) },
-		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, framework.Condense) },
-		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, framework.Condense) },
+		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, deadletter.Condense) },
+		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, deadletter.Condense) },
 	)
 	out := &Result{flags: k.cfg.Flags, Health: snap.Health}
 	out.Letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall

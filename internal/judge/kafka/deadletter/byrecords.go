@@ -35,6 +35,11 @@ type otherTopic struct {
 	look   *look
 }
 
+func newOtherTopic(name string, id snapshot.TopicID) *otherTopic {
+	never := func(string) bool { return false }
+	return &otherTopic{id: id, namedRetry: framework.TopicName(name, never, never).Kind == framework.Retry}
+}
+
 // look is a search for a topic's newest record.
 type look struct {
 	// cursor is placed when the look begins, so that a dead-letter topic is counted from then.
@@ -50,8 +55,7 @@ type look struct {
 func (t *Tally) wantsLook(topic *snapshot.Topic, now time.Time) bool {
 	other := t.others[topic.Name]
 	if other == nil || other.id.Follow(topic.ID) {
-		never := func(string) bool { return false }
-		other = &otherTopic{id: topic.ID, namedRetry: framework.TopicName(topic.Name, never, never).Kind == framework.Retry}
+		other = newOtherTopic(topic.Name, topic.ID)
 		t.others[topic.Name] = other
 	}
 	if other.look == nil && !now.Before(other.lookAt) {

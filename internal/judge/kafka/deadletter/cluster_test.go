@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -25,6 +24,7 @@ type cluster struct {
 	unread  bool
 	problem *snapshot.Problem
 	headers func(offset int64) []snapshot.Header
+	value   func(offset int64) []byte
 	// turns is how many fetches of each kind a poll answers, or 0 for all.
 	turns   int
 	sampled int
@@ -48,7 +48,7 @@ func (c *cluster) write(topic string, headers []snapshot.Header) int64 {
 
 func (c *cluster) poll() Counts {
 	c.now = c.now.Add(15 * time.Second)
-	snap := &snapshot.Kafka{Health: snapshot.Health{At: c.now, Up: true}, Started: c.now, AllTopics: true}
+	snap := &snapshot.Kafka{Health: snapshot.Health{At: c.now, Up: true}, Started: c.now, AllTopics: true, AllGroups: true}
 	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
 		snap.Topics = append(snap.Topics, snapshot.Topic{Name: name, ID: [16]byte{c.topics[name].id}, Logs: make([]snapshot.Log, len(c.topics[name].logs))})
 	}
@@ -93,11 +93,14 @@ func (c *cluster) answers(fetches []snapshot.Fetch) (answers []snapshot.Fetched)
 		out := snapshot.Fetched{Next: f.Until}
 		for offset := f.From; offset < f.Until; offset++ {
 			record := snapshot.Record{Offset: offset, Time: c.now, Headers: c.topics[f.Topic].headers[offset]}
+			if c.value != nil {
+				record.Value = c.value(offset)
+			}
 			if c.headers != nil {
 				record.Headers = c.headers(offset)
 			}
 			if c.topics[f.Topic].logs[f.Partition][offset] == 'r' {
-				out.Records = append(out.Records, framework.Condense(record))
+				out.Records = append(out.Records, Condense(record))
 			}
 		}
 		answers = append(answers, out)

@@ -1,6 +1,10 @@
 package deadletter
 
-import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
 
 // cursor is how far a topic's records have been counted.
 type cursor struct {
@@ -17,6 +21,8 @@ type partitionCursor struct {
 	shrank bool
 	// pollsBehind counts the polls in a row that have left records of the partition uncounted.
 	pollsBehind int
+	// behindSince is the last poll that counted the partition to its end, if the latest did not.
+	behindSince time.Time
 	// earlierUntil is where counting began. The last records before it are read once, for their origins, and it is then 0.
 	earlierUntil int64
 }

@@ -66,6 +66,12 @@ type flowCounts struct {
 	// spanned counts the offsets from each dead letter's origin to the next one's. It shows the
 	// good records between them even if the positions are those of the log and not of the group.
 	spanned int64
+	// resent counts the offsets that hold a copy of an earlier dead letter. They are neither failures nor successes.
+	resent int64
+}
+
+func newFlow() *flow {
+	return &flow{positions: map[int32]int64{}, failed: map[int32]failedRecord{}, recordShare: 1}
 }
 
 type flowReading struct {
@@ -91,8 +97,10 @@ func (t *Tally) flowFor(dead *deadTopic, origin framework.Origin, snap *snapshot
 		key.group = origin.Group
 	}
 	f := dead.flows[key]
-	if f == nil && len(dead.flows) < maxFlows {
-		f = &flow{positions: map[int32]int64{}, failed: map[int32]failedRecord{}, recordShare: 1, readings: []flowReading{{at: snap.At}}}
+	// Nothing says how much the group read while the exporter was away, so a flow cannot begin with those letters.
+	if f == nil && len(dead.flows) < maxFlows && !t.resuming {
+		f = newFlow()
+		f.readings = []flowReading{{at: snap.At}}
 		if t.previous != nil {
 			f.followPositions(key, t.previous)
 		}
@@ -101,7 +109,7 @@ func (t *Tally) flowFor(dead *deadTopic, origin framework.Origin, snap *snapshot
 	return f
 }
 
-func (t *Tally) addToFlow(dead *deadTopic, origin framework.Origin, snap *snapshot.Kafka) {
+func (t *Tally) addToFlow(dead *deadTopic, origin framework.Origin, lap lap, snap *snapshot.Kafka) {
 	f := t.flowFor(dead, origin, snap)
 	if dead.lastFlow = f; f == nil {
 		return
@@ -115,8 +123,11 @@ func (t *Tally) addToFlow(dead *deadTopic, origin framework.Origin, snap *snapsh
 			f.failed[origin.Partition] = failedRecord{origin.Offset, snap.At}
 		}
 	}
-	f.addLetters(1, snap.At)
-	f.counts.spanned += spanned
+	if f.counts.spanned += spanned; lap == resent {
+		f.counts.resent++
+	} else {
+		f.addLetters(1, snap.At)
+	}
 }
 
 func (f *flow) addLetters(letters int64, at time.Time) {
@@ -234,7 +245,7 @@ func (f *flow) failedShare(now time.Time, failingAfter time.Duration) (share flo
 		return 0, flowReading{}
 	}
 	from, to := f.readings[first], f.lastReading()
-	offsets := max(to.read-from.read, to.spanned-from.spanned)
+	offsets := max(to.read-from.read, to.spanned-from.spanned) - (to.resent - from.resent)
 	return float64(to.letters-from.letters) / (float64(offsets) * f.recordShare), flowReading{from.flowCounts, f.readings[first+1].at}
 }
 

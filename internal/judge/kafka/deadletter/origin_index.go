@@ -30,7 +30,7 @@ type originOffsets struct {
 // It tells of the dead letters up to the last Count.
 func (t *Tally) DeadLettered(group, topic string, partition int32, offset int64) bool {
 	known := t.origins[originKey{group, topic, partition}]
-	if known == nil || !slices.Contains(known.offsets, offset) {
+	if known == nil || t.previous == nil || !slices.Contains(known.offsets, offset) {
 		return false
 	}
 	now := t.previous.Topic(topic)
@@ -71,7 +71,9 @@ func (index originIndex) add(hop framework.Origin, id snapshot.TopicID) {
 		known = &originOffsets{id: id}
 		index[key] = known
 	}
-	known.offsets = append(known.offsets[max(0, len(known.offsets)-offsetsRemembered+1):], hop.Offset)
+	if !slices.Contains(known.offsets, hop.Offset) {
+		known.offsets = append(known.offsets[max(0, len(known.offsets)-offsetsRemembered+1):], hop.Offset)
+	}
 }
 
 // groupOf tells who sends a source's records to a dead-letter topic when the headers do not: the group in

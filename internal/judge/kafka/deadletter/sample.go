@@ -48,7 +48,7 @@ func (t *Tally) earlierLetters(dead *deadTopic, topic *snapshot.Topic, snap *sna
 		}
 		samples = append(samples, sample{fetch, func(answer snapshot.Fetched) {
 			for _, record := range answer.Records {
-				t.noteOrigins(dead, record, snap)
+				t.lapOf(dead, record, t.noteOrigins(dead, record, snap), snap)
 			}
 			if answer.Next > fetch.From || answer.Problem != nil && answer.Problem.Kind == snapshot.Permission {
 				p.earlierUntil = 0

@@ -23,6 +23,8 @@ type Tally struct {
 
 	// previous is the last snapshot that could list all topics, or nil.
 	previous *snapshot.Kafka
+	// resuming is true from Recall until the end of the first poll.
+	resuming bool
 	// readers holds the groups of each topic in this poll. It is made when first needed.
 	readers map[string][]*snapshot.Group
 	fetches []snapshot.Fetch
@@ -58,7 +60,9 @@ func NewTally(settings Settings) *Tally {
 // Discover finds the dead-letter topics in a snapshot that has no offsets yet. It returns the topics whose
 // offsets it needs, and those whose offsets would let it look at their newest record.
 func (t *Tally) Discover(snap *snapshot.Kafka) (needed, toLookAt []string) {
-	t.readers = nil
+	if t.readers = nil; t.resuming {
+		t.dropUnwanted(snap)
+	}
 	for i := range snap.Topics {
 		topic := &snap.Topics[i]
 		reason, sources := t.settings.classify(topic.Name, snap)
@@ -150,6 +154,7 @@ func (t *Tally) Count(snap *snapshot.Kafka, fetched, sampled []snapshot.Fetched)
 			continue
 		}
 		if dead := t.topics[topic.Name]; dead != nil && t.stillDeadLetters(dead, snap.At) {
+			dead.noteBehind(topic)
 			verdict := dead.verdict(snap.At)
 			verdict.Failing = t.judgeFlows(dead, snap)
 			out.Topics = append(out.Topics, verdict)
@@ -161,6 +166,7 @@ func (t *Tally) Count(snap *snapshot.Kafka, fetched, sampled []snapshot.Fetched)
 	if snap.AllTopics {
 		t.previous = snap
 	}
+	t.resuming = false
 	return out
 }
 
@@ -174,16 +180,31 @@ func (t *Tally) takeFetches(snap *snapshot.Kafka, answers []snapshot.Fetched) {
 		if answers != nil {
 			answer, patience = answers[i], pollsToWait(answers[i].Problem, unread[fetch.Topic])
 		}
+		before := dead.total
 		for _, record := range answer.Records {
-			origin := t.noteOrigins(dead, record, snap)
-			dead.addLetter(record, origin.Topic)
-			t.addToFlow(dead, origin, snap)
+			t.takeLetter(dead, record, snap)
 		}
 		if answer.Next > fetch.From {
 			dead.readAt = snap.At
 		}
 		estimated := dead.advance(fetch, answer, patience)
 		t.addEstimateToFlow(dead, answer.Unopened+estimated, len(answer.Records) > 0, snap)
+		dead.backdate(dead.total-before, dead.partitions[fetch.Partition].behindSince, snap.At)
+	}
+}
+
+func (t *Tally) takeLetter(dead *deadTopic, record snapshot.Record, snap *snapshot.Kafka) {
+	// A topic that was made since the last poll started from none. One that has only become visible has older records.
+	if len(dead.recent) == 0 && t.previous != nil && t.previous.Topic(dead.name) == nil && record.Time.After(t.previous.At) {
+		dead.recent = snapshot.Trail{{At: t.previous.At}}
+	}
+	origin := t.noteOrigins(dead, record, snap)
+	lap := t.lapOf(dead, record, origin, snap)
+	if lap == firstLap {
+		dead.addLetter(record, origin.Topic)
+	}
+	if lap != retried {
+		t.addToFlow(dead, origin, lap, snap)
 	}
 }
 

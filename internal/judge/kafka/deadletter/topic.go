@@ -24,7 +24,7 @@ type Topic struct {
 	Total   int64
 	// Approximate is true if part of Total was estimated from offsets, which also count markers and aborted records.
 	Approximate bool
-	Exceptions  []Exception // since the exporter started, the most frequent first
+	Exceptions  []Exception // of Total, the most frequent first
 	LastMinute  int64
 	Recent      int64
 	// RecentException is the commonest class of the last RecentWindow, or "" if no header named one.
@@ -51,6 +51,8 @@ type deadTopic struct {
 	classes    classHistory
 	// unmarkedLead is by how many the records without a framework's failure headers outnumber those with them.
 	unmarkedLead int64
+
+	seen recentSet // see circling.go
 
 	flows    map[flowKey]*flow
 	lastFlow *flow // of the last dead letter that was read
@@ -89,6 +91,29 @@ func (d *deadTopic) advance(fetch snapshot.Fetch, answer snapshot.Fetched, patie
 func (d *deadTopic) addUnread(records int64) {
 	d.total += records
 	d.approximate = d.approximate || records > 0
+}
+
+// noteBehind marks the partitions that this poll could not count to their end.
+func (d *deadTopic) noteBehind(topic *snapshot.Topic) {
+	for i, log := range topic.Logs {
+		switch p := &d.partitions[i]; {
+		case log.Read && p.next >= log.Stable:
+			p.behindSince = time.Time{}
+		case p.behindSince.IsZero() && len(d.recent) > 0:
+			p.behindSince = d.recent[len(d.recent)-1].At
+		}
+	}
+}
+
+// backdate spreads letters that were counted late over the time in which they came, or they would look like a flood.
+func (d *deadTopic) backdate(letters int64, since, now time.Time) {
+	if since.IsZero() || letters == 0 || !now.After(since) {
+		return
+	}
+	d.recent = slices.Clone(d.recent)
+	for i, point := range d.recent {
+		d.recent[i].Value += float64(letters) * max(0, point.At.Sub(since).Seconds()) / now.Sub(since).Seconds()
+	}
 }
 
 // keepSources drops the sources that were deleted, and adds those that the name or the configuration gives.

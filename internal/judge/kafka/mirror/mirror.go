@@ -89,6 +89,7 @@ func Condense(record snapshot.Record) snapshot.Record {
 
 // Mark sets Mirrored on the snapshot's groups that are copies. A group whose commit stays beyond its checkpoint for
 // two polls has a consumer here, as after a fail-over. One poll is not enough: the checkpoint may be written last.
+// At first sight one is, or a restart would take a group that has failed over for a copy, and drop its waits.
 func (c *Checkpoints) Mark(snap *snapshot.Kafka, answers []snapshot.Fetched) {
 	for i, answer := range answers {
 		fetch := c.fetches[i]
@@ -113,7 +114,7 @@ func (c *Checkpoints) Mark(snap *snapshot.Kafka, answers []snapshot.Fetched) {
 		if ahead {
 			c.ahead[g.Name] = true
 		}
-		g.Mirrored = named && (!ahead || !wasAhead[g.Name])
+		g.Mirrored = named && (!ahead || wasAhead != nil && !wasAhead[g.Name])
 	}
 }
 

@@ -31,7 +31,11 @@ func TestCopiesAreMarkedUntilAConsumerOvertakesThem(t *testing.T) {
 		{"and then its checkpoint", 9, 9, true},
 		{"a fail-over", 0, 30, true},
 		{"that lasts", 0, 30, false},
+		{"a restart", 0, 30, false},
 	} {
+		if step.name == "a restart" {
+			c = NewCheckpoints()
+		}
 		if step.checkpoint > 0 {
 			log = append(log, checkpoint("billing", "eu.orders", step.checkpoint))
 		}
