@@ -44,7 +44,7 @@ var (
 	kafkaStallCulpritInfo = metric("kafka_stall_culprit_info", gtp+" confidence reason",
 		"Always 1. How far the evidence against that record can be trusted, strong or weak, and its kind.")
 	kafkaPatience = metric("kafka_patience_seconds", "consumergroup topic",
-		"How long a live consumer may leave ordinary records waiting before it is blocked, as learned from the group's commits. Absent while the group has no member.")
+		"How long a live consumer may leave ordinary records waiting before it is blocked or stuck, as learned from the group's commits. Absent while the group has no member.")
 
 	kafkaRetentionLost = metric("kafka_retention_lost_records", gtp,
 		"Offsets between the commit and the log start: removed before the group read them. Absent when there are none.")

@@ -8,5 +8,8 @@ var consumerStopped = check[stalledPartition]{alerts.KafkaConsumerStopped, func(
 	if !alerts.KafkaConsumerStopped.Covers(string(p.Stall.Cause)) {
 		return nil
 	}
+	if p.Stall.Memberless {
+		return p.finding(c, "Consumer stopped", "Its consumer commits without joining the group, as Flink does, and no longer commits.")
+	}
 	return p.finding(c, "Consumer stopped", "The group was working lately, and now has no member.")
 }}

@@ -39,7 +39,18 @@ func (p stalledPartition) describeExcuse() string {
 	case stall.FillingBatch:
 		return fmt.Sprintf("The group always commits at least %s at once, and fewer are waiting. Until that many are, only a bad record makes it page.",
 			phrase.Count(p.Stall.UsualCommit, "record"))
-	default:
-		return fmt.Sprintf("Its consumer may be working on a long batch, and has %s to commit before it pages.", phrase.Span(p.Stall.Patience))
+	case stall.MayBeOneShort:
+		return "Only one record waits, and the group may always commit one short. Until more are waiting, only a bad record makes it page."
 	}
+	doing, then := "may be working on a long batch", "it pages"
+	if p.Stall.Memberless {
+		doing = "commits without joining the group, as Flink does"
+	}
+	switch p.Stall.PatienceEndsIn {
+	case stall.Stuck:
+		then = "it raises a ticket"
+	case stall.NoConsumer:
+		then = "it counts as stopped"
+	}
+	return fmt.Sprintf("Its consumer %s, and has %s to commit before %s.", doing, phrase.Span(p.Stall.Patience), then)
 }

@@ -18,6 +18,8 @@ var partitionStalled = check[stalledPartition]{alerts.KafkaPartitionStalled, fun
 		f := p.finding(c, "Consumer in a crash loop", "Its consumers keep crashing at this offset.")
 		f.Evidence += " " + phrase.Count(p.Stall.Crashes, "consumer") + " have died there so far."
 		return f
+	case cause == stall.Down && p.Stall.Memberless && p.Stall.CulpritInLastBatch:
+		return p.finding(c, "Consumer down", "Its consumer commits without joining the group, as Flink does, and its commits have stopped at a bad record.")
 	case cause == stall.Down && p.topic.Rule.AlwaysOn && !p.Stall.CulpritInLastBatch:
 		return p.finding(c, "Consumer down", "The group must always run, and lost its consumer.")
 	case cause == stall.Down:

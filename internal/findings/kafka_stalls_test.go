@@ -56,6 +56,14 @@ func TestStallFindingsAdviseNoMoreThanTheirEvidence(t *testing.T) {
 		{stall.Stall{Cause: stall.OutOfRange}, Critical, "commit, 5000, lies past the log's end at 11", ""},
 		{stall.Stall{Cause: stall.NoConsumer}, Warning, "now has no member", ""},
 		{stall.Stall{Cause: stall.Slow}, Info, "has 6m to commit before it pages", ""},
+		{stall.Stall{Cause: stall.Slow, PatienceEndsIn: stall.Stuck}, Info, "before it raises a ticket", ""},
+		{stall.Stall{Cause: stall.Slow, Memberless: true, PatienceEndsIn: stall.NoConsumer}, Info, "as Flink does, and has 6m to commit before it counts as stopped", ""},
+		{stall.Stall{Cause: stall.NoConsumer, Memberless: true}, Warning, "no longer commits", ""},
+		{
+			stall.Stall{Cause: stall.Down, Memberless: true, Culprit: suspect(0, culprit.Strong, culprit.Malformed), CulpritInLastBatch: true},
+			Critical, "its commits have stopped at a bad record", "",
+		},
+		{stall.Stall{Cause: stall.Slow, Excuse: stall.MayBeOneShort}, Info, "may always commit one short", ""},
 		{stall.Stall{Cause: stall.Slow, Excuse: stall.FillingBatch, UsualCommit: 100}, Info, "at least 100 records at once", ""},
 	} {
 		f := stallFinding(t, c.stall, false)

@@ -38,9 +38,9 @@ func TestKafkaOrdinaryRecordsAreSlowUntilPatienceIsSpent(t *testing.T) {
 	w.poll()
 	w.want(8*shortStall.Seconds(), "kafka_patience_seconds")
 	began := time.Now()
-	w.pollUntil("kafka_stall_info", "partition", "0", "cause", "blocked")
+	w.pollUntil("kafka_stall_info", "partition", "0", "cause", "stuck")
 	if took := time.Since(began); took < 7*shortStall {
-		t.Errorf("blocked after %v", took)
+		t.Errorf("stuck after %v", took)
 	}
 	w.wantAbsent("kafka_stall_culprit_info")
 }
@@ -58,9 +58,13 @@ func TestKafkaOverridesMatchByGroupTopicOrBoth(t *testing.T) {
 		w.must(w.Commit("audit", topic, 0, 2))
 	}
 	w.poll()
-	w.want(4, "kafka_undecided_partitions")
+	if undecided := new(w.source.Report()).Undecided(); len(undecided) != 4 {
+		t.Errorf("undecided at first: %v", undecided)
+	}
 	w.settle()
-	w.want(0, "kafka_undecided_partitions")
+	if undecided := new(w.source.Report()).Undecided(); len(undecided) != 0 {
+		t.Errorf("undecided in the end: %v", undecided)
+	}
 	w.want(1, "kafka_stall_info", "consumergroup", "billing", "topic", "payments", "cause", "down")
 	if stopped := w.series("kafka_stall_info", "cause", "no_consumer"); len(stopped) != 3 {
 		t.Errorf("stopped: %v", stopped)

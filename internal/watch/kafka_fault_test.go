@@ -99,7 +99,7 @@ func TestKafkaAllBrokersDown(t *testing.T) {
 	w.wantStalls(9)
 
 	outage()
-	w.wantLogged("watch.Source is down", 2)
+	w.wantLogged("Source is down", 2)
 	w.wantLogged("turn TLS on", 1) // only before the settings had ever worked
 	w.poll()
 	w.wantStalls(9)

@@ -12,6 +12,8 @@ const (
 	earliestEviction, latestEviction = 2, 4
 	// Crashes are forgotten once a member has stayed for quietFactor times stall-after. They were deploys.
 	quietFactor = 8
+	// crashesInALoop is more than two deploys explain.
+	crashesInALoop = 3
 	// maxOwners bounds the owners that one wait remembers.
 	maxOwners = 8
 )
@@ -19,7 +21,7 @@ const (
 // attendance is what a group's members have done during one wait. Its durations are readings of the wait's clock.
 type attendance struct {
 	// owners holds the IDs of the members that have held the partition, the latest last.
-	owners []string
+	owners []memberID
 	// silentStaticOwner is true if the latest owner is a static member that has committed nothing lately. Such a
 	// member stays listed until its session runs out, so it may have been stopped long ago.
 	silentStaticOwner bool
@@ -43,25 +45,25 @@ type attendance struct {
 type crashes struct {
 	count int
 	// brief counts those in which a member had stayed for less than stall-after.
-	brief    int
-	lastPoll int32
+	brief int
+	last  time.Time
 	// evicted is true if an owner left after it had held the records for longer than a deliberate stop explains.
 	evicted bool
 }
 
-func (c *crashes) add(poll int32, brief bool) {
-	c.count, c.lastPoll = c.count+1, poll
+func (c *crashes) add(poll time.Time, brief bool) {
+	c.count, c.last = c.count+1, poll
 	if brief {
 		c.brief++
 	}
 }
 
-func (a *attendance) observe(p place, owner *snapshot.Member, now poll) {
+func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32) {
 	elapsed := p.wait().clock.elapsed
 	// While a member that has held the partition lives on, the partition kills nobody. The group is only being scaled.
 	ownerSurvives := slices.ContainsFunc(a.owners, p.group.members.has)
-	if !ownerSurvives && !p.topic.wasAbandoned {
-		a.countCrash(p, now)
+	if !ownerSurvives && !p.topic.wasAbandoned() {
+		a.countCrash(p, now, lastRead)
 	}
 	if !a.everOwned {
 		a.firstOwnedAt, a.everOwned = elapsed, p.owned() || a.crashes.count > 0
@@ -79,16 +81,18 @@ func (a *attendance) observe(p place, owner *snapshot.Member, now poll) {
 	}
 }
 
-func (a *attendance) countCrash(p place, now poll) {
-	left, brief := p.group.members.leftSince(a.crashes.lastPoll, now.ended.Add(-p.stallAfter()))
+func (a *attendance) countCrash(p place, now poll, lastRead int32) {
+	left, brief := p.group.members.leftAfter(lastRead, a.crashes.last, p.stallAfter())
 	if !left {
 		return
 	}
 	w := p.wait()
-	a.crashes.add(now.number, brief)
+	a.crashes.add(now.ended, brief)
+	// While the exporter was away, the hang may have begun or the owner have left at any time. Up to stall-after of that counts.
+	held := w.clock.unseen + p.heldSince(a.steadySince) - max(0, w.clock.elapsed-a.lastOwnedAt-p.stallAfter())
 	if a.silentStaticOwner {
 		a.ownedSince = w.clock.elapsed // its successor has its full time
-	} else if a.readingsUnowned == 0 && p.looksEvicted(w.waitedSince(a.steadySince)) {
+	} else if a.readingsUnowned == 0 && p.looksEvicted(held) {
 		a.crashes.evicted = true
 	}
 	a.steadySince = w.clock.elapsed
@@ -97,7 +101,7 @@ func (a *attendance) countCrash(p place, now poll) {
 // looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely
 // evicted than stopped. A group whose habit is not known may hold records for long, so only a departure at about Kafka's own limit counts.
 func (p place) looksEvicted(held time.Duration) bool {
-	overdue := held >= max(earliestEviction*p.stallAfter(), p.usualPause()*5/4)
+	overdue := held >= max(earliestEviction*p.stallAfter(), p.commitDue())
 	return overdue && p.excuse() == WithinPatience && (p.group.habitIn(p.topic).Known() || held <= latestEviction*p.stallAfter())
 }
 
@@ -118,17 +122,18 @@ func (a *attendance) observeOwned(p place, ownerSurvives bool) {
 }
 
 func (a *attendance) noteOwner(p place, owner *snapshot.Member, now poll) {
-	if a.lastOwner() != owner.ID {
-		a.owners = append(a.owners[max(0, len(a.owners)-maxOwners+1):], owner.ID)
+	id := idOf(owner)
+	if a.lastOwner() != id {
+		a.owners = append(a.owners[max(0, len(a.owners)-maxOwners+1):], id)
 	}
 	// In the newer protocols a static member says that it is leaving, or the broker's own short session ends it.
 	static := owner.InstanceID != "" && p.group.seen.Type == snapshot.ClassicGroup
-	a.silentStaticOwner = static && now.ended.Sub(p.group.members.lastCommit(owner.ID)) >= p.stallAfter()
+	a.silentStaticOwner = static && now.ended.Sub(p.group.members.lastCommit(id)) >= p.stallAfter()
 }
 
-func (a *attendance) lastOwner() string {
+func (a *attendance) lastOwner() memberID {
 	if len(a.owners) == 0 {
-		return ""
+		return 0
 	}
 	return a.owners[len(a.owners)-1]
 }

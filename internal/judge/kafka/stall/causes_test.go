@@ -25,6 +25,8 @@ var (
 	// commitsEvery shows it three pauses of some polls each, under steady traffic, and leaves the group caught up.
 	commitsEvery = func(polls int) func(*world) {
 		return func(w *world) {
+			w.commit = w.end()
+			w.poll()
 			for range 3 {
 				for range polls {
 					w.write("r")
@@ -36,46 +38,47 @@ var (
 		}
 	}
 	// visit is a member that comes and goes between two polls.
-	visit           = all(join, (*world).glimpse, leave)
-	blindVisit      = all(join, (*world).glimpseJoining, leave)
-	restartExporter = (*world).restartExporter
-	static          = func(w *world) { w.static = true }
-	caughtUp        = func(w *world) { w.commit = w.end() }
-	poisonAt5       = log("rrrrrxrrrrr", 5)
-	poisonAt8       = log("rrrrrrrrxrr", 5)
-	dropLastMember  = func(w *world) { w.members = w.members[:len(w.members)-1]; w.bumpEpoch() }
+	visit          = all(join, (*world).glimpse, leave)
+	blindVisit     = all(join, (*world).glimpseJoining, leave)
+	loseState      = (*world).loseState
+	static         = func(w *world) { w.static = true }
+	caughtUp       = func(w *world) { w.commit = w.end() }
+	poisonAt5      = log("rrrrrxrrrrr", 5)
+	poisonAt8      = log("rrrrrrrrxrr", 5)
+	dropLastMember = func(w *world) { w.members = w.members[:len(w.members)-1]; w.bumpEpoch() }
 )
 
 func TestLiveConsumers(t *testing.T) {
 	runTimelines(t, standing, map[string][]step{
 		"a poison record at the commit":      {{poisonAt5, untilStall + "bb"}},
 		"a poison record later in the batch": {{poisonAt8, untilStall + "b"}},
-		"a poison record beyond the batch":   {{write(ordinaries(600) + "x"), untilStall + times(56, "s") + "b"}},
+		"a poison record beyond the batch":   {{write(ordinaries(600) + "x"), untilStall + times(56, "s") + "t"}},
 		"within a batch as large as its own": {
 			{all(caughtUp, func(w *world) { w.poll() }, write(ordinaries(2000)), caughtUp), "."}, {write(ordinaries(1500) + "x"), untilStall + "b"},
 		},
-		"an unusual record is no reason":       {{log("rrrrrwrrrrr", 5), untilStall + "sss"}},
-		"an unknown habit has 16 minutes":      {{nil, untilStall + times(56, "s") + "b"}},
-		"a brisk consumer has 6":               {{brisk, ""}, {write("rrr"), untilStall + times(16, "s") + "b"}},
-		"a long batch":                         {{brisk, ""}, {write("rrr"), untilStall + times(8, "s")}, {caughtUp, "."}},
-		"five-minute commits earn 15 minutes":  {{commitsEvery(20), ""}, {write(ordinaries(30)), untilStall + times(52, "s") + "b"}},
-		"and a culprit waits for one pause":    {{commitsEvery(20), ""}, {write("x"), untilStall + times(12, "s") + "b"}},
-		"a connector has 30 minutes":           {{func(w *world) { w.name = "connect-s3" }, untilStall + times(112, "s") + "b"}},
-		"but not for a culprit":                {{all(poisonAt5, func(w *world) { w.name = "connect-s3" }), untilStall + "b"}},
-		"nor once it is known to be brisk":     {{all(func(w *world) { w.name = "connect-s3" }, brisk), ""}, {write("rrr"), untilStall + times(16, "s") + "b"}},
-		"a hang that ends in an eviction":      {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "ssssbb"}},
-		"the same, with an unknown habit":      {{nil, untilStall + times(12, "s")}, {leave, times(44, "s") + "b"}},
-		"which may also be a slow sink's":      {{nil, untilStall + times(40, "s")}, {leave, times(100, "n")}},
-		"hangs and rejoins":                    {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "s"}, {join, "sssb"}},
-		"one listener of several is evicted":   {{all(join, brisk), ""}, {write("rrr"), untilStall + times(12, "s")}, {all(loseOwner, unsubscribe), "ssssbb"}},
-		"a hang on the record before commit":   {{brisk, ""}, {all(write("x"), caughtUp, write("rrr")), untilStall + "b"}},
-		"but not after a skip by a slow one":   {{log("rrrrxrrrrrr", 5), untilStall + "ss"}},
-		"an incident teaches no patience":      {{brisk, ""}, {write("rrr"), untilStall + times(16, "s") + times(40, "b")}, {caughtUp, "."}, {write("rrr"), untilStall + times(16, "s") + "b"}},
-		"a reader that never commits":          {{commit(noCommit), "."}, {write("rrr"), untilStall + times(200, "s")}},
-		"and is deployed now and then":         {{commit(noCommit), "."}, {write("rrr"), untilStall + "ss"}, {restart, times(10, "s")}, {restart, times(10, "s")}, {restart, times(10, "s")}},
-		"but not on a poison first record":     {{log("", noCommit), "."}, {write("xrr"), untilStall + "b"}},
-		"nor on its first, from latest":        {{log(ordinaries(900), noCommit), "."}, {write("x"), untilStall + "b"}},
-		"a first record in one more partition": {{all(brisk, sibling("", noCommit), commit(noCommit), func(w *world) { w.siblings[0].commit = 0 }), "."}, {write("rrr"), untilStall + times(16, "s") + "b"}},
+		"an unusual record is no reason":                   {{log("rrrrrwrrrrr", 5), untilStall + "sss"}},
+		"an unknown habit is a ticket after 16 minutes":    {{nil, untilStall + times(56, "s") + times(500, "t")}, {leave, "nn"}},
+		"unless the group must always run":                 {{alwaysOn, untilStall + times(56, "s") + "b"}},
+		"or a poison record joins its batch":               {{nil, untilStall + times(56, "s") + "t"}, {write("x"), "b"}},
+		"a deploy is no eviction":                          {{nil, untilStall + times(12, "s")}, {restart, times(44, "s") + "tt"}},
+		"but a member that the others outlive was evicted": {{join, untilStall + times(12, "s")}, {loseOwner, times(44, "s") + "b"}},
+		"a brisk consumer has 6":                           {{brisk, ""}, {write("rrr"), untilStall + times(16, "s") + "b"}},
+		"a long batch":                                     {{brisk, ""}, {write("rrr"), untilStall + times(8, "s")}, {caughtUp, "."}},
+		"five-minute commits earn 15 minutes":              {{commitsEvery(20), ""}, {write(ordinaries(30)), untilStall + times(52, "s") + "b"}},
+		"and a culprit waits for one pause":                {{commitsEvery(20), ""}, {write("x"), untilStall + times(12, "s") + "b"}},
+		"a hang that ends in an eviction":                  {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "ssssbb"}},
+		"the same, with an unknown habit":                  {{nil, untilStall + times(12, "s")}, {leave, times(44, "s") + "b"}},
+		"which may also be a slow sink's":                  {{nil, untilStall + times(40, "s")}, {leave, times(100, "n")}},
+		"hangs and rejoins":                                {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "s"}, {join, "sssb"}},
+		"one listener of several is evicted":               {{all(join, brisk), ""}, {write("rrr"), untilStall + times(12, "s")}, {all(loseOwner, unsubscribe), "ssssbb"}},
+		"a hang on the record before commit":               {{brisk, ""}, {all(write("x"), caughtUp, write("rrr")), untilStall + "b"}},
+		"but not after a skip by a slow one":               {{log("rrrrxrrrrrr", 5), untilStall + "ss"}},
+		"an incident teaches no patience":                  {{brisk, ""}, {write("rrr"), untilStall + times(16, "s") + times(40, "b")}, {caughtUp, "."}, {write("rrr"), untilStall + times(16, "s") + "b"}},
+		"a reader that never commits":                      {{commit(noCommit), "."}, {write("rrr"), untilStall + times(200, "s")}},
+		"and is deployed now and then":                     {{commit(noCommit), "."}, {write("rrr"), untilStall + "ss"}, {restart, times(10, "s")}, {restart, times(10, "s")}, {restart, times(10, "s")}},
+		"but not on a poison first record":                 {{log("", noCommit), "."}, {write("xrr"), untilStall + "b"}},
+		"nor on its first, from latest":                    {{log(ordinaries(900), noCommit), "."}, {write("x"), untilStall + "b"}},
+		"a first record in one more partition":             {{all(brisk, sibling("", noCommit), commit(noCommit), func(w *world) { w.siblings[0].commit = 0 }), "."}, {write("rrr"), untilStall + times(16, "s") + "b"}},
 	})
 }
 
@@ -217,7 +220,7 @@ func TestFrameworkTraces(t *testing.T) {
 func TestAfterARestartOfTheExporter(t *testing.T) {
 	old := func(w *world) { w.recordAge = 25 * time.Hour }
 	runTimelines(t, standing, map[string][]step{
-		"dead on the very record":        {{poisonAt5, "."}, {leave, ".......d"}, {restartExporter, untilStall + "d"}},
+		"dead on the very record":        {{poisonAt5, "."}, {leave, ".......d"}, {loseState, untilStall + "d"}},
 		"a culprit further on":           {{all(poisonAt8, leave), untilStall + "n"}},
 		"stopped lately":                 {{leave, untilStall + "n"}, {old, "nnn"}},
 		"stopped over a day ago":         {{all(poisonAt5, leave, old), quiet}},

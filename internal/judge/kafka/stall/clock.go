@@ -8,10 +8,12 @@ import (
 // clock measures how long records have waited at one commit.
 //
 // It runs only from one reading to the very next poll's, so it pauses while the commit or the log cannot be read.
+// It runs on while the exporter is away, since nothing then says that the consumer was held up.
 // Every moment within a wait is therefore kept as a reading of this clock, and not as a time of day.
 type clock struct {
-	since     time.Time
-	firstPoll int32
+	since time.Time
+	// began is the poll that started the clock, or last started it again. since may be earlier.
+	began time.Time
 
 	elapsed      time.Duration
 	countedUntil time.Time
@@ -23,6 +25,8 @@ type clock struct {
 	lagAboveOne time.Duration
 	// batchFilled is when as many records began to wait as the group always commits at once.
 	batchFilled time.Duration
+	// unseen is how much longer the records may have waited, because the exporter was away just before the clock started.
+	unseen time.Duration
 	// growths lets the first record that a probe finds be dated.
 	growths []growth
 }
@@ -37,7 +41,7 @@ type growth struct {
 const maxGrowths = 32
 
 func startClock(at poll) clock {
-	return clock{since: at.ended, countedUntil: at.ended, firstPoll: at.number}
+	return clock{since: at.ended, countedUntil: at.ended, began: at.ended}
 }
 
 // tick counts the time since the last reading, if that was taken in the poll before.
@@ -76,5 +80,5 @@ func (c *clock) dateRecord(offset int64, now poll) (restarted bool) {
 }
 
 func (c *clock) restartFrom(reading time.Duration, now poll) {
-	c.recordArrived, c.since, c.firstPoll = reading, now.ended.Add(reading-c.elapsed), now.number
+	c.recordArrived, c.since, c.began = reading, now.ended.Add(reading-c.elapsed), now.ended
 }

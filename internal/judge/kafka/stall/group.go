@@ -3,6 +3,7 @@ package stall
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -11,6 +12,7 @@ import (
 // group is the history of one group.
 type group struct {
 	seen    *snapshot.Group
+	family  family
 	members membership
 	topics  []*topic // by name
 	// habit is learned from all the group's topics. It stands in for a topic whose own habit is not known.
@@ -18,9 +20,15 @@ type group struct {
 	// unplaced is nil unless members have left while no topic of the group was known.
 	unplaced *unplacedCrashes
 
-	readAt  poll
-	misses  int
-	rewinds int
+	metAt, readAt time.Time
+	// readIn is the last poll that read the logs too.
+	readIn int32
+	// missing is raised if the last complete list of groups lacked this one.
+	missing doubt
+	// longUnwatched is true in the first reading after the exporter was away for longer than stall-after.
+	// Nothing says when its changes happened, so they teach nothing and blame nobody.
+	longUnwatched bool
+	rewinds       int
 	// whole is true if the last reading had all the group's commits, so that a commit that turns up is new.
 	whole bool
 	// working is true if the group has had a member or a new commit, or was made while we watched.
@@ -57,18 +65,23 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 	}
 	g.topics = next
 	g.noteUnplacedCrash(h.now)
-	if longest.any {
+	if longest.any && !longest.partial {
 		g.habit.Learn(longest.pause, longest.stallAfter)
 	}
 	g.hasCommits = slices.ContainsFunc(g.topics, func(t *topic) bool { return t.hasCommits })
 
 	// Only now is it known whether the group is working.
+	anyRead := len(g.topics) == 0
 	for _, t := range g.topics {
 		h.dateBacklog(g, t)
 		t.sumLag(g)
 		for j := range t.positions {
 			h.observePosition(t.place(g, j), t.seen[j])
+			anyRead = anyRead || t.positions[j].readIn == h.now.number
 		}
+	}
+	if anyRead {
+		g.readIn, g.longUnwatched = h.now.number, false
 	}
 }
 

@@ -1,46 +1,50 @@
 package stall
 
 import (
-	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
 )
 
 const (
-	// Sink connectors commit once a minute at best, and many only when they close a file.
-	connectPrefix   = "connect-"
-	connectPatience = 30 * time.Minute
 	// leastLastBatch is the default of max.poll.records.
 	leastLastBatch = 500
 	// sizesKept is how many commits make one generation of commitSizes.
 	sizesKept = 16
 )
 
-// commits sums up the commits that one poll saw a live group make in one topic.
+// commits sums up the commits that one poll saw a running consumer make in one topic.
 type commits struct {
 	any        bool
 	stallAfter time.Duration
 	// pause is the longest that ended. Partitions that wait side by side make one pause.
 	pause habit.Pause
-	sizes sizeRange
+	// partial is true if one of the pauses began before the exporter watched.
+	partial bool
+	sizes   sizeRange
 }
 
 // add takes in a commit that is about to replace the position's.
 func (c *commits) add(p place, commit int64, now poll) {
-	members := &p.group.members
-	if !members.live || !members.wasLive {
+	members, w := &p.group.members, p.wait()
+	if !members.live && !members.wasLive && len(members.left) == 0 && !p.state().Pages() {
+		members.noteCommitAlone(now)
+	}
+	if (!members.live || !members.wasLive) && !members.memberless() {
 		return // a reset by hand, or a job's whole run
 	}
 	pause := habit.Pause{End: now.ended, ConsumersChanged: len(members.left) > 0}
-	if w := p.wait(); w != nil {
-		pause.Length = w.waitedSince(w.attendance.ownedSince)
+	if w != nil {
+		pause.Length = p.held()
 		if p.readIn == now.number-1 && pause.Length > 0 {
 			pause.Length += now.started.Sub(w.clock.countedUntil)
 		}
-		pause.Paged = w.paged
-		pause.ConsumersChanged = pause.ConsumersChanged || w.attendance.crashes.lastPoll > w.clock.firstPoll
+		pause.Paged = w.paged || w.state == Stuck
+		pause.ConsumersChanged = pause.ConsumersChanged || w.attendance.crashes.last.After(w.clock.began) || p.memberless() && w.paged
 	}
+	p.learnEnding(commit, pause.ConsumersChanged)
+	// A slow consumer's pause looks short if only its end was watched.
+	c.partial = c.partial || w != nil && w.onset == unwatched || p.onset == unwatched
 	if !c.any || pause.Length > c.pause.Length {
 		c.any, c.pause = true, pause
 	}
@@ -59,8 +63,10 @@ func (t *topic) learn(made commits, now poll) {
 	if !made.any {
 		return
 	}
-	t.lastCommitPoll = now.number
-	t.habit.Learn(made.pause, t.rule.StallAfter)
+	t.lastCommit = now.ended
+	if !made.partial {
+		t.habit.Learn(made.pause, t.rule.StallAfter)
+	}
 	// A member that stops or gives up partitions commits what it has, which says nothing of its habit.
 	if made.sizes.smallest > 0 && !made.pause.ConsumersChanged {
 		made.sizes.count, made.sizes.divisor, made.sizes.paused = 1, made.sizes.smallestTotal, made.pause.Length > 0
@@ -116,7 +122,7 @@ func (p place) unfilledBatch() int64 {
 		// Steps of 700 and 800 between polls are a sink that commits each 100. Steps of 74 and 75 are an ordinary consumer.
 		perPartition, total = min(seen.smallest, seen.divisor), seen.divisor
 	}
-	wholeTopicStands := p.topic.lastCommitPoll <= p.wait().clock.firstPoll
+	wholeTopicStands := !p.topic.lastCommit.After(p.wait().clock.began)
 	switch {
 	case seen.count < 2 || p.outsideLog():
 		return 0
@@ -143,15 +149,10 @@ func (g *group) habitIn(t *topic) habit.Habit {
 
 // patienceIn is how long the group may leave ordinary records of a topic waiting.
 func (g *group) patienceIn(t *topic) time.Duration {
-	learned := g.habitIn(t)
-	switch {
-	case t.rule.Exact:
+	if t.rule.Exact {
 		return t.rule.StallAfter
-	case !learned.Known() && strings.HasPrefix(g.seen.Name, connectPrefix):
-		return max(connectPatience, learned.Patience(t.rule.StallAfter))
-	default:
-		return learned.Patience(t.rule.StallAfter)
 	}
+	return g.habitIn(t).Patience(t.rule.StallAfter)
 }
 
 // patience gives a silent static owner at least the time of an unknown habit, so that a stopped one's session can run out first.
@@ -176,6 +177,8 @@ func (p place) excuse() Excuse {
 		return WithinPatience
 	case !p.group.hasCommits:
 		return NeverCommitted
+	case p.mayBeOneShort() && p.log.now.Stable <= p.wait().probe.aloneUntil:
+		return MayBeOneShort
 	case p.unfilledBatch() > 0:
 		return FillingBatch
 	default:

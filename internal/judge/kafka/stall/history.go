@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,9 +24,11 @@ type History struct {
 	logs     map[string]*topicLog
 
 	now, before poll
-	firstPoll   int32 // the first that reached the cluster
-	firstWhole  int32 // the first that read all of it
-	listedAll   bool  // an earlier poll saw every group, so one that turns up is new
+	firstPoll   time.Time // the first of this process that reached the cluster
+	readWhole   bool      // an earlier poll of this process read all of it
+	// The process before this one polled last at awayFrom, and this one first at awayUntil.
+	awayFrom, awayUntil time.Time
+	listedAll           bool // an earlier poll saw every group, so one that turns up is new
 
 	// These describe the latest poll.
 	current   []*group // by name
@@ -62,12 +65,13 @@ func (h *History) Topics() []string {
 
 // Observe takes in the next snapshot.
 func (h *History) Observe(snap *snapshot.Kafka) {
+	h.readWhole = h.readWhole || h.now.whole
 	h.before, h.now = h.now, poll{number: h.now.number + 1, started: snap.Started, ended: snap.At, whole: isWhole(snap)}
-	if h.firstPoll == 0 && snap.Up {
-		h.firstPoll = h.now.number
+	if h.firstPoll.IsZero() && snap.Up {
+		h.firstPoll = h.now.ended
 	}
-	if h.firstWhole == 0 && h.now.whole {
-		h.firstWhole = h.now.number
+	if !h.awayFrom.IsZero() && h.awayUntil.IsZero() {
+		h.resume()
 	}
 	h.observeLogs(snap)
 	h.current, h.waiting, h.probes, h.producers = h.current[:0], nil, nil, snap.Transactions
@@ -75,10 +79,10 @@ func (h *History) Observe(snap *snapshot.Kafka) {
 		seen := &snap.Groups[i]
 		g := h.groups[seen.Name]
 		if g == nil {
-			g = &group{working: h.listedAll}
+			g = &group{family: familyOf(seen.Name), metAt: h.now.ended, working: h.listedAll}
 			h.groups[seen.Name] = g
 		}
-		g.readAt, g.misses = h.now, 0
+		g.readAt, g.missing = h.now.ended, doubt{}
 		h.observeGroup(g, seen, snap)
 		h.current = append(h.current, g)
 	}
@@ -86,11 +90,27 @@ func (h *History) Observe(snap *snapshot.Kafka) {
 	h.observeAbsentGroups(snap)
 
 	for _, g := range h.current {
+		first := len(h.waiting)
 		for p := range g.waits {
 			if p.readIn == h.now.number && !g.seen.CannotCommit {
 				h.waiting = append(h.waiting, p)
 			}
 		}
+		takeTurns(h.waiting[first:])
+	}
+}
+
+// takeTurns ranks one group's waits for the probes and the searches, whose budgets serve every group's first before any
+// group's second. One partition is enough for a page. The likeliest to hold the culprit stopped first, and lags most.
+func takeTurns(waits []place) {
+	if !slices.ContainsFunc(waits, place.halfStalled) {
+		return
+	}
+	slices.SortStableFunc(waits, func(a, b place) int {
+		return cmp.Or(a.wait().clock.since.Compare(b.wait().clock.since), cmp.Compare(b.lag(), a.lag()))
+	})
+	for turn, p := range waits {
+		p.wait().turn = turn
 	}
 }
 
@@ -98,16 +118,16 @@ func (h *History) Observe(snap *snapshot.Kafka) {
 func (h *History) observeAbsentGroups(snap *snapshot.Kafka) {
 	listed := len(h.current)
 	maps.DeleteFunc(h.groups, func(name string, g *group) bool {
-		absentFor := h.now.ended.Sub(g.readAt.ended)
+		absentFor := h.now.ended.Sub(g.readAt)
 		switch {
-		case g.readAt.number == h.now.number || !snap.AllGroups || snap.HasGroup(name):
+		case absentFor == 0 || !snap.AllGroups || snap.HasGroup(name):
 		case g.outlivesDeletion(absentFor):
 			h.observeGroup(g, &snapshot.Group{Name: name, Type: g.seen.Type, State: snapshot.EmptyState, Described: true}, snap)
 			h.current = append(h.current, g)
-		default:
-			g.misses++
+		case !g.missing.holdsBack(true):
+			return true
 		}
-		return g.misses > 1 || absentFor > forgetAfter
+		return absentFor > forgetAfter && snap.Up && h.now.ended.Sub(h.firstPoll) > forgetAfter
 	})
 	if len(h.current) > listed {
 		slices.SortFunc(h.current, func(a, b *group) int { return strings.Compare(a.seen.Name, b.seen.Name) })

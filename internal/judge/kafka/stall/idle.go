@@ -5,7 +5,7 @@ import "time"
 // idleAfter is the age of the oldest unread record from which a group that was never seen working is idle.
 const idleAfter = 24 * time.Hour
 
-// backlogAge says how long ago a group stopped reading a topic, if it had stopped before the first poll.
+// backlogAge says how long ago a group stopped reading a topic, if it had stopped before the first poll. The state file holds these numbers.
 type backlogAge int8
 
 const (

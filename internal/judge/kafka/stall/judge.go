@@ -14,6 +14,7 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 		h.followTraces(p)
 	}
 	h.waiting = slices.DeleteFunc(h.waiting, func(p place) bool { return p.wait() == nil })
+	h.findSuccessors()
 	h.searchForCulprits()
 	h.assignBlame()
 	for _, p := range h.waiting {
@@ -41,20 +42,19 @@ func (h *History) verdicts() Verdicts {
 	return out
 }
 
-// undecided counts the partitions that may have been stalled since before the first poll. An audit reports them as suspects instead.
+// undecided counts the partitions that may have been stalled since before the exporter met them. An audit reports them as suspects instead.
 func (h *History) undecided(g *group, t *topic) int {
-	if h.settings.Audit || g.idleIn(t) || t.abandoned {
+	if h.settings.Audit || g.idleIn(t) || t.abandoned() {
 		return 0
 	}
-	early := func(poll int32) bool { return h.firstWhole == 0 || poll <= h.firstWhole }
 	count := 0
 	for i := range t.positions {
 		p := t.place(g, i)
 		if w := p.wait(); w != nil {
-			if early(w.clock.firstPoll) && w.clock.elapsed < p.stallAfter() {
+			if w.onset == unwatched && w.clock.elapsed < p.stallAfter() {
 				count++
 			}
-		} else if early(h.now.number) && p.committed && p.log.now.Read && p.backlog() {
+		} else if p.onset == unwatched && p.committed && p.log.now.Read && p.backlog() {
 			count++
 		}
 	}
@@ -63,8 +63,8 @@ func (h *History) undecided(g *group, t *topic) int {
 
 func (h *History) topicVerdict(g *group, t *topic) Topic {
 	out := Topic{
-		Name: t.name, Rule: t.rule, Patience: g.patienceIn(t), Abandoned: t.abandoned, Idle: g.idleIn(t),
-		Undecided: h.undecided(g, t), LossAt: t.lossAt, Watched: len(t.positions),
+		Name: t.name, Rule: t.rule, Patience: g.patienceIn(t), Abandoned: t.abandoned(), Idle: g.idleIn(t),
+		Undecided: h.undecided(g, t), LossAt: t.lossAt, ReplacedBy: t.successor, Watched: len(t.positions),
 	}
 	if !h.settings.Brief {
 		out.Partitions = make([]Partition, 0, len(t.positions))
@@ -88,16 +88,17 @@ func (h *History) topicVerdict(g *group, t *topic) Topic {
 		}
 	}
 	out.HasLag = out.HasLag && allRead
+	out.Idle = out.Idle || t.successor != "" && !out.Stalled
 	return out
 }
 
 func (h *History) partitionVerdict(p place, seen snapshot.Position) Partition {
-	out := Partition{Index: seen.Partition, Committed: seen.Committed && !p.doubted, Commit: seen.Commit}
+	out := Partition{Index: seen.Partition, Committed: seen.Committed && !p.odd.raised, Commit: seen.Commit}
 	if p.readIn != h.now.number {
 		return out
 	}
 	out.LogRead, out.Offset, out.End, out.Lost, out.lag = true, p.offset(), p.log.now.End, p.lost(), p.lag()
-	if p.topic.abandoned && p.state() == Watching || h.retryNotDue(p) {
+	if p.topic.abandoned() && p.state() == Watching || h.retryNotDue(p) {
 		return out
 	}
 	out.Waiting = p.unchanged && p.backlog()
@@ -110,17 +111,16 @@ func (h *History) partitionVerdict(p place, seen snapshot.Position) Partition {
 // suspect reports whether records have waited for a whole audit, which is too short for a verdict.
 func (h *History) suspect(p place) bool {
 	w := p.wait()
-	return h.settings.Audit && w != nil && w.clock.firstPoll == h.firstPoll && w.probe.state != passingMarkers && w.waited() > 0 &&
+	return h.settings.Audit && w != nil && w.clock.began.Equal(h.firstPoll) && w.probe.state != passingMarkers && w.waited() > 0 &&
 		!p.group.seen.CannotCommit
 }
 
 func (p place) stall(owner *snapshot.Member) *Stall {
 	w := p.wait()
 	out := &Stall{
-		Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), Lags: w.lags,
-		Owner: owner, Crashes: w.attendance.crashes.count, Evicted: w.attendance.crashes.evicted,
-		PageWithdrawn: w.paged && !w.state.Pages(),
-		Patience:      p.patience(), Excuse: p.excuse(), UsualCommit: p.unfilledBatch(),
+		Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), StartUnknown: w.onset == unwatched, Lags: w.lags,
+		Owner: owner, Memberless: p.memberless(), Crashes: w.attendance.crashes.count, Evicted: w.attendance.crashes.evicted,
+		Patience: p.patience(), PatienceEndsIn: p.patienceEndsIn(), Excuse: p.excuse(), UsualCommit: p.unfilledBatch(),
 		Culprit: w.blame.evidence, CulpritInLastBatch: w.blame.inLastBatch, Search: w.search.result,
 	}
 	if w.probe.queued() {

@@ -1,22 +1,26 @@
 package stall
 
 import (
-	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 )
 
-// A life plays a consumer second by second. The polls come with jitter, one in thirty fails,
-// and the exporter restarts once before the onset, and once after the page.
+// A life plays a consumer second by second. The polls come with jitter, and one in thirty fails.
 type life struct {
 	// second acts at one second since the start. Two records a second arrive by themselves.
 	second func(w *world, at int)
-	// pageWithin counts from the onset, and allows for the rule's minute and for a scrape. 0 means never.
+	// ends is the cause at the end, if the consumer stops for good.
+	ends Cause
+	// pageWithin counts from the fault, and allows for the rule's minute and for a scrape. 0 means never.
 	pageWithin time.Duration
 }
 
-const onset = 1800
+const faultAt = 1800
 
 func commitEach(seconds int) func(*world, int) {
 	return func(w *world, at int) {
@@ -26,17 +30,17 @@ func commitEach(seconds int) func(*world, int) {
 	}
 }
 
-// briskUntilOnset hands over to fault at the onset, with the seconds since then.
+// briskUntilOnset hands over to fault at its onset, with the seconds since then.
 func briskUntilOnset(firstRecord string, fault func(w *world, since int)) func(*world, int) {
 	return func(w *world, at int) {
-		if at <= onset {
+		if at <= faultAt {
 			commitEach(5)(w, at)
 		}
-		if at == onset {
+		if at == faultAt {
 			w.write(firstRecord)
 		}
-		if at >= onset {
-			fault(w, at-onset)
+		if at >= faultAt {
+			fault(w, at-faultAt)
 		}
 	}
 }
@@ -64,16 +68,56 @@ func leaveAfter(seconds int) func(*world, int) {
 	}
 }
 
+// withoutMembers plays a life as Flink does.
+func withoutMembers(second func(*world, int)) func(*world, int) {
+	return func(w *world, at int) {
+		w.members = nil
+		second(w, at)
+	}
+}
+
+// checkpoints commits each minute until a record comes, some seconds before a commit is due.
+func checkpoints(record string) func(*world, int) {
+	return withoutMembers(func(w *world, at int) {
+		if at < faultAt {
+			commitEach(60)(w, at+20)
+		} else if at == faultAt {
+			w.write(record)
+		}
+	})
+}
+
+// stopsAhead is stopped three minutes before a poison record comes, which is still in what would be its next batch.
+func stopsAhead(w *world, since int) {
+	leaveAfter(0)(w, since)
+	if since == 180 {
+		w.write("x")
+	}
+}
+
 var lives = map[string]life{
-	"lives on a poison record":         {briskUntilOnset("x", leaveAfter(-1)), 5 * time.Minute},
-	"dies on a poison record":          {briskUntilOnset("x", leaveAfter(0)), 5 * time.Minute},
-	"loops on a poison record":         {briskUntilOnset("x", crashing(300)), 5 * time.Minute},
-	"loops on an ordinary record":      {briskUntilOnset("r", crashing(10)), 5 * time.Minute},
-	"loops on it, 160 s apart":         {briskUntilOnset("r", crashing(160)), 5 * time.Minute},
-	"hangs":                            {briskUntilOnset("r", leaveAfter(-1)), 10 * time.Minute},
-	"hangs, and is evicted":            {briskUntilOnset("r", leaveAfter(300)), 10 * time.Minute},
-	"is stopped":                       {second: briskUntilOnset("r", leaveAfter(0))},
-	"is killed, and its session ends":  {second: briskUntilOnset("r", leaveAfter(45))},
+	"lives on a poison record":            {briskUntilOnset("x", leaveAfter(-1)), Blocked, 5 * time.Minute},
+	"dies on a poison record":             {briskUntilOnset("x", leaveAfter(0)), Down, 5 * time.Minute},
+	"loops on a poison record":            {briskUntilOnset("x", crashing(300)), CrashLoop, 5 * time.Minute},
+	"loops on an ordinary record":         {briskUntilOnset("r", crashing(10)), CrashLoop, 5 * time.Minute},
+	"loops on it, 160 s apart":            {briskUntilOnset("r", crashing(160)), CrashLoop, 5 * time.Minute},
+	"hangs":                               {briskUntilOnset("r", leaveAfter(-1)), Blocked, 10 * time.Minute},
+	"hangs, and is evicted":               {briskUntilOnset("r", leaveAfter(300)), Blocked, 10 * time.Minute},
+	"has hung since before the install":   {second: func(*world, int) {}, ends: Stuck},
+	"is stopped":                          {second: briskUntilOnset("r", leaveAfter(0)), ends: NoConsumer},
+	"is stopped ahead of a poison record": {second: briskUntilOnset("r", stopsAhead), ends: NoConsumer},
+	"is killed, and its session ends":     {second: briskUntilOnset("r", leaveAfter(45)), ends: NoConsumer},
+	"checkpoints until a poison record":   {checkpoints("x"), Down, 5 * time.Minute},
+	"checkpoints until it is cancelled":   {second: checkpoints("r"), ends: NoConsumer},
+	"checkpoints every minute":            {second: withoutMembers(commitEach(60))},
+	"dead-letters a poison record, and goes on": {second: func(w *world, at int) {
+		if at%700 == 0 {
+			w.deadLetters = append(w.deadLetters, w.end())
+			w.write("x")
+		}
+		commitEach(200)(w, at)
+	}},
+	"commits every 20 minutes":         {second: commitEach(1200)},
 	"commits every 5 minutes":          {second: commitEach(300)},
 	"commits every 14 minutes":         {second: commitEach(840)},
 	"commits every 1,000th record":     {second: func(w *world, _ int) { w.commit = w.end() / 1000 * 1000 }},
@@ -90,50 +134,138 @@ var lives = map[string]life{
 	}},
 }
 
-func TestLives(t *testing.T) {
-	const ruleDelay = 75 * time.Second
-	for name, l := range lives {
-		for seed := range uint64(5) {
-			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
-				pagedAt := l.play(t, rand.New(rand.NewPCG(seed, 0)))
-				took := time.Duration(pagedAt-onset)*time.Second + ruleDelay
-				if l.pageWithin == 0 && pagedAt > 0 || l.pageWithin > 0 && (pagedAt < onset || took > l.pageWithin) {
-					t.Errorf("paged at second %d, with the onset at %d", pagedAt, onset)
-				}
-			})
-		}
-	}
+// absence is a restart of the exporter, which is away for some seconds.
+type absence struct{ from, length int }
+
+type incident struct {
+	Cause        Cause
+	Since        time.Time
+	StartUnknown bool
 }
 
-// play returns the second of the first verdict that pages, or 0.
-func (l life) play(t *testing.T, random *rand.Rand) (pagedAt int) {
-	w := standing()
-	began, nextPoll, restartAt := w.now, random.IntN(15), 300+random.IntN(900)
-	length := 3 * 3600
-	if l.pageWithin > 0 {
-		length = onset + 1200
+// outcome is what the polls of one life have said.
+type outcome struct {
+	pagedAt int // the second of the first verdict that pages, or 0
+	// incidents holds the last page or ticket at each offset.
+	incidents map[int64]incident
+	last      Cause
+}
+
+var lifeBegins = standing().now
+
+func (l life) length() int {
+	if l.ends != Watching {
+		return faultAt + 1500
 	}
-	for at := range length {
+	return 2 * 3600
+}
+
+func (l life) drawAbsences(t *rapid.T, longest int) []absence {
+	var absences []absence
+	for from := 0; len(absences) < 4; {
+		// Every other one falls into the first minutes of the fault, when the most is at stake.
+		from = max(from+120, rapid.OneOf(rapid.IntRange(0, l.length()), rapid.IntRange(faultAt-60, faultAt+420)).Draw(t, "restart at"))
+		a := absence{from, rapid.IntRange(0, longest).Draw(t, "away for")}
+		if from += a.length; from > l.length()-400 {
+			break
+		}
+		absences = append(absences, a)
+	}
+	return absences
+}
+
+func TestARestartChangesNoVerdict(t *testing.T) {
+	const ruleDelay, longestAway, longestPollGap = 75, 60, 18
+	rapid.Check(t, func(t *rapid.T) {
+		for range livesInACheck {
+			l := drawLife(t)
+			seed, absences := rapid.Uint64().Draw(t, "polls"), l.drawAbsences(t, longestAway)
+			steady, restarted := l.play(t, seed, nil), l.play(t, seed, absences)
+
+			took := time.Duration(steady.pagedAt-faultAt+ruleDelay) * time.Second
+			if l.pageWithin == 0 && steady.pagedAt+restarted.pagedAt > 0 || l.pageWithin > 0 && (steady.pagedAt < faultAt || took > l.pageWithin) {
+				t.Fatalf("paged at second %d, and with restarts at %d", steady.pagedAt, restarted.pagedAt)
+			}
+			if l.ends != Watching && steady.last != l.ends || len(steady.incidents) != len(restarted.incidents) {
+				t.Fatalf("ends as %q, after %+v; with restarts after %+v", steady.last, steady.incidents, restarted.incidents)
+			}
+			for offset, want := range steady.incidents {
+				// No exporter knows when a wait began while it was away, or in a failed poll next to that.
+				var slack time.Duration
+				for _, a := range absences {
+					if at := int(want.Since.Sub(lifeBegins).Seconds()); a.from-3*longestPollGap <= at && at <= a.from+a.length+3*longestPollGap {
+						slack = time.Duration(a.length+3*longestPollGap) * time.Second
+					}
+				}
+				got := restarted.incidents[offset]
+				if got.Cause != want.Cause || got.Since.Sub(want.Since).Abs() > slack || got.StartUnknown != want.StartUnknown {
+					t.Fatalf("at offset %d: %+v, and with restarts %+v", offset, want, got)
+				}
+			}
+		}
+	})
+}
+
+func TestNoLongAbsenceMakesAHealthyConsumerPage(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		l := drawLife(t)
+		if got := l.play(t, rapid.Uint64().Draw(t, "polls"), l.drawAbsences(t, 1500)); l.pageWithin == 0 && got.pagedAt > 0 {
+			t.Fatalf("paged at second %d: %+v", got.pagedAt, got.incidents)
+		}
+	})
+}
+
+// livesInACheck lets rapid's hundred checks play each life about ten times.
+const livesInACheck = 2
+
+func drawLife(t *rapid.T) life {
+	// SampledFrom would favour the first names.
+	names := slices.Sorted(maps.Keys(lives))
+	name := names[rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "life"), 0)).IntN(len(names))]
+	t.Log(name)
+	return lives[name]
+}
+
+func (l life) play(t *rapid.T, seed uint64, absences []absence) outcome {
+	w, random, out := standing(), rand.New(rand.NewPCG(seed, 0)), outcome{incidents: map[int64]incident{}}
+	nextPoll, backAt, lastFailure := random.IntN(15), 0, 0
+	for at := range l.length() {
 		w.write("rr")
 		l.second(w, at)
+		if len(absences) > 0 && at == absences[0].from {
+			w.restartExporter()
+			backAt, absences = at+absences[0].length, absences[1:]
+		}
 		if at%2 == 0 {
 			w.glimpse()
-		}
-		if at == restartAt || pagedAt > 0 && at == pagedAt+200 {
-			w.restartExporter()
 		}
 		if at < nextPoll {
 			continue
 		}
 		nextPoll = at + 13 + random.IntN(5)
-		w.leaderDown = random.IntN(30) == 0
-		p := w.pollAt(began.Add(time.Duration(at)*time.Second + time.Duration(random.IntN(900))*time.Millisecond))
-		if pagedAt == 0 && p.Stalled() && p.Stall.Cause.Pages() {
-			pagedAt = at
+		if w.leaderDown = random.IntN(30) == 0 && at > lastFailure+420; w.leaderDown {
+			lastFailure = at
 		}
-		if pagedAt > 0 && w.last.Complete && !p.Waiting {
-			t.Fatalf("at second %d the rules would let the page go: %+v", at, p)
+		now := lifeBegins.Add(time.Duration(at)*time.Second + time.Duration(random.IntN(900))*time.Millisecond)
+		if at < backAt {
+			continue
+		}
+		p := w.pollAt(now)
+		if !p.LogRead {
+			continue
+		}
+		if out.last = Watching; p.Stalled() {
+			out.last = p.Stall.Cause
+		}
+		if out.last != Watching && out.last != Slow {
+			out.incidents[p.Offset] = incident{out.last, p.Stall.Since, p.Stall.StartUnknown}
+		}
+		if out.pagedAt == 0 && out.last.Pages() {
+			out.pagedAt = at
+		}
+		if out.pagedAt > 0 && l.pageWithin > 0 && (!out.last.Pages() || !p.Waiting) {
+			t.Fatalf("at second %d the page has lapsed: %+v, %+v", at, p, p.Stall)
 		}
 	}
-	return pagedAt
+	return out
 }

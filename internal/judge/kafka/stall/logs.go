@@ -13,8 +13,8 @@ import (
 type topicLog struct {
 	id         snapshot.TopicID
 	partitions []partitionLog
-	// missing is true if the last complete list of topics lacked this one. It takes two such lists to forget it.
-	missing bool
+	// missing is raised if the last complete list of topics lacked this one.
+	missing doubt
 }
 
 type partitionLog struct {
@@ -24,8 +24,8 @@ type partitionLog struct {
 	trimmed bool
 	// trimming is the same for now. It takes a later reading of the commits to tell that records were lost.
 	trimming bool
-	// doubted is true if this poll's reading was left out, because the log had shrunk. The next reading is believed.
-	doubted   bool
+	// shrunk is raised if this poll's reading was left out, because it ended before the last one.
+	shrunk    doubt
 	openSince time.Time
 }
 
@@ -34,11 +34,9 @@ func (h *History) observeLogs(snap *snapshot.Kafka) {
 		topic := snap.Topic(name)
 		if topic == nil {
 			log.observe(nil, snap.At)
-			deleted := snap.AllTopics && log.missing
-			log.missing = log.missing || snap.AllTopics
-			return deleted
+			return snap.AllTopics && !log.missing.holdsBack(true)
 		}
-		log.missing = false
+		log.missing = doubt{}
 		return log.id.Follow(topic.ID)
 	})
 	for _, topic := range snap.Topics {
@@ -74,9 +72,7 @@ func (t *topicLog) observe(logs []snapshot.Log, at time.Time) {
 		if i >= len(logs) || !logs[i].Read {
 			continue
 		}
-		shrunk := logs[i].End < p.before.End || logs[i].Stable < p.before.Stable
-		p.doubted = shrunk && !p.doubted
-		if p.doubted {
+		if p.shrunk.holdsBack(logs[i].End < p.before.End || logs[i].Stable < p.before.Stable) {
 			continue
 		}
 		p.now = logs[i]

@@ -1,8 +1,9 @@
 package stall
 
 import (
+	"cmp"
+	"hash/fnv"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -18,13 +19,27 @@ type membership struct {
 	everLive bool
 	// left holds the members that have gone since the last reading, with those that came and went in between.
 	left []member
-	// lastJoin and lastLeave are the numbers of the polls that last showed such a change.
-	lastJoin, lastLeave int32
+	// lastJoin and lastLeave are the polls that last showed such a change.
+	lastJoin, lastLeave time.Time
+	// lastLeft is what left held in the poll with the number lastLeavePoll.
+	lastLeft      []member
+	lastLeavePoll int32
+	// commitsAlone counts the commits since the group last had a member: see memberless.go.
+	commitsAlone    int8
+	lastCommitAlone time.Time
+}
+
+// memberID is a hash of the broker's ID for a member, which is long and would fill the state file.
+type memberID uint32
+
+func idOf(m *snapshot.Member) memberID {
+	hash := fnv.New32a()
+	hash.Write([]byte(m.ID))
+	return memberID(hash.Sum32())
 }
 
 type member struct {
-	id          string
-	firstPoll   int32
+	id          memberID
 	firstSeenAt time.Time
 	// lastCommit is kept for static members only.
 	lastCommit time.Time
@@ -40,26 +55,29 @@ func (m *membership) observe(seen *snapshot.Group, now poll) {
 		m.live = len(seen.Members) > 0
 		// A join and a leave raise the epoch by two. In a group with members, so do new partitions and subscriptions.
 		if m.epoch > 0 && seen.Epoch-m.epoch >= 2 && !m.live && !m.wasLive && len(m.left) == 0 {
-			m.left = []member{{firstPoll: now.number, firstSeenAt: now.ended}}
+			m.left = []member{{firstSeenAt: now.ended}}
 		}
 		m.epoch = seen.Epoch
 	case seen.State != "":
 		m.live = seen.State != snapshot.EmptyState && seen.State != "Dead"
 	}
 	if len(m.left) > 0 {
-		m.lastLeave = now.number
+		m.lastLeave, m.lastLeavePoll, m.lastLeft = now.ended, now.number, m.left
 	}
-	m.everLive = m.everLive || m.live || len(m.left) > 0
+	if m.live || len(m.left) > 0 {
+		m.everLive, m.commitsAlone = true, 0
+	}
 }
 
 func (m *membership) compare(seen *snapshot.Group, now poll) {
 	stayed := make([]bool, len(m.current))
 	next := make([]member, len(seen.Members))
-	for i, s := range seen.Members {
-		if at, found := m.find(s.ID); found {
+	for i := range seen.Members {
+		id := idOf(&seen.Members[i])
+		if at, found := m.find(id); found {
 			next[i], stayed[at] = m.current[at], true
 		} else {
-			next[i], m.lastJoin = member{id: s.ID, firstPoll: now.number, firstSeenAt: now.ended}, now.number
+			next[i], m.lastJoin = member{id: id, firstSeenAt: now.ended}, now.ended
 		}
 	}
 	for i, old := range m.current {
@@ -67,7 +85,7 @@ func (m *membership) compare(seen *snapshot.Group, now poll) {
 			m.left = append(m.left, old)
 		}
 	}
-	slices.SortFunc(next, func(a, b member) int { return strings.Compare(a.id, b.id) })
+	slices.SortFunc(next, func(a, b member) int { return cmp.Compare(a.id, b.id) })
 	m.current = next
 }
 
@@ -76,35 +94,35 @@ func (m *membership) addGlimpsed(glimpses []snapshot.Glimpse, leftBefore []membe
 	if len(glimpses) == 0 {
 		return
 	}
-	counted := map[string]bool{}
+	counted := map[memberID]bool{}
 	for _, gone := range slices.Concat(m.left, leftBefore) {
 		counted[gone.id] = true
 	}
 	for _, glimpse := range glimpses {
 		for _, s := range glimpse.Members {
-			if !m.has(s.ID) && !counted[s.ID] {
-				m.left = append(m.left, member{id: s.ID, firstPoll: now.number, firstSeenAt: now.ended})
+			if id := idOf(&s); !m.has(id) && !counted[id] {
+				m.left = append(m.left, member{id: id, firstSeenAt: now.ended})
 				return
 			}
 		}
 	}
 }
 
-func (m *membership) find(id string) (int, bool) {
-	return slices.BinarySearchFunc(m.current, id, func(m member, id string) int { return strings.Compare(m.id, id) })
+func (m *membership) find(id memberID) (int, bool) {
+	return slices.BinarySearchFunc(m.current, id, func(m member, id memberID) int { return cmp.Compare(m.id, id) })
 }
 
-func (m *membership) has(id string) bool {
+func (m *membership) has(id memberID) bool {
 	_, found := m.find(id)
 	return found
 }
 
-// leftSince reports whether a member that was first seen in the given poll, or a later one, has just left,
-// and whether such a member was first seen after the given time.
-func (m *membership) leftSince(poll int32, briefAfter time.Time) (left, brief bool) {
-	for _, gone := range m.left {
-		if gone.firstPoll >= poll {
-			left, brief = true, brief || gone.firstSeenAt.After(briefAfter)
+// leftAfter reports whether a member has left after a poll, and whether it had stayed for less than long.
+// Only members that were first seen at joinedFrom or later count.
+func (m *membership) leftAfter(poll int32, joinedFrom time.Time, long time.Duration) (left, brief bool) {
+	for _, gone := range m.lastLeft {
+		if m.lastLeavePoll > poll && !gone.firstSeenAt.Before(joinedFrom) {
+			left, brief = true, brief || m.lastLeave.Sub(gone.firstSeenAt) < long
 		}
 	}
 	return left, brief
@@ -114,12 +132,12 @@ func (m *membership) noteCommit(owner *snapshot.Member, at time.Time) {
 	if owner == nil || owner.InstanceID == "" {
 		return
 	}
-	if i, found := m.find(owner.ID); found {
+	if i, found := m.find(idOf(owner)); found {
 		m.current[i].lastCommit = at
 	}
 }
 
-func (m *membership) lastCommit(id string) time.Time {
+func (m *membership) lastCommit(id memberID) time.Time {
 	if i, found := m.find(id); found {
 		return m.current[i].lastCommit
 	}

@@ -20,17 +20,17 @@ func (p place) state() Cause {
 }
 
 // owned reports whether the group has a member that reads the topic. The partition itself has no owner during a rebalance.
-func (p place) owned() bool { return p.group.members.live && !p.topic.abandoned }
+func (p place) owned() bool { return p.group.members.live && !p.topic.abandoned() }
 
-// abandoned reports whether the group has given the topic up, as opposed to losing its subscriber to a crash.
-func (p place) abandoned() bool {
+// givenUp reports whether the group has given the topic up, as opposed to losing its subscriber to a crash.
+func (p place) givenUp() bool {
 	w := p.wait()
-	if !p.topic.abandoned || w == nil {
-		return p.topic.abandoned
+	if !p.topic.abandoned() || w == nil {
+		return p.topic.abandoned()
 	}
-	subscriberKeepsCrashing := w.attendance.crashes.count >= 3
-	unconfirmed := w.state.Pages() && !p.topic.wasAbandoned
-	return !p.topic.orphaned && !subscriberKeepsCrashing && !unconfirmed
+	subscriberKeepsCrashing := w.attendance.crashes.count >= crashesInALoop
+	unconfirmed := w.state.Pages() && !p.topic.wasAbandoned()
+	return p.topic.interest == dropped && !subscriberKeepsCrashing && !unconfirmed
 }
 
 // offset is where the group would read next.
@@ -66,7 +66,7 @@ func (p place) firstOwed() int64 {
 	if p.beyondEnd() {
 		return p.clear()
 	}
-	return max(p.offset()+p.topic.rule.ToleratedLag, p.clear())
+	return max(p.offset()+p.topic.toleratedLag(), p.clear())
 }
 
 // floor is the lowest offset at which a record would show that the group is not doing its work.
@@ -83,13 +83,17 @@ func (p place) onlyOldRecords() bool { return !p.committed && p.log.now.Stable <
 
 // backlog is wider than a wait: it includes the old records of a position without a commit, and a commit past the end.
 func (p place) backlog() bool {
-	oldRecords := !p.committed && min(p.mark, p.log.now.Stable) > p.offset()+p.topic.rule.ToleratedLag
+	oldRecords := !p.committed && min(p.mark, p.log.now.Stable) > p.offset()+p.topic.toleratedLag()
 	return !p.shareFinished() && (p.log.now.Stable > p.floor() || oldRecords || p.beyondEnd())
 }
 
 // drained reports whether the commit is behind the end, though no record is left to read.
 func (p place) drained() bool {
-	return p.log.now.End > p.offset() && (p.shareFinished() || p.clear() >= p.log.now.Stable)
+	handled := p.clear()
+	if p.topic.ending == oneShort && p.committed {
+		handled = max(handled, p.mark+1)
+	}
+	return p.log.now.End > p.offset() && (p.shareFinished() || handled >= p.log.now.Stable)
 }
 
 func (p place) beyondEnd() bool { return p.committed && p.mark > p.log.now.End }
@@ -103,7 +107,7 @@ func (p place) outsideLog() bool { return p.beyondEnd() || p.belowStart() }
 // after the commit proves nothing: a Streams application deletes what it has just committed.
 func (p place) lost() int64 {
 	start := min(p.log.before.Start, p.log.now.Start)
-	if !p.committed || p.shareFinished() || start <= max(p.mark+p.topic.rule.ToleratedLag, p.clear()) {
+	if !p.committed || p.shareFinished() || start <= max(p.mark+p.topic.toleratedLag(), p.clear()) {
 		return 0
 	}
 	return start - p.mark

@@ -1,6 +1,10 @@
 package stall
 
-import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
 
 // position is the history of one group in one partition. There may be a million, so all that a
 // healthy one needs is here, and the rest is made only when it stands still.
@@ -13,10 +17,23 @@ type position struct {
 	readIn    int32 // the last poll that read both the commit and the log; 0 since the commit changed
 	committed bool
 	unchanged bool // an earlier poll saw it at the same offset
-	// doubted is true if this poll's reading was left out, because it would end a wait in an odd way:
-	// the commit is gone, or went back. The next reading is believed.
-	doubted bool
+	// odd is raised if this poll's reading was left out, because it would end a wait oddly: the commit is gone, or went back.
+	odd doubt
+	// onset is that of the next wait at this commit.
+	onset onset
 }
+
+// onset says how records came to wait at a commit. The state file holds these numbers.
+type onset int8
+
+const (
+	// withTheCommit means that they were there when the commit was first seen.
+	withTheCommit onset = iota
+	// afterCatchingUp means that the commit was first seen with nothing to read.
+	afterCatchingUp
+	// unwatched means that they were there when the exporter first met the group, or came back after a long time.
+	unwatched
+)
 
 // standstill is what is known of a commit that has offsets beyond it, and does not move.
 type standstill struct {
@@ -27,13 +44,15 @@ type standstill struct {
 	// oldRecordsCount is true if a member of a group without commits left soon after it came.
 	// It may have died on the first record, so the records before the mark wait too.
 	oldRecordsCount bool
-	departure       departure
-	wait            *wait // nil while nothing waits
+	// skipped is true if this commit ended a page, so that somebody may have moved it past the record before it.
+	skipped   bool
+	departure departure
+	wait      *wait // nil while nothing waits
 }
 
 // departure describes the reading that first found the partition without a consumer, at this commit.
 type departure struct {
-	poll int32
+	at time.Time
 	// logEnd bounds the records that the consumer can have met.
 	logEnd int64
 	// memberSeen is false if no member was seen to leave: the consumer left before the first poll, or uses assign().
@@ -56,7 +75,7 @@ func (p *position) standstill() *standstill {
 	return p.still
 }
 
-func (p position) worthDoubting() bool { return p.wait() != nil && !p.doubted }
+func (p position) worthDoubting() bool { return p.wait() != nil && !p.odd.raised }
 
 // observeCommits takes in a topic's commits, and learns from those that have moved.
 func (h *History) observeCommits(g *group, t *topic, wasWhole bool) commits {
@@ -80,29 +99,35 @@ func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, 
 	changed := seen.Committed != p.committed || seen.Committed && seen.Commit != p.mark
 	forward := changed && seen.Committed && (!p.committed || seen.Commit > p.mark)
 	odd := changed && !forward || !changed && p.shareFinished() && p.state() != Watching
-	p.doubted = odd && p.worthDoubting()
-	if !changed || p.doubted {
+	if p.odd.holdsBack(odd && p.wait() != nil) || !changed {
 		return
 	}
 	if seen.Committed && (p.committed || wasWhole) {
 		p.group.working = true
 	}
-	if forward && p.readIn != 0 {
+	if forward && p.readIn != 0 && !p.group.longUnwatched {
 		made.add(p, seen.Commit, h.now)
 		p.group.members.noteCommit(p.group.seen.Owner(seen), h.now.ended)
 	} else if seen.Committed && p.committed && !forward {
 		p.group.rewinds++
 	}
-	*p.position = position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
+	next := position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
+	if p.group.longUnwatched || !p.committed && p.readIn == 0 && !h.readWhole {
+		next.onset = unwatched
+	}
+	if p.state().Pages() {
+		next.still = &standstill{skipped: true}
+	}
+	*p.position, p.topic.successor = next, ""
 }
 
 // observePosition begins, advances or ends the position's wait.
 func (h *History) observePosition(p place, seen snapshot.Position) {
-	if p.doubted || p.log.doubted || p.topic.log.missing || p.group.seen.CannotCommit {
+	if p.odd.raised || p.log.shrunk.raised || p.topic.log.missing.raised || p.group.seen.CannotCommit {
 		// The rules hold an alert while a poll is incomplete.
 		h.now.whole = h.now.whole && p.state() == Watching
 	}
-	if p.topic.unreadable || seen.Unread || p.doubted || !p.log.now.Read {
+	if p.topic.unreadable || seen.Unread || p.odd.raised || !p.log.now.Read {
 		return
 	}
 	lastRead := p.readIn
@@ -114,22 +139,25 @@ func (h *History) observePosition(p place, seen snapshot.Position) {
 	if !p.committed {
 		p.moveMark(seen)
 	}
-	longAbandoned := p.topic.abandoned && !p.topic.orphaned && h.now.ended.Sub(p.topic.subscribedAt) > p.stallAfter()
-	if p.group.idleIn(p.topic) || longAbandoned && (p.topic.wasAbandoned || p.wait() == nil) {
-		p.still = nil
+	longAbandoned := p.topic.interest == dropped && h.now.ended.Sub(p.topic.subscribedAt) > p.stallAfter()
+	if p.group.idleIn(p.topic) || longAbandoned && (p.topic.wasAbandoned() || p.wait() == nil) {
+		p.still, p.onset = nil, withTheCommit
 		return
 	}
 	if p.beyondEnd() && !p.standstill().beyondEnd {
 		p.still = &standstill{beyondEnd: true, clear: p.log.now.Stable}
 	}
+	if p.log.now.Stable <= p.floor() {
+		p.onset = afterCatchingUp
+	}
 	p.noteDeparture(h.now, lastRead)
 	if p.unchanged && !p.group.seen.CannotCommit {
-		h.observeStandstill(p, p.group.seen.Owner(seen), lastRead == h.before.number)
+		h.observeStandstill(p, p.group.seen.Owner(seen), lastRead)
 	}
 }
 
-func (h *History) observeStandstill(p place, owner *snapshot.Member, consecutive bool) {
-	if p.log.trimmed && !p.topic.abandoned && p.belowStart() {
+func (h *History) observeStandstill(p place, owner *snapshot.Member, lastRead int32) {
+	if p.log.trimmed && !p.topic.abandoned() && p.belowStart() {
 		p.topic.lossAt = h.now.ended
 	}
 	if p.log.now.Stable <= p.floor() || p.shareFinished() {
@@ -139,9 +167,9 @@ func (h *History) observeStandstill(p place, owner *snapshot.Member, consecutive
 		return
 	}
 	if p.standstill().wait == nil {
-		p.still.wait = h.beginWait(p, consecutive)
+		p.still.wait = h.beginWait(p, lastRead == h.before.number)
 	}
-	h.advance(p, owner, consecutive)
+	h.advance(p, owner, lastRead)
 }
 
 // moveMark excuses a position without a commit from the records that a consumer that starts at the latest offset would not read.
@@ -165,16 +193,23 @@ func (p place) noteDeparture(now poll, lastRead int32) {
 	if p.log.now.Stable <= p.offset() && !p.beyondEnd() {
 		return
 	}
-	left, brief := p.group.members.leftSince(0, now.ended.Add(-p.stallAfter()))
-	if brief && !p.topic.hasCommits && !p.topic.wasAbandoned {
+	// The member may also have left while the log could not be read.
+	if !p.unchanged {
+		lastRead = p.group.readIn
+	}
+	left, brief := p.group.members.leftAfter(lastRead, time.Time{}, p.stallAfter())
+	if brief && !p.topic.hasCommits && !p.topic.wasAbandoned() {
 		p.standstill().oldRecordsCount = true
 	}
-	// The member may also have left while the log could not be read, or while a rebalance hid that it was the topic's only subscriber.
-	left = left || p.unchanged && p.group.members.lastLeave > lastRead || p.topic.orphaned
-	left = left && !p.topic.wasAbandoned
-	if !p.owned() && (left || !p.unchanged && p.committed) {
-		p.standstill().departure = departure{
-			poll: now.number, logEnd: p.log.now.End, memberSeen: left, brief: brief, outsideLog: left && p.outsideLog(),
-		}
+	// A rebalance may have hidden that it was the topic's only subscriber.
+	left = (left || p.topic.interest == orphaned) && !p.topic.wasAbandoned()
+	if p.owned() || !left && (p.unchanged || !p.committed) {
+		return
 	}
+	gone := departure{at: now.ended, logEnd: p.log.now.End, memberSeen: left, brief: brief, outsideLog: left && p.outsideLog()}
+	if p.group.longUnwatched {
+		// It may have been stopped before the latest records came, or before somebody moved its commit.
+		gone.logEnd, gone.memberSeen = max(p.log.before.End, p.offset()+1), left && p.unchanged
+	}
+	p.standstill().departure = gone
 }

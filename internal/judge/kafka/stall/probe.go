@@ -27,12 +27,14 @@ const failuresToGiveUp = 3
 type probeAnswer struct {
 	state probeState
 	// sawRecord stays true when retention removes the record that was found.
-	sawRecord  bool
-	offset     int64
+	sawRecord bool
+	offset    int64
+	// aloneUntil is where the log ended, if the record is at the very commit and no other followed it. Otherwise it is 0.
+	aloneUntil int64
 	recordTime time.Time // zero if the record is not the first that the group would read
 	dueAt      time.Time // zero unless the record is a retry
 	failures   int
-	lastTurn   int32 // the last poll in which a probe was sent
+	lastPoll   int32 // the last poll in which a probe was sent
 }
 
 // queued reports whether the wait still needs a probe before it may page.
@@ -42,27 +44,31 @@ func (a *probeAnswer) queued() bool { return a.state == notProbed && !a.sawRecor
 type probe struct {
 	fetch  snapshot.Fetch
 	places []place
+	turn   int // the earliest of its places' turns
 }
 
 // Probes returns the fetches that would tell markers from records. Groups that stand at the same offset share one.
-// A poll's budget may not reach them all, so those whose last turn is longest ago come first.
+// A poll's budget may not reach them all, so those that were tried longest ago come first, and among them one of each group.
 func (h *History) Probes() []snapshot.Fetch {
 	shared := map[snapshot.Fetch]*probe{}
 	h.probes = nil
 	for _, p := range h.waiting {
-		if p.wait().probe.state == recordFound || p.abandoned() || !h.worthProbing(p) {
+		if p.wait().probe.state == recordFound || p.givenUp() || !h.worthProbing(p) {
 			continue
 		}
 		fetch := snapshot.Fetch{Topic: p.topic.name, Partition: p.partition, From: max(p.floor(), p.log.now.Start), Until: p.log.now.Stable, MaxRecords: 1}
+		if fetch.Until-fetch.From == 2 {
+			fetch.MaxRecords = 2 // one record and its transaction's marker, or two records
+		}
 		if shared[fetch] == nil {
-			shared[fetch] = &probe{fetch: fetch}
+			shared[fetch] = &probe{fetch: fetch, turn: p.wait().turn}
 			h.probes = append(h.probes, shared[fetch])
 		}
-		shared[fetch].places = append(shared[fetch].places, p)
+		shared[fetch].places, shared[fetch].turn = append(shared[fetch].places, p), min(shared[fetch].turn, p.wait().turn)
 	}
 	slices.SortStableFunc(h.probes, func(a, b *probe) int {
 		wa, wb := a.places[0].wait(), b.places[0].wait()
-		return cmp.Or(cmp.Compare(wa.probe.lastTurn, wb.probe.lastTurn), cmp.Compare(wb.clock.elapsed, wa.clock.elapsed))
+		return cmp.Or(cmp.Compare(wa.probe.lastPoll, wb.probe.lastPoll), cmp.Compare(a.turn, b.turn), cmp.Compare(wb.clock.elapsed, wa.clock.elapsed))
 	})
 	fetches := make([]snapshot.Fetch, len(h.probes))
 	for i, p := range h.probes {
@@ -73,8 +79,10 @@ func (h *History) Probes() []snapshot.Fetch {
 
 // worthProbing reports whether a wait has lasted long enough for a probe and a plot. Most waits end before that.
 func (h *History) worthProbing(p place) bool {
-	return h.settings.Audit || p.wait().clock.elapsed >= p.stallAfter()/2
+	return h.settings.Audit || p.halfStalled()
 }
+
+func (p place) halfStalled() bool { return p.wait().clock.elapsed >= p.stallAfter()/2 }
 
 func (h *History) takeAnswers(answers []snapshot.Fetched) {
 	for i, probe := range h.probes {
@@ -93,7 +101,7 @@ func (h *History) takeAnswer(p place, fetch snapshot.Fetch, answer snapshot.Fetc
 	w := p.wait()
 	switch {
 	case len(answer.Records) > 0:
-		h.takeRecord(p, fetch, answer.Records[0])
+		h.takeRecord(p, fetch, answer)
 	case answer.Next >= fetch.Until:
 		p.still.clear, p.still.wait = answer.Next, nil
 	case answer.Next > fetch.From:
@@ -106,12 +114,15 @@ func (h *History) takeAnswer(p place, fetch snapshot.Fetch, answer snapshot.Fetc
 	default:
 		return // the budget did not reach it
 	}
-	w.probe.lastTurn = h.now.number
+	w.probe.lastPoll = h.now.number
 }
 
-func (h *History) takeRecord(p place, fetch snapshot.Fetch, record snapshot.Record) {
-	w := p.wait()
+func (h *History) takeRecord(p place, fetch snapshot.Fetch, answer snapshot.Fetched) {
+	w, record := p.wait(), answer.Records[0]
 	w.probe = probeAnswer{state: recordFound, sawRecord: true, offset: record.Offset, dueAt: retryDueAt(p.topic.name, record, h.now.ended)}
+	if p.committed && record.Offset == p.mark && len(answer.Records) == 1 && answer.Next >= fetch.Until {
+		w.probe.aloneUntil = fetch.Until
+	}
 	if p.topic.rule.ToleratedLag == 0 && (p.committed || p.mark <= p.offset() || fetch.From == p.offset()) {
 		w.probe.recordTime = record.Time
 	}

@@ -1,7 +1,6 @@
 package stall
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -20,7 +19,7 @@ func (h *History) GroupsToSample() []string {
 			groups = append(groups, g)
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.members.lastLeave, a.members.lastLeave) })
+	slices.SortStableFunc(groups, func(a, b *group) int { return b.members.lastLeave.Compare(a.members.lastLeave) })
 	names := make([]string, min(len(groups), maxSampled))
 	for i := range names {
 		names[i] = groups[i].seen.Name
@@ -50,8 +49,8 @@ func (g *group) needsSampling() bool {
 type unplacedCrashes struct {
 	since   time.Time
 	crashes crashes
-	// lastPoll is the last in which no topic was known.
-	lastPoll int32
+	// pollsPlaced counts the polls since a topic is known.
+	pollsPlaced int
 }
 
 // pollsToPlace allows for the polls between learning a topic and beginning a wait in it.
@@ -59,8 +58,10 @@ const pollsToPlace = 3
 
 func (g *group) noteUnplacedCrash(now poll) {
 	if len(g.topics) > 0 {
-		if g.unplaced != nil && now.number-g.unplaced.lastPoll > pollsToPlace {
-			g.unplaced = nil
+		if g.unplaced != nil {
+			if g.unplaced.pollsPlaced++; g.unplaced.pollsPlaced > pollsToPlace {
+				g.unplaced = nil
+			}
 		}
 		return
 	}
@@ -69,9 +70,9 @@ func (g *group) noteUnplacedCrash(now poll) {
 		if g.unplaced == nil {
 			g.unplaced = &unplacedCrashes{since: now.ended}
 		}
-		g.unplaced.crashes.add(now.number, true)
+		g.unplaced.crashes.add(now.ended, true)
 	}
 	if g.unplaced != nil {
-		g.unplaced.lastPoll = now.number
+		g.unplaced.pollsPlaced = 0
 	}
 }

@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
@@ -9,6 +10,8 @@ import (
 // search is the state of the search for a culprit in one wait's own partition.
 type search struct {
 	result *culprit.Result // nil until a search was asked for
+	// best is the one of its culprits that the wait is judged by, or nil.
+	best *culprit.Evidence
 	// fromMark is true for a position without a commit, once the log's first records have been cleared.
 	// The consumer may have started at the latest offset, and be stuck on a new record.
 	fromMark bool
@@ -39,18 +42,15 @@ func (h *History) searchForCulprits() {
 	if h.settings.Searcher == nil {
 		return
 	}
-	var running, stopped []place
+	var places []place
 	for _, p := range h.waiting {
-		if !h.worthSearching(p) {
-			continue
-		}
-		if p.state() == NoConsumer {
-			stopped = append(stopped, p)
-		} else {
-			running = append(running, p)
+		if h.worthSearching(p) {
+			places = append(places, p)
 		}
 	}
-	places := slices.Concat(running, stopped)
+	slices.SortStableFunc(places, func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.searchStage(), b.searchStage()), cmp.Compare(a.wait().turn, b.wait().turn))
+	})
 	requests := make([]culprit.Request, len(places))
 	for i, p := range places {
 		from := p.offset()
@@ -65,22 +65,37 @@ func (h *History) searchForCulprits() {
 	}
 }
 
+// searchStage puts the waits last that a culprit already explains, and before them those that have long been stopped.
+func (p place) searchStage() int {
+	const open, longStopped, explained = 0, 1, 2
+	switch w := p.wait(); {
+	case w.blame.inLastBatch:
+		return explained
+	case !p.owned() && w.clock.elapsed > quietFactor*p.stallAfter():
+		return longStopped
+	default:
+		return open
+	}
+}
+
 // worthSearching leaves out a commit outside the log, where no record is at fault, and a slow consumer early in its usual pause.
 func (h *History) worthSearching(p place) bool {
 	w := p.wait()
-	if w.probe.queued() || w.probe.state == passingMarkers || p.outsideLog() || p.abandoned() || h.retryNotDue(p) {
+	if w.probe.queued() || w.probe.state == passingMarkers || p.outsideLog() || p.givenUp() || h.retryNotDue(p) {
 		return false
 	}
-	return h.settings.Audit || !p.owned() || w.search.result != nil || w.clock.elapsed >= p.usualPause()-p.stallAfter()/2
+	return h.settings.Audit || !p.owned() && !p.memberless() || w.search.result != nil || w.clock.elapsed >= p.usualPause()-p.stallAfter()/2
 }
 
 func (h *History) takeResult(p place, result culprit.Result) {
 	s := &p.wait().search
-	// The searcher starts again for a position that one poll could not ask about. What it had found still holds.
-	if s.result != nil && len(result.Culprits) == 0 && result.State != culprit.Done {
-		result.Culprits = s.result.Culprits
+	// The search starts again after a restart, or a poll that could not ask. What it had found holds until it is that far again.
+	if s.result != nil && len(s.result.Culprits) > 0 && result.State != culprit.Done && (len(result.Culprits) == 0 || result.Next < s.result.Next) {
+		result.Culprits, result.Progress = s.result.Culprits, s.result.Progress
 	}
-	result.Culprits = slices.DeleteFunc(slices.Clone(result.Culprits), func(e culprit.Evidence) bool { return h.deadLettered(p, e.Offset) })
+	result.Culprits = slices.DeleteFunc(slices.Clone(result.Culprits), func(e culprit.Evidence) bool {
+		return h.deadLettered(p, e.Offset) || e.Behind < 0 && (p.still.skipped || p.memberless())
+	})
 	s.result = &result
 
 	firstBatchCompared := result.State == culprit.Done || result.Waiting >= leastLastBatch
@@ -89,20 +104,37 @@ func (h *History) takeResult(p place, result culprit.Result) {
 	}
 }
 
-// ownBlame returns the best evidence in the position's own partition.
+// ownBlame chooses the best evidence in the position's own partition.
 func (p place) ownBlame() blame {
 	var best blame
-	result := p.wait().search.result
-	if result == nil || p.outsideLog() {
+	s := &p.wait().search
+	result := s.result
+	if s.best = nil; result == nil || p.outsideLog() {
 		return best
 	}
 	for i := range result.Culprits {
-		evidence := &result.Culprits[i]
+		evidence := p.withSigns(&result.Culprits[i])
 		if next := (blame{evidence, evidence.IsStrong() && p.inLastBatch(evidence)}); next.rank() > best.rank() {
-			best = next
+			best, s.best = next, &result.Culprits[i]
 		}
 	}
 	return best
+}
+
+// withSigns lets what the consumer shows speak against an unusual record that it has reached. A member that
+// leaves after it has lived with the records for stall-after did not die of them.
+func (p place) withSigns(e *culprit.Evidence) *culprit.Evidence {
+	w := p.wait()
+	switch {
+	case !p.inLastBatch(e):
+		return e
+	case w.state == CrashLoop || p.crashLooping():
+		return e.AfterCrash()
+	case p.still.departure.memberSeen && (w.state == Down || !p.owned() && w.attendance.lastOwnedAt-w.attendance.ownedSince < p.stallAfter()):
+		return e.AfterDeath()
+	default:
+		return e
+	}
 }
 
 // inLastBatch reports whether the consumer can have reached a record.
@@ -120,7 +152,7 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 		return int64(e.Behind) < p.topic.lastBatch()
 	case e.Offset >= left.logEnd:
 		return false
-	case left.memberSeen:
+	case left.memberSeen || p.memberless():
 		// A member that ran for long without a commit is well past the records that were there before it.
 		passed := !p.committed && !left.brief && e.Offset < p.mark
 		return int64(e.Behind) < p.topic.lastBatch() && !passed
@@ -135,14 +167,14 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 func (h *History) assignBlame() {
 	type consumer struct {
 		group  *group
-		member string
+		member memberID
 	}
 	consumerOf := func(p place) (consumer, bool) {
 		if !p.owned() {
-			return consumer{group: p.group}, !p.abandoned()
+			return consumer{group: p.group}, !p.givenUp()
 		}
 		owner := p.wait().attendance.lastOwner()
-		return consumer{p.group, owner}, owner != ""
+		return consumer{p.group, owner}, owner != 0
 	}
 	strongest := map[consumer]blame{}
 	for _, p := range h.waiting {

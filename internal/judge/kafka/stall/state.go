@@ -25,14 +25,14 @@ const (
 // Pages reports whether the cause has a witness that the consumer will not go on by itself.
 func (c Cause) Pages() bool { return c == Blocked || c == CrashLoop || c == Down || c == OutOfRange }
 
-// nextState holds every transition of a wait. The first case that applies decides. docs/kafka.md has the same table.
+// nextState holds every transition of a wait. The first case that applies decides.
 //
-// A wait that is stuck stays so until the commit moves, because evicting or stopping a stuck consumer mends nothing.
+// A wait that pages does so until the commit moves, because evicting or stopping a stuck consumer mends nothing.
 // The exceptions are staticOwnerWasStopped and runsAgainWithoutCommit.
 func nextState(p place) Cause {
 	w := p.wait()
 	switch {
-	case w.waited() < p.stallAfter() || w.probe.state == passingMarkers || p.abandoned():
+	case w.waited() < p.stallAfter() || w.probe.state == passingMarkers || p.givenUp():
 		return Watching
 	case w.probe.queued():
 		return Slow
@@ -45,16 +45,18 @@ func nextState(p place) Cause {
 		return Blocked
 	case p.patienceSpent() && p.outsideLog():
 		return OutOfRange
-	case p.patienceSpent() || p.ownerStandsAtCulprit():
+	case p.patienceSpent() && p.delayHasWitness() || p.ownerStandsAtCulprit():
 		return Blocked
 	case w.state == Down && !p.runsAgainWithoutCommit() || p.diedOnCulprit() || p.missesAlwaysOn():
 		return Down
 
-	case p.onlyOldRecords() || p.ownerIsNew():
+	case p.onlyOldRecords() || p.ownerIsNew() || p.topic.successor != "":
 		return Watching
-	case p.owned() || w.attendance.crashes.evicted:
+	case p.patienceSpent():
+		return Stuck
+	case p.owned() || w.attendance.crashes.evicted || p.mayYetCommit():
 		return Slow
-	case p.topic.abandoned:
+	case p.topic.abandoned():
 		return Watching // the group's other members run, and the topic may have been given up
 	default:
 		return NoConsumer
@@ -71,9 +73,9 @@ func (p place) crashLooping() bool {
 	}
 	if !p.topic.hasCommits {
 		// A healthy reader that never commits also leaves at this offset, at each deploy.
-		return crashes.brief >= 3
+		return crashes.brief >= crashesInALoop
 	}
-	return crashes.count >= 3 || crashes.count == 2 && crashes.brief > 0
+	return crashes.count >= crashesInALoop || crashes.count == crashesInALoop-1 && crashes.brief > 0
 }
 
 // leftOutsideLog reports whether the last member left while its commit was outside the log.
@@ -85,7 +87,31 @@ func (p place) patienceSpent() bool {
 	if !p.owned() && !w.attendance.crashes.evicted || p.excuse() != WithinPatience {
 		return false
 	}
-	return w.waitedSince(w.attendance.ownedSince) >= p.patience() && w.waitedSince(w.clock.batchFilled) >= p.stallAfter()
+	return p.held() >= p.patience() && w.waitedSince(w.clock.batchFilled) >= p.stallAfter()
+}
+
+// patienceEndsIn foretells what nextState makes of a Slow wait.
+func (p place) patienceEndsIn() Cause {
+	switch {
+	case p.memberless() && p.topic.rule.AlwaysOn:
+		return Down
+	case p.memberless():
+		return NoConsumer
+	case p.outsideLog():
+		return OutOfRange
+	case p.delayHasWitness():
+		return Blocked
+	default:
+		return Stuck
+	}
+}
+
+// delayHasWitness reports whether more than time says that the records should not wait: the consumer's own habit,
+// the user's deadline, or an eviction. An owner that was replaced at once may have been deployed, and not evicted.
+func (p place) delayHasWitness() bool {
+	crashes := p.wait().attendance.crashes
+	replaced := p.owned() && p.group.members.lastJoin.After(crashes.last.Add(-p.stallAfter()))
+	return p.group.habitIn(p.topic).Known() || p.topic.rule.Exact || p.topic.rule.AlwaysOn || crashes.evicted && !replaced
 }
 
 // ownerStandsAtCulprit reports whether a live owner has had a strong culprit for stall-after, or for its usual pause if that is longer.
@@ -94,12 +120,15 @@ func (p place) ownerStandsAtCulprit() bool {
 	return p.owned() && w.blame.inLastBatch && w.waitedSince(w.attendance.ownedSince) >= max(p.stallAfter(), p.usualPause())
 }
 
-func (p place) diedOnCulprit() bool { return !p.owned() && p.wait().blame.inLastBatch }
+func (p place) diedOnCulprit() bool {
+	return !p.owned() && !p.aliveByHabit() && p.wait().blame.inLastBatch
+}
 
 // missesAlwaysOn allows stall-after without a member, so that a deploy in the middle of a long wait does not page.
 func (p place) missesAlwaysOn() bool {
 	w := p.wait()
-	return p.topic.rule.AlwaysOn && !p.group.members.live && !p.topic.abandoned && w.waitedSince(w.attendance.lastOwnedAt) >= p.stallAfter()
+	gone := !p.group.members.live && !p.mayYetCommit()
+	return p.topic.rule.AlwaysOn && gone && !p.topic.abandoned() && w.waitedSince(w.attendance.lastOwnedAt) >= p.stallAfter()
 }
 
 // staticOwnerWasStopped reports whether the owner was a static member whose session has now run out, on ordinary

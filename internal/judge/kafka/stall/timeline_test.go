@@ -8,7 +8,7 @@ import (
 )
 
 // step changes the world, and then polls. Each letter of want is one poll's verdict:
-// . nothing, b blocked, c crash_loop, d down, o out_of_range, n no_consumer, s slow; upper case if not verified.
+// . nothing, b blocked, c crash_loop, d down, o out_of_range, n no_consumer, s slow, t stuck; upper case if not verified.
 // Eight intervals make stall-after, so the ninth poll that sees records wait is the first stall.
 type step struct {
 	do   func(*world)
@@ -21,14 +21,17 @@ const (
 )
 
 func letter(p Partition) string {
-	switch {
-	case !p.Stalled():
+	if !p.Stalled() {
 		return "."
-	case p.Stall.Verified:
-		return string(p.Stall.Cause[:1])
-	default:
-		return strings.ToUpper(string(p.Stall.Cause[:1]))
 	}
+	short := string(p.Stall.Cause[:1])
+	if p.Stall.Cause == Stuck {
+		short = "t"
+	}
+	if !p.Stall.Verified {
+		return strings.ToUpper(short)
+	}
+	return short
 }
 
 func write(offsets string) func(*world) { return func(w *world) { w.write(offsets) } }
@@ -140,22 +143,28 @@ func TestNeverStalled(t *testing.T) { runTimelines(t, impatient, healthyTimeline
 
 func runTimelines(t *testing.T, begin func() *world, timelines map[string][]step) {
 	for name, steps := range timelines {
-		t.Run(name, func(t *testing.T) {
-			w := begin()
-			var got, want strings.Builder
-			for _, s := range steps {
-				if s.do != nil {
-					s.do(w)
-				}
-				for range s.want {
-					got.WriteString(letter(w.poll()))
-				}
-				got.WriteString("|")
-				want.WriteString(s.want + "|")
+		t.Run(name, func(t *testing.T) { playTimeline(t, begin(), steps, false) })
+		t.Run(name+", with a restart at every second poll", func(t *testing.T) { playTimeline(t, begin(), steps, true) })
+	}
+}
+
+// playTimeline leaves out the restart after a poll that doubted its reading, and before a step, which may look at the members.
+func playTimeline(t *testing.T, w *world, steps []step, restarts bool) {
+	var got, want strings.Builder
+	for _, s := range steps {
+		if s.do != nil {
+			s.do(w)
+		}
+		for i := range len(s.want) {
+			got.WriteString(letter(w.poll()))
+			if restarts && i < len(s.want)-1 && w.history.now.whole && w.polled > 1 {
+				w.restartExporter()
 			}
-			if got.String() != want.String() {
-				t.Errorf("\n got %s\nwant %s", &got, &want)
-			}
-		})
+		}
+		got.WriteString("|")
+		want.WriteString(s.want + "|")
+	}
+	if got.String() != want.String() {
+		t.Errorf("\n got %s\nwant %s", &got, &want)
 	}
 }

@@ -20,23 +20,37 @@ type topic struct {
 	lag       int64
 	lossAt    time.Time
 
-	habit          habit.Habit
-	sizes          commitSizes
-	lastCommitPoll int32
-	hasCommits     bool // in some partition
-	lacksCommits   bool // in some partition
-	backlogAge     backlogAge
+	habit        habit.Habit
+	sizes        commitSizes
+	ending       ending
+	lastCommit   time.Time
+	hasCommits   bool // in some partition
+	lacksCommits bool // in some partition
+	backlogAge   backlogAge
 	// unreadable is true while the broker cannot describe the topic.
 	unreadable bool
 
-	// abandoned is true if the group's members no longer subscribe to the topic.
-	abandoned, wasAbandoned bool
-	// orphaned is true if the topic is abandoned only because its subscriber left, while the other members run on.
-	// After a change of plan, a member stays without the topic, or a new one comes without it.
-	orphaned       bool
-	subscribedPoll int32
-	subscribedAt   time.Time
+	// interest is as of this poll, and interestBefore as of the last.
+	interest, interestBefore interest
+	subscribedAt             time.Time
+	// successor is the namesake that has taken the topic over since this group stopped, or "".
+	successor string
 }
+
+// interest says whether a group's members still subscribe to a topic.
+type interest string
+
+const (
+	// wanted is also the state of a group without members, which cannot say.
+	wanted interest = ""
+	// orphaned means that the topic's subscriber has left, while the other members run on.
+	orphaned interest = "orphaned"
+	// dropped means a change of plan: a member stays without the topic, or a new one has come without it.
+	dropped interest = "dropped"
+)
+
+func (t *topic) abandoned() bool    { return t.interest != wanted }
+func (t *topic) wasAbandoned() bool { return t.interestBefore != wanted }
 
 func (t *topic) place(g *group, i int) place {
 	return place{g, t, &t.positions[i], &t.log.partitions[t.positions[i].partition]}
@@ -52,16 +66,19 @@ func (t *topic) sumLag(g *group) {
 }
 
 func (t *topic) observeSubscription(subscribed bool, g *group, now poll) {
-	t.wasAbandoned = t.abandoned
-	if subscribed {
-		t.abandoned, t.subscribedPoll, t.subscribedAt = false, now.number, now.ended
-	} else if g.seen.SubscriptionKnown {
-		t.abandoned = true
+	t.interestBefore = t.interest
+	switch {
+	case subscribed:
+		t.interest, t.subscribedAt = wanted, now.ended
+	case t.interest == wanted && !g.seen.SubscriptionKnown:
+	case t.interest != dropped && g.members.lastLeave.After(t.subscribedAt) && !g.members.lastJoin.After(t.subscribedAt):
+		t.interest = orphaned
+	default:
+		t.interest = dropped
 	}
-	if !t.wasAbandoned {
-		t.orphaned = t.abandoned && g.members.lastLeave > t.subscribedPoll
+	if g.members.live {
+		t.successor = ""
 	}
-	t.orphaned = t.orphaned && t.abandoned && g.members.lastJoin <= t.subscribedPoll
 }
 
 // align gives each seen position its history. With keepUncommitted, positions without a commit stay though they are
@@ -76,7 +93,7 @@ func (t *topic) align(in snapshot.GroupTopic, keepUncommitted bool) {
 			continue
 		}
 		if i, found := slices.BinarySearchFunc(seen, old.partition, byPartition); !found {
-			old.doubted = !kept
+			old.odd.holdsBack(!kept)
 			seen = slices.Insert(slices.Clip(seen), i, snapshot.Position{Partition: old.partition, Unread: !kept})
 		}
 	}

@@ -53,6 +53,8 @@ type Topic struct {
 	Abandoned bool
 	// Idle is true if the group is not judged here: it is a mirror's copy, or it stopped over a day ago.
 	Idle bool
+	// ReplacedBy names the namesake that reads the topic since this group stopped. The group is then Idle, unless it pages.
+	ReplacedBy string
 	// Stalled is true if a partition has a cause that pages or makes a ticket.
 	Stalled bool
 	// Notable is true if any of the partitions is Notable.
@@ -118,11 +120,11 @@ type Stall struct {
 	Crashes int
 	// Evicted is true if the owner left after it had held the records for so long that Kafka probably evicted it.
 	Evicted bool
-	// PageWithdrawn is true if the cause was one that pages, and no longer is, though the commit has not moved.
-	PageWithdrawn bool
 
 	// Patience is the topic's, or more for a static member.
 	Patience time.Duration
+	// PatienceEndsIn is the cause that follows once that is spent, if nothing changes: Blocked, Stuck, NoConsumer, Down or OutOfRange.
+	PatienceEndsIn Cause
 	// Excuse says why the cause is only Slow.
 	Excuse Excuse
 	// UsualCommit is the least that the group has been seen to commit at once, if Excuse is FillingBatch.
@@ -148,6 +150,8 @@ const (
 	NeverCommitted
 	// FillingBatch means that fewer records wait than the group always commits at once.
 	FillingBatch
+	// MayBeOneShort means that one record waits, and that the group has never been seen to commit past the last one.
+	MayBeOneShort
 )
 
 // Transaction is a producer's transaction that has stayed open from one poll to the next.

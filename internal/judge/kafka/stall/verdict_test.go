@@ -1,7 +1,6 @@
 package stall
 
 import (
-	"flag"
 	"testing"
 	"time"
 	"unsafe"
@@ -142,15 +141,8 @@ var disturbances = []func(*world){
 	write("aam"), func(w *world) { w.start = (w.start + int64(len(w.log))) / 2 }, func(w *world) { w.topicID++ },
 }
 
-func checkSeeded(t *testing.T, property func(*rapid.T)) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
-	rapid.Check(t, property)
-}
-
 func TestAnAdvancingOffsetIsNeverStalled(t *testing.T) {
-	checkSeeded(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		w := impatient()
 		w.rule.AlwaysOn = rapid.Bool().Draw(t, "always on")
 		for range 30 {
@@ -168,7 +160,7 @@ func TestAnAdvancingOffsetIsNeverStalled(t *testing.T) {
 }
 
 func TestAPageStaysWhileTheOffsetStands(t *testing.T) {
-	checkSeeded(t, func(t *rapid.T) {
+	rapid.Check(t, func(t *rapid.T) {
 		w := impatient()
 		w.polls(9)
 		for range 100 {
@@ -196,6 +188,9 @@ func TestPatienceIsReported(t *testing.T) {
 	w := standing()
 	if w.poll(); w.topic().Patience != 16*time.Minute {
 		t.Errorf("at first: %v", w.topic().Patience)
+	}
+	if got := w.polls(8).Stall.PatienceEndsIn; got != Stuck {
+		t.Errorf("it would end in %s", got)
 	}
 	if commitsEvery(20)(w); w.topic().Patience != 15*time.Minute {
 		t.Errorf("after three pauses of 5 minutes: %v", w.topic().Patience)
@@ -236,18 +231,6 @@ func TestABystanderNamesItsSiblingsCulprit(t *testing.T) {
 	p := w.polls(9)
 	if got := p.Stall.Culprit; letter(p) != "s" || got == nil || got.Partition != 1 || got.Offset != 15_000 {
 		t.Errorf("got %+v, %+v", p.Stall, got)
-	}
-}
-
-func TestAStoppedStaticMembersPageIsWithdrawn(t *testing.T) {
-	w := impatient()
-	w.static = true
-	if p := w.polls(9); p.Stall.PageWithdrawn {
-		t.Errorf("got %+v", p.Stall)
-	}
-	w.leave()
-	if p := w.polls(2); !p.Stall.PageWithdrawn || p.Stall.Cause != NoConsumer {
-		t.Errorf("got %+v", p.Stall)
 	}
 }
 

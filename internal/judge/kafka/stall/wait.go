@@ -11,6 +11,7 @@ type wait struct {
 	state Cause
 	// paged is true once the state has been one that pages.
 	paged bool
+	onset onset
 
 	clock      clock
 	attendance attendance
@@ -18,6 +19,8 @@ type wait struct {
 	search     search
 	blame      blame
 	lags       snapshot.Trail
+	// turn is its place among the group's waits, from 0: see takeTurns.
+	turn int
 }
 
 // beginWait starts the clock now, or at the poll before if records waited then.
@@ -26,27 +29,37 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 	if consecutive && p.log.before.Stable > p.floor() {
 		start = h.before
 	}
-	w := &wait{clock: startClock(start)}
+	w := &wait{clock: startClock(start), onset: p.onset}
+	if p.group.longUnwatched && start == h.now {
+		w.onset = unwatched
+	}
+	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.stallAfter()/2 {
+		w.clock.unseen = min(h.awayUntil.Sub(h.awayFrom), p.stallAfter())
+	}
+	p.onset = afterCatchingUp // a wait ends at the same commit only once nothing is left to read
 	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount {
 		// The group has been dying since then, and only now do we know on what.
 		w.clock.since, w.clock.elapsed = earlier.since, start.ended.Sub(earlier.since)
 		w.attendance = attendance{crashes: earlier.crashes, ownedSince: w.clock.elapsed, steadySince: w.clock.elapsed}
 	}
-	if left := p.still.departure; left.memberSeen && left.poll < h.now.number {
-		w.attendance.crashes.add(left.poll, left.brief)
+	if left := p.still.departure; left.memberSeen && left.at.Before(h.now.ended) {
+		w.attendance.crashes.add(left.at, left.brief)
 	}
 	w.attendance.everOwned = p.group.members.wasLive || w.attendance.crashes.count > 0
 	return w
 }
 
 // advance takes one more reading into a wait.
-func (h *History) advance(p place, owner *snapshot.Member, consecutive bool) {
+func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	w, log := p.wait(), p.log
-	w.clock.tick(h.now, consecutive)
-	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.number > w.clock.firstPoll {
+	if p.aliveByHabit() && !p.group.longUnwatched {
+		p.still.departure.logEnd = log.now.End
+	}
+	w.clock.tick(h.now, lastRead == h.before.number)
+	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.ended.After(w.clock.began) {
 		w.clock.noteGrowth(log.before.Stable)
 	}
-	if min(log.before.Stable, log.now.Stable) <= p.firstOwed()+1 {
+	if min(log.before.Stable, log.now.Stable) <= max(p.firstOwed()+1, w.probe.aloneUntil) {
 		w.clock.lagAboveOne = w.clock.elapsed
 	}
 	if p.excuse() == FillingBatch {
@@ -55,7 +68,7 @@ func (h *History) advance(p place, owner *snapshot.Member, consecutive bool) {
 	if w.probe.state == recordFound && w.probe.offset < log.now.Start {
 		w.probe.state = notProbed
 	}
-	w.attendance.observe(p, owner, h.now)
+	w.attendance.observe(p, owner, h.now, lastRead)
 	if h.worthProbing(p) {
 		w.lags = w.lags.With(h.now.ended, float64(p.lag()))
 	}
@@ -63,7 +76,7 @@ func (h *History) advance(p place, owner *snapshot.Member, consecutive bool) {
 
 // startOver forgets what happened before a record was there, or was due.
 func (w *wait) startOver() {
-	w.state, w.paged, w.attendance.crashes = Watching, false, crashes{}
+	w.state, w.paged, w.onset, w.attendance.crashes = Watching, false, afterCatchingUp, crashes{}
 }
 
 // waited returns how long records are known to have waited.

@@ -1,10 +1,11 @@
 package stall
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
@@ -22,8 +23,9 @@ const (
 	ordinary = 'r'
 	poison   = 'x' // a strong culprit
 	unusual  = 'w' // a weak one
+	suspect  = 'u' // a weak one that a death makes strong
 	retry    = 'y' // due at the world's dueAt
-	records  = "rxwy"
+	records  = "rxwuy"
 )
 
 // partitionWorld is one partition's log, and the group's commit in it.
@@ -45,6 +47,7 @@ type world struct {
 	audit    bool
 
 	name, kind string
+	neighbour  string // a healthy group on the same topic, whose name sorts after ours
 	topicID    byte
 	members    []string
 	joined     int
@@ -67,6 +70,8 @@ type world struct {
 	probeFault  snapshot.ProblemKind
 
 	probes, searches int
+	polled           int    // by this exporter
+	memory           []byte // for the next exporter
 	last             Verdicts
 }
 
@@ -140,6 +145,10 @@ func (w *world) snapshot() *snapshot.Kafka {
 	}
 	if !w.groupGone && !w.coordinatorDown {
 		snap.GroupNames, snap.Groups = []string{w.name}, []snapshot.Group{w.group(snap.Topic("orders"))}
+		if w.neighbour != "" {
+			other := world{name: w.neighbour, kind: w.kind, members: []string{"other"}, partitionWorld: partitionWorld{commit: w.end()}}
+			snap.GroupNames, snap.Groups = append(snap.GroupNames, other.name), append(snap.Groups, other.group(snap.Topic("orders")))
+		}
 	}
 	w.glimpses = nil
 	return snap
@@ -182,7 +191,7 @@ func (w *world) answer(f snapshot.Fetch) snapshot.Fetched {
 	if w.probeReach > 0 {
 		until = min(until, f.From+w.probeReach)
 	}
-	i := strings.IndexAny(string(log[f.From:until]), records)
+	i := bytes.IndexAny(log[f.From:until], records)
 	if i < 0 {
 		return snapshot.Fetched{Next: until}
 	}
@@ -191,7 +200,13 @@ func (w *world) answer(f snapshot.Fetch) snapshot.Fetched {
 	if log[offset] == retry {
 		record.Headers = []snapshot.Header{{Name: springDueHeader, Value: big.NewInt(w.dueAt.UnixMilli()).Bytes()}}
 	}
-	return snapshot.Fetched{Records: []snapshot.Record{record}, Next: offset + 1}
+	found := snapshot.Fetched{Records: []snapshot.Record{record}, Next: offset + 1}
+	if f.MaxRecords > 1 {
+		f.From, f.MaxRecords = found.Next, f.MaxRecords-1
+		rest := w.answer(f)
+		found.Records, found.Next = append(found.Records, rest.Records...), rest.Next
+	}
+	return found
 }
 
 // Search stands in for the search for culprits. It knows the poison records by their letter.
@@ -199,13 +214,23 @@ func (w *world) Search(requests []culprit.Request) []culprit.Result {
 	w.searches += len(requests)
 	results := make([]culprit.Result, len(requests))
 	for i, r := range requests {
-		results[i].State = culprit.Done
+		if w.polled == 0 {
+			continue // a new searcher has no answer yet
+		}
+		results[i].State, results[i].Next = culprit.Done, r.Log.Stable
 		log := w.partitions()[r.Partition].log
 		for offset := max(0, r.Offset-1); offset < r.Log.Stable; offset++ {
+			if log[offset] == ordinary {
+				continue
+			}
 			evidence := culprit.Evidence{Topic: r.Topic, Partition: r.Partition, Offset: offset, Confidence: culprit.Strong, Behind: int(offset - r.Offset)}
-			if log[offset] == unusual {
-				evidence.Confidence = culprit.Weak
-			} else if log[offset] != poison {
+			switch log[offset] {
+			case poison:
+			case unusual:
+				evidence.Confidence, evidence.StrongAfter = culprit.Weak, culprit.Crashes
+			case suspect:
+				evidence.Confidence, evidence.StrongAfter = culprit.Weak, culprit.Death
+			default:
 				continue
 			}
 			results[i].Culprits = append(results[i].Culprits, evidence)
@@ -222,8 +247,34 @@ func (w *world) glimpseJoining() {
 	}
 }
 
-// restartExporter forgets all that the polls have shown.
-func (w *world) restartExporter() { w.history = nil }
+// loseState forgets all that the polls have shown.
+func (w *world) loseState() { w.history = nil }
+
+// restartExporter hands the memory to a new exporter, through JSON.
+func (w *world) restartExporter() {
+	w.memory, w.history = must(json.Marshal(w.history.Memory())), nil
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (w *world) startExporter() {
+	w.polled, w.glimpses = 0, nil
+	w.history = NewHistory(Settings{
+		RuleFor: func(string, string) Rule { return w.rule }, Audit: w.audit, Searcher: w,
+		WrittenAt:    func(string, int32, int64) (time.Time, bool) { return w.now.Add(-w.recordAge), true },
+		DeadLettered: func(_, _ string, _ int32, offset int64) bool { return slices.Contains(w.deadLetters, offset) },
+	})
+	if w.memory != nil {
+		var m Memory
+		w.history.Recall(*must(&m, json.Unmarshal(w.memory, &m)))
+		w.memory = nil
+	}
+}
 
 func (w *world) poll() Partition { return w.pollAt(w.now.Add(interval)) }
 
@@ -231,11 +282,7 @@ func (w *world) poll() Partition { return w.pollAt(w.now.Add(interval)) }
 func (w *world) pollAt(now time.Time) Partition {
 	w.now = now
 	if w.history == nil {
-		w.history = NewHistory(Settings{
-			RuleFor: func(string, string) Rule { return w.rule }, Audit: w.audit, Searcher: w,
-			WrittenAt:    func(string, int32, int64) (time.Time, bool) { return w.now.Add(-w.recordAge), true },
-			DeadLettered: func(_, _ string, _ int32, offset int64) bool { return slices.Contains(w.deadLetters, offset) },
-		})
+		w.startExporter()
 	}
 	w.history.Observe(w.snapshot())
 	var answers []snapshot.Fetched
@@ -248,7 +295,7 @@ func (w *world) pollAt(now time.Time) Partition {
 			answers = append(answers, w.answer(f))
 		}
 	}
-	w.last = w.history.Judge(answers)
+	w.last, w.polled = w.history.Judge(answers), w.polled+1
 	if len(w.last.Groups) == 0 || len(w.last.Groups[0].Topics) == 0 {
 		return Partition{}
 	}

@@ -1,0 +1,138 @@
+package stall
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Memory returns a copy of all that the verdicts rest on, with what was recalled and could not be read yet. Call it between polls.
+func (h *History) Memory() Memory {
+	m := Memory{At: momentOf(h.now.ended)}
+	for _, name := range slices.Sorted(maps.Keys(h.logs)) {
+		m.Logs = append(m.Logs, h.logs[name].save(name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.groups)) {
+		m.Groups = append(m.Groups, h.saveGroup(h.groups[name]))
+	}
+	return m
+}
+
+func (p *partitionLog) latest() snapshot.Log {
+	if p.now.Read {
+		return p.now
+	}
+	return p.before
+}
+
+func (t *topicLog) save(name string) savedLog {
+	saved := savedLog{Topic: name, ID: slices.Clone(t.id[:]), Partitions: make([]savedPartition, len(t.partitions))}
+	for i := range t.partitions {
+		p := &t.partitions[i]
+		log := p.latest()
+		saved.Partitions[i] = savedPartition{NeverRead: !log.Read, Start: log.Start, End: log.End, Held: log.End - log.Stable, Trimming: p.trimming}
+		if log.Stable < log.End {
+			saved.Partitions[i].OpenSince = momentOf(p.openSince)
+		}
+	}
+	return saved
+}
+
+func (h *History) saveGroup(g *group) savedGroup {
+	saved := savedGroup{
+		Name: g.seen.Name, Type: g.seen.Type, MetAt: momentOf(g.metAt), ReadAt: momentOf(g.readAt),
+		Working: g.working, CannotCommit: g.seen.CannotCommit, Members: g.members.save(), Habit: g.habit.Save(),
+	}
+	if g.unplaced != nil {
+		saved.UnplacedSince, saved.UnplacedCrashes = momentOf(g.unplaced.since), g.unplaced.crashes.save()
+	}
+	for _, t := range g.topics {
+		if h.logs[t.name] == t.log {
+			saved.Topics = append(saved.Topics, t.save(g))
+		}
+	}
+	return saved
+}
+
+func (m *membership) save() savedMembers {
+	saved := savedMembers{
+		Current: make([]savedMember, len(m.current)), Epoch: m.epoch, Live: m.live, EverLive: m.everLive,
+		LastJoin: momentOf(m.lastJoin), LastLeave: momentOf(m.lastLeave), CommitsAlone: m.commitsAlone,
+	}
+	for i, one := range m.current {
+		saved.Current[i] = savedMember{one.id, momentOf(one.firstSeenAt), momentOf(one.lastCommit)}
+	}
+	return saved
+}
+
+func (r Rule) save() savedRule {
+	return savedRule{millisOf(r.StallAfter), r.Exact, r.ToleratedLag, r.AlwaysOn}
+}
+
+func (r sizeRange) save() savedSizes {
+	return savedSizes{r.count, r.smallest, r.largest, r.smallestTotal, r.divisor, r.paused}
+}
+
+func (c crashes) save() savedCrashes {
+	return savedCrashes{c.count, c.brief, momentOf(c.last), c.evicted}
+}
+
+func (t *topic) save(g *group) savedTopic {
+	saved := savedTopic{
+		Name: t.name, Rule: t.rule.save(), Habit: t.habit.Save(), Sizes: [2]savedSizes{t.sizes.recent.save(), t.sizes.earlier.save()},
+		Ending: t.ending, LastCommit: momentOf(t.lastCommit), LossAt: momentOf(t.lossAt), BacklogAge: t.backlogAge,
+		Interest: t.interest, SubscribedAt: momentOf(t.subscribedAt), Successor: t.successor, Positions: make([]savedPosition, len(t.positions)),
+	}
+	var next int32
+	for i := range t.positions {
+		p := t.place(g, i)
+		end := p.log.latest().End
+		saved.Positions[i] = savedPosition{Skip: p.partition - next, Lag: end - p.mark, Uncommitted: !p.committed, NeverRead: p.readIn == 0, Onset: p.onset}
+		if p.still != nil {
+			saved.Positions[i].Still = p.still.save(end)
+		}
+		next = p.partition + 1
+	}
+	return saved
+}
+
+func (s *standstill) save(end int64) *savedStandstill {
+	saved := &savedStandstill{Clear: s.clear, BeyondEnd: s.beyondEnd, OldRecordsCount: s.oldRecordsCount, Skipped: s.skipped}
+	if d := s.departure; d != (departure{}) {
+		saved.Departure = &savedDeparture{momentOf(d.at), end - d.logEnd, d.memberSeen, d.brief, d.outsideLog}
+	}
+	if s.wait != nil {
+		saved.Wait = s.wait.save(end)
+	}
+	return saved
+}
+
+func (w *wait) save(end int64) *savedWait {
+	c, a := &w.clock, &w.attendance
+	saved := &savedWait{
+		Cause: w.state, Paged: w.paged, Onset: w.onset,
+
+		Since: momentOf(c.since), Began: momentOf(c.began), Elapsed: millisOf(c.elapsed),
+		RecordArrived: millisOf(c.recordArrived), LagAboveOne: millisOf(c.lagAboveOne), BatchFilled: millisOf(c.batchFilled), Unseen: millisOf(c.unseen),
+
+		Owners: slices.Clone(a.owners), SilentStaticOwner: a.silentStaticOwner, EverOwned: a.everOwned,
+		FirstOwnedAt: millisOf(a.firstOwnedAt), LastOwnedAt: millisOf(a.lastOwnedAt), OwnedSince: millisOf(a.ownedSince),
+		SteadySince: millisOf(a.steadySince), ReadingsUnowned: a.readingsUnowned, Crashes: a.crashes.save(),
+
+		ProbeFailures: min(w.probe.failures, failuresToGiveUp), Unprobeable: w.probe.state == unreadable,
+	}
+	for _, g := range c.growths {
+		saved.Growths = append(saved.Growths, savedGrowth{millisOf(g.at), end - g.previousEnd})
+	}
+	if found := w.probe; found.sawRecord {
+		saved.Record = &savedRecord{end - found.offset, found.aloneUntil, momentOf(found.recordTime), momentOf(found.dueAt)}
+	}
+	if result := w.search.result; result != nil {
+		saved.Search = &savedSearch{FromMark: w.search.fromMark}
+		if w.search.best != nil {
+			saved.Search.Culprit, saved.Search.Earlier, saved.Search.Waiting, saved.Search.Next = new(*w.search.best), result.Earlier, result.Waiting, end-result.Next
+		}
+	}
+	return saved
+}
