@@ -31,6 +31,7 @@ func checkCommand(cli *kingpin.Application) command {
 	output := clause.Flag("output", "How to print the findings: table or json.").Default("table").String()
 	return command{
 		clause:    clause,
+		example:   "check --kafka.broker=localhost:9092 --rabbitmq.url=http://localhost:15672 --watch=3m",
 		errorCode: checkCodes[report.StatusUnknown],
 		hides:     []string{"web.", "log.", "config.check"},
 		run: func(ctx context.Context, env environment) (int, error) {

@@ -45,9 +45,10 @@ func explainCommand(cli *kingpin.Application) command {
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
 	clause.Flag("vhost", "The queue's virtual host.").StringVar(&q.vhost)
 	return command{
-		clause: clause,
+		clause:  clause,
+		example: "explain --kafka.broker=localhost:9092 --group=billing",
 		hides: []string{
-			"web.", "log.", "config.check", "poll.", "kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe",
+			"web.", "log.", "config.check", "poll.", "storage.", "kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe",
 			"kafka.groups.", "kafka.topics.", "kafka.max-series", "rabbitmq.loop-after", "rabbitmq.max-series",
 			"rabbitmq.stall-after", "rabbitmq.always-on",
 		},

@@ -39,6 +39,8 @@ type command struct {
 	run func(context.Context, environment) (int, error)
 	// errorCode is the exit code of an error, in usage or from run. Zero means 1.
 	errorCode int
+	// example follows "poisonwatch" in its help.
+	example string
 	// hides are the prefixes of shared flags that mean nothing to this command, to keep them out of its help.
 	hides []string
 }
@@ -86,16 +88,25 @@ func run(args []string, stdout, stderr io.Writer) int {
 		byName[c.clause.FullCommand()] = c
 	}
 	line := withSwitches(cli, args)
+	if len(line) > 0 && line[0] == "help" {
+		line = append(line[1:], "--help")
+	}
 	name := commandName(cli, line)
+	if slices.ContainsFunc(line, isHelp) {
+		if name == "help" {
+			name = ""
+		}
+		help{cli, name, byName[cmp.Or(name, "serve")], slices.Contains(line, "--help-long")}.write(stdout)
+		return 0
+	}
 	// Kingpin's own default command would swallow the error of a flag that lacks its value.
-	if name == "" && !slices.ContainsFunc(line, isHelp) {
+	if name == "" {
 		name, line = "serve", append([]string{"serve"}, line...)
 	}
 	if name != "serve" {
 		hangup.Release() // other commands end with their terminal
 	}
 	chosen := byName[name]
-	hideFlags(cli, chosen.hides)
 	fail := func(err error) int {
 		fmt.Fprintln(stderr, "poisonwatch: error:", err)
 		return cmp.Or(chosen.errorCode, 1)

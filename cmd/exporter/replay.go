@@ -45,9 +45,10 @@ func replayCommand(cli *kingpin.Application) command {
 	clause.Flag("rate", "Messages a second.").Default("100").StringVar(&f.rate)
 	f.register(clause)
 	return command{
-		clause: clause,
-		hides:  hiddenFromRemedies,
-		run:    func(ctx context.Context, env environment) (int, error) { return 0, f.run(ctx, env) },
+		clause:  clause,
+		example: "replay --kafka.broker=localhost:9092 --topic=orders.DLT --since=1h",
+		hides:   hiddenFromRemedies,
+		run:     func(ctx context.Context, env environment) (int, error) { return 0, f.run(ctx, env) },
 	}
 }
 

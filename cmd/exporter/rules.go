@@ -63,5 +63,8 @@ func rulesCommand(cli *kingpin.Application) command {
 		_, err = io.WriteString(env.stdout, text)
 		return 0, err
 	}
-	return command{clause: clause, run: run, hides: []string{"kafka.", "rabbitmq.", "poll.", "config.check", "log.", "web.listen", "web.config", "web.systemd", "schema-registry.", "cluster"}}
+	return command{
+		clause: clause, run: run, example: "rules --label=team=payments > poisonwatch.rules.yml",
+		hides: []string{"kafka.", "rabbitmq.", "poll.", "storage.", "config.check", "log.", "web.listen", "web.config", "web.systemd", "schema-registry.", "cluster"},
+	}
 }

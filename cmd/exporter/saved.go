@@ -19,8 +19,9 @@ func savedCommand(cli *kingpin.Application) command {
 	clause := cli.Command("saved", "List the files that --save wrote in the working directory, or print one.")
 	path := clause.Flag("file", "The file to print, with its keys and values.").NoEnvar().String()
 	return command{
-		clause: clause,
-		hides:  []string{"web.", "log.", "config.", "cluster", "poll.", "storage.", "schema-registry.", "kafka.", "rabbitmq."},
+		clause:  clause,
+		example: "saved --file=orders-5.jsonl",
+		hides:   []string{"web.", "log.", "config.", "cluster", "poll.", "storage.", "schema-registry.", "kafka.", "rabbitmq."},
 		run: func(_ context.Context, env environment) (int, error) {
 			if *path == "" {
 				return 0, listSaved(env.stdout)

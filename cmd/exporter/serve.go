@@ -21,7 +21,8 @@ func serveCommand(cli *kingpin.Application) command {
 	checkOnly := cli.Flag("config.check", "Validate the flags and the file, and exit.").Bool()
 	listener := kingpinflag.AddFlags(cli, ":10073")
 	return command{
-		clause: cli.Command("serve", "Run the exporter. This is the default."),
+		clause:  cli.Command("serve", "Run the exporter. This is the default."),
+		example: "--kafka.broker=localhost:9092 --rabbitmq.url=http://localhost:15672",
 		run: func(ctx context.Context, env environment) (int, error) {
 			if *checkOnly {
 				return 0, checkConfig(env, listener)

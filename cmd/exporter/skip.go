@@ -30,9 +30,10 @@ func skipCommand(cli *kingpin.Application) command {
 	clause.Flag("wait", "Wait this long for the group to have no members, and move the commit at that moment.").PlaceHolder("DURATION").StringVar(&f.wait)
 	f.register(clause)
 	return command{
-		clause: clause,
-		hides:  append([]string{"rabbitmq."}, hiddenFromRemedies...),
-		run:    func(ctx context.Context, env environment) (int, error) { return 0, f.run(ctx, env) },
+		clause:  clause,
+		example: "skip --kafka.broker=localhost:9092 --group=billing --topic=orders --partition=0 --offset=5 --save=orders-5.jsonl",
+		hides:   append([]string{"rabbitmq."}, hiddenFromRemedies...),
+		run:     func(ctx context.Context, env environment) (int, error) { return 0, f.run(ctx, env) },
 	}
 }
 

@@ -24,8 +24,6 @@ func commandName(cli *kingpin.Application, args []string) string {
 	return ""
 }
 
-func isHelp(arg string) bool { return arg == "-h" || strings.HasPrefix(arg, "--help") }
-
 // withSwitches turns --kafka.tls=true and --kafka.probe=off, as most programs take them, into kingpin's spelling.
 func withSwitches(cli *kingpin.Application, args []string) []string {
 	args = slices.Clone(args)
@@ -63,12 +61,4 @@ func usageError(err error, args []string) error {
 		err = errors.New("an argument belongs to no flag: write --flag=value, with true or false for a switch, and quote a value that has spaces")
 	}
 	return fmt.Errorf("%w\nFor example: poisonwatch --kafka.broker=localhost:9092\nSee poisonwatch --help", err)
-}
-
-func hideFlags(cli *kingpin.Application, prefixes []string) {
-	for _, flag := range cli.Model().Flags {
-		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(flag.Name, prefix) }) {
-			cli.GetFlag(flag.Name).Hidden()
-		}
-	}
 }

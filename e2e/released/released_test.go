@@ -57,7 +57,7 @@ func (p poisonwatch) flags(t *testing.T) {
 	for _, entry := range entries(t, "flags.txt") {
 		command, flag := entry[0], strings.TrimPrefix(entry[1], "--")
 		if help[command] == "" {
-			help[command], _ = p.run(command, "--help")
+			help[command], _ = p.run(command, "--help-long")
 		}
 		if !regexp.MustCompile(`(?m)^ +(-\w, )?--(\[no-\])?` + regexp.QuoteMeta(flag) + `[= \n]`).MatchString(help[command]) {
 			t.Errorf("%s has lost --%s", command, flag)

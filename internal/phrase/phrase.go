@@ -66,3 +66,16 @@ func Count[N int | int64](n N, noun string) string {
 
 // Span writes a duration to the second, with days where they apply.
 func Span(d time.Duration) string { return model.Duration(max(d, 0).Round(time.Second)).String() }
+
+// Wrap breaks a text between words into lines of at most width bytes. A longer word has a line to itself.
+func Wrap(text string, width int) []string {
+	var lines []string
+	for _, word := range strings.Fields(text) {
+		if last := len(lines) - 1; last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}

@@ -46,7 +46,7 @@ func (r *Reader) diagnose(address string, err error) snapshot.Problem {
 	}
 	switch {
 	case timedOut(err):
-		return advice(snapshot.Timeout, "no answer in time", "")
+		return advice(snapshot.Timeout, "no answer in time", "see whether the broker is frozen or overloaded, in its log and its garbage collection, and check any firewall on the way")
 	case hungUp(err):
 		return advice(snapshot.Unreachable, "the broker closed the connection", "")
 	case strings.Contains(err.Error(), "'HTTP' in ascii"): // kgo has no type for this
