@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/explain"
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
@@ -27,9 +29,13 @@ func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q 
 	if !snap.Up {
 		return problemError(snap.Problems...)
 	}
+	known := flood.KnownSources(q.Topic, cluster.DeadLetterSources, &snap)
 	answer, err := explain.TopicQuestion{
 		Topic: q.Topic, Partition: q.Partition, Since: q.sinceTime(), Budget: explain.TopicBudget, Brokers: cluster.Brokers,
-		Replay: explain.ReplayLine{Flags: cluster.Flags, Source: []string{"--topic=" + q.Topic}, Since: q.sinceText},
+		Replay: explain.ReplayLine{
+			Flags: cluster.Flags, Source: []string{"--topic=" + q.Topic}, Since: q.sinceText,
+			Doubts: func(source string) bool { return !slices.Contains(known, source) },
+		},
 	}.Answer(ctx, &snap, reader)
 	if err != nil {
 		err = errors.Join(err, problemError(snap.Problems...))

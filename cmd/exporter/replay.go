@@ -24,7 +24,7 @@ type replayFlags struct {
 	vhost, amqpURL     string
 	all                bool
 
-	exception, source, since, to, rate, limit string
+	exception, source, failedIn, since, to, rate, limit string
 }
 
 func replayCommand(cli *kingpin.Application) command {
@@ -38,7 +38,8 @@ func replayCommand(cli *kingpin.Application) command {
 	clause.Flag("file", "The file of skip --save or explain --save to send back from.").StringVar(&f.file)
 	clause.Flag("all", "Send the file's skipped and broken records too.").NoEnvar().BoolVar(&f.all)
 	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)
-	clause.Flag("source", "Only dead letters that failed in this topic or queue.").PlaceHolder("NAME").StringVar(&f.source)
+	clause.Flag("source", "Only dead letters that failed in this topic or queue. They go there even if only a header names it.").PlaceHolder("NAME").StringVar(&f.source)
+	clause.Flag("failed-in", "Select as --source does, but leave those whose target only a header names.").PlaceHolder("NAME").StringVar(&f.failedIn)
 	clause.Flag("since", "Only dead letters that failed within this time, such as 1h.").PlaceHolder("DURATION").StringVar(&f.since)
 	clause.Flag("limit", "Send at most this many.").PlaceHolder("N").StringVar(&f.limit)
 	clause.Flag("to", "The topic or queue for dead letters whose origin is unknown.").PlaceHolder("NAME").StringVar(&f.to)
@@ -68,7 +69,7 @@ func (f *replayFlags) validate() error {
 }
 
 func (f *replayFlags) parse() (remedy.Replay, error) {
-	replay := remedy.Replay{Source: f.source, To: f.to}
+	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to}
 	if err := f.validate(); err != nil {
 		return replay, err
 	}

@@ -60,6 +60,8 @@ func sourcesAreKnownOrStay(w kafkaWorld) {
 		&kgo.Record{Value: lab.Order(5999), Headers: append(upstream, failedAt(connectHeaders, invoices, 5999)...)},
 		&kgo.Record{Value: lab.Order(2), Headers: failedAt(connectHeaders, invoices, 2)},
 	)
+	printed := w.succeeds("explain --topic=" + w.dlt).find(`replay .*=` + payouts)
+	cli{t: w.t, binary: w.binary, dir: w.dir}.fails(printed, "--execute").says("Sent 0 records", "1 record could not be sent")
 	w.fails(w.replay(), "--execute").says("Sent 3 records", "2 records could not be sent", "only a header names its target").saysNo("SocketTimeout")
 	accountFor(w.t, w.orders(w.topic), []int{9003}, 0)
 	accountFor(w.t, w.orders(invoices)[6000:], []int{2, 5999}, 0)

@@ -46,6 +46,8 @@ type ReplayLine struct {
 	Flags, Source []string
 	// Since is --since as it was typed, or empty.
 	Since string
+	// Doubts reports whether only headers name a source. It may be nil.
+	Doubts func(source string) bool
 }
 
 func (l ReplayLine) command(g flood.Group) string {
@@ -53,7 +55,11 @@ func (l ReplayLine) command(g flood.Group) string {
 	if isNamed(g.Exception) {
 		args = append(args, "--exception="+g.Exception)
 	}
-	if isNamed(g.Source) {
+	switch {
+	case !isNamed(g.Source):
+	case l.Doubts != nil && l.Doubts(g.Source):
+		args = append(args, "--failed-in="+g.Source) // with --source, a publisher would choose the target of a pasted command
+	default:
 		args = append(args, "--source="+g.Source)
 	}
 	if l.Since != "" && !g.Last.IsZero() {

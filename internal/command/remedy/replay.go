@@ -19,7 +19,8 @@ type Replay struct {
 	// Exception matches a class with or without its package. Nil selects all.
 	Exception *pattern.Pattern
 	// Source is the topic or queue that the messages failed in. Empty selects all.
-	Source string
+	// The user vouches for it as a target. FailedIn selects in the same way, and vouches for nothing.
+	Source, FailedIn string
 	// Since is the earliest time of failure. Zero selects all.
 	Since time.Time
 	// Limit is the most messages to send. Zero is no limit.
@@ -30,14 +31,16 @@ type Replay struct {
 	Rate int
 }
 
-func (r Replay) filters() bool { return r.Exception != nil || r.Source != "" || !r.Since.IsZero() }
+func (r Replay) filters() bool {
+	return r.Exception != nil || r.Source != "" || r.FailedIn != "" || !r.Since.IsZero()
+}
 
 // selects returns Send if the filters take the letter, and otherwise why they do not.
 func (r Replay) selects(letter flood.Letter) Outcome {
 	simpleName := letter.Class[strings.LastIndex(letter.Class, ".")+1:]
 	switch {
 	case r.Exception != nil && !r.Exception.Match(letter.Class) && !r.Exception.Match(simpleName),
-		r.Source != "" && r.Source != letter.Source:
+		r.Source != "" && r.Source != letter.Source, r.FailedIn != "" && r.FailedIn != letter.Source:
 		return NotSelected
 	case !r.Since.IsZero() && letter.Time.IsZero():
 		return UnknownTime

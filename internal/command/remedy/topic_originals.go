@@ -35,8 +35,7 @@ type window struct {
 }
 
 func newOriginals(cfg config.Kafka) *originals {
-	every, _ := pattern.Parse("*") // a valid pattern
-	cfg.Groups, cfg.Topics = pattern.Filter{Exclude: pattern.List{every}}, pattern.Filter{}
+	cfg.Groups, cfg.Topics = pattern.Filter{Exclude: pattern.Must("*")}, pattern.Filter{}
 	return &originals{cfg: cfg, logs: map[string][]snapshot.Log{}, failed: map[string]error{}, windows: map[partition]*window{}}
 }
 

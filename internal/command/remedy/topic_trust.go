@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/framework"
@@ -22,7 +23,7 @@ const (
 type vetting struct {
 	run       *recordReplay
 	originals *originals
-	// known are the sources that the dead-letter topic's name or the configuration gives.
+	// known are the sources that need no proof.
 	known []string
 	doubts
 }
@@ -36,14 +37,10 @@ type doubts struct {
 }
 
 func (r *recordReplay) newVetting(cfg config.Kafka) *vetting {
-	v := &vetting{run: r, originals: newOriginals(cfg), doubts: doubts{unproven: map[string]int{}}}
-	v.known = []string{framework.TopicName(r.from, func(topic string) bool { return r.partitions[topic] > 0 }, r.snap.HasGroup).Source}
-	for _, pair := range cfg.DeadLetterSources {
-		if pair.Topic == r.from {
-			v.known = append(v.known, pair.Source)
-		}
+	return &vetting{
+		run: r, originals: newOriginals(cfg), known: flood.KnownSources(r.from, cfg.DeadLetterSources, &r.snap),
+		doubts: doubts{unproven: map[string]int{}},
 	}
-	return v
 }
 
 // vet takes a candidate whose record is still the dead letter. It puts the record that failed in its place, or refuses it.
