@@ -9,7 +9,7 @@ import (
 )
 
 func TestKnownSources(t *testing.T) {
-	reads := []snapshot.GroupTopic{{Name: "invoices"}, {Name: "orders"}}
+	reads := []snapshot.GroupTopic{{Topic: &snapshot.Topic{Name: "invoices"}}, {Topic: &snapshot.Topic{Name: "orders"}}}
 	snap := &snapshot.Kafka{
 		Topics:     []snapshot.Topic{{Name: "invoices"}, {Name: "orders"}, {Name: "payouts"}},
 		GroupNames: []string{"billing", "connect-s3", "orders"},
