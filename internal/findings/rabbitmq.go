@@ -44,8 +44,8 @@ func (s *Source) noteWait(q queue) {
 		return
 	}
 	s.waiting = append(s.waiting, q.subject())
-	if wait := q.Flow.Wait; !wait.Stalled {
-		s.undecided = append(s.undecided, undecided{q.subject(), 2 * wait.StallAfter})
+	if !q.Flow.Wait.Stalled {
+		s.undecided = append(s.undecided, undecided{q.subject(), 2 * q.Flow.Settings.StallAfter})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
@@ -14,7 +15,7 @@ var allMessagesFailing = check[queue]{alerts.RabbitMQAllMessagesFailing, findAll
 func findAllMessagesFailing(c *cluster, q queue) *Finding {
 	const leastFailed, nearlyAll = 5, 0.9
 	window := c.window(2 * time.Minute)
-	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || q.failedShare(window) < nearlyAll {
+	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || q.Outcomes.FailedShare(window) < nearlyAll || q.Outcomes.FailsByHabit() {
 		return nil
 	}
 	f := q.aboutFailures("Every message fails", window)
@@ -24,24 +25,18 @@ func findAllMessagesFailing(c *cluster, q queue) *Finding {
 	return f
 }
 
-// failedShare is 0 if the queue has handled nothing in the window.
-func (q queue) failedShare(window time.Duration) float64 {
-	handled := q.Outcomes.Handled.Within(window)
-	if handled == 0 {
-		return 0
-	}
-	return min(1, q.Outcomes.Failed.Within(window)/handled)
-}
-
 func (q queue) aboutFailures(title string, window time.Duration) *Finding {
 	evidence := fmt.Sprintf("%.0f%% of the %s that it handled in the last %s failed.",
-		100*q.failedShare(window), phrase.Count(int64(q.Outcomes.Handled.Within(window)), "message"), phrase.Span(window))
+		100*q.Outcomes.FailedShare(window), phrase.Count(int64(q.Outcomes.Handled.Within(window)), "message"), phrase.Span(window))
 	var gist string
-	if q.RejectsVanish() {
-		gist = "It has no dead-letter route, so those that were rejected are deleted."
+	switch {
+	case q.FailsInto != "":
+		gist = fmt.Sprintf("Its consumer acknowledges them, and %q gets a copy of each.", q.FailsInto)
+	case q.Outcomes.Discarded.Within(flow.OutcomeWindow) > 0:
+		gist = "Those that are rejected are deleted: no dead-letter route keeps them."
 	}
 	return &Finding{
-		Title: title, Evidence: strings.TrimSpace(evidence + " " + gist), Gist: gist, Figure: Figure{"%.0f%% of its messages fail.", 100 * q.failedShare(window)},
+		Title: title, Evidence: strings.TrimSpace(evidence + " " + gist), Gist: gist, Figure: Figure{"%.0f%% of its messages fail.", 100 * q.Outcomes.FailedShare(window)},
 		History: History{Label: "failures a minute", Points: perMinute(q.Outcomes.Failed.Trail())},
 	}
 }

@@ -1,12 +1,30 @@
 package findings
 
-import "github.com/poisonwatch/poisonwatch/alerts"
+import (
+	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
 
 var queueConsumerStuck = check[queue]{alerts.RabbitMQConsumerStuck, func(_ *cluster, q queue) *Finding {
-	if stall := q.Stall(); stall == nil || !alerts.RabbitMQConsumerStuck.Covers(string(stall.Cause)) {
+	wait := q.Stall()
+	if wait == nil || !alerts.RabbitMQConsumerStuck.Covers(string(wait.Cause)) {
 		return nil
 	}
-	f := q.aboutWait("Consumer stuck", "Consumers hold messages and finish none. Their habit is not known yet, so they may only be slow.")
-	f.WayOut = []Step{{Text: "Read the consumer's log, and take a thread dump if it should have finished by now."}}
+	why, advice := "Consumers hold messages and finish none. Nothing shows that this is unlike them, so they may only be slow.",
+		"Read the consumer's log, and take a thread dump if it should have finished by now."
+	switch wait.Sign {
+	case flow.OneConsumer:
+		why = "One consumer holds messages and finishes none, while the others work."
+	case flow.PassedOver:
+		why, advice = "A consumer sits on some messages while later ones are settled.", "Look for a task that hangs, or a path on which the consumer neither acknowledges nor rejects."
+	case flow.NearTimeout:
+		why = "A message has been held for most of the consumer_timeout of " + phrase.Span(wait.Timeout) + ". The broker then takes back all that its consumer holds."
+		advice = "If the work takes that long, lower the prefetch or raise consumer_timeout. Otherwise take a thread dump of the consumer."
+	case flow.BehindDelayed:
+		why, advice = "Delayed tasks fill the prefetch, and other messages wait behind them.", "Raise the worker's prefetch, or give delayed tasks a queue of their own."
+	}
+	f := q.aboutWait("Consumer stuck", why+nameSuspect(wait))
+	f.WayOut = []Step{{Text: advice}}
 	return f
 }}

@@ -12,7 +12,7 @@ var failedShareHigh = check[queue]{alerts.RabbitMQDeadLetterShareHigh, func(c *c
 	if !q.Outcomes.Failed.IsSteady(window, leastFailed) || findAllMessagesFailing(c, q) != nil { // that finding says all that this one would
 		return nil
 	}
-	if !c.reaches(alerts.FailedShare, q.subject(), q.failedShare(window)) {
+	if !c.reaches(alerts.FailedShare, q.subject(), q.Outcomes.FailedShare(window)) {
 		return nil
 	}
 	return q.aboutFailures("Many messages fail", window)

@@ -72,7 +72,7 @@ func TestFindingsOfAQueuesFlow(t *testing.T) {
 	}{
 		"hung, in a short watch":     {Settings{Suspects: true}, 30 * time.Second, hung, "suspect Queue stood still v/q"},
 		"hung, within its patience":  {Settings{}, 39 * time.Minute, hung, "info Slow consumer v/q"},
-		"hung, past its patience":    {Settings{}, 41 * time.Minute, hung, "critical Queue stalled v/q"},
+		"hung, past its patience":    {Settings{}, 41 * time.Minute, hung, "warning Consumer stuck v/q"},
 		"one turn among ten":         {Settings{}, 6 * time.Minute, steady(1, 0), "warning Messages keep coming back v/q"},
 		"all are republished":        {Settings{}, 3 * time.Minute, steady(0, 10), "critical Every message fails v/q"},
 		"one in ten is republished":  {Settings{}, 6 * time.Minute, steady(0, 1), "warning Many messages fail v/q"},

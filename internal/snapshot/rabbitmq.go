@@ -213,6 +213,27 @@ type Consumer struct {
 	Prefetch              int
 }
 
+// Holder is a channel through which a queue is consumed. The broker counts what is held and settled by channel, not by consumer.
+type Holder struct {
+	// Channel is unique while the channel lives.
+	Channel, Connection, Host string
+	// Prefetch is how many messages of the queue it may hold, and 0 if its consumers set no limit.
+	Prefetch int64
+	// Timeout is for how long the broker lets it hold a message. It is 0 if there is no limit, or the broker does not say.
+	Timeout time.Duration
+	// Figures is nil if the channel could not be read.
+	Figures *ChannelFigures
+}
+
+// ChannelFigures cover all the queues that a channel consumes.
+type ChannelFigures struct {
+	Held, Settled int64
+	// SharedPrefetch limits all of its consumers together. It is 0 if there is none.
+	SharedPrefetch int64
+	// Widened is by how much the client has raised its prefetch since it began to consume, which the broker ignores.
+	Widened int64
+}
+
 // Policy is one policy, whole.
 type Policy struct {
 	Name       string

@@ -138,6 +138,13 @@ func (a *arrivals) discountLateBacklog(last, now tally) {
 	}
 }
 
+// isPrompt reports whether the total is up to date. It is not around a purge, nor while a backlog drains.
+func (a *arrivals) isPrompt() bool {
+	first, last := a.tallies[0], a.tallies[len(a.tallies)-1]
+	drains := last.settled > first.settled && min(first.messages, last.messages) > 0
+	return first.at.After(a.purgedAt) && !drains && last.messages+last.settled >= first.messages+first.settled
+}
+
 // emptied notes that everything which the queue held is known to be gone.
 func (a *arrivals) emptied() {
 	last := a.tallies[len(a.tallies)-1]

@@ -1,6 +1,8 @@
 package errorqueue
 
 import (
+	"time"
+
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -58,6 +60,13 @@ func (r Reading) bound() Bound {
 		return TTLOnly
 	}
 	return NoLimit
+}
+
+// mayExpireUnseen reports whether expiry may hide arrivals. In an empty queue it takes a TTL that fits between two polls.
+func (r Reading) mayExpireUnseen() bool {
+	const longestPoll = 10 * time.Minute
+	ttl := r.Limits.MessageTTL
+	return r.Limits.Expiring() && (r.Depth.Messages > 0 || !ttl.IsSet() || ttl.Value < longestPoll.Milliseconds())
 }
 
 // atLimit reports whether one more message would pass a limit. Limits count only ready messages.

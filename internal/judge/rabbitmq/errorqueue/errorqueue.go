@@ -58,6 +58,9 @@ type Arrivals struct {
 	Total, LastMinute, Recent int64
 	// LowerBound is set while some may go unseen.
 	LowerBound bool
+	// Fresh counts those that this poll showed. Complete is false while more may have come, or may show late.
+	Fresh    int64
+	Complete bool
 	// PerMinute is the recent course of LastMinute.
 	PerMinute snapshot.Trail
 }
@@ -74,6 +77,8 @@ type History struct {
 	surge                     surge
 	sample                    *Sample
 	sampleFailure             *snapshot.Problem
+	// recalled is an earlier exporter's memory, until the first reading.
+	recalled *Memory
 }
 
 // Judge takes a reading and returns the verdict.
@@ -87,7 +92,7 @@ func (h *History) Judge(r Reading, disks *Disks) *Verdict {
 	}
 	v.Full = v.Bound != "" && v.Bound != NotEnforced && r.atLimit()
 	// A stream drops whole segments, at a size that the API does not show.
-	dropsUnseen := v.Full || r.Limits.Expiring() || r.Type == snapshot.Stream && r.Limits.Capped() || r.ConsumerRejects
+	dropsUnseen := v.Full || r.mayExpireUnseen() || r.Type == snapshot.Stream && r.Limits.Capped() || r.ConsumerRejects
 	v.Arrivals = h.countArrivals(r, dropsUnseen)
 
 	messages := float64(r.Depth.Messages)
@@ -106,8 +111,12 @@ func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
 	if r.Type == snapshot.Stream {
 		r.Totals.Settled = 0 // reading a stream removes nothing
 	}
+	before, recalled := h.total, h.recalled
 	switch {
 	case h.arrivals != nil:
+	case recalled != nil:
+		h.totals, h.arrivals, h.recalled = recalled.arrivalsUpTo(r, dropsUnseen), newArrivals(r.At, *r.Depth, r.Totals, 0), nil
+		r.FeederRejects = 0
 	case !r.DeclaredAt.IsZero() && !h.counted:
 		h.arrivals = newArrivals(r.DeclaredAt, snapshot.Depth{}, snapshot.Counters{}, 0)
 		h.totals = h.totals.Extend(r.DeclaredAt, 0, RecentWindow)
@@ -121,17 +130,21 @@ func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
 		at: r.At, messages: r.Depth.Messages, counters: r.Totals, feederRejects: r.FeederRejects,
 		dropsUnseen: dropsUnseen, replicated: r.Type != snapshot.Classic,
 	}), true
+	if recalled != nil {
+		h.arrivals.credit.stored += recalled.Uncounted
+	}
 	h.totals = h.totals.Extend(r.At, float64(h.total), RecentWindow)
 	lastMinute := math.Round(h.totals.Rise(time.Minute))
 	h.perMinute = h.perMinute.With(r.At, lastMinute)
 	return &Arrivals{
 		Total: h.total, LastMinute: int64(lastMinute), Recent: int64(math.Ceil(h.totals.Rise(RecentWindow))),
 		LowerBound: dropsUnseen || r.Counters == nil, PerMinute: h.perMinute,
+		Fresh: h.total - before, Complete: !dropsUnseen && r.Counters != nil && h.arrivals.isPrompt(),
 	}
 }
 
 // Suspend notes that the queue has another role for now. What it gets meanwhile is not counted.
-func (h *History) Suspend() { h.arrivals = nil }
+func (h *History) Suspend() { h.arrivals, h.recalled = nil, nil }
 
 // Deleted notes that the queue is gone. One declared in its place starts empty, and carries on its count.
 func (h *History) Deleted() {

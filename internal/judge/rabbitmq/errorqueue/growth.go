@@ -25,6 +25,9 @@ func (t trend) with(at time.Time, value float64) trend {
 	if len(t) > 0 && at.Sub(t[len(t)-1].At) < trendStep {
 		return t
 	}
+	if len(t) > 0 && at.Sub(t[len(t)-1].At) > 3*shortestTrend {
+		t = nil // it says nothing about the present
+	}
 	return trend(snapshot.Trail(t).With(at, value))
 }
 
@@ -47,12 +50,12 @@ type Disks struct {
 	latest []snapshot.Node
 }
 
-// Observe takes a poll's nodes. A node that was not read keeps its trend, for as long as a trend reaches back.
+// Observe takes a poll's nodes. A node that was not read keeps its trend for half an hour.
 func (d *Disks) Observe(at time.Time, nodes []snapshot.Node) {
 	if d.headroom == nil {
 		d.headroom = map[string]trend{}
 	}
-	maps.DeleteFunc(d.headroom, func(_ string, t trend) bool { return at.Sub(t[len(t)-1].At) > shortestTrend })
+	maps.DeleteFunc(d.headroom, func(_ string, t trend) bool { return at.Sub(t[len(t)-1].At) > 3*shortestTrend })
 	for _, n := range nodes {
 		d.headroom[n.Name] = d.headroom[n.Name].with(at, float64(n.DiskFree-n.DiskFreeLimit))
 	}

@@ -28,6 +28,14 @@ type batch struct {
 	count int64
 }
 
+// WithoutAtOnce is Without for the time that the exporter was away. It passes nothing on late, which would look like a burst.
+func WithoutAtOnce(q *snapshot.Queue, grown snapshot.Counters) snapshot.Counters {
+	if q.Type == snapshot.Quorum && q.Depth.Messages >= leastToRotate {
+		grown.Published, grown.Settled = max(0, grown.Published-grown.Fetched), max(0, grown.Settled-grown.Fetched)
+	}
+	return grown
+}
+
 // Without returns the growth of a queue's counters without the rotated messages. It also leaves out the acknowledgements
 // of all fetches, so that to the count of arrivals a replay looks like a purge.
 func (r *Rotation) Without(at time.Time, q *snapshot.Queue, grown snapshot.Counters) snapshot.Counters {

@@ -6,19 +6,18 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// discards counts the messages that a queue is proven to have deleted: rejected, or past the delivery limit.
+// discards counts the messages that are proven to have failed and left a queue: rejected, or past the delivery limit.
 //
 // Such a message was delivered, was never settled, and is no longer in the queue. But a healthy queue shows the same
 // excess in two ways. The counters may catch messages in flight that the depth, taken at another moment, does not.
 // And messages that a consumer gave back may then be purged. So an excess counts only with one of these proofs:
 //
 //   - It is more than all recent deliveries, so it cannot be in flight. In a queue at rest, that is any excess.
-//   - It keeps rising, and is more than the deliveries of one statistics interval.
+//   - It keeps rising, and is more than the deliveries of one statistics interval, or has risen for minutes on end.
 //   - Each of its messages was redelivered as often as the delivery limit allows.
 //
-// The first two start afresh whenever a consumer leaves with messages, or messages leave undelivered.
+// The first two need a consumer that stays. They start afresh whenever one leaves or may have been restarted, or messages leave undelivered.
 type discards struct {
-	total int64
 	// gone counts the proven messages whether they were deleted or dead-lettered.
 	gone int64
 	// byRejects is the excess since the last doubt. byLimit outlasts doubts, because crashing consumers cause both.
@@ -33,6 +32,8 @@ type discards struct {
 const (
 	// risesInAProof is at how many polls an excess must have grown. Messages in flight come and go.
 	risesInAProof = 3
+	// risesOfATrickle prove an excess of any size. What is in flight sets a new record ever more rarely.
+	risesOfATrickle = 20
 	// risesInALimitProof is higher, because that proof asks for no least size.
 	risesInALimitProof = 5
 )
@@ -71,14 +72,19 @@ func (d *discards) restart(s sample) {
 	d.byLimit, d.redeliveredBefore = d.byRejects, s.totals.Redelivered
 }
 
+func (d *discards) unproven(s sample) int64 {
+	return max(0, d.byRejects.beyond(unsettled(s), d.gone), d.byLimit.beyond(unsettled(s), d.gone))
+}
+
 // excuseUpTo takes the messages that were unsettled at a poll for ones that a consumer gave back.
 func (d *discards) excuseUpTo(s sample) {
 	d.byRejects = excess{unsettled: max(unsettled(s), d.byRejects.unsettled), gone: d.gone}
 }
 
-func (d *discards) observe(s step, r Reading, peakUnacked int64, settings Settings) {
+// observe returns the messages that this step proves. overdue is set if a consumer seemed to hang, so that somebody may restart it and purge.
+func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, settings Settings) int64 {
 	now, recent := s.recent.last(), s.recent.back(1)
-	if consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
+	if overdue || s.unseen && s.gap > 0 || consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
 		d.doubtUntil = now.clock + skew
 	}
 	if shrankUnattended(recent) {
@@ -88,12 +94,12 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, settings Settin
 	switch {
 	case gaveBack || now.clock-s.elapsed < d.doubtUntil:
 		d.excuseUpTo(now)
-	case recent.most(consumers) == 0 && recent.most(messages) > 0:
+	case recent.most(consumers) == 0 && (recent.most(messages) > 0 || !s.polled):
 		// Not the latest deliveries: they may have gone to a new consumer that the depth has yet to show.
 		d.excuseUpTo(recent.first())
 	}
 	if recent.span() < skew {
-		return
+		return 0
 	}
 	// A classic queue, and a quorum queue with a delivery limit, put a returned message at the front, where it is
 	// soon delivered again. Other quorum queues put it at the back, so there the whole backlog may be such messages.
@@ -105,13 +111,11 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, settings Settin
 	})
 	proven := max(d.provenRejects(s, stillQueued), d.provenByLimit(s, r, stillQueued))
 	if proven <= 0 {
-		return
+		return 0
 	}
 	d.gone, d.trustUntil = d.gone+proven, now.clock+2*settings.StallAfter
 	d.redeliveredBefore = recent.first().totals.Redelivered
-	if r.RejectsVanish {
-		d.total += proven
-	}
+	return proven
 }
 
 func (d *discards) provenRejects(s step, stillQueued int64) int64 {
@@ -122,7 +126,7 @@ func (d *discards) provenRejects(s step, stillQueued int64) int64 {
 	switch {
 	case count <= 0 || long.span() < 2*skew:
 		return 0
-	case s.clock() < d.trustUntil && delivered > 0:
+	case s.clock() < d.trustUntil && delivered > 0, d.byRejects.rises >= risesOfATrickle:
 		return count
 	case d.byRejects.rises >= risesInAProof && float64(count) > float64(delivered)*float64(statisticsInterval)/float64(long.span()):
 		return count

@@ -1,5 +1,6 @@
 // Package flow judges how messages move through one RabbitMQ queue: whether they stall, circle, fail or vanish.
-// It has only the queue's depth and counters to go by. It does no I/O, and takes the time from its readings.
+// It goes by the queue's depth and counters, and asks for a look at the consumers where those give cause.
+// It does no I/O, and takes the time from its readings.
 package flow
 
 import (
@@ -28,8 +29,8 @@ type Reading struct {
 	// Retries is set if rejected messages come back by dead-lettering. AwaitingRetry is how many are on their way.
 	Retries       bool
 	AwaitingRetry int64
-	// RejectsVanish is set if a rejected message is sure to be deleted.
-	RejectsVanish bool
+	// HoldsDelayed is set for a framework's delay queue, whose consumer holds each message until it is due.
+	HoldsDelayed bool
 	// Acknowledged is set for a stream that has a consumer which acknowledges.
 	Acknowledged bool
 }
@@ -46,16 +47,31 @@ type Verdict struct {
 	ConsumerRejects bool
 	// Returned counts, since the exporter started, the times that a message came back to the queue.
 	Returned int64
-	// Discarded counts, since the exporter started, the messages that are proven to have been deleted.
-	Discarded int64
+	// Gone counts the messages that this poll proved to have been rejected, or to have passed the delivery limit.
+	// Unproven is the most that it may yet prove of those delivered so far.
+	Gone, Unproven int64
 	// HeldDeadLetters is the least that the queue has held in the last seconds. Those that only pass through do not count.
 	HeldDeadLetters int64
 	// HasHadConsumer is set once a consumer has been seen, or its traffic.
 	HasHadConsumer bool
 	// Circling is nil until the queue has had a message returned.
 	Circling *Circling
-	// Wait is nil unless messages wait and none is settled.
+	// Wait is nil unless some message waits.
 	Wait *Wait
+	// Oldest estimates when the oldest unsettled message came. If there is none, it is the time of the reading.
+	Oldest time.Time
+	Outlook
+}
+
+// Outlook is what is expected of a queue's consumers, whether or not anything waits.
+type Outlook struct {
+	Settings Settings
+	// Patience is how long they may hold messages and settle none.
+	Patience time.Duration
+	// Witnessed is set if the end of Patience is a page: their habit is known, or the user has said what to expect.
+	Witnessed, HabitKnown bool
+	// UsualPause is the length of the long pauses that they repeat, or 0 if they have none.
+	UsualPause time.Duration
 }
 
 // step is what happened to a queue between two readings.
@@ -66,11 +82,15 @@ type step struct {
 	// elapsed is the time since the previous reading, or 0 if a poll or some traffic may have been missed in between.
 	// gap is that time in any case.
 	elapsed, gap time.Duration
-	grown        snapshot.Counters
+	// waited is how much of it counts towards a wait.
+	waited time.Duration
+	// unseen is set for the first reading, and for the first after the exporter has been away for long.
+	unseen bool
+	grown  snapshot.Counters
 	// returned counts the messages that came back, and finished those that left for good: settled or dead-lettered.
 	returned, finished int64
-	// onlyPeeks is set if the deliveries were all fetches, from a queue that no application is known to fetch from.
-	onlyPeeks bool
+	// polled is set if an application is known to fetch from the queue. Otherwise fetches are somebody's peeks.
+	polled bool
 }
 
 func (s step) clock() time.Duration { return s.recent.last().clock }
@@ -83,16 +103,20 @@ type History struct {
 	// lastAt is the time of the previous reading. missed is set if a poll since then could not read the queue.
 	lastAt time.Time
 	missed bool
+	// recalled is set while the previous reading is an earlier exporter's.
+	recalled bool
+	polled   bool
 	// peakUnacked is the most that its consumers have been seen to hold.
 	peakUnacked int64
 
-	rejects    rejects
-	rejectedAt time.Time
-	returned   int64
-	loop       loop
-	stall      stall
-	stream     streamReader
-	discards   discards
+	rejects     rejects
+	rejectedAt  time.Time
+	returned    int64
+	hasReturned bool
+	loop        loop
+	waits       waits
+	stream      streamReader
+	discards    discards
 }
 
 // NewHistory starts a queue's history. The traffic of a queue that has just been declared counts from its first message.
@@ -123,7 +147,6 @@ func (h *History) Redeclared() *History {
 	next.meter.totals, next.returned = h.meter.totals, h.returned
 	next.recent[0].totals = h.meter.totals
 	next.rejects.restart(next.recent[0])
-	next.discards.total = h.discards.total
 	next.discards.restart(next.recent[0])
 	return next
 }
@@ -134,8 +157,8 @@ func (h *History) Judge(r Reading) *Verdict {
 	v := &Verdict{Totals: h.meter.totals, Grown: s.grown}
 	if r.Type == snapshot.Stream {
 		// Reading a stream removes nothing and returns nothing, so it can only stall.
-		h.stall.observe(h.stream.asQueue(s, r, h.settings), r, h.settings)
-		v.Finished, v.Wait, v.HasHadConsumer = s.grown.Settled, h.stall.verdict(r, h.settings), h.stall.hadConsumer
+		v.Finished = s.grown.Settled
+		h.addWait(v, h.stream.asQueue(s, r, h.settings), r)
 		return v
 	}
 	if !continuous {
@@ -149,40 +172,68 @@ func (h *History) Judge(r Reading) *Verdict {
 	}
 	s.returned, s.finished = classify(s, r, v.Rejected)
 	h.returned += s.returned
-	h.loop.observe(s, r, h.settings)
-	h.stall.observe(s, r, h.settings)
-	h.discards.observe(s, r, h.peakUnacked, h.settings)
+	h.hasReturned = h.hasReturned || s.returned > 0 || s.grown.Redelivered > s.grown.Fetched
+	v.Gone = h.discards.observe(s, r, h.peakUnacked, h.waits.stall.pause.overdue, h.settings)
+	v.Unproven = h.discards.unproven(s.recent.last())
+	h.addWait(v, s, r)
+	h.loop.observe(s, r, h.settings, v.Wait != nil && v.Wait.Stalled && v.Wait.Cause.Pages())
 
-	v.HasHadConsumer = h.stall.hadConsumer
 	v.HeldDeadLetters = s.recent.back(1).least(func(each sample) int64 { return each.HeldDeadLetters })
 	v.ConsumerRejects = r.At.Sub(h.rejectedAt) < time.Minute
-	v.Finished, v.Returned, v.Discarded, v.Wait = s.finished, h.returned, h.discards.total, h.stall.verdict(r, h.settings)
-	if h.returned > 0 || h.meter.totals.Redelivered > 0 {
+	v.Finished, v.Returned = s.finished, h.returned
+	if h.hasReturned {
 		v.Circling = h.loop.verdict(s.clock())
 	}
 	return v
 }
 
+func (h *History) addWait(v *Verdict, s step, r Reading) {
+	v.Wait = h.waits.observe(s, r, h.settings)
+	v.Oldest, v.HasHadConsumer = h.waits.oldest(s.at, v.Wait), h.waits.stall.hadConsumer
+	pace := &h.waits.stall.pace
+	v.Outlook = Outlook{h.settings, pace.patience(h.settings), pace.witnessed(h.settings), pace.habit.Known(), pace.habit.UsualPause()}
+}
+
+// LookDue reports whether the latest reading gives cause to read the queue's consumers now, and when that was last done.
+func (h *History) LookDue() (last time.Time, due bool) {
+	last = h.waits.holders.lookedAt
+	every := h.waits.lookEvery(h.lastAt, h.settings)
+	return last, every > 0 && h.lastAt.Sub(last) >= every*9/10 // so that jitter costs no whole poll
+}
+
+// Looked takes the channels that consume the queue. ok is false if they could not be read. The next verdict rests on them.
+func (h *History) Looked(holders []snapshot.Holder, ok bool) {
+	h.waits.looked(h.lastAt, holders, ok, h.settings)
+}
+
 // advance adds a reading to the meter and the window.
 func (h *History) advance(r Reading) (s step, continuous bool) {
 	s.at = r.At
+	if last := h.meter.last; h.recalled && r.Counters.Settled < last.Settled && r.Counters.Settled > 0 {
+		h.waits.stall.pause = pause{} // the broker has restarted, and has settled messages since
+	}
 	s.grown, continuous = h.meter.read(r.At, *r.Counters, r.Cluster)
 	if !h.lastAt.IsZero() {
 		s.gap = r.At.Sub(h.lastAt)
 	}
-	if continuous && !h.missed {
+	s.unseen = len(h.recent) == 0 || h.recalled && s.gap > max(h.settings.moment()/2, 2*skew)
+	if continuous && !h.missed && !s.unseen {
 		s.elapsed = s.gap
+	}
+	// A node's restart must not delay a page. But a long outage may have held the consumer up too, so it counts only in part.
+	if s.waited = max(s.elapsed, min(s.gap, h.settings.StallAfter)); h.recalled && continuous {
+		s.waited = s.gap // only the exporter was away
 	}
 	now := sample{Depth: *r.Depth, totals: h.meter.totals}
 	if len(h.recent) > 0 {
 		now.clock = h.recent.last().clock + s.elapsed
 	}
-	if !continuous {
+	if !continuous || s.unseen {
 		h.recent = nil
 	}
-	h.recent, h.lastAt, h.missed = h.recent.with(now), r.At, false
-	s.recent = h.recent
-	s.onlyPeeks = s.grown.Fetched > 0 && s.grown.Fetched == s.grown.Delivered && !isPolled(*r.Counters)
+	h.recent, h.lastAt, h.missed, h.recalled = h.recent.with(now), r.At, false, false
+	h.polled = h.polled || isPolled(*r.Counters)
+	s.recent, s.polled = h.recent, h.polled
 	return s, continuous
 }
 
@@ -194,12 +245,13 @@ func isPolled(c snapshot.Counters) bool {
 
 // classify sorts a step's traffic into messages that came back and messages that left for good.
 func classify(s step, r Reading, rejected int64) (returned, finished int64) {
-	if s.onlyPeeks && r.Role != topology.Work {
-		return 0, s.grown.Settled
+	redelivered := s.grown.Redelivered
+	if !s.polled {
+		redelivered -= s.grown.Fetched
 	}
 	// Redeliveries alone would include those that are settled at once, as 4.2 marks a quorum queue's dead letters.
 	// Unsettled deliveries alone would include rejects into an error queue.
-	returned = max(0, min(s.grown.Redelivered, s.grown.Delivered-s.grown.Settled))
+	returned = max(0, min(redelivered, s.grown.Delivered-s.grown.Settled))
 	if r.Retries {
 		return returned + rejected, s.grown.Settled // a message that comes back from a retry queue is not marked as redelivered
 	}

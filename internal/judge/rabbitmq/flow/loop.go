@@ -27,6 +27,8 @@ const (
 	turnsInALoop = 10
 	// turnsInARetryLoop is lower, because a deploy sends nothing through a retry queue. It lets five attempts pass.
 	turnsInARetryLoop = 6
+	// mostTurnsOfAJob is how often a job may go round a retry queue and still finish, as one does that polls for a result.
+	mostTurnsOfAJob = 20
 	// returnsPerSettled is the least number of returns that one settled message excuses.
 	returnsPerSettled = 4
 	// stepsInALoop keeps one burst, which two updates of the statistics may share, from being a loop.
@@ -49,6 +51,9 @@ const (
 //
 // The zero loop has no streak.
 type loop struct {
+	// usualTurns is the most that messages have gone round the retry queue before they were settled. It outlasts a streak.
+	usualTurns int64
+
 	since time.Time
 	// first is the clock at the last poll before the streak, and last at the latest poll that showed a return.
 	first, last time.Duration
@@ -62,11 +67,11 @@ type loop struct {
 	takingPart            int64
 	// hasTurned is set once the balance has been enough, and isLoop once the streak has also lasted.
 	hasTurned, isLoop bool
-	onlyPeeks         bool
 	rate              snapshot.Trail
 }
 
-func (l *loop) observe(s step, r Reading, settings Settings) {
+// observe takes a step. While a stall pages, the same incident does not become a loop too.
+func (l *loop) observe(s step, r Reading, settings Settings, stallPages bool) {
 	if l.steps == 0 && s.returned == 0 {
 		return
 	}
@@ -75,13 +80,23 @@ func (l *loop) observe(s step, r Reading, settings Settings) {
 	l.returned, l.balance = l.returned+s.returned, l.balance+s.returned
 	if l.steps > 0 { // what the first step settled may be from before the trouble began
 		l.settled += s.grown.Settled
-		l.balance -= s.grown.Settled * max(returnsPerSettled, 2*l.mostUnacked)
+		excused := max(returnsPerSettled, 2*l.mostUnacked)
+		if r.Retries {
+			excused = max(excused, mostTurnsOfAJob)
+		}
+		l.balance -= s.grown.Settled * excused
 	}
 	switch {
 	case l.balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):
-		*l = loop{}
+		usual := l.usualTurns
+		if turns := l.returned / max(1, l.takingPart); r.Retries && l.settled > 0 && turns <= mostTurnsOfAJob {
+			usual = max(usual, turns)
+		}
+		*l = loop{usualTurns: usual}
 	case s.returned > 0:
+		wasLoop := l.isLoop
 		l.addTurn(s, r, settings)
+		l.isLoop = wasLoop || l.isLoop && !stallPages
 	}
 }
 
@@ -92,20 +107,23 @@ func (l *loop) addTurn(s step, r Reading, settings Settings) {
 		l.longestGap = max(l.longestGap, gap)
 		l.rate = l.rate.With(s.at, float64(s.returned)/gap.Seconds())
 	}
-	l.last, l.steps, l.onlyPeeks = s.clock(), l.steps+1, s.onlyPeeks
+	l.last, l.steps = s.clock(), l.steps+1
 
 	l.takingPart = max(1, l.mostAway)
 	if l.mostAway == 0 && s.grown.Fetched < s.grown.Delivered {
 		l.takingPart = max(1, r.Depth.Messages) // no poll has met the consumer, so it may take them all each time
 	}
-	needed := l.takingPart * turnsInALoop
+	needed, least := l.takingPart*turnsInALoop, settings.LoopAfter
 	if r.Retries {
-		needed = l.takingPart * turnsInARetryLoop
+		needed = l.takingPart * max(turnsInARetryLoop, 2*l.usualTurns)
+		if l.returned <= l.takingPart*mostTurnsOfAJob {
+			least = max(least, settings.StallAfter)
+		}
 	}
 	// A long loop saves nothing up, so that it ends as soon as messages are settled again.
 	l.balance = min(l.balance, 2*max(needed, s.returned))
 	l.hasTurned = l.hasTurned || l.balance >= needed
-	hasLasted := l.last-l.first+s.elapsed/4 >= settings.LoopAfter // so that jitter costs no whole poll
+	hasLasted := l.last-l.first+s.elapsed/4 >= least // so that jitter costs no whole poll
 	l.isLoop = l.isLoop || l.balance >= needed && l.steps >= stepsInALoop && hasLasted
 }
 
@@ -119,8 +137,6 @@ func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
 		return false
 	case s.recent.back(1).most(messages)+r.AwaitingRetry == 0:
 		return true // the message is gone
-	case l.onlyPeeks:
-		return quiet >= settings.LoopAfter/3 // a person who looks at the queue now and then is no loop
 	case l.isLoop:
 		return quiet > max(settings.LoopAfter*2/3, 3*l.longestGap)
 	}

@@ -1,19 +1,197 @@
 package flow
 
-import "github.com/poisonwatch/poisonwatch/internal/judge/habit"
+import (
+	"time"
 
-// Memory is what outlasts a restart of one queue's flow. Its JSON names are a stored format.
+	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/stored"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Memory is what outlasts a restart of one queue's flow. Its JSON names are a stored format, and its durations are nanoseconds.
+// Most parts are zero for a healthy queue, and are then left out.
 type Memory struct {
+	// The last reading, and for how long the queue had been watched by then.
+	At        time.Time       `json:"at"`
+	Watched   time.Duration   `json:"watched,omitempty"`
+	Counters  stored.Counters `json:"counters,omitzero"`
+	Messages  int64           `json:"messages,omitempty"`
+	Unacked   int64           `json:"unacked,omitempty"`
+	Withheld  int64           `json:"withheld,omitempty"`
+	Consumers int64           `json:"consumers,omitempty"`
+	// Away is the share of the counters that an absent node has taken along.
+	Away stored.Counters `json:"away,omitzero"`
+
 	Habit       habit.Saved `json:"habit,omitzero"`
 	HadConsumer bool        `json:"had_consumer,omitempty"`
+	Known       known       `json:"known,omitzero"`
+
+	Queued   stored.Trail    `json:"queued,omitempty"`
+	Held     stored.Trail    `json:"held,omitempty"`
+	Pause    savedPause      `json:"pause,omitzero"`
+	Holders  []savedHolder   `json:"holders,omitempty"`
+	Looks    savedLooks      `json:"looks,omitzero"`
+	Surplus  savedSurplus    `json:"surplus,omitzero"`
+	Dying    savedDying      `json:"dying,omitzero"`
+	Loop     savedLoop       `json:"loop,omitzero"`
+	Failures savedFailures   `json:"failures,omitzero"`
+	Stream   savedStreamRead `json:"stream,omitzero"`
 }
 
-// Memory returns a copy of what is worth keeping.
+// known is what has been learned about a queue's consumers, besides their habit.
+type known struct {
+	Delivers     bool          `json:"delivers,omitempty"`
+	Finished     bool          `json:"finished,omitempty"`
+	Returned     bool          `json:"returned,omitempty"`
+	Polled       bool          `json:"polled,omitempty"`
+	Attended     time.Duration `json:"attended,omitempty"`
+	LongestPause time.Duration `json:"longest_pause,omitempty"`
+	SincePause   time.Duration `json:"since_pause,omitempty"`
+	PeakHeld     int64         `json:"peak_held,omitempty"`
+	UsualHeld    int64         `json:"usual_held,omitempty"`
+	PassedOver   int64         `json:"passed_over,omitempty"`
+	PromptPolls  int           `json:"prompt_polls,omitempty"`
+	Holds        habit.Saved   `json:"holds,omitzero"`
+	UsualTurns   int64         `json:"usual_turns,omitempty"`
+	Rate         float32       `json:"rate,omitempty"`
+	Timeout      time.Duration `json:"consumer_timeout,omitempty"`
+}
+
+type savedLoop struct {
+	Since       time.Time     `json:"since"`
+	First       time.Duration `json:"first"`
+	Last        time.Duration `json:"last"`
+	LongestGap  time.Duration `json:"longest_gap"`
+	Steps       int           `json:"steps"`
+	Returned    int64         `json:"returned"`
+	Settled     int64         `json:"settled"`
+	Balance     int64         `json:"balance"`
+	MostUnacked int64         `json:"most_unacked"`
+	MostAway    int64         `json:"most_away"`
+	TakingPart  int64         `json:"taking_part"`
+	HasTurned   bool          `json:"has_turned,omitempty"`
+	IsLoop      bool          `json:"is_loop,omitempty"`
+}
+
+// savedFailures holds the unsettled messages that have not been counted yet, by each way of counting them.
+type savedFailures struct {
+	NotRejected int64         `json:"not_rejected,omitempty"`
+	Peeked      int64         `json:"peeked,omitempty"`
+	ByRejects   int64         `json:"by_rejects,omitempty"`
+	ByLimit     int64         `json:"by_limit,omitempty"`
+	Redelivered int64         `json:"redelivered,omitempty"`
+	DoubtedFor  time.Duration `json:"doubted_for,omitempty"`
+	TrustedFor  time.Duration `json:"trusted_for,omitempty"`
+}
+
+type savedStreamRead struct {
+	Appended    int64         `json:"appended,omitempty"`
+	Delivered   int64         `json:"delivered,omitempty"`
+	Undelivered int64         `json:"undelivered,omitempty"`
+	DeliveredAt time.Duration `json:"delivered_at,omitempty"`
+	Rereads     int           `json:"rereads,omitempty"`
+}
+
+// Memory returns a copy of what is worth keeping. It is zero for a queue that has never been read.
 func (h *History) Memory() Memory {
-	return Memory{Habit: h.stall.habit.Save(), HadConsumer: h.stall.hadConsumer}
+	if h.lastAt.IsZero() {
+		return Memory{}
+	}
+	last, ws, l, d, sr := h.recent.last(), &h.waits, &h.loop, &h.discards, &h.stream
+	st := &ws.stall
+	m := Memory{
+		At: h.lastAt, Watched: last.clock, Counters: stored.OfCounters(*h.meter.last), Away: stored.OfCounters(h.meter.away),
+		Messages: last.Messages, Unacked: last.Unacked, Withheld: last.Withheld, Consumers: last.Consumers,
+		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer,
+		Known: known{
+			Delivers: st.countsDeliveries, Finished: st.hasFinished, Returned: h.hasReturned, Polled: h.polled, Attended: st.attended,
+			LongestPause: st.pace.longest, PeakHeld: h.peakUnacked, UsualHeld: ws.surplus.usual, PassedOver: st.passedOver,
+			PromptPolls: ws.surplus.promptPolls, Holds: ws.surplus.holds.Save(), UsualTurns: l.usualTurns,
+			Rate: float32(ws.dying.rate), Timeout: ws.holders.timeout,
+		},
+		Failures: savedFailures{
+			NotRejected: unsettled(last) - h.rejects.counted, Peeked: h.rejects.peeked,
+			ByRejects: d.byRejects.beyond(unsettled(last), d.gone), ByLimit: d.byLimit.beyond(unsettled(last), d.gone),
+			Redelivered: last.totals.Redelivered - d.redeliveredBefore,
+			DoubtedFor:  max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
+		},
+		Stream: savedStreamRead{sr.appended, sr.delivered, sr.undelivered, sr.deliveredAt, sr.rereads},
+	}
+	if !st.pace.learnedAt.IsZero() {
+		m.Known.SincePause = h.lastAt.Sub(st.pace.learnedAt) + 1 // never 0, which stands for none
+	}
+	if l.steps > 0 {
+		m.Loop = savedLoop{
+			l.since, l.first, l.last, l.longestGap, l.steps, l.returned, l.settled, l.balance, l.mostUnacked, l.mostAway, l.takingPart, l.hasTurned, l.isLoop,
+		}
+	}
+	ws.save(&m)
+	return m
 }
 
-// Recall takes an earlier exporter's memory, before the first reading.
+// Recall takes an earlier exporter's memory, before the first reading. That reading then shows what is still true.
+// The totals start at 0 again.
 func (h *History) Recall(m Memory) {
-	h.stall.habit, h.stall.hadConsumer = m.Habit.Habit(), m.HadConsumer
+	if m.At.IsZero() {
+		return
+	}
+	k, f, l, ws := m.Known, m.Failures, m.Loop, &h.waits
+	h.lastAt, h.recalled, h.polled, h.hasReturned, h.peakUnacked = m.At, true, k.Polled, k.Returned, k.PeakHeld
+	h.meter = meter{last: new(m.Counters.Counters()), away: m.Away.Counters(), fellAt: m.At}
+	h.recent = window{{clock: m.Watched, Depth: snapshot.Depth{Messages: m.Messages, Unacked: m.Unacked, Withheld: m.Withheld, Consumers: m.Consumers}}}
+	h.rejects = rejects{counted: -f.NotRejected, peeked: f.Peeked}
+	h.discards = discards{
+		byRejects: excess{unsettled: -f.ByRejects}, byLimit: excess{unsettled: -f.ByLimit}, redeliveredBefore: -f.Redelivered,
+		doubtUntil: m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor,
+	}
+	h.loop = loop{
+		usualTurns: k.UsualTurns, since: l.Since, first: l.First, last: l.Last, longestGap: l.LongestGap, steps: l.Steps,
+		returned: l.Returned, settled: l.Settled, balance: l.Balance, mostUnacked: l.MostUnacked, mostAway: l.MostAway,
+		takingPart: l.TakingPart, hasTurned: l.HasTurned, isLoop: l.IsLoop,
+	}
+	s := m.Stream
+	h.stream = streamReader{appended: s.Appended, delivered: s.Delivered, undelivered: s.Undelivered, deliveredAt: s.DeliveredAt, rereads: s.Rereads}
+
+	ws.stall = stall{
+		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause}, recent: h.recent,
+		hadConsumer: m.HadConsumer, countsDeliveries: k.Delivers, hasFinished: k.Finished, attended: k.Attended, passedOver: k.PassedOver,
+	}
+	if k.SincePause > 0 {
+		ws.stall.pace.learnedAt = m.At.Add(1 - k.SincePause)
+	}
+	ws.surplus = surplus{usual: k.UsualHeld, promptPolls: k.PromptPolls, holds: k.Holds.Habit()}
+	ws.dying.rate, ws.holders.timeout = float64(k.Rate), k.Timeout
+	ws.recall(m)
+}
+
+// OutcomesMemory is what is kept of a queue's Outcomes. Its trails end at 0, and their times count from the flow's last reading.
+type OutcomesMemory struct {
+	Settled      stored.Trail `json:"settled,omitempty"`
+	Returned     stored.Trail `json:"returned,omitempty"`
+	Handled      stored.Trail `json:"handled,omitempty"`
+	Failed       stored.Trail `json:"failed,omitempty"`
+	Discarded    stored.Trail `json:"discarded,omitempty"`
+	UsualSuccess float32      `json:"usual_success,omitempty"`
+	FailedInARow int64        `json:"failed_in_a_row,omitempty"`
+}
+
+// Memory returns a copy of what is worth keeping: nothing, unless messages have lately failed or come back.
+func (o *Outcomes) Memory() *OutcomesMemory {
+	if o.Failed.Within(OutcomeWindow)+o.Returned.Within(OutcomeWindow)+o.Discarded.Within(OutcomeWindow) == 0 {
+		return nil
+	}
+	pack := func(t Tally) stored.Trail { return stored.OfTrail(t.trail, o.at, t.Total) }
+	return &OutcomesMemory{pack(o.Settled), pack(o.Returned), pack(o.Handled), pack(o.Failed), pack(o.Discarded), float32(o.success.usual), o.success.failedSince}
+}
+
+// Outcomes is the reverse of Outcomes.Memory. at is the time of the flow's last reading. m may be nil.
+func (m *OutcomesMemory) Outcomes(at time.Time) Outcomes {
+	if m == nil {
+		return Outcomes{at: at}
+	}
+	unpack := func(t stored.Trail) Tally { return Tally{trail: t.Trail(at, 0)} }
+	return Outcomes{
+		Settled: unpack(m.Settled), Returned: unpack(m.Returned), Handled: unpack(m.Handled), Failed: unpack(m.Failed), Discarded: unpack(m.Discarded),
+		at: at, success: success{usual: float64(m.UsualSuccess), failedSince: m.FailedInARow},
+	}
 }

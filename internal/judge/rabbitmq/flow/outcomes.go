@@ -7,7 +7,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// OutcomeWindow is how far back an Outcomes can be asked. The longest rule looks back as far.
+// OutcomeWindow is how far back an Outcomes can be asked.
 const OutcomeWindow = 15 * time.Minute
 
 // Tally is a running total that also knows its recent course. The zero Tally is at 0.
@@ -16,7 +16,7 @@ type Tally struct {
 	trail snapshot.Trail
 }
 
-// Within returns the growth in the last window.
+// Within returns the growth in the last window. It may reach back to an earlier exporter, which Total does not.
 func (t Tally) Within(window time.Duration) float64 { return t.trail.Rise(window) }
 
 // IsSteady reports whether the total grew by at least so much in the last window, and in the one before. One burst does not.
@@ -35,20 +35,29 @@ type Outcomes struct {
 	Returned Tally
 	// Handled messages have left the queue for good: settled, or rejected and not retried.
 	Handled Tally
-	// Failed are the handled ones that were rejected, or republished to the error queue that is named after this one.
+	// Failed are the handled ones that were rejected, or republished to an error queue or a delay queue.
 	Failed Tally
 	// Discarded are the failed ones that are proven to have been deleted.
 	Discarded Tally
 
-	at time.Time
+	at      time.Time
+	success success
 }
 
-// Add takes a poll's verdict, and the messages that were republished to the queue's error queue since the last poll.
-// It leaves copies of o unchanged.
-func (o *Outcomes) Add(at time.Time, v *Verdict, republished int64) {
-	failed := o.Failed.Total + v.Finished - v.Grown.Settled + republished
+// Fate is what a queue's neighbours show to have become of its messages.
+type Fate struct {
+	// Republished counts the acknowledged messages that were published elsewhere as failures, since the last poll.
+	// RepublishedEver is their number since the broker's counters began, where that is known.
+	Republished, RepublishedEver int64
+	// Lost counts the failed messages, since the last poll, that reached no other queue.
+	Lost int64
+}
+
+// Add takes a poll's verdict on a queue. It leaves copies of o unchanged.
+func (o *Outcomes) Add(at time.Time, q *snapshot.Queue, v *Verdict, fate Fate) {
+	failed := v.Finished - v.Grown.Settled + fate.Republished
 	// Most queues never have a failure, and keep no course.
-	keepCourse := v.Returned+failed+v.Discarded > 0
+	keepCourse := v.Returned+failed+fate.Lost > 0 || len(o.Failed.trail) > 0
 	set := func(t *Tally, total int64) {
 		if keepCourse && len(t.trail) == 0 {
 			t.trail = snapshot.Trail{{At: cmp.Or(o.at, at.Add(-skew)), Value: float64(t.Total)}}
@@ -61,7 +70,17 @@ func (o *Outcomes) Add(at time.Time, v *Verdict, republished int64) {
 	set(&o.Settled, v.Totals.Settled)
 	set(&o.Returned, v.Returned)
 	set(&o.Handled, o.Handled.Total+v.Finished)
-	set(&o.Failed, failed)
-	set(&o.Discarded, v.Discarded)
+	set(&o.Failed, o.Failed.Total+failed)
+	set(&o.Discarded, o.Discarded.Total+fate.Lost)
 	o.at = at
+	o.success.observe(q, v, failed, fate)
+}
+
+// FailedShare is 0 if the queue has handled nothing in the window.
+func (o *Outcomes) FailedShare(window time.Duration) float64 {
+	handled := o.Handled.Within(window)
+	if handled == 0 {
+		return 0
+	}
+	return min(1, o.Failed.Within(window)/handled)
 }

@@ -8,6 +8,8 @@ package flow
 type rejects struct {
 	// counted is how many of the unsettled messages have been taken for rejects, or were from before the start.
 	counted int64
+	// peeked is how many of the messages in the queue may be there because somebody fetched them and put them back.
+	peeked int64
 }
 
 func (r *rejects) restart(s sample) { r.counted = unsettled(s) - s.Unacked }
@@ -15,6 +17,9 @@ func (r *rejects) restart(s sample) { r.counted = unsettled(s) - s.Unacked }
 // observe returns the rejects that this step shows.
 func (r *rejects) observe(s step, peakUnacked int64) int64 {
 	recent := s.recent.back(1)
+	if !s.polled {
+		r.peeked = min(r.peeked+s.grown.Fetched, recent.most(messages))
+	}
 	if s.grown.Redelivered > 0 {
 		// After a restart the broker marks its whole backlog as redelivered. Settling that lowers the count of
 		// unsettled messages, and would hide as many rejects.
@@ -24,7 +29,7 @@ func (r *rejects) observe(s step, peakUnacked int64) int64 {
 		if each.Consumers == 0 && each.totals.Delivered > each.totals.Fetched {
 			return each.Messages - each.HeldDeadLetters // a consumer has gone, and may have held any number
 		}
-		return min(each.Messages-each.HeldDeadLetters, peakUnacked)
+		return min(each.Messages-each.HeldDeadLetters, peakUnacked+r.peeked)
 	})
 	fresh := max(0, recent.least(unsettled)-stillQueued-r.counted)
 	r.counted += fresh

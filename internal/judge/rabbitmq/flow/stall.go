@@ -1,60 +1,13 @@
 package flow
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-// Cause says why a queue's messages wait, and so what to do.
-type Cause string
-
-// The causes. The first three page.
-const (
-	// Blocked means that consumers hold messages, and have settled none for longer than their patience.
-	Blocked Cause = "blocked"
-	// CrashLoop means that consumers keep taking messages and giving them back.
-	CrashLoop Cause = "crash_loop"
-	// Down means that an always-on queue has no consumer.
-	Down Cause = "down"
-	// Stuck means that messages are held for too long, but nothing proves an incident: the consumer's habit is not known yet.
-	Stuck Cause = "stuck"
-	// NoConsumer means that the queue's consumer has stopped.
-	NoConsumer Cause = "no_consumer"
-	// Slow means that a consumer is attached, and is within its patience.
-	Slow Cause = "slow"
-)
-
-// Pages reports whether the cause needs a person now.
-func (c Cause) Pages() bool { return c == Blocked || c == CrashLoop || c == Down }
-
-// Wait is a time in which messages are ready and none is settled.
-type Wait struct {
-	Since time.Time
-	// StartUnknown is set if messages already waited when the exporter first met the queue. The wait is at least as old as Since.
-	StartUnknown bool
-	// Length leaves out the time in which no message was ready.
-	Length time.Duration
-	// Stalled is set once Length has reached stall-after.
-	Stalled bool
-	Cause   Cause
-	// Patience is how long its consumers may hold messages and settle none.
-	Patience time.Duration
-	// HabitKnown is false while Patience is the long one for a consumer whose pauses have not been seen.
-	HabitKnown bool
-	// Attempts counts the polls that showed messages coming back.
-	Attempts int
-	// Holding is set if consumers hold messages.
-	Holding bool
-	// Throughout is set if no message has been finished in this queue, as far as this exporter has seen or remembers.
-	Throughout bool
-	// StallAfter is the setting for this queue.
-	StallAfter time.Duration
-	// Ready is the recent course of the number of ready messages.
-	Ready snapshot.Trail
-}
 
 const (
 	// A crash loop has returned its messages at attemptsInACrashLoop polls, and each message turnsInACrashLoop times.
@@ -65,126 +18,172 @@ const (
 
 // stall follows the time since a queue last finished a message, and learns how long that usually is.
 type stall struct {
-	habit habit.Habit
+	pace pace
 	// hadConsumer is set once a consumer has been seen, or its traffic.
 	hadConsumer bool
 	// countsDeliveries is set once the counters have shown a delivery. Until then they may not see acknowledgements either.
 	countsDeliveries bool
 	// hasFinished is set once a message has been seen to be finished.
 	hasFinished bool
-	// attended is how long it has been seen with a consumer.
+	// attended is how long it has been seen with a consumer, up to stall-after.
 	attended time.Duration
-	firstAt  time.Time
-	pause    pause
+	// passedOver counts the held messages that later ones have overtaken. The consumer does not hang on those.
+	passedOver int64
+	pause      pause
 	// recent holds the samples of the last skew, so that one reading without the consumer changes no cause.
 	recent window
 }
 
 // pause is the time since a message was last finished. The zero pause has just begun.
 type pause struct {
-	// since is when a message was first seen ready. It is zero while consumers only hold messages,
-	// as Celery does with tasks that are not due: then nothing waits.
-	since       time.Time
-	lastReadyAt time.Duration
-	// How long messages have been ready; held by consumers; held while more arrived or were ready; and ready with no consumer.
-	ready, held, blocked, unattended time.Duration
+	// since is when a message was first seen, ready or held.
+	since        time.Time
+	startUnknown bool
+	// length is how long messages have waited against the consumer's will, and idle how long none has.
+	length, idle time.Duration
+	// How long messages have been held; held and not on purpose; and ready with no consumer.
+	held, blocked, unattended time.Duration
+	wasHolding                bool
+	// grip and suspect are what the latest look at the consumers showed.
+	grip    grip
+	suspect Suspect
+	depths  snapshot.Trail
 
-	readyTrail snapshot.Trail
+	attempts               int
+	turns                  float64
+	mostHeld               int64
+	lastAttemptAt, backOff time.Duration
 
-	attempts                 int
-	turns                    float64
-	mostHeld                 int64
-	lastAttemptAt, backOff   time.Duration
-	consumerLeft, isIncident bool
+	consumerLeft bool
+	// overdue is set while a consumer holds messages for longer than is like it. If it then leaves, it has abandoned them.
+	overdue, abandoned bool
+	// paged is the latest cause that paged. It stands until the pause ends.
+	paged Cause
 }
 
-func (st *stall) observe(s step, r Reading, settings Settings) {
+// observe takes a step. timedOut is set if a held message had just reached the broker's consumer_timeout.
+func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	now, p := s.recent.last(), &st.pause
 	st.recent = s.recent.back(1)
-	if st.firstAt.IsZero() {
-		st.firstAt = s.at
-	}
 	c := *r.Counters
 	st.hadConsumer = st.hadConsumer || now.Consumers > 0 || c.Delivered > c.Fetched || isPolled(c)
 	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
 	if now.Consumers > 0 {
-		st.attended += s.elapsed
+		st.attended = min(st.attended+s.elapsed, settings.StallAfter)
 	}
+	st.passedOver = min(st.passedOver, st.recent.most(unacked))
+
+	// A TTL or a length limit drops what a hung consumer gave back, which looks like rejects or a purge.
+	isPaged := p.paged != ""
+	dropped := isPaged && s.grown.Settled == 0 && (r.Limits.Expiring() || r.Limits.Capped())
+	emptied := st.recent.most(messages) == 0 && (st.recent.span() >= skew || s.unseen)
 	switch {
-	case s.finished > 0:
-		st.habit.Learn(habit.Pause{Length: p.length(s), End: s.at, ConsumersChanged: p.consumerLeft, Paged: p.isIncident}, settings.StallAfter)
-		*p, st.hasFinished = pause{}, true
-	case st.recent.span() >= skew && st.recent.most(messages) == 0:
-		*p = pause{} // the messages were purged, or have expired
+	case s.finished > 0 && !dropped:
+		st.endPause(s, settings)
+	case emptied && (!isPaged || !r.Limits.Expiring()):
+		*p = pause{}
 	default:
-		p.addTime(s, settings)
-		p.addAttempt(s)
+		st.addTime(s, settings)
+		st.addDeparture(s, settings, timedOut)
 	}
-	if now.Ready() > 0 && p.since.IsZero() {
-		p.since = s.at
+
+	p.wasHolding = now.Unacked > st.passedOver
+	if p.since.IsZero() && (now.Ready() > 0 || p.wasHolding) {
+		p.since, p.startUnknown = s.at, s.unseen
 	}
-	if now.Ready() > 0 {
-		p.lastReadyAt = now.clock
-	}
-	if !p.since.IsZero() && st.hadConsumer {
-		p.readyTrail = p.readyTrail.With(s.at, float64(now.Ready()))
+	if p.length > 0 && st.hadConsumer {
+		p.depths = p.depths.With(s.at, float64(now.Messages))
 	}
 	p.mostHeld = max(p.mostHeld, now.Unacked)
-	p.isIncident = p.isIncident || p.ready >= settings.StallAfter && (st.isCrashLoop(settings) || p.blocked >= st.patience(settings))
+	if p.wasHolding {
+		p.overdue = st.isPinned() && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
+	}
+	if cause, _ := st.cause(r, settings); cause.Pages() && p.length >= settings.StallAfter && r.Role != topology.Delay {
+		p.paged = cause
+	}
 }
 
-// length is what a pause that ends with this step says about the consumer's pace.
-func (p *pause) length(s step) time.Duration {
-	// A new message was taken and finished at once, past those that are still held. They were not due, and the time was merely quiet.
-	if p.since.IsZero() && s.recent.last().Unacked > 0 && s.grown.Delivered >= s.finished {
-		return p.blocked
+func (st *stall) endPause(s step, settings Settings) {
+	p := &st.pause
+	length := p.held
+	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && st.recent.least(unacked) > 0 {
+		// New messages were taken and finished, past those that are still held. So the time was merely quiet.
+		st.passedOver, length = st.recent.least(unacked), p.blocked
 	}
-	return p.held
+	if !s.unseen {
+		st.pace.learn(habit.Pause{Length: length, End: s.at, ConsumersChanged: p.consumerLeft, Paged: p.paged != ""}, settings)
+	}
+	*p, st.hasFinished = pause{}, true
 }
 
-func (p *pause) addTime(s step, settings Settings) {
-	now := s.recent.last()
-	// A node's restart must not delay a page. But a long outage may have held the consumer up too, so it counts only in part.
-	elapsed := max(s.elapsed, min(s.gap, settings.StallAfter))
-	p.consumerLeft = p.consumerLeft || now.Consumers < s.recent.back(1).most(consumers)
-	if now.Unacked > 0 {
-		p.held += elapsed
+// isPinned reports whether the consumers hold all that they can get, so that what they hold is not held on purpose.
+func (st *stall) isPinned() bool {
+	return st.pause.grip == pinned || st.pause.grip != delaying && st.recent.most(ready) > 0
+}
+
+func (st *stall) addTime(s step, settings Settings) {
+	now, p := s.recent.last(), &st.pause
+	if p.since.IsZero() {
+		return
 	}
-	switch {
-	case p.since.IsZero():
-		if lately := s.recent.back(1).grown(); now.Unacked > 0 && lately.Delivered > lately.Redelivered {
-			p.blocked += elapsed // a consumer that hangs first fills its prefetch, and only then do messages stay ready
+	holding := now.Unacked > st.passedOver || now.Unacked > 0 && now.Ready() > 0
+	// Of a time that nobody saw, only what holds at both ends is believed.
+	if holding && (!s.unseen || p.wasHolding && s.grown.Redelivered == 0) {
+		p.held += s.waited
+		// A consumer that hangs first fills its prefetch, and only then do messages stay ready.
+		if filling := s.grown.Delivered > s.grown.Redelivered; filling || now.Ready() > 0 || !p.grip.mayBeOnPurpose() {
+			p.blocked += s.waited
 		}
-	case now.Ready() == 0:
+	}
+	if now.Ready() == 0 && (!holding || p.grip != pinned && p.grip != unreadable) {
 		// A consumer that crashes holds the messages for a while each time, so the wait only stands still at first.
-		if now.clock-p.lastReadyAt >= max(settings.StallAfter, skew) {
-			*p = pause{held: p.held, consumerLeft: p.consumerLeft}
+		if p.idle += s.waited; p.length > 0 && p.idle >= max(settings.StallAfter, skew) && p.paged == "" {
+			*p = pause{held: p.held, consumerLeft: p.consumerLeft, grip: p.grip, suspect: p.suspect}
 		}
-	case now.Unacked > 0:
-		p.ready, p.blocked = p.ready+elapsed, p.blocked+elapsed
-	case now.Consumers == 0:
-		p.ready, p.unattended = p.ready+elapsed, p.unattended+elapsed
-		if p.unattended >= settings.StallAfter/2 && !p.isIncident {
+		return
+	}
+	p.length, p.idle = p.length+s.waited, 0
+	if now.Consumers == 0 && now.Unacked == 0 && (!s.unseen || !p.wasHolding) {
+		if p.unattended += s.waited; p.unattended >= settings.StallAfter/2 {
 			p.blocked = 0 // the consumer was stopped, so the next one starts with its whole patience
 		}
-	default:
-		p.ready += elapsed
 	}
 }
 
-func (p *pause) addAttempt(s step) {
-	if s.returned == 0 || s.onlyPeeks {
+// addDeparture notes a consumer that has left, or messages that have come back.
+func (st *stall) addDeparture(s step, settings Settings, timedOut bool) {
+	now, p := s.recent.last(), &st.pause
+	if s.returned == 0 && now.Consumers >= st.recent.most(consumers) && (now.Consumers > 0 || !p.wasHolding || now.Unacked > 0) {
+		return
+	}
+	p.consumerLeft, p.abandoned = true, p.abandoned || p.overdue
+	if timedOut && p.grip == pinned && p.length >= settings.StallAfter {
+		p.abandoned, p.paged = true, cmp.Or(p.paged, Blocked)
+	}
+	if s.returned == 0 {
 		return
 	}
 	if p.attempts > 0 {
 		p.backOff = s.clock() - p.lastAttemptAt
 	}
-	p.attempts, p.lastAttemptAt, p.consumerLeft = p.attempts+1, s.clock(), true
+	p.attempts, p.lastAttemptAt = p.attempts+1, s.clock()
 	if p.mostHeld == 0 {
 		p.turns++ // the consumer dies too soon for a poll to meet it
 	} else {
 		p.turns += float64(s.returned) / float64(p.mostHeld)
 	}
+}
+
+// looked takes what a look at the consumers showed, while the queue has finished nothing.
+func (st *stall) looked(g grip, suspect Suspect) {
+	p := &st.pause
+	if p.since.IsZero() || g == unseen || g == unreadable && p.grip != unseen {
+		return
+	}
+	if p.grip == unseen && !g.mayBeOnPurpose() {
+		p.length = max(p.length, p.blocked)
+	}
+	p.grip, p.suspect = g, suspect
 }
 
 // isCrashLoop holds for as long as the next attempt may still come. A back-off usually doubles, up to 5 minutes in Kubernetes.
@@ -194,45 +193,50 @@ func (st *stall) isCrashLoop(settings Settings) bool {
 		st.recent.last().clock-p.lastAttemptAt <= max(2*settings.StallAfter, 3*p.backOff, skew)
 }
 
-func (st *stall) patience(settings Settings) time.Duration {
-	if settings.ExactStallAfter {
-		return settings.StallAfter
-	}
-	return st.habit.Patience(settings.StallAfter)
-}
-
 func (st *stall) verdict(r Reading, settings Settings) *Wait {
 	p := &st.pause
-	if p.since.IsZero() || r.Role == topology.Delay {
-		return nil
-	}
 	cause, judged := st.cause(r, settings)
-	if !judged {
+	if p.paged != "" {
+		cause, judged = p.paged, true
+	}
+	onPurpose := p.length == 0 && p.grip.mayBeOnPurpose() && st.recent.last().Ready() == 0
+	if p.since.IsZero() || r.Role == topology.Delay || !judged || onPurpose {
 		return nil
 	}
-	return &Wait{
-		Since: p.since, StartUnknown: p.since.Equal(st.firstAt), Length: p.ready, Stalled: p.ready >= settings.StallAfter, Cause: cause,
-		Patience: st.patience(settings), HabitKnown: st.habit.Known() || settings.ExactStallAfter, Attempts: p.attempts,
-		Holding: st.recent.most(unacked) > 0, Throughout: !st.hasFinished, StallAfter: settings.StallAfter, Ready: p.readyTrail,
+	w := &Wait{
+		Since: p.since, StartUnknown: p.startUnknown, Length: p.length, Stalled: p.length >= settings.StallAfter || p.paged != "",
+		Cause: cause, Suspect: p.suspect, Attempts: p.attempts, Depths: p.depths,
 	}
+	switch {
+	case cause == Blocked && p.abandoned:
+		w.Sign = Abandoned
+	case cause == Stuck && p.grip == delaying:
+		w.Sign = BehindDelayed
+	}
+	return w
 }
 
 // cause returns false for a queue that nobody is expected to consume.
 func (st *stall) cause(r Reading, settings Settings) (cause Cause, judged bool) {
 	p := &st.pause
 	holding := st.recent.most(unacked) > 0 && st.countsDeliveries
+	tooLong := holding && p.blocked >= st.pace.patience(settings) && p.length >= settings.StallAfter && p.idle == 0
 	// A pattern such as payments* also matches payments.dlq, which nobody may be meant to consume.
 	alwaysOn := settings.AlwaysOn && (r.Role != topology.Error || settings.AlwaysOnByName || st.attended >= settings.StallAfter)
 	switch {
-	case st.isCrashLoop(settings):
+	case st.isCrashLoop(settings) && p.grip != delaying:
 		return CrashLoop, true
-	case holding && p.blocked >= st.patience(settings):
+	case tooLong && st.isPinned() && st.pace.witnessed(settings):
 		return Blocked, true
+	case tooLong:
+		return Stuck, true
 	case r.Type == snapshot.Stream:
 		return Slow, holding
 	case holding || st.recent.most(consumers) > 0:
 		return Slow, true
-	case alwaysOn && (p.unattended >= settings.StallAfter || p.isIncident):
+	case p.abandoned && p.unattended >= settings.StallAfter/2:
+		return Blocked, true
+	case alwaysOn && p.unattended >= settings.StallAfter:
 		return Down, true
 	case alwaysOn:
 		return Slow, true // it has only just left, as in a deploy

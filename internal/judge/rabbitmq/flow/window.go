@@ -70,5 +70,6 @@ func (w window) least(figure func(sample) int64) int64 {
 
 func messages(s sample) int64  { return s.Messages }
 func unacked(s sample) int64   { return s.Unacked }
+func ready(s sample) int64     { return s.Ready() }
 func consumers(s sample) int64 { return s.Consumers }
 func unsettled(s sample) int64 { return s.totals.Unsettled() }

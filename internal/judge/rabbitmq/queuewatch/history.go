@@ -20,10 +20,16 @@ type history struct {
 	// lastInGraph is how the queue last entered the graph, without its figures.
 	lastInGraph placement
 
+	stallAfter time.Duration
+	// recalled is set until a queue that an earlier exporter knew has been read.
+	recalled bool
+
 	flow     *flow.History
 	outcomes flow.Outcomes
 	// rejectsAwaitingRoute are a young queue's rejects from before its dead-letter route showed.
 	rejectsAwaitingRoute int64
+	unarrived            unarrived
+	sources              sources
 
 	// errors is nil unless it has been an error queue.
 	errors *errorqueue.History
@@ -63,7 +69,7 @@ func (p *presence) mayStillExist(at time.Time) bool {
 }
 
 func newHistory(at time.Time, settings flow.Settings, justDeclared bool) *history {
-	h := &history{flow: flow.NewHistory(settings, justDeclared)}
+	h := &history{stallAfter: settings.StallAfter, flow: flow.NewHistory(settings, justDeclared)}
 	if justDeclared {
 		h.declaredAt = at
 	}
@@ -101,6 +107,6 @@ func (h *history) deleted() {
 	h.errors.Deleted()
 	*h = history{
 		presence: presence{lastListed: h.lastListed, missingSince: h.missingSince, isDeleted: true},
-		flow:     h.flow.Redeclared(), totals: h.totals, outcomes: h.outcomes, errors: h.errors,
+		flow:     h.flow.Redeclared(), totals: h.totals, outcomes: h.outcomes, errors: h.errors, stallAfter: h.stallAfter,
 	}
 }

@@ -109,7 +109,7 @@ var incidents = map[string]struct {
 		s.publish(430)
 	}, "blocked", 17 * time.Minute},
 	"failures fill the prefetch":   {func(s *simulation) { s.brisk(10, 1).handle = always(keep) }, "blocked", 17 * time.Minute},
-	"hung before the exporter ran": {func(s *simulation) { s.start(1, 0, always(hang)); s.publish(430) }, "blocked", 41 * time.Minute},
+	"hung before the exporter ran": {func(s *simulation) { s.start(1, 0, always(hang)); s.publish(430) }, "stuck", 41 * time.Minute},
 	"hung, with a stall_after of its own": {func(s *simulation) {
 		s.override("work", func(s *flow.Settings) { s.StallAfter, s.ExactStallAfter = 2*time.Minute, true })
 		s.start(1, 0, always(hang))

@@ -32,6 +32,8 @@ type Verdict struct {
 	HasSureTarget bool
 	// RoutesEveryKey is set if no routing key with which a message can have come in leads its dead letter nowhere.
 	RoutesEveryKey bool
+	// FailsInto names the shared error queue, or the delay queue, that gets a copy of each message that its consumers acknowledge.
+	FailsInto string
 	// Flow is nil, and Outcomes zero, unless the queue's counters were read.
 	Flow     *flow.Verdict
 	Outcomes flow.Outcomes
@@ -76,11 +78,13 @@ type Tracker struct {
 	queues   map[snapshot.QueueID]*history
 	members  membership
 	disks    errorqueue.Disks
-	now      time.Time
+	// The times of the first poll, the previous one and this one.
+	firstAt, lastAt, now time.Time
 	// lastTopology is from the previous poll.
 	lastTopology snapshot.Topology
-	// recalled holds what an earlier exporter knew of the queues that this one has yet to read.
-	recalled map[snapshot.QueueID]QueueMemory
+	// recalled holds what an earlier exporter knew of the queues that this one has yet to list.
+	recalled   map[snapshot.QueueID]QueueMemory
+	recalledAt time.Time
 }
 
 // NewTracker returns a tracker with no history.
@@ -96,11 +100,12 @@ func (t *Tracker) Judge(snap snapshot.RabbitMQ) []Verdict {
 		}
 		return nil
 	}
-	t.now = snap.At
+	t.lastAt, t.now = t.now, snap.At
 	t.disks.Observe(snap.At, snap.Nodes)
 	cluster := t.members.observe(snap.At, snap.Members)
 	vhosts := t.listedQueues(&snap)
 	t.addMissingQueues(vhosts, snap.Topology)
+	t.forgetDeleted()
 	verdicts := make([]Verdict, 0, len(snap.Queues))
 	for _, name := range slices.Sorted(maps.Keys(vhosts)) {
 		verdicts = append(verdicts, t.judgeVHost(vhosts[name], &snap, cluster)...)
@@ -119,7 +124,7 @@ func (t *Tracker) listedQueues(snap *snapshot.RabbitMQ) map[string][]*topology.Q
 			continue
 		}
 		if t.queues[q.QueueID] == nil {
-			t.queues[q.QueueID] = newHistory(t.now, t.settings.FlowOf(q.QueueID), t.wouldHaveSeen(q.VHost))
+			t.queues[q.QueueID] = t.meet(q.QueueID)
 		}
 		vhosts[q.VHost] = append(vhosts[q.VHost], t.queues[q.QueueID].listed(t.now, q, snap.Version))
 	}

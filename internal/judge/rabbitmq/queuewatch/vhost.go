@@ -14,9 +14,12 @@ type judged struct {
 	past    *history
 	// published counts the new messages that were published to it since the last poll.
 	published int64
+	// wasRecalled is set if the last poll was an earlier exporter's.
+	wasRecalled bool
 }
 
 // judgeVHost judges every queue's role and flow first, because an error queue's arrivals depend on its feeders' rejects.
+// What has become of each queue's messages depends on both.
 func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, cluster flow.Cluster) []Verdict {
 	graph := topology.Connect(queues, snap.Topology.VHosts[queues[0].VHost])
 	listed := make([]judged, 0, len(queues))
@@ -34,7 +37,16 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 		listed = append(listed, j)
 	}
 	rejects, rejectsEver := t.feederRejects(listed)
-	republished := republishedBySource(listed)
+	intakes := map[*topology.Queue]topology.Intake{}
+	for i := range listed {
+		if j := &listed[i]; t.settings.Queues.Allows(j.Name) {
+			if t.judgeErrorQueue(j, snap.Version, rejects[j.inGraph], rejectsEver[j.inGraph]); j.Error != nil && j.Error.Arrivals != nil {
+				intakes[j.inGraph] = topology.Intake{Arrived: j.Error.Arrivals.Fresh, Complete: j.Error.Arrivals.Complete && snap.Topology.Current}
+			}
+		}
+	}
+	intakeOfTargets, republished := graph.Gather(intakes), republishedBySource(listed)
+	t.noteCopies(listed)
 	verdicts := make([]Verdict, 0, len(listed))
 	for i := range listed {
 		j := &listed[i]
@@ -42,10 +54,8 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 			continue
 		}
 		if j.Flow != nil {
-			j.past.outcomes.Add(t.now, j.Flow, republished[j.Name])
-			j.Outcomes = j.past.outcomes
+			t.addOutcomes(j, republished[j.Name], intakeOfTargets)
 		}
-		t.judgeErrorQueue(j, snap.Version, rejects[j.inGraph], rejectsEver[j.inGraph])
 		if j.Error != nil || j.Depth != nil {
 			j.past.matters = j.Error != nil || j.Stall() != nil || j.InLoop()
 		}
@@ -59,17 +69,18 @@ func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Clu
 		j.past.flow.Missed()
 		return
 	}
-	if m, found := t.recalled[j.QueueID]; found {
-		j.past.flow.Recall(m.Flow)
-		delete(t.recalled, j.QueueID)
-	}
 	j.Flow = j.past.flow.Judge(flow.Reading{
 		At: t.now, Queue: j.Queue, Cluster: cluster, Limits: j.Limits, Role: j.Role.Kind,
 		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry,
-		RejectsVanish: j.RejectsVanish(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
+		HoldsDelayed: j.inGraph.IsNamedLikeDelay(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
 	})
 	grown := j.Flow.Grown
-	if j.Role.Kind == topology.Error {
+	j.wasRecalled, j.past.recalled = j.past.recalled, false
+	switch {
+	case j.Role.Kind != topology.Error:
+	case j.wasRecalled:
+		grown = errorqueue.WithoutAtOnce(j.Queue, grown)
+	default:
 		grown = j.past.rotation.Without(t.now, j.Queue, grown)
 	}
 	j.published, j.past.totals = grown.Published, j.past.totals.Plus(grown)
@@ -97,14 +108,29 @@ func (t *Tracker) feederRejects(listed []judged) (sinceLastPoll, ever map[*topol
 
 // republishedBySource counts, by the name of a work queue, what was published to the error queue that is named after it.
 // That is how Spring's RepublishMessageRecoverer and MassTransit fail a message: they acknowledge it, and publish a copy.
-func republishedBySource(listed []judged) map[string]int64 {
-	republished := map[string]int64{}
+func republishedBySource(listed []judged) map[string]flow.Fate {
+	fates := map[string]flow.Fate{}
 	for i := range listed {
-		if j := &listed[i]; j.Role.NamedAfter != "" {
-			republished[j.Role.NamedAfter] += j.published
+		if j := &listed[i]; j.Role.NamedAfter != "" && j.Counters != nil {
+			fate := fates[j.Role.NamedAfter]
+			fates[j.Role.NamedAfter] = flow.Fate{Republished: fate.Republished + j.published, RepublishedEver: fate.RepublishedEver + j.Counters.Published}
 		}
 	}
-	return republished
+	return fates
+}
+
+func (t *Tracker) addOutcomes(j *judged, fate flow.Fate, intakeOfTargets map[*topology.Queue]topology.Intake) {
+	if j.FailsInto != "" {
+		fate.Republished = max(fate.Republished, j.Flow.Grown.Settled)
+	}
+	switch intake, byOwnKeys := intakeOfTargets[j.inGraph]; {
+	case j.RejectsVanish():
+		fate.Lost = j.Flow.Gone
+	case byOwnKeys:
+		fate.Lost = j.past.unarrived.observe(t.now, t.lastAt, j.Flow, intake.Arrived, intake.Complete)
+	}
+	j.past.outcomes.Add(t.now, j.Queue, j.Flow, fate)
+	j.Outcomes = j.past.outcomes
 }
 
 func (t *Tracker) judgeErrorQueue(j *judged, broker snapshot.Version, feederRejects, feederRejectsEver int64) {

@@ -16,6 +16,9 @@ var (
 
 func (q *Queue) isDelayQueue() bool { return q.delayReason != "" }
 
+// IsNamedLikeDelay reports whether the name is that of a retry or delay queue. Its consumer, if it has one, holds messages back.
+func (q *Queue) IsNamedLikeDelay() bool { return q.named.Kind == framework.Retry }
+
 // whyDelayQueue tells a retry or delay queue from a work queue with a TTL, and from an error queue with a TTL.
 // It returns "" for those.
 func (q *Queue) whyDelayQueue() string {

@@ -188,6 +188,34 @@ func Forward(deadLetters map[*Queue]int64) map[*Queue]int64 {
 	return byTarget
 }
 
+// Intake is how many messages have reached some queues. Complete is false if more may have.
+type Intake struct {
+	Arrived  int64
+	Complete bool
+}
+
+// Gather takes the intake of some queues. For each queue whose dead letters are routed by their own keys, and so may
+// reach no queue, it returns the intake of all that they may reach.
+func (g *Graph) Gather(intakes map[*Queue]Intake) map[*Queue]Intake {
+	byRoute, bySource := map[*route]Intake{}, map[*Queue]Intake{}
+	for _, q := range g.queues {
+		rt := q.widest
+		if rt == nil || !rt.inexact || rt.opaque || q.Limits.AtLeastOnce() {
+			continue
+		}
+		sum, known := byRoute[rt]
+		if !known {
+			sum.Complete = true
+			for target := range rt.targets {
+				sum = Intake{sum.Arrived + intakes[target].Arrived, sum.Complete && intakes[target].Complete}
+			}
+			byRoute[rt] = sum
+		}
+		bySource[q] = sum
+	}
+	return bySource
+}
+
 // Reach returns the queues, sorted, that a message with this routing key may reach from an exchange.
 // sure is false if it may reach only some of them, or others that the API does not show.
 func (g *Graph) Reach(exchange, routingKey string) (queues []string, sure bool) {

@@ -36,6 +36,28 @@ type UseHistory struct {
 	publishedAt time.Time
 }
 
+// UseMemory is what is kept of a queue's use. Its JSON names are a stored format.
+type UseMemory struct {
+	Consumed  bool `json:"consumed,omitempty"`
+	Published bool `json:"published,omitempty"`
+	// Unconsumed is set if the queue has been seen for a while with no application, so that a new consumer must first stay.
+	Unconsumed bool `json:"unconsumed,omitempty"`
+}
+
+// Memory returns what is worth keeping.
+func (h *UseHistory) Memory() UseMemory {
+	return UseMemory{Consumed: h.consumerStayed, Published: h.use.Published, Unconsumed: !h.use.Consumed && h.publishedAt.Sub(h.firstSeen) >= leastStay}
+}
+
+// History is the reverse of UseHistory.Memory.
+func (m UseMemory) History() UseHistory {
+	h := UseHistory{use: Use{Consumed: m.Consumed, Published: m.Published}, consumerStayed: m.Consumed}
+	if m.Unconsumed {
+		h.firstSeen = time.Unix(0, 0)
+	}
+	return h
+}
+
 // Observe takes a reading and returns the queue's use. A queue that was not read keeps its last one.
 // isNew is set for a queue that was declared while the exporter watched.
 func (h *UseHistory) Observe(at time.Time, q *snapshot.Queue, limits Limits, isNew bool) Use {

@@ -1,0 +1,115 @@
+package errorqueue
+
+import (
+	"maps"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/stored"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// Memory is what outlasts a restart of one error queue. Its JSON names are a stored format.
+type Memory struct {
+	// At and Messages are the last reading. Uncounted is how many of those messages the arrivals did not include yet.
+	At        time.Time `json:"at"`
+	Messages  int64     `json:"messages,omitempty"`
+	Uncounted int64     `json:"uncounted,omitempty"`
+	// Arrivals ends at 0.
+	Arrivals  stored.Trail `json:"arrivals,omitempty"`
+	PerMinute stored.Trail `json:"per_minute,omitempty"`
+	Trend     stored.Trail `json:"trend,omitempty"`
+	EmptyAt   time.Time    `json:"empty_at,omitzero"`
+	GrewAt    time.Time    `json:"grew_at,omitzero"`
+	Sample    *savedSample `json:"sample,omitempty"`
+}
+
+type savedSample struct {
+	Messages    int            `json:"messages"`
+	HeaderBytes float64        `json:"header_bytes"`
+	Deaths      map[string]int `json:"deaths,omitempty"`
+	Exceptions  map[string]int `json:"exceptions,omitempty"`
+}
+
+// Memory returns a copy of what is worth keeping, or nil if the queue has not been read as an error queue.
+func (h *History) Memory() *Memory {
+	if h.arrivals == nil {
+		return h.recalled // which nothing changes
+	}
+	a := h.arrivals
+	last := a.tallies[len(a.tallies)-1]
+	m := &Memory{
+		At: last.at, Messages: last.messages, Uncounted: max(0, last.messages+last.settled+a.removed+a.credit.stored-last.total),
+		EmptyAt: h.surge.emptyAt, GrewAt: h.surge.grewAt,
+	}
+	if h.totals.Rise(RecentWindow) > 0 {
+		m.Arrivals, m.PerMinute = stored.OfTrail(h.totals, m.At, h.total), stored.OfTrail(h.perMinute, m.At, 0)
+	}
+	if t := h.depthTrend; len(t) > 0 && t[0].Value != t[len(t)-1].Value {
+		m.Trend = stored.OfTrail(snapshot.Trail(t), m.At, 0)
+	}
+	if s := h.sample; s != nil {
+		m.Sample = &savedSample{s.Messages, s.HeaderBytes, maps.Clone(s.Deaths), maps.Clone(s.Exceptions)}
+	}
+	return m
+}
+
+// History is the reverse of History.Memory. Its count of arrivals starts at 0 again.
+func (m *Memory) History() *History {
+	h := &History{
+		recalled: m, perMinute: m.PerMinute.Trail(m.At, 0), depthTrend: trend(m.Trend.Trail(m.At, 0)),
+		surge: surge{emptyAt: m.EmptyAt, grewAt: m.GrewAt, messages: m.Messages},
+	}
+	if s := m.Sample; s != nil {
+		h.sample = &Sample{s.Messages, s.HeaderBytes, s.Deaths, s.Exceptions}
+	}
+	return h
+}
+
+// arrivalsUpTo returns the course of the arrivals up to a new exporter's first reading, where it is 0.
+//
+// Nobody saw when those of the meantime came. So the last minute gets its even share of them, but no more than the last
+// minute before the restart had: a flood goes on, and none begins.
+func (m *Memory) arrivalsUpTo(r Reading, dropsUnseen bool) snapshot.Trail {
+	came := max(0, r.Depth.Messages+r.Totals.Settled-m.Messages, r.Totals.Published)
+	if dropsUnseen {
+		came = max(came, r.Totals.Published+r.FeederRejects)
+	}
+	course := m.Arrivals.Trail(m.At, -came)
+	if len(course) == 0 {
+		course = snapshot.Trail{{At: m.At, Value: float64(-came)}}
+	}
+	if away := r.At.Sub(m.At); away > time.Minute {
+		lastMinute := min(course.Rise(time.Minute), float64(came)/away.Minutes())
+		course = append(course, snapshot.Point{At: r.At.Add(-time.Minute), Value: -lastMinute})
+	}
+	return course
+}
+
+// DisksMemory holds each node's recent distance from its disk limit, in bytes. It is a stored format.
+type DisksMemory struct {
+	At       time.Time               `json:"at"`
+	Headroom map[string]stored.Trail `json:"headroom"`
+}
+
+// Memory returns a copy of the trends.
+func (d *Disks) Memory(at time.Time) DisksMemory {
+	if len(d.headroom) == 0 {
+		return DisksMemory{}
+	}
+	m := DisksMemory{At: at, Headroom: map[string]stored.Trail{}}
+	for node, t := range d.headroom {
+		m.Headroom[node] = stored.OfTrail(snapshot.Trail(t), at, 0)
+	}
+	return m
+}
+
+// Disks is the reverse of Disks.Memory.
+func (m DisksMemory) Disks() Disks {
+	d := Disks{headroom: map[string]trend{}}
+	for node, t := range m.Headroom {
+		if len(t) > 0 {
+			d.headroom[node] = trend(t.Trail(m.At, 0))
+		}
+	}
+	return d
+}

@@ -1,0 +1,149 @@
+package flow
+
+import (
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// grip says whether a consumer may be holding its messages on purpose. The state file holds these words.
+type grip string
+
+const (
+	// unseen means that there has been no look, or that it met no consumer with a message.
+	unseen     grip = ""
+	unreadable grip = "unreadable"
+	// delaying is a worker that has made room for each task that it holds, as Celery does for those that are not due.
+	delaying grip = "delaying"
+	// roomy is a consumer with a prefetch that is not full, as Dramatiq has for its delayed tasks.
+	roomy grip = "roomy"
+	// pinned is a consumer whose prefetch is full or unlimited.
+	pinned grip = "pinned"
+)
+
+func (g grip) mayBeOnPurpose() bool { return g == roomy || g == delaying }
+
+// gripOrder runs from the least suspect to the most.
+var gripOrder = []grip{unseen, delaying, roomy, unreadable, pinned}
+
+// gripOf is for a channel of a queue whose consumers hold so many messages in all.
+func gripOf(h snapshot.Holder, heldInQueue int64) grip {
+	f := h.Figures
+	if f == nil {
+		if heldInQueue < h.Prefetch {
+			return roomy
+		}
+		return unreadable
+	}
+	switch held := min(f.Held, heldInQueue); {
+	case held == 0:
+		return unseen
+	case held <= f.Widened && f.Widened <= f.Held, f.Held < f.SharedPrefetch:
+		return delaying
+	case held < h.Prefetch:
+		return roomy
+	}
+	return pinned
+}
+
+// holder is what the looks have shown of one channel.
+type holder struct {
+	channel string
+	suspect Suspect
+	grip    grip
+	// unlimited is set if nothing stops it from taking more.
+	unlimited     bool
+	held, settled int64
+	// since is from when it has held messages and settled none. heldThen and finishedThen are its own count and the queue's at that look.
+	since                  time.Time
+	heldThen, finishedThen int64
+	// frozen is set once a second look has confirmed that, and paged once it has been an incident.
+	frozen, paged bool
+}
+
+// holders follows a queue's consumers from look to look.
+type holders struct {
+	channels []holder
+	lookedAt time.Time
+	// inARow counts the looks since the queue last gave no cause for one.
+	inARow int
+	// timeout is the shortest consumer_timeout, and 0 until the broker has named one.
+	timeout time.Duration
+	// finished counts the queue's finished messages.
+	finished int64
+}
+
+// look takes the channels of a queue. heldSince is from when the queue has held more than usual.
+// It returns how many channels of the last look have gone, and the longest freeze that ended with the consumer in place.
+func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64, heldSince time.Time) (gone int, thawed time.Duration) {
+	before := make(map[string]holder, len(hs.channels))
+	for _, h := range hs.channels {
+		before[h.channel] = h
+	}
+	hs.channels = make([]holder, 0, len(seen))
+	var timeouts []time.Duration
+	for _, c := range seen {
+		last, known := before[c.Channel]
+		delete(before, c.Channel)
+		if c.Timeout > 0 {
+			timeouts = append(timeouts, c.Timeout)
+		}
+		h := holder{channel: c.Channel, suspect: Suspect{c.Connection, c.Host}, grip: gripOf(c, heldInQueue), since: at, finishedThen: hs.finished}
+		if f := c.Figures; f != nil {
+			h.held, h.heldThen, h.settled, h.unlimited = f.Held, f.Held, f.Settled, c.Prefetch == 0 && f.SharedPrefetch == 0
+		}
+		switch {
+		case known && c.Figures == nil:
+			h = last
+		case known && last.held > 0 && h.held >= last.held && h.settled == last.settled:
+			h.since, h.heldThen, h.finishedThen, h.frozen, h.paged = last.since, last.heldThen, last.finishedThen, true, last.paged
+		case known && last.frozen && !last.paged:
+			thawed = max(thawed, at.Sub(last.since))
+		case hs.inARow == 0 && !heldSince.IsZero():
+			h.since = heldSince
+		}
+		hs.channels = append(hs.channels, h)
+	}
+	if len(timeouts) > 0 {
+		hs.timeout = slices.Min(timeouts)
+	}
+	hs.inARow++
+	return len(before), thawed
+}
+
+// worst returns the most suspect channel: of equals the one that is frozen, or holds most. It is zero if there is none.
+func (hs *holders) worst() (worst holder) {
+	for _, h := range hs.channels {
+		order := slices.Index(gripOrder, h.grip) - slices.Index(gripOrder, worst.grip)
+		if order > 0 || order == 0 && h.grip != unseen && (h.frozen && !worst.frozen || h.frozen == worst.frozen && h.held > worst.held) {
+			worst = h
+		}
+	}
+	return worst
+}
+
+func (hs *holders) anyFrozen() bool {
+	return slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
+}
+
+// verdict is about a consumer that settles nothing while its peers work. It pages if that consumer goes on taking messages.
+func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed bool) (w *Wait) {
+	// Where each consumer settles only a few messages in that time, the queue is brisk but they are not.
+	const leastByEachPeer = 10
+	peers := int64(len(hs.channels) - 1)
+	for i := range hs.channels {
+		h := &hs.channels[i]
+		outrun := peers > 0 && hs.finished-h.finishedThen >= leastByEachPeer*peers
+		// Only what a look has confirmed counts.
+		if !h.frozen || h.grip == delaying || !h.paged && (hs.lookedAt.Sub(h.since) < patience || !outrun) {
+			continue
+		}
+		one := &Wait{Since: h.since, Length: now.Sub(h.since), Stalled: true, Cause: Stuck, Sign: OneConsumer, Suspect: h.suspect}
+		if h.paged = h.paged || witnessed && h.unlimited && h.held > h.heldThen; h.paged {
+			one.Cause = Blocked
+		}
+		w = gravest(w, one)
+	}
+	return w
+}

@@ -1,0 +1,89 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
+)
+
+// surplus follows a queue whose consumers hold more than they usually do, while they keep up with what arrives.
+//
+// A busy consumer always holds some messages too, but never the same ones, so their number goes up and down.
+// If the same ones stay, it hardly ever falls:
+//
+//	held at each poll
+//	0 0 1 0 0 0 0 1 0    a prompt consumer
+//	0 0 1 1 2 1 1 1 1    it sits on a message
+//	0 0 9 7 8 5 9 6 8    it has become busy
+type surplus struct {
+	// usual is the number that its consumers come down to.
+	usual int64
+	// promptPolls counts the polls in a row that showed messages finished and none held. It stays at pollsInAHabit.
+	promptPolls int
+	// holds is how long messages have been sat on before, and then settled.
+	holds habit.Habit
+
+	// since is zero unless there is a surplus now. least is its lowest count.
+	since        time.Time
+	least        int64
+	polls, falls int
+	returned     bool
+}
+
+const pollsInAHabit = 3
+
+// observe takes a step. isFirst is set until the queue has finished a message.
+func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
+	now, recent := s.recent.last(), s.recent.back(1)
+	switch {
+	case s.finished == 0 || sp.isPrompt():
+	case now.Unacked == 0:
+		if sp.promptPolls++; sp.isPrompt() {
+			sp.usual = 0
+		}
+	case isFirst:
+		sp.usual = min(now.Unacked, s.finished)
+	default:
+		sp.promptPolls = 0
+	}
+	if recent.most(unacked) < sp.usual/4 && s.finished > 0 {
+		sp.usual /= 2
+	}
+	if now.Unacked <= 2*sp.usual || recent.least(ready) > 0 {
+		if !sp.since.IsZero() && !sp.returned && now.Ready() == 0 && s.finished > 0 {
+			sp.learn(s.at.Sub(sp.since), s.at, settings)
+		}
+		sp.since = time.Time{}
+		return
+	}
+	if sp.since.IsZero() {
+		sp.since, sp.least, sp.polls, sp.falls, sp.returned = s.at, now.Unacked, 0, 0, false
+	}
+	if n := len(s.recent); n > 1 && now.Unacked < s.recent[n-2].Unacked {
+		sp.falls++
+	}
+	sp.least, sp.polls, sp.returned = min(sp.least, now.Unacked), sp.polls+1, sp.returned || s.returned > 0
+}
+
+func (sp *surplus) isPrompt() bool { return sp.promptPolls >= pollsInAHabit }
+
+func (sp *surplus) learn(length time.Duration, end time.Time, settings Settings) {
+	if length > settings.StallAfter {
+		sp.holds.Learn(habit.Pause{Length: length, End: end}, settings.StallAfter)
+	}
+}
+
+// sitsOnMessages reports whether the surplus is the same messages throughout, held by a consumer that used to hold none.
+func (sp *surplus) sitsOnMessages() bool {
+	return !sp.since.IsZero() && sp.isPrompt() && 4*sp.falls <= sp.polls
+}
+
+// accept makes the present surplus the queue's habit.
+func (sp *surplus) accept() { sp.usual, sp.promptPolls, sp.since = sp.least, 0, time.Time{} }
+
+func (sp *surplus) length(now time.Time) time.Duration {
+	if sp.since.IsZero() {
+		return 0
+	}
+	return now.Sub(sp.since)
+}

@@ -1,0 +1,177 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+const (
+	// defaultTimeout is the consumer_timeout that RabbitMQ ships with. It looks for late consumers once in timeoutCheck.
+	defaultTimeout = 30 * time.Minute
+	timeoutCheck   = time.Minute
+)
+
+// waits compares the age of a queue's oldest unsettled message with its consumers' habit. Such a message shows in four ways:
+//
+//	stall    nothing is settled
+//	holders  one consumer settles nothing
+//	surplus  the consumers settle all but a few
+//	dying    it keeps coming back, and takes its consumer along
+//
+// The queue's own figures say when one of them may be so. Only then are its consumers read.
+type waits struct {
+	// queued holds all the messages, and held those that consumers have.
+	queued, held line
+	stall        stall
+	holders      holders
+	surplus      surplus
+	dying        dying
+	// nearTimeout is from when a message has been held for most of consumer_timeout: the time of its delivery.
+	nearTimeout time.Time
+}
+
+// observe takes a step, and returns the gravest wait or nil.
+func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
+	heldFor := s.at.Sub(ws.held.oldest(s.at))
+	timeout := cmp.Or(ws.holders.timeout, defaultTimeout)
+	timedOut := heldFor+s.gap >= timeout && heldFor <= timeout+timeoutCheck+2*s.gap && s.gap <= settings.StallAfter
+	isFirst := !ws.stall.hasFinished
+	ws.stall.observe(s, r, settings, timedOut)
+
+	// The highest of a skew, so that one false reading of 0 makes no message younger.
+	recent := s.recent.back(1)
+	size := func(figure func(sample) int64) int64 {
+		if s.finished > 0 || s.returned > 0 {
+			return figure(recent.last())
+		}
+		return recent.most(figure)
+	}
+	ws.queued = ws.queued.observe(s.at, min(s.grown.Published, s.finished+max(0, size(messages)-recent.first().Messages)), size(messages))
+	ws.held = ws.held.observe(s.at, s.grown.Delivered, size(unacked))
+	if r.Type == snapshot.Stream || r.Role == topology.Delay {
+		return ws.describe(ws.stall.verdict(r, settings))
+	}
+
+	ws.holders.finished += s.finished
+	if ws.stall.countsDeliveries {
+		ws.surplus.observe(s, settings, isFirst)
+	}
+	if ws.dying.observe(s, settings); ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
+		ws.dying.streak.paged = true // a few good messages do not end the crash loop
+	}
+	if recent.most(unacked) == 0 && !ws.dying.givesCause(s.at, settings) || ws.lookEvery(s.at, settings) == 0 {
+		ws.holders.channels, ws.holders.inARow = nil, 0
+	}
+	return ws.describe(gravest(
+		ws.stall.verdict(r, settings), ws.dying.verdict(s.at),
+		ws.holders.verdict(s.at, ws.patienceWithOne(settings), ws.stall.pace.witnessed(settings)), ws.heldTooLong(s.at, r, settings),
+	))
+}
+
+// describe adds to a wait what all of them have in common.
+func (ws *waits) describe(w *Wait) *Wait {
+	if st := &ws.stall; w != nil {
+		w.Timeout, w.Holding, w.Throughout = ws.holders.timeout, st.recent.most(unacked) > 0, !st.hasFinished
+	}
+	return w
+}
+
+// patienceWithOne is how long some messages may be held while others flow.
+func (ws *waits) patienceWithOne(settings Settings) time.Duration {
+	return max(ws.stall.pace.patience(settings), 3*ws.surplus.holds.UsualPause())
+}
+
+// oldestHeld returns when the message that has been held for longest was delivered, or now.
+func (ws *waits) oldestHeld(now time.Time) time.Time {
+	oldest := ws.held.oldest(now)
+	if sp := &ws.surplus; sp.sitsOnMessages() && !sp.returned && sp.since.Before(oldest) {
+		oldest = sp.since
+	}
+	for _, h := range ws.holders.channels {
+		if h.frozen && h.since.Before(oldest) {
+			oldest = h.since
+		}
+	}
+	return oldest
+}
+
+// oldest returns when the oldest unsettled message came, or now.
+func (ws *waits) oldest(now time.Time, w *Wait) time.Time {
+	times := []time.Time{ws.queued.oldest(now), ws.oldestHeld(now)}
+	if w != nil && w.Sign == Dying {
+		times = append(times, w.Since)
+	}
+	return slices.MinFunc(times, time.Time.Compare)
+}
+
+// heldTooLong is the ticket for held messages that no other verdict is about. Delayed tasks raise none.
+func (ws *waits) heldTooLong(now time.Time, r Reading, settings Settings) *Wait {
+	worst, oldest := ws.holders.worst(), ws.oldestHeld(now)
+	w := &Wait{Stalled: true, Cause: Stuck, Suspect: worst.suspect}
+	if timeout := ws.holders.timeout; timeout == 0 || now.Sub(oldest) < timeout*4/5 {
+		ws.nearTimeout = time.Time{}
+	} else if ws.nearTimeout.IsZero() {
+		ws.nearTimeout = oldest
+	}
+	switch {
+	case worst.grip == unseen || worst.grip == delaying || r.HoldsDelayed:
+		return nil
+	case ws.surplus.sitsOnMessages() && ws.stall.passedOver > 0 && ws.surplus.length(now) >= ws.patienceWithOne(settings):
+		w.Sign, w.Since = PassedOver, ws.surplus.since
+	case !ws.nearTimeout.IsZero():
+		w.Sign, w.Since = NearTimeout, ws.nearTimeout
+		w.StartUnknown = ws.stall.pause.startUnknown && w.Since.Equal(ws.stall.pause.since)
+	default:
+		return nil
+	}
+	w.Length = now.Sub(w.Since)
+	return w
+}
+
+// lookEvery returns how often the queue's consumers should be read, and 0 if it gives no cause.
+func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
+	st, p := &ws.stall, &ws.stall.pause
+	if ws.dying.givesCause(now, settings) {
+		return settings.moment()
+	}
+	if st.recent.most(unacked) == 0 || !st.countsDeliveries {
+		return 0
+	}
+	unusual := st.pace.unusual(settings)
+	overdue := p.held >= unusual || !st.hasFinished && p.held >= skew
+	nearTimeout := now.Sub(ws.oldestHeld(now)) >= cmp.Or(ws.holders.timeout, defaultTimeout)*3/4
+	lasting := max(settings.StallAfter, unusual)
+	switch {
+	case !overdue && !nearTimeout && ws.surplus.length(now) < lasting && !ws.holders.anyFrozen():
+		if now.Sub(ws.queued.oldest(now)) >= lasting {
+			return settings.StallAfter // behind a backlog, one consumer's hang changes none of the queue's figures
+		}
+		return 0
+	case ws.holders.worst().grip == delaying:
+		return settings.StallAfter
+	}
+	return settings.moment()
+}
+
+// looked takes the queue's channels. ok is false if they could not be read.
+func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, settings Settings) {
+	hs := &ws.holders
+	if hs.lookedAt = now; !ok {
+		ws.stall.looked(unreadable, Suspect{})
+		return
+	}
+	gone, thawed := hs.look(now, seen, ws.stall.recent.last().Unacked, ws.surplus.since)
+	ws.dying.replaced(gone)
+	worst := hs.worst()
+	ws.stall.looked(worst.grip, worst.suspect)
+	if !ws.surplus.sitsOnMessages() {
+		ws.surplus.learn(thawed, now, settings)
+		if ws.surplus.length(now) >= settings.StallAfter && hs.inARow > 1 && !hs.anyFrozen() {
+			ws.surplus.accept()
+		}
+	}
+}

@@ -1,0 +1,137 @@
+package queuewatch
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// sources finds the queue whose failures fill a shared error queue or a framework's delay queue. Its consumer acknowledges
+// each message and publishes a copy, so nothing but the rates connects the two: its acknowledgements keep step with those
+// publishes, and no other queue's do.
+type sources struct {
+	matches map[string]match
+	// messages is the depth at the last poll, and publishedAt when a publish last showed.
+	messages    int64
+	publishedAt time.Time
+}
+
+// match is a time for which one queue has kept step. Its JSON names are a stored format.
+type match struct {
+	Since time.Time `json:"since"`
+	// The counts are from From on. They are halved now and then, so that a long match still ends soon after the failures do.
+	From      time.Time `json:"from"`
+	Settled   float64   `json:"settled"`
+	Rejected  float64   `json:"rejected"`
+	Published float64   `json:"published"`
+	// Kept is by how much the queue that is published to has grown.
+	Kept float64 `json:"kept"`
+	// Established is set once it has lasted too long for chance.
+	Established bool `json:"established"`
+}
+
+const (
+	// mostSinks bounds how many queues of a virtual host are compared with all the others.
+	mostSinks     = 8
+	leastInAMatch = 20
+	// looseness is the share by which the counts may differ, besides what one statistics interval explains.
+	looseness          = 0.03
+	statisticsInterval = snapshot.StatisticsSkew / 2
+)
+
+// slack is by how much the two counts may differ.
+func (m match) slack(now time.Time) float64 {
+	return 2 + m.Published*(looseness+float64(statisticsInterval)/float64(max(now.Sub(m.From), statisticsInterval)))
+}
+
+// goesRound tells messages that circle through a delay queue from messages that pass through it once on their way in.
+// Those that circle pile up in it, or are rejected in the end, and meanwhile come out of it again and again.
+func (m match) goesRound(now time.Time) bool {
+	fresh := m.Kept + m.Rejected
+	return fresh > 2*m.slack(now) && m.Published-m.Kept >= fresh
+}
+
+// noteCopies marks each work queue of which all acknowledged messages are copied into a shared error queue or a delay queue.
+func (t *Tracker) noteCopies(listed []judged) {
+	var sinks []*judged
+	for i := range listed {
+		j := &listed[i]
+		if j.Flow == nil || !j.inGraph.IsNamedLikeDelay() && j.Role.Kind != topology.Delay && (j.Role.Kind != topology.Error || j.Role.NamedAfter != "") {
+			continue
+		}
+		s := &j.past.sources
+		if j.published > 0 || j.wasRecalled {
+			s.publishedAt = t.now
+		}
+		if t.now.Sub(s.publishedAt) > j.past.stallAfter {
+			s.matches, s.messages = nil, j.Depth.Messages
+			continue
+		}
+		sinks = append(sinks, j)
+	}
+	slices.SortStableFunc(sinks, func(a, b *judged) int {
+		return cmp.Compare(b.Depth.Messages-b.past.sources.messages+b.published, a.Depth.Messages-a.past.sources.messages+a.published)
+	})
+	for i, sink := range sinks {
+		s := &sink.past.sources
+		if i >= mostSinks {
+			s.matches = nil
+		} else if source := s.observe(t.now, sink, listed); source != nil {
+			source.FailsInto = sink.Name
+		}
+		s.messages = sink.Depth.Messages
+	}
+}
+
+// observe takes a poll, and returns the source if the rates leave no doubt.
+func (s *sources) observe(now time.Time, sink *judged, listed []judged) *judged {
+	matches := make(map[string]match, len(s.matches))
+	var found []*judged
+	for i := range listed {
+		j := &listed[i]
+		m, known := s.matches[j.Name]
+		switch {
+		case j.Flow == nil || j.Role.Kind != topology.Work || j.inGraph.IsNamedLikeDelay():
+			continue
+		case !known && j.Flow.Grown.Settled > 0 && sink.published > 0:
+			matches[j.Name] = match{Since: now, From: now}
+			continue
+		case !known:
+			continue
+		}
+		m.Settled, m.Rejected, m.Published = m.Settled+float64(j.Flow.Grown.Settled), m.Rejected+float64(j.Flow.Rejected), m.Published+float64(sink.Flow.Grown.Published)
+		if !sink.wasRecalled {
+			m.Kept += float64(sink.Depth.Messages - s.messages)
+		}
+		if math.Abs(m.Settled-m.Published) > m.slack(now) {
+			continue
+		}
+		stallAfter := j.past.stallAfter
+		if span := now.Sub(m.From); span > 3*max(stallAfter, time.Minute) {
+			m.From, m.Settled, m.Rejected, m.Published, m.Kept = now.Add(-span/2), m.Settled/2, m.Rejected/2, m.Published/2, m.Kept/2
+		}
+		m.Established = m.Established || m.Published >= leastInAMatch && now.Sub(m.Since) >= max(stallAfter*2/5, 10*statisticsInterval)
+		if matches[j.Name] = m; m.Established {
+			found = append(found, j)
+		}
+	}
+	s.matches = matches
+	age := func(j *judged) time.Duration { return now.Sub(matches[j.Name].Since) }
+	slices.SortFunc(found, func(a, b *judged) int { return cmp.Compare(age(b), age(a)) })
+	if len(found) == 0 || len(found) > 1 && age(found[0]) < 2*age(found[1]) || sink.Role.Kind != topology.Error && !matches[found[0].Name].goesRound(now) {
+		return nil
+	}
+	return found[0]
+}
+
+// established returns a copy of the matches that are worth keeping through a restart.
+func (s *sources) established() map[string]match {
+	kept := maps.Clone(s.matches)
+	maps.DeleteFunc(kept, func(_ string, m match) bool { return m.Published < leastInAMatch })
+	return kept
+}
