@@ -51,7 +51,7 @@ func (f remedyFlags) options(env environment) (remedy.Options, error) {
 }
 
 // finishRemedy prints a report as JSON if that was asked for. A failed run has one too, once it has made its plan.
-func finishRemedy[Report remedy.SkipReport | remedy.ReplayReport](env environment, f remedyFlags, report *Report, failure error) error {
+func finishRemedy[Report remedy.SkipReport | remedy.QueueSkipReport | remedy.ReplayReport](env environment, f remedyFlags, report *Report, failure error) error {
 	if report == nil || !f.wantsJSON() {
 		return failure
 	}

@@ -20,9 +20,9 @@ import (
 // replayFlags are the flags of replay, as typed.
 type replayFlags struct {
 	remedyFlags
-	topic, queue, file string
-	vhost, amqpURL     string
-	all                bool
+	queueFlags
+	topic, file string
+	all         bool
 
 	exception, source, failedIn, since, to, rate, limit string
 }
@@ -31,10 +31,7 @@ func replayCommand(cli *kingpin.Application) command {
 	clause := cli.Command("replay", "Send dead letters back to where they came from. Without --execute it is a dry run.")
 	f := &replayFlags{}
 	clause.Flag("topic", "The Kafka dead-letter topic to send back from.").StringVar(&f.topic)
-	clause.Flag("queue", "The RabbitMQ error queue to send back from.").StringVar(&f.queue)
-	clause.Flag("vhost", "The queue's virtual host.").StringVar(&f.vhost)
-	clause.Flag("rabbitmq.amqp-url", "RabbitMQ's AMQP listener, such as amqps://rabbitmq:5671. Default: the management API's host and login, and the port that it reports.").
-		PlaceHolder("URL").StringVar(&f.amqpURL)
+	f.registerQueue(clause, "The RabbitMQ error queue to send back from.")
 	clause.Flag("file", "The file of skip --save or explain --save to send back from.").StringVar(&f.file)
 	clause.Flag("all", "Send the file's skipped and broken records too.").NoEnvar().BoolVar(&f.all)
 	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)

@@ -134,8 +134,11 @@ type result struct {
 	ToSend                      int `json:"to_send"`
 	AlreadySent                 int `json:"already_sent"`
 	MayRepeat                   int `json:"may_repeat"`
-	Feeders                     []string
-	Groups                      []struct {
+	Message                     struct {
+		ID string `json:"message_id"`
+	}
+	Feeders []string
+	Groups  []struct {
 		Exception, Source string
 		Count             int
 	}

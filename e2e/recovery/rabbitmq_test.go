@@ -32,7 +32,10 @@ func TestRabbitMQ(t *testing.T) {
 		celeryRetriesAfterTheRun, targetsThatDeleteNeedForce, unreadableMessageIsNotTriedAgain, bccMessageStays, publisherDoesNotChooseTheTarget,
 		prioritiesHideNoMessage, runsDoNotDisturbEachOther, workQueueIsRefused, whatIsPassedOverKeepsItsOrigin,
 	)
-	sideBySide(t, world, limitedTargetWithLiveTraffic, randomReplaysLoseNothing)
+	sideBySide(t, world,
+		limitedTargetWithLiveTraffic, randomReplaysLoseNothing,
+		skipParksAndReplayBringsBack, queueSkipCatchesACrashLoop, skipRefusesWhileAClientHolds, skipNeedsASafeParkingQueue,
+	)
 	sideBySide(t, world, queueReplayCutByABrokerRestart)
 }
 

@@ -105,6 +105,6 @@ func (q queue) aboutWait(title, why string) *Finding {
 func (q queue) waysToPark(c *cluster, first string) []Step {
 	return []Step{
 		{Text: first},
-		{Text: "If one message is at fault, this prints the commands that park it without a release.", Command: phrase.ExplainCommand(c.flags, q.subject().arguments()...)},
+		{Text: "If one message is at fault, stop the consumers and park it. This is a dry run until you add --execute.", Command: SkipQueueCommand(c.flags, q.QueueID)},
 	}
 }

@@ -38,8 +38,8 @@ type Queue struct {
 	// Nodes and StreamCeiling size a bound. StreamCeiling is the most that a stream takes on disk, or nil.
 	Nodes         []snapshot.Node
 	StreamCeiling *int64
-	// API is the root of the management API, for the printed commands.
-	API string
+	// ClusterFlags reach the cluster in a printed command.
+	ClusterFlags []string
 }
 
 func (q Queue) found() []findings.Finding {
@@ -60,7 +60,7 @@ func (q queueText) heading(text string) { fmt.Fprintf(q.out, "\n%s\n", text) }
 
 func (q queueText) steps(heading string, steps []step) {
 	if len(steps) > 0 {
-		q.heading(heading + " (poisonwatch never runs this)")
+		q.heading(heading)
 	}
 	for _, s := range steps {
 		q.say("  %s", s.Text)

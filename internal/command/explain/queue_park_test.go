@@ -19,8 +19,8 @@ func TestParkingSaysWhatCanBeLost(t *testing.T) {
 		want              string
 	}{
 		"a hung consumer":            {depth: stuck, want: "can delete up to 10 held messages"},
-		"a loop":                     {depth: stuck, redeliverRate: 5, want: "stop here: this would delete"},
-		"a broken route by policy":   {policy: missing, want: `"dead-letter-routing-key":"orders.parked"`},
+		"a loop":                     {depth: stuck, redeliverRate: 5, want: "poisonwatch skip --vhost=/ --queue=orders"},
+		"a broken route by policy":   {policy: missing, want: `"dead-letter-routing-key":"orders.dlq"`},
 		"a broken route by argument": {arguments: missing, want: "Declare the exchange that it names"},
 	} {
 		broker := snapshot.Version{Major: 4, Minor: 2}

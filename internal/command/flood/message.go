@@ -21,8 +21,8 @@ type Router struct {
 	DeadLetters func(queue, routingKey string) []string
 }
 
-// anyKey stands for all routing keys.
-const anyKey = "#"
+// AnyKey stands for all routing keys.
+const AnyKey = "#"
 
 // RouterOf follows the bindings and the dead-letter settings of one virtual host.
 func RouterOf(snap *snapshot.RabbitMQ, vhost string) Router {
@@ -117,7 +117,7 @@ func (l Letter) diedOf(death snapshot.Death) Letter {
 // leadingInto returns the latest entries of x-death, for as long as each one's queue dead-letters into the next one's.
 func leadingInto(queue string, deaths []snapshot.Death, route Router) []snapshot.Death {
 	for i, death := range deaths {
-		if death.Queue != queue && !slices.Contains(route.DeadLetters(death.Queue, anyKey), queue) {
+		if death.Queue != queue && !slices.Contains(route.DeadLetters(death.Queue, AnyKey), queue) {
 			return deaths[:i]
 		}
 		queue = death.Queue

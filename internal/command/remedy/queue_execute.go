@@ -52,8 +52,7 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 	if len(q.tail.held) > 0 && !q.source.channel.IsClosed() {
 		err = errors.Join(err, q.placeHeld(writes))
 	}
-	// A message that broke the connection was in hand too, though it never arrived.
-	spent := q.source.inHand > 0 || q.source.channel.IsClosed() && taking.IsClosed()
+	spent := q.source.hasSpentDeliveries()
 	// Closing waits for the acknowledgements, and gives a classic queue back what was passed over.
 	if closing := q.source.channel.Close(); err == nil {
 		err = closing

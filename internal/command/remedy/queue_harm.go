@@ -7,6 +7,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -17,6 +18,8 @@ type landing struct {
 	expiration string
 	// failsByDeadLettering is set if it is known that the queue's consumer leaves a failed message to the broker.
 	failsByDeadLettering bool
+	// unconsumed is set if it is only to be kept there, so that it cannot fail again.
+	unconsumed bool
 }
 
 // harmIn says what, apart from a length limit, could delete a message in a queue. It is empty if nothing could.
@@ -39,6 +42,8 @@ func (v VHost) harmIn(q Queue, m landing) string {
 		return fmt.Sprintf("queue %q has a TTL: it deletes a message that has waited for %s, %s", q.Name, millis(l.MessageTTL.Value), noRoute)
 	case m.expiration != "":
 		return fmt.Sprintf("queue %q deletes a message whose own TTL, its expiration property, runs out, %s", q.Name, noRoute)
+	case m.unconsumed:
+		return ""
 	case l.DeliveryLimit.IsSet():
 		return fmt.Sprintf("queue %q deletes a message that passes its delivery limit of %d, %s", q.Name, l.DeliveryLimit.Value, noRoute)
 	case l.Exchange.IsSet():
@@ -51,7 +56,7 @@ func (v VHost) harmIn(q Queue, m landing) string {
 }
 
 // anyMessage stands for a message that has not been seen, with whichever routing key has a route.
-var anyMessage = landing{keys: []string{"#"}}
+var anyMessage = landing{keys: []string{flood.AnyKey}}
 
 // neverHolds reports whether a queue's length limit would drop a message even if it were the only one.
 func (q Queue) neverHolds(m amqp.Publishing) bool {

@@ -56,9 +56,6 @@ func (q *queueReplay) noteQuorumRisks(conn *connection) error {
 		q.MayRepeat = 1
 		q.harm(markedHarm, limit.Value)
 	}
-	if isRefusal(err) {
-		return nil // a user who may not even look can change nothing
-	}
 	return err
 }
 

@@ -30,6 +30,7 @@ type taker struct {
 	shared bool
 	// inHand counts those that the queue would get back if the channel closed now.
 	inHand int64
+	conn   *connection
 }
 
 func openTaker(conn *connection, queue Queue, shared bool) (*taker, error) {
@@ -37,7 +38,7 @@ func openTaker(conn *connection, queue Queue, shared bool) (*taker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &taker{channel: channel, closed: channel.NotifyClose(make(chan *amqp.Error, 1)), queue: queue, shared: shared}, nil
+	return &taker{channel: channel, closed: channel.NotifyClose(make(chan *amqp.Error, 1)), queue: queue, shared: shared, conn: conn}, nil
 }
 
 // take returns the first n messages, or as many as are ready. It is given no more than that, which a quorum queue would count as failed.
@@ -86,6 +87,9 @@ func (t *taker) consume(n int) (batch []amqp.Delivery, err error) {
 	t.inHand += int64(len(batch))
 	return batch, t.cause(err)
 }
+
+// hasSpentDeliveries reports whether the queue gets messages back. One that broke the connection counts, though it never arrived.
+func (t *taker) hasSpentDeliveries() bool { return t.inHand > 0 || t.conn.IsClosed() }
 
 // cause replaces the library's "channel is not open" with the reason for that.
 func (t *taker) cause(err error) error {
@@ -168,7 +172,7 @@ func (m failureMark) isSet(conn *connection) (bool, error) {
 	err := conn.do(func(ch *amqp.Channel) error {
 		return ch.ExchangeDeclarePassive(m.name(), amqp.ExchangeFanout, true, false, false, false, nil)
 	})
-	if refusedWith(err, amqp.NotFound) {
+	if isRefusal(err) { // there is none, or this user may not even look, and so can change nothing
 		return false, nil
 	}
 	return err == nil, err

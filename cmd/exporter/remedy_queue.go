@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/alecthomas/kingpin/v2"
 	promconfig "github.com/prometheus/common/config"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
@@ -18,8 +19,27 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// sendFromQueue asks the management API what AMQP does not tell: the queues' types and limits, and the bindings.
-func (f *replayFlags) sendFromQueue(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
+// queueFlags are the flags by which skip and replay reach a RabbitMQ queue.
+type queueFlags struct{ queue, vhost, amqpURL string }
+
+func (f *queueFlags) registerQueue(clause *kingpin.CmdClause, queueHelp string) {
+	clause.Flag("queue", queueHelp).StringVar(&f.queue)
+	clause.Flag("vhost", "The queue's virtual host.").StringVar(&f.vhost)
+	clause.Flag("rabbitmq.amqp-url", "RabbitMQ's AMQP listener, such as amqps://rabbitmq:5671. Default: the management API's host and login, and the port that it reports.").
+		PlaceHolder("URL").StringVar(&f.amqpURL)
+}
+
+// queueAccess is the way to a queue over AMQP, and what AMQP does not tell: the queues' types and limits, and the bindings.
+type queueAccess struct {
+	broker       remedy.AMQP
+	vhost        remedy.VHost
+	reread       func(context.Context) (remedy.VHost, error)
+	clusterFlags []string
+	close        func()
+}
+
+// open asks the management API. The caller closes the result.
+func (f *queueFlags) open(ctx context.Context, cfg config.Config) (_ *queueAccess, err error) {
 	cluster, err := onlyCluster(cfg.RabbitMQ, "RabbitMQ", "--rabbitmq.url")
 	if err != nil {
 		return nil, err
@@ -34,20 +54,32 @@ func (f *replayFlags) sendFromQueue(ctx context.Context, cfg config.Config, repl
 	if err != nil {
 		return nil, err
 	}
-	defer reader.Close()
-	vhost, err := readVHost(ctx, reader, cluster, snapshot.QueueID{VHost: cmp.Or(f.vhost, given.VHost), Name: f.queue})
-	if err != nil {
+	defer func() {
+		if err != nil {
+			reader.Close()
+		}
+	}()
+	access := &queueAccess{clusterFlags: cluster.Flags, close: reader.Close, reread: func(ctx context.Context) (remedy.VHost, error) {
+		return readVHost(ctx, reader, cluster, snapshot.QueueID{VHost: cmp.Or(f.vhost, given.VHost), Name: f.queue})
+	}}
+	if access.vhost, err = access.reread(ctx); err != nil {
 		return nil, err
 	}
 	listeners, problem := reader.Listeners(ctx)
 	if problem != nil {
 		return nil, problemError(*problem)
 	}
-	broker, err := amqpListener(ctx, cluster, given, listeners)
+	access.broker, err = amqpListener(ctx, cluster, given, listeners)
+	return access, err
+}
+
+func (f *replayFlags) sendFromQueue(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
+	access, err := f.open(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	return replay.FromQueue(ctx, broker, vhost, f.queue)
+	defer access.close()
+	return replay.FromQueue(ctx, access.broker, access.vhost, f.queue)
 }
 
 // readVHost waits for the limits of queues that were just declared, because a replay must not overfill one.
