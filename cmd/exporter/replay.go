@@ -21,8 +21,8 @@ import (
 type replayFlags struct {
 	remedyFlags
 	queueFlags
-	topic, file string
-	all         bool
+	topic, file             string
+	all, dismiss, undismiss bool
 
 	exception, source, failedIn, since, to, rate, limit string
 }
@@ -34,6 +34,8 @@ func replayCommand(cli *kingpin.Application) command {
 	f.registerQueue(clause, "The RabbitMQ error queue to send back from.")
 	clause.Flag("file", "The file of skip --save or explain --save to send back from.").StringVar(&f.file)
 	clause.Flag("all", "Send the file's skipped and broken records too.").NoEnvar().BoolVar(&f.all)
+	clause.Flag("dismiss", "Send nothing, and mark the selected dead letters as handled.").NoEnvar().BoolVar(&f.dismiss)
+	clause.Flag("undismiss", "Take back the dismissal of the selected dead letters of a topic.").NoEnvar().BoolVar(&f.undismiss)
 	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)
 	clause.Flag("source", "Only dead letters that failed in this topic or queue. They go there even if only a header names it.").PlaceHolder("NAME").StringVar(&f.source)
 	clause.Flag("failed-in", "Select as --source does, but leave those whose target only a header names.").PlaceHolder("NAME").StringVar(&f.failedIn)
@@ -58,6 +60,14 @@ func (f *replayFlags) validate() error {
 		return errors.New("--vhost goes with --queue")
 	case f.file == "" && f.all:
 		return errors.New("--all goes with --file")
+	case f.dismiss && f.undismiss:
+		return errors.New("give only one of --dismiss and --undismiss")
+	case f.undismiss && f.topic == "":
+		return errors.New("--undismiss goes with --topic")
+	case f.dismiss && f.topic == "":
+		return errors.New("--dismiss goes with --topic")
+	case (f.dismiss || f.undismiss) && f.to != "":
+		return errors.New("--to is a target, and --dismiss and --undismiss send nothing")
 	case f.file != "" && f.to != "":
 		return errors.New("--to is for dead letters whose origin is unknown, and each saved record names its topic")
 	default:
@@ -66,7 +76,7 @@ func (f *replayFlags) validate() error {
 }
 
 func (f *replayFlags) parse() (remedy.Replay, error) {
-	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to}
+	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to, Dismiss: f.dismiss, Undismiss: f.undismiss}
 	if err := f.validate(); err != nil {
 		return replay, err
 	}

@@ -29,6 +29,8 @@ type Replay struct {
 	To string
 	// Rate is in messages a second.
 	Rate int
+	// Dismiss marks the selected messages as handled, and sends none. Undismiss takes that back, on Kafka.
+	Dismiss, Undismiss bool
 }
 
 func (r Replay) filters() bool {

@@ -32,6 +32,15 @@ const (
 	Refused       Outcome = "refused"
 )
 
+// The outcomes of a dismissal, and of its undoing. Dismiss and Undismiss are for a plan.
+const (
+	Dismiss          Outcome = "to_dismiss"
+	Dismissed        Outcome = "dismissed"
+	AlreadyDismissed Outcome = "already_dismissed"
+	Undismiss        Outcome = "to_undismiss"
+	Undismissed      Outcome = "undismissed"
+)
+
 var outcomeWords = map[Outcome]string{
 	Send:          "send back",
 	Sent:          "sent",
@@ -44,6 +53,12 @@ var outcomeWords = map[Outcome]string{
 	UnknownTime:   "stays: it carries no time, so leave out --since",
 	TargetGone:    "stays: its target does not exist, or is hidden from this user",
 	Refused:       "stays",
+
+	Dismiss:          "dismiss",
+	Dismissed:        "dismissed",
+	AlreadyDismissed: "dismissed by an earlier run, which --undismiss takes back",
+	Undismiss:        "make owed again",
+	Undismissed:      "owed again",
 }
 
 // stuck reports whether the user asked for such a message to be sent, and it cannot be.
@@ -73,6 +88,8 @@ type Tally struct {
 	ToSend      int64 `json:"to_send"`
 	Sent        int64 `json:"sent"`
 	AlreadySent int64 `json:"already_sent"`
+	ToDismiss   int64 `json:"to_dismiss,omitempty"`
+	Dismissed   int64 `json:"dismissed,omitempty"`
 	// Stuck counts those that were selected, and cannot be sent.
 	Stuck int64 `json:"stuck"`
 	Rows  Rows  `json:"groups"`
@@ -121,6 +138,10 @@ func (t *Tally) count(kind Kind, n int64) {
 		t.Sent += n
 	case kind.Outcome == AlreadySent:
 		t.AlreadySent += n
+	case kind.Outcome == Dismiss:
+		t.ToDismiss += n
+	case kind.Outcome == Dismissed:
+		t.Dismissed += n
 	case kind.Outcome.stuck():
 		t.Stuck += n
 	}

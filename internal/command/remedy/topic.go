@@ -9,6 +9,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -20,8 +21,8 @@ type topicSource struct {
 	name     string
 	logs     []snapshot.Log
 	progress *progress
-	vetting  *vetting
-	lease    *lease // nil until begin
+	vetting  *vetting // nil in a run that sends nothing
+	lease    *lease   // nil until begin
 	// unreadable counts the offsets in damaged batches, and untimed is set by a record whose timestamp is not that of its failure.
 	unreadable int64
 	untimed    bool
@@ -39,9 +40,12 @@ func (r Replay) FromTopic(ctx context.Context, cfg config.Kafka, name string) (*
 	if err != nil {
 		return nil, err
 	}
+	r.say("Dead letters of topic %q, up to those that it holds now:", name)
+	if r.Dismiss || r.Undismiss {
+		return run.ReplayReport, source.withHeldBack(run.dismiss(ctx, source), run)
+	}
 	source.vetting = run.newVetting(cfg)
 	defer source.vetting.originals.close()
-	r.say("Dead letters of topic %q, up to those that it holds now:", name)
 	if err := run.plan(ctx, source); err != nil {
 		return nil, err
 	}
@@ -50,22 +54,31 @@ func (r Replay) FromTopic(ctx context.Context, cfg config.Kafka, name string) (*
 	if run.Unreadable = source.unreadable; run.Unreadable > 0 {
 		run.warn("%s in damaged batches cannot be read, and will not be sent.", phrase.Count(run.Unreadable, "record"))
 	}
-	heldBack := slices.ContainsFunc(source.logs, isHeldBack)
-	if heldBack {
-		run.warn("%v.", errHeldBack)
-	}
-	if source.untimed && !r.Since.IsZero() {
-		run.warn(flood.SourceTimeWarning)
-	}
-	if !run.mayCommit(ctx, leaseGroup(name)) {
-		run.Missing = append(run.Missing, fmt.Sprintf("Read on the groups whose names start with %q", groupPrefix(name)))
-	}
+	run.noteTopic(ctx, source)
 	run.MayRepeat = int64(r.batchSize())
 	r.say("The broker keeps which records were sent, so a second run leaves them out. If the command is killed, the next run may repeat up to %d.", run.MayRepeat)
-	if err = run.finish(ctx, source); heldBack && run.Executed {
-		err = errors.Join(err, errHeldBack)
+	return run.ReplayReport, source.withHeldBack(run.finish(ctx, source), run)
+}
+
+// noteTopic adds the notices that hold for any run on a topic that has been read.
+func (r *recordReplay) noteTopic(ctx context.Context, source *topicSource) {
+	if slices.ContainsFunc(source.logs, isHeldBack) {
+		r.warn("%v.", errHeldBack)
 	}
-	return run.ReplayReport, err
+	if source.untimed && !r.Since.IsZero() {
+		r.warn(flood.SourceTimeWarning)
+	}
+	if !r.mayCommit(ctx, leaseGroup(source.name)) {
+		r.Missing = append(r.Missing, fmt.Sprintf("Read on the groups whose names start with %q", handled.GroupPrefix(source.name)))
+	}
+}
+
+// withHeldBack makes a run fail that could not reach all dead letters.
+func (s *topicSource) withHeldBack(err error, run *recordReplay) error {
+	if run.Executed && slices.ContainsFunc(s.logs, isHeldBack) {
+		return errors.Join(err, errHeldBack)
+	}
+	return err
 }
 
 // transactionsEnd is how long a run waits for the transactions that are open when it begins.
@@ -118,29 +131,40 @@ func isHeldBack(log snapshot.Log) bool { return log.Stable < log.End }
 
 func (s *topicSource) each(ctx context.Context, visit func(candidate) error) error {
 	s.unreadable = 0
-	for index, log := range s.logs {
-		whole := snapshot.Fetch{Topic: s.name, Partition: int32(index), From: log.Start, Until: log.Stable}
-		err := s.scan(ctx, whole, func(record snapshot.Scanned) error {
-			if s.lease != nil {
-				if err := s.lease.keep(ctx); err != nil {
-					return err
-				}
-			}
-			switch {
-			case record.Aborted:
-				return nil
-			case record.Damage != snapshot.Intact:
-				s.unreadable += record.LastOffset - record.Offset + 1
-				return nil
-			default:
-				return s.offer(ctx, whole.Partition, record, visit)
-			}
-		})
-		if err != nil {
+	for index := range s.logs {
+		if err := s.eachOf(ctx, int32(index), visit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *topicSource) eachOf(ctx context.Context, partition int32, visit func(candidate) error) error {
+	log := s.logs[partition]
+	next := log.Start
+	err := s.scan(ctx, snapshot.Fetch{Topic: s.name, Partition: partition, From: log.Start, Until: log.Stable}, func(record snapshot.Scanned) (err error) {
+		if s.lease != nil {
+			err = s.lease.keep(ctx)
+		}
+		if err != nil || record.Aborted {
+			return err
+		}
+		s.progress.noteGap(partition, next, record.Offset)
+		next = min(max(record.Offset, record.LastOffset)+1, log.Stable)
+		if record.Damage != snapshot.Intact && s.vetting != nil {
+			s.unreadable += record.LastOffset - record.Offset + 1
+			return nil
+		}
+		// The offsets of a damaged batch cannot be sent, but they can be dismissed.
+		for ; record.Offset < next && err == nil; record.Offset++ {
+			err = s.offer(ctx, partition, record, visit)
+		}
+		return err
+	})
+	if err == nil {
+		s.progress.noteGap(partition, next, log.Stable)
+	}
+	return err
 }
 
 func (s *topicSource) offer(ctx context.Context, partition int32, record snapshot.Scanned, visit func(candidate) error) error {
@@ -153,13 +177,18 @@ func (s *topicSource) offer(ctx context.Context, partition int32, record snapsho
 		c.partition = origin.Partition
 	}
 	s.untimed = s.untimed || c.SourceTime
-	sent, err := s.progress.isSent(ctx, c.at)
+	sent, err := s.progress.has(ctx, handled.Sent, c.at)
 	if err != nil {
 		return err
 	}
-	if sent {
+	switch dismissed, err := s.progress.has(ctx, handled.Dismissed, c.at); {
+	case err != nil:
+		return err
+	case sent:
 		c.excluded = AlreadySent
-	} else {
+	case dismissed:
+		c.excluded = AlreadyDismissed
+	case s.vetting != nil:
 		s.vetting.vet(ctx, &c, origin)
 	}
 	return visit(c)
@@ -171,7 +200,7 @@ func (s *topicSource) begin(ctx context.Context) (err error) {
 	}
 	changed, err := s.progress.hasChanged(ctx, s.lease.keep)
 	if changed {
-		err = errors.New("another replay has sent records of this topic since the plan above was made: run the command again")
+		err = errors.New("another replay has changed the progress of this topic since the plan above was made: run the command again")
 	}
 	if err != nil {
 		s.end(ctx)
@@ -184,9 +213,8 @@ func (s *topicSource) end(ctx context.Context) { s.lease.release(ctx) }
 func (s *topicSource) mayGoOn(ctx context.Context) error { return s.lease.check(ctx) }
 
 func (s *topicSource) markSent(ctx context.Context, sent []candidate) error {
-	places := make([]letterPlace, len(sent))
-	for i, c := range sent {
-		places[i] = c.at
+	for _, c := range sent {
+		s.progress.set(handled.Sent, c.at, 1)
 	}
-	return s.progress.markSent(ctx, s.lease, places)
+	return s.progress.store(ctx, s.lease)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 	"github.com/twmb/franz-go/pkg/kerr"
 )
 
@@ -38,7 +39,7 @@ type lease struct {
 	renewed time.Time
 }
 
-func leaseGroup(topic string) string { return groupPrefix(topic) + "lease" }
+func leaseGroup(topic string) string { return handled.GroupPrefix(topic) + "lease" }
 
 // wallClock goes on while a laptop sleeps, which the clock of time.Since does not.
 func wallClock() time.Time { return time.Now().Round(0) }
@@ -62,9 +63,9 @@ func (c *cluster) takeLease(ctx context.Context, topic string) (*lease, error) {
 	}
 	// The claim is as long as a full page, so a broker that takes it will take the progress too.
 	l.renewed = wallClock()
-	err = persist(ctx, func(ctx context.Context) error { return l.write(ctx, fmt.Sprintf("%-*s", maxPageBytes, l.run)) })
+	err = persist(ctx, func(ctx context.Context) error { return l.write(ctx, fmt.Sprintf("%-*s", handled.MaxPageBytes, l.run)) })
 	if errors.Is(err, kerr.OffsetMetadataTooLarge) {
-		return nil, fmt.Errorf("the broker cannot keep which records were sent: raise its offset.metadata.max.bytes to %d or more (%w)", maxPageBytes, err)
+		return nil, fmt.Errorf("the broker cannot keep which records were sent: raise its offset.metadata.max.bytes to %d or more (%w)", handled.MaxPageBytes, err)
 	}
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -74,14 +75,17 @@ func (s commitStore) run(held *lease, id snapshot.TopicID, epochs []int32, send 
 	var sending []letterPlace
 	for offset, epoch := range epochs {
 		at := letterPlace{offset: int64(offset), epoch: epoch}
-		sent, err := p.isSent(s.t.Context(), at)
+		sent, err := p.has(s.t.Context(), handled.Sent, at)
 		if s.must(err); sent {
 			found = append(found, at.offset)
 		} else if send(at.offset) {
 			sending = append(sending, at)
 		}
 	}
-	s.must(p.markSent(s.t.Context(), held, sending))
+	for _, at := range sending {
+		p.set(handled.Sent, at, 1)
+	}
+	s.must(p.store(s.t.Context(), held))
 	return found
 }
 
@@ -154,10 +158,10 @@ func TestProgressOf9416251IsHonoured(t *testing.T) {
 
 func TestAFullPageIsNoLongerThanTheClaimOfALease(t *testing.T) {
 	s := newCommitStore(t)
-	s.limitMetadata(maxPageBytes)
-	held, epochs := s.lease(), slices.Repeat([]int32{math.MaxInt32}, pageOffsets)
+	s.limitMetadata(handled.MaxPageBytes)
+	held, epochs := s.lease(), slices.Repeat([]int32{math.MaxInt32}, handled.PageOffsets)
 	s.run(held, snapshot.TopicID{1}, epochs, sendEach)
-	if got := s.run(held, snapshot.TopicID{1}, epochs, sendNone); len(got) != pageOffsets {
+	if got := s.run(held, snapshot.TopicID{1}, epochs, sendNone); len(got) != handled.PageOffsets {
 		t.Errorf("%d records count as sent", len(got))
 	}
 }
@@ -197,7 +201,7 @@ func TestARunThatLostItsLeaseWritesNothing(t *testing.T) {
 	s := newCommitStore(t)
 	suspended, id, epochs := s.lease(), snapshot.TopicID{1}, make([]int32, 3000)
 	stale := suspended.cluster.newProgress(testDLT, id, []snapshot.Log{{Stable: 3000}})
-	_, err := stale.isSent(t.Context(), letterPlace{})
+	_, err := stale.has(t.Context(), handled.Sent, letterPlace{})
 	s.must(err)
 
 	next := s.lease()
@@ -206,7 +210,8 @@ func TestARunThatLostItsLeaseWritesNothing(t *testing.T) {
 		t.Error("the suspended run has released the lease of the next")
 	}
 	next.release(t.Context())
-	if err := stale.markSent(t.Context(), suspended, []letterPlace{{}}); !errors.Is(err, errLeaseLost) {
+	stale.set(handled.Sent, letterPlace{}, 1)
+	if err := stale.store(t.Context(), suspended); !errors.Is(err, errLeaseLost) {
 		t.Errorf("got %v", err)
 	}
 	if got := s.run(next, id, epochs, sendNone); len(got) != 3000 {
@@ -220,5 +225,30 @@ func TestALeaseThatLapsedAndWasNotTakenGoesOn(t *testing.T) {
 	held.renewed = held.renewed.Add(-time.Minute)
 	if err := held.whileHeld(t.Context(), func(context.Context) error { writes++; return nil }); err != nil || writes != 1 {
 		t.Errorf("%d writes, %v", writes, err)
+	}
+}
+
+func TestGapsAreStoredWithThePagesAroundThem(t *testing.T) {
+	s := newCommitStore(t)
+	const far = 1 << 40
+	held, logs := s.lease(), []snapshot.Log{{Stable: far + 3}}
+	marked := func(p *progress, offsets ...int64) (found []int64) {
+		for _, offset := range offsets {
+			sent, err := p.has(t.Context(), handled.Sent, letterPlace{offset: offset})
+			if s.must(err); sent {
+				found = append(found, offset)
+			}
+		}
+		return found
+	}
+	p := held.cluster.newProgress(testDLT, snapshot.TopicID{1}, logs)
+	marked(p, 0, 1, far+1, far+2)
+	p.noteGap(0, 2, far+1)
+	p.set(handled.Sent, letterPlace{offset: 0}, 1)
+	p.set(handled.Sent, letterPlace{offset: far + 2}, 1)
+	s.must(p.store(t.Context(), held))
+	got := marked(held.cluster.newProgress(testDLT, snapshot.TopicID{1}, logs), 0, 1, 2, 4095, far, far+1, far+2)
+	if want := []int64{0, 2, 4095, far, far + 2}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -18,10 +18,6 @@ import (
 // maxGroups is the most groups read from one broker.
 const maxGroups = 100_000
 
-// ReplayGroupPrefix starts the names of the groups in which the replay command keeps its progress.
-// They are no consumers, so the reader leaves them out.
-const ReplayGroupPrefix = "poisonwatch-replay."
-
 // group is one broker's answers about one group, while the group is being read.
 type group struct {
 	snapshot.Group
@@ -125,7 +121,7 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 		out.problems = append(out.problems, answerProblem(what, kerr.ErrorForCode(resp.ErrorCode), "grant Describe on the groups"))
 	}
 	for _, listed := range resp.Groups {
-		if strings.HasPrefix(listed.Group, ReplayGroupPrefix) {
+		if strings.HasPrefix(listed.Group, snapshot.ReplayGroupPrefix) {
 			continue
 		}
 		out.listed = append(out.listed, listed.Group)
