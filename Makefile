@@ -42,10 +42,12 @@ test:
 	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
+# SEED chooses the moments at which the exporters are killed.
 SPEED ?= 1
+SEED  ?= 1
 scorecard:
 	@cd e2e/scorecard && ../../scripts/with-tools $(CLIENTS) $(or $(VERSIONS),kafka rabbitmq-server) prometheus alertmanager -- \
-		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -rows='$(value ROWS)' -except='$(value EXCEPT)'
+		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -seed=$(SEED) -rows='$(value ROWS)' -except='$(value EXCEPT)'
 
 # The other supported versions of Kafka, RabbitMQ and Prometheus. `make test` has the newest Kafka, and 3.3 is the first
 # whose KRaft mode is for production. Older brokers lack the newer kinds of group, and cannot lift a delivery limit

@@ -104,6 +104,8 @@ func judge(r row, seen observations, began time.Time) result {
 		out.fault = fmt.Sprintf("no %s in time mentions %q: %s", want.least, unmentioned, &inTime)
 	case seen.resolved:
 		out.fault = "the page was resolved while the incident lasted"
+	case len(seen.incidents) > 1:
+		out.fault = fmt.Sprintf("one incident was %d pages: %s", len(seen.incidents), &inTime)
 	}
 	return out
 }
@@ -128,6 +130,8 @@ func TestJudge(t *testing.T) {
 	}
 	resolved := arrived(pageLevel, 4)
 	resolved.resolved = true
+	twice := arrived(pageLevel, 4)
+	twice.incidents = []string{"flood", "all failing"}
 	for name, c := range map[string]struct {
 		want                     expectation
 		seen                     observations
@@ -139,6 +143,7 @@ func TestJudge(t *testing.T) {
 		"a page before the incident": {want: page(5), seen: arrived(pageLevel, -1), wrong: true, falsePage: true},
 		"a page for another record":  {want: page(5, "offset 6"), seen: arrived(pageLevel, 4), wrong: true},
 		"a page that is resolved":    {want: page(5), seen: resolved, wrong: true},
+		"two pages":                  {want: page(5), seen: twice, wrong: true},
 		"a page for a ticket":        {want: ticket(5), seen: arrived(pageLevel, 4), wrong: true, falsePage: true},
 		"a ticket that is allowed":   {want: noPage(5), seen: arrived(ticketLevel, 4)},
 		"a ticket for nothing":       {want: nothing(5), seen: arrived(ticketLevel, 4), wrong: true},

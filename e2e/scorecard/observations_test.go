@@ -27,6 +27,8 @@ type arrival struct {
 type observations struct {
 	arrivals []arrival
 	resolved bool // a page about the row has been resolved
+	// incidents holds the keys of those that were opened in PagerDuty. Each has woken somebody.
+	incidents []string
 	// baselines holds the names of the baseline rules that have fired.
 	baselines []string
 }
@@ -45,6 +47,9 @@ func (o *observations) update(w *world, id string, now time.Time) {
 			o.resolved = true
 		} else {
 			add(pageLevel, p.Payload.Summary+"\n"+p.Payload.Details.Firing)
+			if !slices.Contains(o.incidents, p.Incident) {
+				o.incidents = append(o.incidents, p.Incident)
+			}
 		}
 	}
 	for _, m := range w.onCall.Slack.Matching(func(m lab.SlackMessage) bool { return strings.Contains(m.Attachments[0].Text, id) }) {
@@ -97,7 +102,7 @@ func (o *observations) addBaselines(w *world, id string) {
 // evidence is the exporter's series about a row, for the reader of a failed test.
 func (w *world) evidence(kind siteKind, id string) string {
 	var about strings.Builder
-	for line := range strings.Lines(string(w.get(w.sites[kind].exporter.Addr, "/metrics"))) {
+	for line := range strings.Lines(string(w.get(w.sites[kind].exporter.Load().Addr, "/metrics"))) {
 		if strings.Contains(line, id) {
 			about.WriteString(line)
 		}

@@ -17,6 +17,7 @@ import (
 
 var (
 	speed      = flag.Int("speed", 0, "how many times faster than life to run; 1 is the default settings")
+	seed       = flag.Uint64("seed", 1, "chooses the moments at which the exporters are killed")
 	rowPattern = flag.String("rows", "", "run only the rows whose names match this regular expression")
 	except     = flag.String("except", "", "leave out the rows whose names match this regular expression")
 )

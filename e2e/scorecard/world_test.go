@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ type siteKind int
 const (
 	// kafkaSite is one Kafka node.
 	kafkaSite siteKind = iota
-	// restartSite is one Kafka node whose exporter is restarted at exporterRestartAt.
+	// restartSite is one Kafka node whose exporter is also replaced at exporterRestartAt, and then loses its state.
 	restartSite
 	// rabbitMQSite is one RabbitMQ node.
 	rabbitMQSite
@@ -44,7 +45,8 @@ type site struct {
 	clientsNode *lab.RabbitMQ
 
 	flags    []string
-	exporter *lab.Program
+	storage  string
+	exporter atomic.Pointer[lab.Program]
 }
 
 // world is the sites, and everything between them and the person on call.
@@ -56,6 +58,10 @@ type world struct {
 	prometheus lab.Prometheus
 	onCall     lab.OnCall
 	started    time.Time
+
+	// targets are the exporters that Prometheus knows of. replacing is held while one gives way to another.
+	targets   []string
+	replacing sync.Mutex
 }
 
 // startWorld starts the sites that the rows need, and the monitoring with the committed rules and routing.
@@ -70,9 +76,10 @@ func startWorld(t *testing.T, rows []row) *world {
 	for _, r := range rows {
 		if w.sites[r.site] == nil {
 			w.sites[r.site] = w.startSite(r.site)
-			setup.Targets = append(setup.Targets, w.sites[r.site].exporter.Addr)
+			w.targets = append(w.targets, w.sites[r.site].exporter.Load().Addr)
 		}
 	}
+	setup.Targets = w.targets
 	files, _ := filepath.Glob("../../alerts/*.rules.yml")
 	for _, file := range append(files, "baselines.rules.yml") {
 		copied := filepath.Join(t.TempDir(), filepath.Base(file))
@@ -87,10 +94,7 @@ func startWorld(t *testing.T, rows []row) *world {
 }
 
 func (w *world) startSite(kind siteKind) *site {
-	// An exporter may restart on its port. An outgoing connection could take one that the kernel chose.
-	port, err := lab.FreePort()
-	must(w.t, err)
-	s := &site{flags: append(w.scaledFlags(), "--web.listen-address=127.0.0.1:"+port)}
+	s := &site{flags: w.scaledFlags(), storage: w.t.TempDir()}
 	var statistics []string // the lab's own are five times as frequent
 	if *speed == 1 {
 		statistics = []string{lab.DefaultStatistics}
@@ -106,7 +110,7 @@ func (w *world) startSite(kind siteKind) *site {
 		cluster := lab.NewRabbitMQCluster(w.t, statistics...)
 		s.rabbit, s.clientsNode, s.flags = cluster.Nodes[0], cluster.Nodes[1], append(s.flags, "--rabbitmq.url="+cluster.URLs())
 	}
-	s.exporter = lab.StartProgram(w.t, w.binary, s.flags...)
+	w.startExporter(s, "127.0.0.1:0")
 	return s
 }
 
@@ -117,7 +121,7 @@ func (w *world) scaledFlags() (flags []string) {
 	if *speed == 1 {
 		return nil
 	}
-	help, err := exec.Command(w.binary, "--help").Output()
+	help, err := exec.Command(w.binary, "--help-long").Output()
 	must(w.t, err)
 	for _, match := range durationFlag.FindAllStringSubmatch(string(help), -1) {
 		d, err := time.ParseDuration(match[2])
@@ -125,30 +129,4 @@ func (w *world) scaledFlags() (flags []string) {
 		flags = append(flags, match[1]+"="+scaled(d).String())
 	}
 	return flags
-}
-
-func (w *world) scheduleRestarts() {
-	var restarts sync.WaitGroup
-	w.t.Cleanup(restarts.Wait)
-	at := func(when time.Duration, kind siteKind, restart func(*site)) {
-		restarts.Go(func() {
-			select {
-			case <-w.t.Context().Done():
-			case <-time.After(scaled(when)):
-				if s := w.sites[kind]; s != nil {
-					restart(s)
-				}
-			}
-		})
-	}
-	at(exporterRestartAt, restartSite, func(s *site) {
-		s.exporter.Stop()
-		lab.StartProgram(w.t, w.binary, s.flags...)
-	})
-	at(nodeRestartAt, clusterSite, func(s *site) {
-		s.rabbit.Shutdown()
-		if err := s.rabbit.Start(); err != nil {
-			w.t.Error(err)
-		}
-	})
 }

@@ -26,28 +26,49 @@ type PrometheusSetup struct {
 }
 
 // Prometheus is a real Prometheus on loopback.
-type Prometheus struct{ *Program }
+type Prometheus struct {
+	*Program
+	targetsFile string
+}
 
 // StartPrometheus starts the Prometheus on the PATH, until the test ends.
 func StartPrometheus(t testing.TB, setup PrometheusSetup) Prometheus {
 	t.Helper()
 	program, dir := Need(t, "prometheus"), t.TempDir()
-	list := func(items []string) []byte {
-		out, _ := json.Marshal(items) // strings cannot fail, and JSON is YAML
-		return out
+	p := Prometheus{targetsFile: filepath.Join(dir, "targets.json")}
+	if err := p.SetTargets(setup.Targets); err != nil {
+		t.Fatal(err)
 	}
 	config := fmt.Appendf(nil, `
 global: {scrape_interval: %[1]s, evaluation_interval: %[1]s}
 rule_files: %s
 alerting: {alertmanagers: [{static_configs: [{targets: %s}]}]}
-scrape_configs: [{job_name: poisonwatch, static_configs: [{targets: %s}]}]
-`, model.Duration(cmp.Or(setup.Interval, time.Second)), list(setup.RuleFiles), list(setup.Alertmanagers), list(setup.Targets))
+scrape_configs: [{job_name: poisonwatch, file_sd_configs: [{files: %s}]}]
+`, model.Duration(cmp.Or(setup.Interval, time.Second)), list(setup.RuleFiles), list(setup.Alertmanagers), list([]string{p.targetsFile}))
 	file := filepath.Join(dir, "prometheus.yml")
 	if err := os.WriteFile(file, config, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	flags := []string{"--config.file=" + file, "--storage.tsdb.path=" + filepath.Join(dir, "data"), "--web.listen-address=127.0.0.1:0"}
-	return Prometheus{StartProgram(t, program, append(flags, setup.Flags...)...)}
+	p.Program = StartProgram(t, program, append(flags, setup.Flags...)...)
+	return p
+}
+
+// DiscoveryDelay is how long Prometheus can take to follow SetTargets.
+const DiscoveryDelay = 6 * time.Second
+
+// SetTargets replaces the targets, as Kubernetes does when pods come and go.
+func (p Prometheus) SetTargets(targets []string) error {
+	const unfinished = ".new"
+	if err := os.WriteFile(p.targetsFile+unfinished, fmt.Appendf(nil, `[{"targets": %s}]`, list(targets)), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(p.targetsFile+unfinished, p.targetsFile)
+}
+
+func list(items []string) []byte {
+	out, _ := json.Marshal(items) // strings cannot fail, and JSON is YAML
+	return out
 }
 
 // Query runs an instant query whose result is a vector. A query that Prometheus refuses fails the test.
