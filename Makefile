@@ -16,9 +16,11 @@ CLIENTS  := javac mvn python3-venv clients
 TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc npm curl
 TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
-TEST      = env POISONWATCH_TEST_REQUIRE=1 go test -count=1 -timeout=20m $(TESTFLAGS)
+# SEED is for the property tests, and for the moments at which the scorecard kills its exporters.
+SEED     ?= 1
+TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(SEED) POISONWATCH_SEED=$(SEED) go test -count=1 -timeout=20m $(TESTFLAGS)
 
-.PHONY: build dist image test scorecard test-compat lint generate bench bench-sick bench-broker bench-rabbitmq
+.PHONY: build dist image test scorecard test-compat lint generate bench bench-sick bench-broker bench-rules bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
@@ -42,12 +44,11 @@ test:
 	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
-# SEED chooses the moments at which the exporters are killed.
+# RULES is a folder with other rules, such as those of an earlier release.
 SPEED ?= 1
-SEED  ?= 1
 scorecard:
 	@cd e2e/scorecard && ../../scripts/with-tools $(CLIENTS) $(or $(VERSIONS),kafka rabbitmq-server) prometheus alertmanager -- \
-		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -seed=$(SEED) -rows='$(value ROWS)' -except='$(value EXCEPT)'
+		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -seed=$(SEED) -rows='$(value ROWS)' -except='$(value EXCEPT)' $(if $(RULES),-rules='$(abspath $(RULES))')
 
 # The other supported versions of Kafka, RabbitMQ and Prometheus. `make test` has the newest Kafka, and 3.3 is the first
 # whose KRaft mode is for production. Older brokers lack the newer kinds of group, and cannot lift a delivery limit
@@ -81,6 +82,9 @@ bench-sick:
 # The tests' broker starts fast and stays small. This one gets the heap and the compiler of a production broker.
 bench-broker:
 	scripts/with-tools javac mvn kafka -- env _JAVA_OPTIONS='-Xmx3g -XX:TieredStopAtLevel=4' go run ./cmd/bench -broker -sizes=100000 $(if $(KMINION),-kminion="$(KMINION)")
+
+bench-rules:
+	scripts/with-tools prometheus -- $(TEST) -run='^$$' -bench=Rules -benchtime=3x ./e2e
 
 bench-rabbitmq:
 	scripts/with-tools rabbitmq-server -- $(TEST) -run='^$$' -bench=. -benchtime=10x ./internal/read/rabbitmq

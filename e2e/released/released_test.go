@@ -1,11 +1,10 @@
 // Package released holds today's code to the first release's promises: what users wrote against it, and what they stored
-// with it, keeps working. testdata was taken from that release, commit 22759f8. Add to it, and never take from it.
+// with it, keeps working. testdata was taken from that release, commit 22759f8. Add to it, and take from it only
+// what CHANGELOG.md names.
 package released
 
 import (
 	"encoding/json"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -164,15 +163,7 @@ func fieldPaths(prefix string, value json.RawMessage) (paths []string) {
 
 func get(t *testing.T, exporter *lab.Program, route string) []byte {
 	t.Helper()
-	resp, err := http.Get("http://" + exporter.Addr + route)
-	must(t, err)
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	must(t, err)
-	if resp.StatusCode != http.StatusOK {
-		t.Errorf("%s: %s", route, resp.Status)
-	}
-	return body
+	return lab.Get(t, "http://"+exporter.Addr+route)
 }
 
 func must(t *testing.T, err error) {

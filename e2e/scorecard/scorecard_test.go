@@ -18,6 +18,7 @@ import (
 var (
 	speed      = flag.Int("speed", 0, "how many times faster than life to run; 1 is the default settings")
 	seed       = flag.Uint64("seed", 1, "chooses the moments at which the exporters are killed")
+	rules      = flag.String("rules", "../../alerts", "the folder of the *.rules.yml to load")
 	rowPattern = flag.String("rows", "", "run only the rows whose names match this regular expression")
 	except     = flag.String("except", "", "leave out the rows whose names match this regular expression")
 )

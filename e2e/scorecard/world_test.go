@@ -80,7 +80,7 @@ func startWorld(t *testing.T, rows []row) *world {
 		}
 	}
 	setup.Targets = w.targets
-	files, _ := filepath.Glob("../../alerts/*.rules.yml")
+	files, _ := filepath.Glob(filepath.Join(*rules, "*.rules.yml"))
 	for _, file := range append(files, "baselines.rules.yml") {
 		copied := filepath.Join(t.TempDir(), filepath.Base(file))
 		must(t, os.WriteFile(copied, []byte(divideDurations(read(t, file), *speed)), 0o600))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"testing"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
@@ -65,4 +66,19 @@ func (m Metrics) Sum(name string, labels ...string) float64 {
 		sum += float64(sample.Value)
 	}
 	return sum
+}
+
+// Get returns the body at a URL. Any status but 200 fails the test.
+func Get(t testing.TB, url string) []byte {
+	t.Helper()
+	resp, err := http.Get(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil || resp.StatusCode != http.StatusOK {
+		t.Fatalf("%s: %s (reading: %v)", url, resp.Status, err)
+	}
+	return body
 }
