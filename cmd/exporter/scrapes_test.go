@@ -38,7 +38,12 @@ func TestAHundredRequestsForTenThousandFindingsNeedLittleMoreThanOne(t *testing.
 	for path, size := range sizes {
 		var requests errgroup.Group
 		for i := range 100 {
-			requests.Go(func() error { return download("http://"+s.Addr+path, i%2 == 0, size/2) })
+			// An answer's memory is taken before its first bytes are sent, so most clients can spare the machine and leave early.
+			wanted := size / 2
+			if i >= 4 {
+				wanted = min(wanted, 64<<10)
+			}
+			requests.Go(func() error { return download("http://"+s.Addr+path, i%2 == 0, wanted) })
 		}
 		s.must(requests.Wait())
 	}
@@ -55,9 +60,8 @@ func download(url string, compressed bool, leastBytes int) error {
 		return err
 	}
 	defer resp.Body.Close()
-	size, err := io.Copy(io.Discard, resp.Body)
-	if err == nil && (resp.StatusCode != http.StatusOK || size < int64(leastBytes)) {
-		err = fmt.Errorf("%s: %s, with %d bytes", url, resp.Status, size)
+	if size, err := io.CopyN(io.Discard, resp.Body, int64(leastBytes)); err != nil || resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s, with %d bytes (reading: %w)", url, resp.Status, size, err)
 	}
-	return err
+	return nil
 }

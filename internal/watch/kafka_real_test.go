@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -196,8 +197,8 @@ func deadLettersByRecordsAndAllFailing(w *kafkaWatch) {
 		w.poll()
 		return len(w.series("kafka_all_records_failing_since_timestamp_seconds", "consumergroup", "letters", "source_topic", "letters")) == 1
 	})
-	if got := w.series("kafka_dead_letter_surge_timestamp_seconds", "topic", "letters-quarantine", "blames", "dependency"); len(got) != 1 {
-		w.Errorf("got %v, want a surge that blames a dependency", got)
+	if got := w.series("finding_info", "finding", "KafkaAllRecordsFailing", "topic", "letters-quarantine"); len(got) != 1 || !strings.Contains(string(got[0].Metric["what"]+got[0].Metric["advice"]), "dependency") {
+		w.Errorf("got %v, want a page that blames a dependency", got)
 	}
 }
 

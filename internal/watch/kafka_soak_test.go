@@ -28,6 +28,7 @@ func TestKafkaChurnLeavesNothingBehind(t *testing.T) {
 	w.cfg.Overrides = allAlwaysOn
 	w.topic("steady", 1)
 	w.poll()
+	w.poll()
 	quiet := len(w.last)
 
 	// churn returns how much the heap held while its groups existed.

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -88,11 +87,11 @@ func (f stateFile) read() (*state, error) {
 
 // write replaces the file whole or not at all.
 func (f stateFile) write(saved *state) error {
-	folder, name := filepath.Split(string(f))
-	if err := os.MkdirAll(cmp.Or(folder, "."), 0o750); err != nil {
+	folder, name := filepath.Dir(string(f)), filepath.Base(string(f))
+	if err := os.MkdirAll(folder, 0o750); err != nil {
 		return err
 	}
-	temporary, err := os.CreateTemp(cmp.Or(folder, "."), name+temporarySuffix)
+	temporary, err := os.CreateTemp(folder, name+temporarySuffix)
 	if err != nil {
 		return err
 	}
