@@ -83,12 +83,12 @@ func (c *chain) stageRabbitMQ() {
 
 func (c *chain) stallPage(t *testing.T) lab.Page {
 	t.Helper()
-	return c.awaitPage(t, "KafkaPartitionStalled:", `Group "billing"`)
+	return c.awaitPage(t, "KafkaPartitionStalled:", `group "billing"`)
 }
 
 func (c *chain) poisonRecord(t *testing.T) {
 	page := c.stallPage(t)
-	if page.RoutingKey != lab.RoutingKey || !containsAll(page.Payload.Summary, `offset 5 of topic "orders", partition 0, since 2`, "The culprit is the record at offset 5") {
+	if page.RoutingKey != lab.RoutingKey || !containsAll(page.Payload.Summary, `topic "orders", partition 0, at offset 5, at least since 2`, "The culprit is the record at offset 5") {
 		t.Errorf("page: %+v", page)
 	}
 	if out := c.paste(t, page.Payload.Details.Firing); !strings.Contains(out, "--to-offset 6") {
@@ -98,8 +98,8 @@ func (c *chain) poisonRecord(t *testing.T) {
 
 func (c *chain) manyPartitions(t *testing.T) {
 	page := c.awaitPage(t, "KafkaPartitionStalled (200 alerts)", `"analytics"`)
-	if listed := strings.Count(page.Payload.Details.Firing, "Next:"); listed != 10 {
-		t.Errorf("the page lists %d partitions, want 10", listed)
+	if listed := strings.Count(page.Payload.Details.Firing, "Next:"); listed != 1 {
+		t.Errorf("the page gives its text %d times, want once", listed)
 	}
 	// Partitions whose search ends later update the incident, and open no second one.
 	others := c.pagerDuty.Matching(func(p lab.Page) bool {
@@ -127,7 +127,7 @@ func (c *chain) unboundedQueue(t *testing.T) {
 
 // oddNames relies on explain failing for a name that does not exist.
 func (c *chain) oddNames(t *testing.T) {
-	page := c.awaitPage(t, "Group "+strconv.Quote(oddName), "since 2", "culprit")
+	page := c.awaitPage(t, "group "+strconv.Quote(oddName), "since 2", "culprit")
 	c.paste(t, page.Payload.Details.Firing)
 
 	ticket := c.ticket(t).Attachments[0]
@@ -151,7 +151,7 @@ func (c *chain) floodsAndLoops(t *testing.T) {
 	c.prometheus.Await(t, `ALERTS{alertname="KafkaDeadLettersArriving", topic="payments.DLT"}`)
 }
 
-// restart gives the new exporter to owner, so that it outlives the step.
+// restart gives the new exporter, which has lost its state, to owner, so that it outlives the step.
 func (c *chain) restart(t, owner *testing.T) {
 	c.exporter.Stop()
 	down := c.awaitPage(t, "PoisonwatchDown", c.kafka.Addr())

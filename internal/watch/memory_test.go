@@ -94,7 +94,7 @@ func TestTheNextExporterHasThePageAtItsFirstPoll(t *testing.T) {
 		w.poll()
 		w.wantPage(1)
 		after := w.source.Report().Findings[0]
-		if !after.Since.Equal(before.Since) || after.Advice != findings.Skip || after.Culprit.Offset != before.Culprit.Offset {
+		if after.Since.UnixMilli() != before.Since.UnixMilli() || after.Advice != findings.Skip || after.Culprit.Offset != before.Culprit.Offset {
 			t.Errorf("got %+v, after %+v", after, before)
 		}
 	})

@@ -39,13 +39,10 @@ func (h *History) Memory() *Memory {
 	last := a.tallies[len(a.tallies)-1]
 	m := &Memory{
 		At: last.at, Messages: last.messages, Uncounted: max(0, last.messages+last.settled+a.removed+a.credit.stored-last.total),
-		EmptyAt: h.surge.emptyAt, GrewAt: h.surge.grewAt,
+		EmptyAt: h.surge.emptyAt, GrewAt: h.surge.grewAt, Trend: stored.OfTrail(snapshot.Trail(h.depthTrend), last.at, 0),
 	}
 	if h.totals.Rise(RecentWindow) > 0 {
 		m.Arrivals, m.PerMinute = stored.OfTrail(h.totals, m.At, h.total), stored.OfTrail(h.perMinute, m.At, 0)
-	}
-	if t := h.depthTrend; len(t) > 0 && t[0].Value != t[len(t)-1].Value {
-		m.Trend = stored.OfTrail(snapshot.Trail(t), m.At, 0)
 	}
 	if s := h.sample; s != nil {
 		m.Sample = &savedSample{s.Messages, s.HeaderBytes, maps.Clone(s.Deaths), maps.Clone(s.Exceptions)}
