@@ -247,13 +247,13 @@ func FuzzDecode(f *testing.F) {
 		}
 		schemas = append(schemas, schema)
 	}
-	for _, seed := range []string{"\x00\x02\x02a\x02\x02\x00\x00", "\x00\x0a\x02\x10\x01", `{"id": 1}`} {
+	for _, seed := range []string{"\x00\x02\x02a\x02\x02\x00\x00", "\x00\x0a\x02\x10\x01", `{"id": 1}`, `{}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, schema := range schemas {
 			node := schema.Decode(body)
-			if node.Count() > payload.MaxNodes+1 || node.Kind != payload.Malformed && schema.Reads(schema, body) != nil {
+			if node.Count() > payload.MaxNodes+1 || node.Kind != payload.Malformed && node.Fault == "" && schema.Reads(schema, body) != nil {
 				t.Errorf("%s: %d nodes, and reading its own body gives %v", schema, node.Count(), schema.Reads(schema, body))
 			}
 		}

@@ -56,7 +56,7 @@ func (n *norm) classify(d difference) difference {
 
 // isMixed reports whether a slot has held content of several kinds.
 func (s *slot) isMixed() bool {
-	return !s.isPayload() && s.otherKinds(difference{usual: s.usualKind(&s.reached.holders, payload.Absent)}).size() > 0
+	return !s.isPayload() && s.otherKinds(difference{usual: s.commonestKind()}).size() > 0
 }
 
 // isLoose is false for a field that many records lack: one kind may need it, though it is optional in another.

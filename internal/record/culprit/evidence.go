@@ -2,6 +2,16 @@
 //
 // It learns what is normal from the records that the group has already read, compares each waiting
 // record with them, and weighs every difference against chance. It does no I/O: callers hand it records.
+//
+// The norm holds what the earlier records have in each slot: formats, fields, types, the values of enums, notations
+// and magnitudes. A few broken ones are left out of it, since somebody may have skipped them. Kinds of event are learned
+// from what goes together: if no record whose "type" is "paid" lacks "amount", though many others do, then a paid one
+// must have it. A record that names a new type, or trades several fields for others, is a new kind and not a broken one.
+//
+// Chance is measured by a rehearsal, which learns from the first eighth of the earlier records and examines the rest.
+// The group got past them all, so whatever is new in one of them was harmless. A broken record is strong evidence if
+// such novelties would reach that far into the backlog less than 1 time in 100. A record that is only unusual must
+// also lie where the consumer is known to fail: at the commit, or in the batch of one that crashes.
 package culprit
 
 import "time"

@@ -113,7 +113,7 @@ func isErratic(s *slot, t *trait, markers []marker) bool {
 
 // hasErraticTypes reports whether a field has several types, and the kind of record does not tell which.
 func (s *slot) hasErraticTypes() bool {
-	usual := s.usualKind(&s.reached.holders, payload.Absent)
+	usual := s.commonestKind()
 	for kind, t := range s.kinds {
 		if kind := payload.Kind(kind); t != nil && kind != usual && isContent(kind) && t.erratic && t.count > 2 {
 			return true

@@ -51,8 +51,7 @@ func (s *slot) seemsMap() bool {
 // isUniform reports whether all of an object's fields have one type and, if they are objects, the same fields.
 func (s *slot) isUniform() bool {
 	first := s.ordered[0]
-	kindOf := func(f *slot) payload.Kind { return f.usualKind(&f.reached.holders, payload.Absent) }
 	return !slices.ContainsFunc(s.ordered, func(f *slot) bool {
-		return kindOf(f) != kindOf(first) || !maps.EqualFunc(f.fields, first.fields, func(_, _ *slot) bool { return true })
+		return f.commonestKind() != first.commonestKind() || !maps.EqualFunc(f.fields, first.fields, func(_, _ *slot) bool { return true })
 	})
 }

@@ -160,6 +160,7 @@ func TestTheBestEvidence(t *testing.T) {
 		"aborted, further on":               {orders(400).with(350, "oops").edit(350, 350, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "350 weak aborted"},
 		"aborted, and passed before":        {orders(400).with(300, "oops").with(200, "oops").edit(300, 300, func(r *snapshot.Scanned) { r.Aborted = true }).edit(200, 200, func(r *snapshot.Scanned) { r.Aborted = true }), 300, "none"},
 		"just before the commit":            {orders(120).with(98, mistyped), 99, "98 strong type_changed"},
+		"just before it once more":          {orders(120).with(50, mistyped).with(98, mistyped), 99, "98 strong type_changed"},
 		"like one that was skipped":         {orders(400).with(200, mistyped).with(300, mistyped), 300, "300 strong type_changed"},
 		"cut off again after a skip":        {orders(400).with(299, `{"id`).with(350, `{"id": 7`), 300, "350 strong malformed"},
 		"again after a skip of ten":         {orders(200).edit(80, 89, func(r *snapshot.Scanned) { r.Value = r.Value[:9] }).with(150, `{"id`), 100, "150 strong malformed"},
@@ -293,6 +294,7 @@ func FuzzSearch(f *testing.F) {
 	seeds := []string{
 		order(1), mistyped, noAmount, nulled, `{"ID": 1, "body": [[], {"schema": null}]}`, `{"id`, "", "7", "a,b,1", "<a b='1'>2</a>",
 		"\x00\x00\x00\x00\x01\x00\x08\x01", "\x00\x00\x00\x00\x02{}", "\x0a\x02hi\x12\x02\x08\x01", "\x00\x00\x00\x07",
+		string(gzipped(orders(1))[0].Value), "\x1f\x8b\x08", "NA", `{"a": {"b.c": 1}}`,
 	}
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
@@ -307,7 +309,8 @@ func FuzzSearch(f *testing.F) {
 			record.Headers = []snapshot.Header{{Name: []string{"h", "__value_schema_id"}[r.IntN(2)], Value: parts[r.IntN(9)]}}
 		})
 		commit := r.IntN(len(l))
-		for _, e := range l.search(commit).RevealedCulprits() {
+		search := l.search(commit)
+		for _, e := range append(search.Culprits(), search.RevealedCulprits()...) {
 			if e.Offset >= int64(len(l)) || e.Behind >= 0 != (e.Offset >= int64(commit)) || e.Detail == "" || e.Reason == "" {
 				t.Errorf("with the commit at %d of %d: %+v", commit, len(l), e)
 			}

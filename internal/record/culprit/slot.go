@@ -187,6 +187,14 @@ func (s *slot) usualKind(among *recordSet, except payload.Kind) (usual payload.K
 	return usual
 }
 
+// commonestKind is usualKind among all records. It is Absent for a slot that a limit has kept from being learned.
+func (s *slot) commonestKind() payload.Kind {
+	if s.reached == nil {
+		return payload.Absent
+	}
+	return s.usualKind(&s.reached.holders, payload.Absent)
+}
+
 var dropSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 // stem is the same for names that differ only in letter case and separators.
