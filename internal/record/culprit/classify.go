@@ -48,7 +48,7 @@ func (n *norm) classify(d difference) difference {
 		}
 	}
 	// A map's entry, or a field that comes and goes at will, follows no rule, however well the kind of record has foretold it so far.
-	if d.withinKind && s.role == field && (s.parent.entries != nil || s.isLoose(d.found)) || s.part == headerPart || s.decodedBySchema() {
+	if d.withinKind && s.role == field && (s.parent.entries != nil || s.isLoose(d.found)) || s.part == headerPart || s.decodedBySchema() || s.isInMixedMap() {
 		d.grade = min(d.grade, oddity)
 	}
 	return d
@@ -57,6 +57,11 @@ func (n *norm) classify(d difference) difference {
 // isMixed reports whether a slot has held content of several kinds.
 func (s *slot) isMixed() bool {
 	return !s.isPayload() && s.otherKinds(difference{usual: s.commonestKind()}).size() > 0
+}
+
+// isInMixedMap is true below a map whose entries are of several types. Those are the fields of many rare kinds of event, and share no rule.
+func (s *slot) isInMixedMap() bool {
+	return s.within(func(s *slot) bool { return s.role == mapEntry && s.isMixed() })
 }
 
 // isLoose is false for a field that many records lack: one kind may need it, though it is optional in another.

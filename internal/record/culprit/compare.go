@@ -182,7 +182,7 @@ func (c *comparison) visitFields(s *slot, object *payload.Node) {
 
 // respellingGrade is lower for a header, and for a map, whose keys may differ in letter case alone.
 func respellingGrade(s *slot) grade {
-	if s.part == headerPart || s.parent.isMap && s.kinds[payload.Absent] != nil {
+	if s.part == headerPart || s.parent.isMap && s.kinds[payload.Absent] != nil || s.isInMixedMap() {
 		return oddity
 	}
 	return lapse

@@ -106,6 +106,11 @@ const (
 	nulled   = `{"id": 1000, "customerId": null, "amount": 2.5, "status": "NEW"}`
 )
 
+// call is an audit log's entry. Its arguments have many rare names, and all sorts of types.
+func call(i int) string {
+	return fmt.Sprintf(`{"id": %d, "args": {"%c%c": %s}}`, i, 'g'+i%20, 'g'+i/20%3, []string{`"text"`, `[{"key": "a"}]`}[i%2])
+}
+
 func TestTheBestEvidence(t *testing.T) {
 	header := func(value []byte) func(*snapshot.Scanned) {
 		return func(r *snapshot.Scanned) { r.Headers = []snapshot.Header{{Name: "__TypeId__", Value: value}} }
@@ -129,6 +134,8 @@ func TestTheBestEvidence(t *testing.T) {
 		"NA among digits":                   {readings(1400).with(1100, "JFK,7,NA,calm"), 1000, `1100 weak null_field: field "#3" has a mark for no value`},
 		"a word among digits":               {readings(1400).with(1100, "JFK,7,twelve,calm"), 1000, "1100 strong type_changed"},
 		"a column too many":                 {readings(1400).with(1100, "JFK,7,12,calm,7"), 1000, "1100 strong malformed"},
+		"junk among two columns":            {logOf(400, func(i int) string { return fmt.Sprintf("12:%02d,%d.5", i%60, i) }).with(350, "no route to host"), 300, "350 strong"},
+		"another spelling in a rare call":   {logOf(1400, call).with(1200, `{"id": 7, "args": {"other": [{"Key": "a"}]}}`), 1000, "1200 weak"},
 		"a bar in a log's message":          {logOf(400, func(i int) string { return fmt.Sprintf("%d|db|it took long", i) }).with(350, "350|db|either|or"), 300, "350 weak"},
 		"gzipped":                           {gzipped(orders(400)), 300, "none"},
 		"gzipped, and mistyped":             {gzipped(orders(400).with(350, mistyped)), 300, `350 strong type_changed: field "amount" is a string`},

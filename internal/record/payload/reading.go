@@ -11,7 +11,7 @@ const (
 	readingSample = 200
 	// sureTextBytes is the length from which binary data does not spell text by chance.
 	sureTextBytes = 24
-	minColumns    = 3
+	minColumns    = 2
 	maxColumns    = 500
 )
 
@@ -121,7 +121,12 @@ func (r *Reading) chooseRowLayout(lines [][]byte) {
 	for _, delimiter := range "\t|;," {
 		for _, example := range [][]byte{lines[0], lines[len(lines)/2]} {
 			columns := len(splitRow(example, delimiter))
-			if columns >= minColumns && columns <= maxColumns && nearlyAll(lines, func(line []byte) bool { return len(splitRow(line, delimiter)) == columns }) {
+			// Many a sentence has one comma, so two columns must end in a number, as a time and a reading do.
+			fits := func(line []byte) bool {
+				cells := splitRow(line, delimiter)
+				return len(cells) == columns && (columns > 2 || parseText([]byte(cells[1])).Kind == Numeral)
+			}
+			if columns >= minColumns && columns <= maxColumns && nearlyAll(lines, fits) {
 				endsInProse := share(lines, func(line []byte) bool {
 					return bytes.ContainsRune(bytes.TrimSpace(line[bytes.LastIndexByte(line, byte(delimiter))+1:]), ' ')
 				}) > 0.2

@@ -92,7 +92,9 @@ func realCSV(name string, file []byte) source {
 	for _, line := range bytes.Split(bytes.TrimSpace(file), []byte("\n"))[1:] {
 		records = append(records, snapshot.Record{Value: bytes.TrimSpace(line)})
 	}
-	halved := replaceValue("columns cut off", func(_ *stream, old []byte) []byte { return old[:bytes.LastIndexByte(old[:len(old)/2], ',')+1] })
+	halved := replaceValue("columns cut off", func(_ *stream, old []byte) []byte {
+		return old[:max(bytes.LastIndexByte(old[:len(old)/2], ',')+1, bytes.IndexByte(old, ','))]
+	})
 	return source{
 		name: name, real: true, inOrder: records, draw: replaying(records),
 		faults: []change{halved, errorPage, rawJSON, javaBytes}, oddities: envelopeChanges, harmless: envelopeChanges,
