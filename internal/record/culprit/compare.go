@@ -102,7 +102,7 @@ func (c *comparison) visit(s *slot, node *payload.Node) {
 	if c.isNewKind(s, node) {
 		usual := s.usualKind(&s.reached.holders, node.Kind)
 		d := difference{slot: s, found: node.Kind, usual: usual, phrase: node.Fault, support: s.reached.count, seen: known.seen()}
-		if usual == payload.Numeral && node.Kind == payload.Text && meansNoValue.Match(node.Data) {
+		if usual == payload.Numeral && node.Kind == payload.Text && meansNoValue.Match(node.Data) || usual == payload.Number && node.Kind == payload.String && len(node.Data) == 0 {
 			d.found, d.phrase = payload.Null, "has a mark for no value in place of a number"
 		}
 		c.add(c.classify(d))

@@ -132,6 +132,7 @@ func TestTheBestEvidence(t *testing.T) {
 		"broken outranks unusual":           {orders(2400).with(1000, noAmount).with(2000, strconv.Quote(order(1))), 1000, "2000 strong format_changed"},
 		"another shape of JSON":             {logOf(1400, func(int) string { return "[1, 2]" }).with(1100, `{"event": "heartbeat"}`), 1000, "1100 weak format_changed"},
 		"NA among digits":                   {readings(1400).with(1100, "JFK,7,NA,calm"), 1000, `1100 weak null_field: field "#3" has a mark for no value`},
+		"a blank among numbers":             {orders(1400).with(1100, strings.Replace(order(1), "2.5", `""`, 1)), 1000, `1100 weak null_field: field "amount" has a mark for no value`},
 		"a word among digits":               {readings(1400).with(1100, "JFK,7,twelve,calm"), 1000, "1100 strong type_changed"},
 		"a column too many":                 {readings(1400).with(1100, "JFK,7,12,calm,7"), 1000, "1100 strong malformed"},
 		"junk among two columns":            {logOf(400, func(i int) string { return fmt.Sprintf("12:%02d,%d.5", i%60, i) }).with(350, "no route to host"), 300, "350 strong"},
