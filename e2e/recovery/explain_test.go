@@ -37,6 +37,27 @@ func explainNamesOneCulpritForAllPartitions(w kafkaWorld) {
 	equal(w.t, "Kafka's preview has the new commit", strings.Contains(preview, "16001"), true)
 }
 
+// Three bad records of two sorts take one skip. The skipped ones do not make a fourth look normal.
+func threeBadRecordsAndAFourth(w kafkaWorld) {
+	truncated, mistyped := [][]byte{lab.TruncatedOrder}, [][]byte{lab.MistypedOrder}
+	w.produce(w.topic, 0, slices.Concat(lab.Orders(0, 303), truncated, lab.Orders(303, 15), mistyped, lab.Orders(318, 20), truncated, lab.Orders(338, 12))...)
+	must(w.t, w.kafka.Commit(w.group, w.topic, 0, 300))
+	app := w.run(lab.App{Framework: lab.SpringKafkaBatch}, lab.Behaviour{})
+	must(w.t, w.kafka.AwaitOwner(w.group))
+
+	explain := w.check().says("(?i)critical", "culprit is the record at offset 303").find(`poisonwatch explain .*--group.*`)
+	skip := w.pasted(explain).says("38 good records and 2 other bad records").find(`poisonwatch skip .*--offset=340 .*`)
+	must(w.t, app.Stop())
+	replay := w.pasted(skip, "--execute").says("the commit is now 341").find(`poisonwatch replay .*`)
+	w.pasted(replay, "--execute").says("Sent 38 records")
+	app = w.run(lab.App{Framework: lab.SpringKafkaBatch}, lab.Behaviour{})
+	awaitHandled(w.t, app, ids(300, 50))
+	w.awaitCommit(391)
+
+	w.produce(w.topic, 0, slices.Concat(lab.Orders(350, 2), truncated, lab.Orders(352, 5))...)
+	w.check().says("(?i)critical", "culprit is the record at offset 393", "got past 2 records like it")
+}
+
 // The records of the first Snappy batch are good, so the cure is the codec.
 func explainNamesANewCodec(w kafkaWorld) {
 	for _, codec := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.SnappyCompression()} {

@@ -43,6 +43,7 @@ func TestKafka(t *testing.T) {
 		springFloodFromPageToDrained, connectFromPageToDrained, replayKeepsTheRecord, replayWithOverlappingFilters,
 		replayKilledAndInterrupted, replayThatCannotSendAll, onlyOneReplayAtATime, missingKafkaPermissions, hugeDeadLettersStayWithinMemory,
 		explainNamesOneCulpritForAllPartitions, explainNamesANewCodec, explainNamesAnAbortedRecord, explainOfHugeRecordsStaysWithinMemory,
+		threeBadRecordsAndAFourth,
 	)
 	sideBySide(t, world,
 		twoSkipsWithOneFile, editedFiles, aSecondBrokenRecord, aFileIsSentOnce, skipOfTheWrongPartition,
