@@ -19,6 +19,9 @@ func collectKafka(out *series, r *watch.Result) {
 	partitions.addNotable(r.Stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
 	collectDelays(out, r.Delays)
 	out.add(kafkaGroupsComplete, truth(r.Stalls.Complete))
+	if r.Inventory != nil {
+		collectInventory(out, r.Inventory)
+	}
 	// These are all the metrics that a healthy partition can change. A walk for any other metric is spared the longest part.
 	if out.wantsAny(kafkaLag, kafkaCommitted, kafkaEnd, sourceSeriesDropped) {
 		partitions.addHealthy(r.Stalls.Groups)

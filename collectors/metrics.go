@@ -37,10 +37,13 @@ func Metrics() []Metric {
 
 var table []*Metric
 
-// metric declares a metric: a counter if its name ends in _total, otherwise a gauge.
-func metric(name, labels, help string) *Metric {
+// metric declares a metric of our own.
+func metric(name, labels, help string) *Metric { return declare("poisonwatch_"+name, labels, help) }
+
+// declare adds a metric to the table: a counter if its name ends in _total, otherwise a gauge.
+func declare(name, labels, help string) *Metric {
 	m := &Metric{
-		Name:    "poisonwatch_" + name,
+		Name:    name,
 		Help:    help,
 		Counter: strings.HasSuffix(name, "_total"),
 		Labels:  strings.Fields(labels),

@@ -18,7 +18,7 @@ import (
 // hiddenFromRemedies are the shared flags that mean nothing to skip and replay.
 var hiddenFromRemedies = []string{
 	"web.", "log.", "config.check", "poll.", "storage.", "schema-registry.",
-	"kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe", "kafka.groups.", "kafka.topics.", "kafka.max-series",
+	"kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe", "kafka.groups.", "kafka.topics.", "kafka.max-series", "kafka.exporter-metrics",
 	"rabbitmq.loop-after", "rabbitmq.stall-after", "rabbitmq.always-on", "rabbitmq.sample-headers", "rabbitmq.max-series",
 }
 

@@ -64,6 +64,7 @@ var kafkaTuningFlags = []flagSpec{
 	{"kafka.stall-after", "2m", "stall_after", "How long records must wait at an unchanged offset to be a stall."},
 	{"kafka.always-on", patterns, "always_on", "Groups that must always have a consumer: one that stops is a page, not a ticket. A pattern is a glob, or a /regular expression/."},
 	{"kafka.detail", "partition", "detail", "partition, or topic to drop the series of partitions that are neither waiting nor stalled."},
+	{"kafka.exporter-metrics", onOff, "exporter_metrics", "Also export kafka_exporter's series, under its names."},
 	{"kafka.probe", onOff, "probe", "Fetch a few records, to tell transaction markers from work and to classify dead letters. On by default."},
 	{"kafka.groups.include", patterns, "groups.include", "Watch only these groups."},
 	{"kafka.groups.exclude", patterns, "groups.exclude", "Leave out these groups, as well as throw-away ones such as console-consumer-*."},

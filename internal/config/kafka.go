@@ -42,6 +42,8 @@ type Kafka struct {
 
 	StallAfter time.Duration `yaml:"stall_after"`
 	Detail     Detail        `yaml:"detail"`
+	// ExporterMetrics adds kafka_exporter's series.
+	ExporterMetrics bool `yaml:"exporter_metrics"`
 	// Probe allows Fetch requests: to tell markers from records, and to count and sample dead letters.
 	Probe       bool              `yaml:"probe"`
 	MaxSeries   int               `yaml:"max_series"`

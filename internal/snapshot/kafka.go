@@ -24,6 +24,8 @@ type Kafka struct {
 	AllGroups bool
 	// Transactions holds the transactions that pin a log's stable offset, as far as the leaders named their producers.
 	Transactions []Transaction
+	// Inventory is nil unless the settings ask for it and the cluster was reached.
+	Inventory *Inventory
 }
 
 // Transaction is an open transaction that holds back the read-committed consumers of one partition.

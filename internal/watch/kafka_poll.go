@@ -54,7 +54,7 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, deadletter.Condense) },
 		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, deadletter.Condense) },
 	)
-	out := &Result{flags: k.cfg.Flags, Health: snap.Health}
+	out := &Result{flags: k.cfg.Flags, Health: snap.Health, Inventory: snap.Inventory}
 	out.Letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
 	out.Stalls = k.history.Judge(probes)
 	out.Delays = k.delays(&snap, out)

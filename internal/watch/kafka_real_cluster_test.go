@@ -68,6 +68,8 @@ func TestRealKafkaThreeNodes(t *testing.T) {
 	t.Parallel()
 	apache := lab.NewApacheKafka(t, lab.ApacheSetup{Nodes: 3, Properties: []string{"broker.session.timeout.ms=6000", "broker.heartbeat.interval.ms=500"}})
 
+	t.Run("kafka_exporter's series", func(t *testing.T) { testExporterMetrics(t, apache) })
+
 	t.Run("a broker stops and starts", func(t *testing.T) {
 		var groups []string
 		for i := range 10 {

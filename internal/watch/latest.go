@@ -19,6 +19,8 @@ type Result struct {
 	Stalls  stall.Verdicts
 	Letters deadletter.Counts
 	Delays  []backlog.Delay
+	// Inventory is nil unless kafka_exporter's series are asked for.
+	Inventory *snapshot.Inventory
 
 	// Of a RabbitMQ cluster.
 	Nodes  []snapshot.Node

@@ -47,7 +47,9 @@ func render() ([]byte, error) {
 	sections := map[string][]collectors.Metric{"own": own}
 	for _, m := range collectors.Metrics() {
 		section := strings.Split(m.Name, "_")[1]
-		if !slices.Contains([]string{"source", "kafka", "rabbitmq"}, section) {
+		if strings.HasPrefix(m.Name, "kafka_") {
+			section = "kafka_exporter"
+		} else if !slices.Contains([]string{"source", "kafka", "rabbitmq"}, section) {
 			section = "finding"
 		}
 		sections[section] = append(sections[section], m)

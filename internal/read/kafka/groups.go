@@ -23,6 +23,7 @@ type group struct {
 	snapshot.Group
 	broker        *broker
 	askedByName   bool // no broker listed the group
+	unjudged      bool // it is read for the inventory alone
 	missingTopics []string
 	describeErr   error
 	commitsErr    error
@@ -63,6 +64,12 @@ func (p *poll) readGroups(ctx context.Context) {
 }
 
 func (p *poll) addGroup(g *group) {
+	if p.inventory != nil {
+		p.inventory.addGroup(g)
+	}
+	if g.unjudged {
+		return
+	}
 	if g.commitsErr != nil {
 		problem := answerProblem(fmt.Sprintf("commits of group %q", g.Name), g.commitsErr, "grant Describe on the group, or exclude it")
 		p.report(problem)
@@ -126,11 +133,18 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 		}
 		out.listed = append(out.listed, listed.Group)
 		kind := cmp.Or(strings.ToLower(listed.GroupType), snapshot.ClassicGroup)
-		if done := read[listed.Group]; consumes(kind, listed.ProtocolType) && (done == nil || !done.commitsRead) && p.cfg.Groups.Allows(listed.Group) {
-			out.groups = append(out.groups, &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: listed.GroupState}, broker: b})
+		if done := read[listed.Group]; done != nil && done.commitsRead {
+			continue
+		}
+		if judged := consumes(kind, listed.ProtocolType) && p.cfg.Groups.Allows(listed.Group); judged || p.listsGroup(listed.Group) {
+			g := &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: listed.GroupState}, broker: b, unjudged: !judged}
+			out.groups = append(out.groups, g)
 		}
 	}
 	slices.Sort(out.listed)
+	if len(out.groups) > maxGroups {
+		out.groups = slices.DeleteFunc(out.groups, func(g *group) bool { return g.unjudged })
+	}
 	if len(out.groups) > maxGroups {
 		out.problems = append(out.problems, snapshot.Problem{
 			Kind: snapshot.Limit, What: what, Cause: fmt.Sprintf("%d groups, of which only %d are read", len(out.groups), maxGroups),

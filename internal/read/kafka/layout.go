@@ -129,5 +129,8 @@ func (p *poll) readLayout(ctx context.Context) bool {
 	for i, t := range p.snap.Topics {
 		p.topics[t.Name] = &p.snap.Topics[i]
 	}
+	if p.cfg.ExporterMetrics {
+		p.startInventory(answer.resp)
+	}
 	return true
 }

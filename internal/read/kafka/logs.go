@@ -40,7 +40,7 @@ func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
 	}
 	var topics []*snapshot.Topic
 	for i := range p.snap.Topics {
-		if _, wanted := needed[&p.snap.Topics[i]]; wanted {
+		if _, wanted := needed[&p.snap.Topics[i]]; wanted || p.inventory.listsTopic(p.snap.Topics[i].Name) {
 			topics = append(topics, &p.snap.Topics[i])
 		}
 	}
@@ -59,6 +59,12 @@ func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
 		_, stillExists := p.currentLayout().leaders[t.Name]
 		if code := failed[t.Name]; code != 0 && stillExists && needed[t] {
 			p.report(topicProblem(t.Name, code))
+		}
+		if p.inventory.listsTopic(t.Name) {
+			p.inventory.addLogs(t)
+		}
+		if _, wanted := needed[t]; !wanted {
+			clear(t.Logs) // they were read for the inventory alone
 		}
 	}
 }

@@ -92,6 +92,9 @@ func (r *Reader) Poll(ctx context.Context, more func(*snapshot.Kafka) MoreTopics
 		p.reportBrokers()
 		r.lastTopics = p.topics
 	}
+	if p.snap.Up && p.inventory != nil {
+		p.snap.Inventory = &p.inventory.Inventory
+	}
 	clear(r.glimpses)
 	p.snap.At = time.Now()
 	return p.snap
@@ -105,6 +108,7 @@ type poll struct {
 	brokers []*broker
 	// missingTopics holds the topics that groups name but the metadata lacks: deleted, or hidden from us.
 	missingTopics []string
+	inventory     *inventory
 }
 
 func (p *poll) report(problem snapshot.Problem) { p.snap.Problems = append(p.snap.Problems, problem) }

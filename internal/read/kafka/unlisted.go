@@ -102,7 +102,7 @@ func (p *poll) settleUnlisted(groups map[string]*group) {
 
 func (p *poll) remember(groups map[string]*group) {
 	for name, g := range groups {
-		if g.commitsRead {
+		if g.commitsRead && !g.unjudged {
 			p.knownGroups[name] = &knownGroup{kind: g.Type, coordinator: g.broker.id, readAt: p.snap.Started, hasTopics: len(g.Topics) > 0}
 		}
 	}
