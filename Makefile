@@ -7,7 +7,6 @@ INFO    := github.com/prometheus/common/version
 LDFLAGS  = -s -w -X $(INFO).Version=$(VERSION) -X $(INFO).Revision=$(REVISION) -X $(INFO).BuildDate=$(DATE)
 BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)'
 
-PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 ENGINE    ?= docker
 IMAGE     ?= poisonwatch:$(VERSION)
 
@@ -20,20 +19,16 @@ TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 SEED     ?= 1
 TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(SEED) POISONWATCH_SEED=$(SEED) go test -count=1 -timeout=20m $(TESTFLAGS)
 
-.PHONY: build dist image test scorecard test-compat lint generate bench bench-sick bench-broker bench-rules bench-rabbitmq
+.PHONY: build dist image test scorecard test-compat test-package lint generate bench bench-sick bench-broker bench-rules bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
 
+# A package's version must start with a digit, which that of a clone with no tag may not. goreleaser takes its targets only from the file.
 dist:
-	rm -rf dist
-	set -e; for platform in $(PLATFORMS); do \
-		export GOOS=$${platform%-*} GOARCH=$${platform#*-}; \
-		name=poisonwatch-$(VERSION).$$platform; \
-		$(BUILD) -o dist/$$name/poisonwatch$$(go env GOEXE) ./cmd/exporter; \
-		scripts/with-tools zip -- scripts/archive $$name; \
-	done
-	cd dist && sha256sum poisonwatch-* > sha256sums.txt
+	sed '$(if $(PLATFORMS),s/targets: .*/targets: [$(subst -,_,$(PLATFORMS:%=%,))]/)' .goreleaser.yaml | \
+		VERSION=$(if $(findstring .,$(VERSION)),,0.0.0-)$(VERSION) REVISION=$(REVISION) DATE=$(DATE) \
+		scripts/with-tools goreleaser -- goreleaser release --config=- --snapshot --clean --skip=docker
 
 image:
 	$(ENGINE) build --build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) $(IMAGEFLAGS) -t $(IMAGE) .
@@ -44,11 +39,11 @@ test:
 	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
-# RULES is a folder with other rules, such as those of an earlier release.
+# RULES is a folder with other rules, such as those of an earlier release. DESCRIBE_ONLY=1 gives the exporter a Kafka user without Read.
 SPEED ?= 1
 scorecard:
 	@cd e2e/scorecard && ../../scripts/with-tools $(CLIENTS) $(or $(VERSIONS),kafka rabbitmq-server) prometheus alertmanager -- \
-		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -seed=$(SEED) -rows='$(value ROWS)' -except='$(value EXCEPT)' $(if $(RULES),-rules='$(abspath $(RULES))')
+		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -seed=$(SEED) -rows='$(value ROWS)' -except='$(value EXCEPT)' $(if $(RULES),-rules='$(abspath $(RULES))') $(if $(DESCRIBE_ONLY),-describe-only)
 
 # The other supported versions of Kafka, RabbitMQ and Prometheus. `make test` has the newest Kafka, and 3.3 is the first
 # whose KRaft mode is for production. Older brokers lack the newer kinds of group, and cannot lift a delivery limit
@@ -61,10 +56,13 @@ test-compat:
 	scripts/build-promtool3 "$(CACHE)/prometheus-3"
 	PATH="$(CACHE)/prometheus-3/bin:$$PATH" scripts/with-tools amtool -- $(TEST) ./alerts/
 
+test-package:
+	scripts/with-tools javac mvn kafka -- $(TEST) ./e2e/debian -package
+
 lint:
 	scripts/with-tools golangci-lint -- golangci-lint run ./...
 	go vet ./...
-	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run
+	scripts/with-tools shellcheck -- shellcheck scripts/* .ci/run deploy/package/postinstall deploy/package/preremove
 	scripts/with-tools actionlint -- actionlint
 	@# Building the clients runs javac -Xlint:all -Werror.
 	scripts/with-tools $(CLIENTS) -- sh -c 'ruff check --no-cache e2e && ruff format --no-cache --check e2e'

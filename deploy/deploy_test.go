@@ -42,7 +42,7 @@ func TestSystemdUnit(t *testing.T) {
 	}
 	analyze := lab.Need(t, "systemd-analyze")
 	// verify wants each program to exist, and exits with 0 after warning of an unknown setting.
-	installed := strings.NewReplacer("/usr/local/bin/poisonwatch", analyze, "/bin/kill", analyze)
+	installed := strings.NewReplacer("=poisonwatch --", "="+analyze+" --", "/bin/kill", analyze)
 	unit := write(t, "poisonwatch.service", installed.Replace(read(t, "systemd/poisonwatch.service")))
 	out, err := exec.Command(analyze, "verify", unit).CombinedOutput()
 	if err != nil || bytes.Contains(out, []byte("poisonwatch")) {

@@ -124,7 +124,7 @@ func TestWorkingDirectoriesLast(t *testing.T) {
 	t.Parallel()
 	_, image, _ := strings.Cut(read(t, "../Dockerfile"), "FROM scratch")
 	folder := setting(t, image, "WORKDIR")
-	if setting(t, image, "VOLUME") != folder || !strings.HasSuffix(setting(t, image, "COPY --from=build --chown="+strings.Split(setting(t, image, "USER"), ":")[0]+`:\d+`), " "+folder) {
+	if setting(t, image, "VOLUME") != folder || !strings.HasSuffix(setting(t, image, "COPY --from=base --chown="+strings.Split(setting(t, image, "USER"), ":")[0]+`:\d+`), " "+folder) {
 		t.Errorf("the image's %s is not a volume that its user owns", folder)
 	}
 
