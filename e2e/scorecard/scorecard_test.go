@@ -16,11 +16,12 @@ import (
 )
 
 var (
-	speed      = flag.Int("speed", 0, "how many times faster than life to run; 1 is the default settings")
-	seed       = flag.Uint64("seed", 1, "chooses the moments at which the exporters are killed")
-	rules      = flag.String("rules", "../../alerts", "the folder of the *.rules.yml to load")
-	rowPattern = flag.String("rows", "", "run only the rows whose names match this regular expression")
-	except     = flag.String("except", "", "leave out the rows whose names match this regular expression")
+	speed        = flag.Int("speed", 0, "how many times faster than life to run; 1 is the default settings")
+	seed         = flag.Uint64("seed", 1, "chooses the moments at which the exporters are killed")
+	rules        = flag.String("rules", "../../alerts", "the folder of the *.rules.yml to load")
+	rowPattern   = flag.String("rows", "", "run only the rows whose names match this regular expression")
+	except       = flag.String("except", "", "leave out the rows whose names match this regular expression")
+	describeOnly = flag.Bool("describe-only", false, "give the exporter a Kafka user without Read, and fail only on false pages")
 )
 
 // row is one incident, or one healthy system that looks like an incident.
@@ -55,6 +56,8 @@ func TestScorecard(t *testing.T) {
 	known := knownFailures(t)
 	for _, r := range results {
 		switch listed := slices.Contains(known, r.name); {
+		case *describeOnly && !r.began.IsZero() && !r.falsePage:
+			// The table shows what is missed without Read.
 		case r.fault != "" && !listed:
 			t.Errorf("%s: %s\n%s", r.name, r.fault, r.evidence)
 		case r.fault == "" && listed:

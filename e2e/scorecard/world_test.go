@@ -101,8 +101,7 @@ func (w *world) startSite(kind siteKind) *site {
 	}
 	switch kind {
 	case kafkaSite, restartSite:
-		s.kafka = lab.NewApacheKafka(w.t, lab.ApacheSetup{Properties: brokerDefaults.lines()})
-		s.flags = append(s.flags, "--kafka.broker="+s.kafka.Addr())
+		s.startKafka(w.t)
 	case rabbitMQSite:
 		s.rabbit = lab.NewRabbitMQ(w.t, statistics...)
 		s.clientsNode, s.flags = s.rabbit, append(s.flags, "--rabbitmq.url="+s.rabbit.URL())
