@@ -202,7 +202,8 @@ func (c *comparison) compareScalar(s *slot, node *payload.Node) {
 		if quirk(q) == hasNUL && s.part != headerPart {
 			g = lapse
 		}
-		if has && odd(s.scalars.quirks[q].seen(), g, quirkPhrases[q]) {
+		isRoutine := quirk(q) == isZero && s.scalars.quirks[isNegative] != nil // a number that has had both signs
+		if has && !isRoutine && odd(s.scalars.quirks[q].seen(), g, quirkPhrases[q]) {
 			return
 		}
 	}

@@ -137,6 +137,8 @@ func TestTheBestEvidence(t *testing.T) {
 		"a column too many":                 {readings(1400).with(1100, "JFK,7,12,calm,7"), 1000, "1100 strong malformed"},
 		"junk among two columns":            {logOf(400, func(i int) string { return fmt.Sprintf("12:%02d,%d.5", i%60, i) }).with(350, "no route to host"), 300, "350 strong"},
 		"another spelling in a rare call":   {logOf(1400, call).with(1200, `{"id": 7, "args": {"other": [{"Key": "a"}]}}`), 1000, "1200 weak"},
+		"commas in a log's message":         {logOf(60, func(i int) string { return fmt.Sprintf("20:44:%02d,211 INFO sent to 1,2,3", i) }).with(45, "20:44:45,300 INFO done"), 30, "45 weak"},
+		"a zero between two signs":          {logOf(1020, func(i int) string { return fmt.Sprintf(`{"degrees": %d.5}`, i%90-30) }).with(1000, `{"degrees": 0}`), 1000, "none"},
 		"a bar in a log's message":          {logOf(400, func(i int) string { return fmt.Sprintf("%d|db|it took long", i) }).with(350, "350|db|either|or"), 300, "350 weak"},
 		"gzipped":                           {gzipped(orders(400)), 300, "none"},
 		"gzipped, and mistyped":             {gzipped(orders(400).with(350, mistyped)), 300, `350 strong type_changed: field "amount" is a string`},

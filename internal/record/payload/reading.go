@@ -124,7 +124,7 @@ func (r *Reading) chooseRowLayout(lines [][]byte) {
 			// Many a sentence has one comma, so two columns must end in a number, as a time and a reading do.
 			fits := func(line []byte) bool {
 				cells := splitRow(line, delimiter)
-				return len(cells) == columns && (columns > 2 || parseText([]byte(cells[1])).Kind == Numeral)
+				return len(cells) == columns && (columns > 2 || parseText([]byte(cells[1])).Kind == Numeral) && (delimiter != ',' || !isLogLine(line, cells))
 			}
 			if columns >= minColumns && columns <= maxColumns && nearlyAll(lines, fits) {
 				endsInProse := share(lines, func(line []byte) bool {

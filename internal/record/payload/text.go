@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -54,6 +56,18 @@ func splitRow(data []byte, delimiter rune) []string {
 		return nil
 	}
 	return cells
+}
+
+// logTime matches a time as Log4j and Python write it, with a comma before the milliseconds.
+var logTime = regexp.MustCompile(`:\d\d,\d{3}[ \]]`)
+
+// isLogLine reports whether a line's commas are punctuation: one lies in its time, or between brackets.
+// A burst of like lines in a log has the same number of them, and is no table for that.
+func isLogLine(line []byte, cells []string) bool {
+	opens := func(cell string) bool {
+		return strings.Count(cell, "(")+strings.Count(cell, "[") > strings.Count(cell, ")")+strings.Count(cell, "]")
+	}
+	return logTime.Match(line) || slices.ContainsFunc(cells[:len(cells)-1], opens)
 }
 
 func (l rowLayout) parse(data []byte) Node {
