@@ -12,7 +12,7 @@ var (
 	rabbitBytesPerMessage = metric("rabbitmq_error_queue_bytes_per_message", vq+" part",
 		"Mean size. part is body (the broker's figure), headers (sampled), or all in place of both where the broker counts them together. Absent when empty.")
 	rabbitEstimatedBytes = metric("rabbitmq_error_queue_estimated_bytes", vq,
-		"Estimated true bytes of the queue: bodies, headers where known, and the broker's overhead for each message.")
+		"Estimated true bytes of the queue: bodies, headers, and the broker's overhead for each message. Absent while the headers are not weighed.")
 	rabbitSampledDeaths = metric("rabbitmq_error_queue_sampled_deaths", vq+" reason",
 		"Messages in the last sample of the oldest ones, by x-death reason.")
 	rabbitSampledExceptions = metric("rabbitmq_error_queue_sampled_exceptions", vq+" exception",

@@ -95,7 +95,9 @@ func (q queueSeries) weight() {
 	if !known {
 		return
 	}
-	q.add(rabbitEstimatedBytes, w.TotalBytes)
+	if w.IsWhole {
+		q.add(rabbitEstimatedBytes, w.TotalBytes)
+	}
 	switch {
 	case q.Depth.Messages == 0:
 	case w.HeadersCounted:

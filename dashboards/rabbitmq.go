@@ -64,7 +64,7 @@ var rabbitMQ = board{
 			graph("Redelivered against settled", "The 10 queues with the most redeliveries. In a loop, messages are redelivered and few are settled.", units.CountsPerMinute, third,
 				line{queues.busiest(queues.perMinute("rabbitmq_redeliveries_total"), "rabbitmq_redeliveries_total"), "redelivered " + queues.legend()},
 				line{queues.busiest(queues.perMinute("rabbitmq_settled_total"), "rabbitmq_redeliveries_total"), "settled " + queues.legend()}),
-			graph("Estimated true size", "Bodies, headers where known, and the broker's overhead, for the 10 largest error queues.", units.BytesIEC, third,
+			graph("Estimated true size", "Bodies, headers and the broker's overhead, for the 10 largest error queues. Needs --rabbitmq.sample-headers.", units.BytesIEC, third,
 				line{chosenQueues.highest(chosenQueues.value("rabbitmq_error_queue_estimated_bytes"), "rabbitmq_error_queue_estimated_bytes"), queues.legend()}),
 			graph("Free disk against its limit", "At the limit, the node blocks every publisher. Needs a user with the monitoring tag.", units.BytesIEC, third,
 				line{nodes.value("rabbitmq_node_disk_free_bytes"), "free " + nodes.legend()},
@@ -117,7 +117,7 @@ func sampled(title, label, metric string) listing {
 	s := chosenQueues.with(label)
 	return listing{
 		title: title, width: half, of: s,
-		description: "From the last sample of each classic queue's oldest messages. Needs --rabbitmq.sample-headers.",
+		description: "From the last sample of each queue's oldest messages. Needs --rabbitmq.sample-headers.",
 		columns:     []column{{"Sampled messages", units.Short, s.value(metric)}},
 	}
 }

@@ -48,7 +48,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 		problems = append(problems, *failure)
 	}
 	var unsorted *snapshot.Problem
-	if queue.Flood, unsorted = sortQueue(ctx, reader, queue, route, asked, cluster.Flags); unsorted != nil {
+	if queue.Flood, unsorted = sortQueue(ctx, reader, tracker, queue, route, asked); unsorted != nil {
 		problems = append(problems, *unsorted)
 	}
 	if asked.output == "text" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
@@ -79,7 +80,30 @@ func (f *replayFlags) sendFromQueue(ctx context.Context, cfg config.Config, repl
 		return nil, err
 	}
 	defer access.close()
+	replay.ClusterFlags = access.clusterFlags
 	return replay.FromQueue(ctx, access.broker, access.vhost, f.queue)
+}
+
+func (f *replayFlags) putBack(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
+	if err := savefile.Check(f.file); err != nil {
+		return nil, err
+	}
+	if !savefile.HoldsMessages(f.file) {
+		return nil, fmt.Errorf("%s holds Kafka records: give --kafka.broker", f.file)
+	}
+	cluster, err := onlyCluster(cfg.RabbitMQ, "RabbitMQ", "--rabbitmq.url")
+	if err != nil {
+		return nil, err
+	}
+	replay.ClusterFlags = cluster.Flags
+	return replay.ToQueues(ctx, f.file, func(queue snapshot.QueueID) (remedy.AMQP, remedy.VHost, error) {
+		access, err := (&queueFlags{queue.Name, queue.VHost, f.amqpURL}).open(ctx, cfg)
+		if err != nil {
+			return remedy.AMQP{}, remedy.VHost{}, err
+		}
+		defer access.close()
+		return access.broker, access.vhost, nil
+	})
 }
 
 // readVHost waits for the limits of queues that were just declared, because a replay must not overfill one.
@@ -98,7 +122,7 @@ func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.Rabb
 		if err != nil {
 			return remedy.VHost{}, errors.Join(err, problemError(snap.Problems...))
 		}
-		vhost := remedy.VHost{Name: errorQueue.VHost, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost)}
+		vhost := remedy.VHost{Name: errorQueue.VHost, Broker: snap.Version, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost)}
 		settled := true
 		for _, v := range verdicts {
 			if v.VHost == vhost.Name {

@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
@@ -21,8 +22,8 @@ import (
 type replayFlags struct {
 	remedyFlags
 	queueFlags
-	topic, file             string
-	all, dismiss, undismiss bool
+	topic, file, save               string
+	all, dismiss, undismiss, survey bool
 
 	exception, source, failedIn, since, to, rate, limit string
 }
@@ -32,10 +33,12 @@ func replayCommand(cli *kingpin.Application) command {
 	f := &replayFlags{}
 	clause.Flag("topic", "The Kafka dead-letter topic to send back from.").StringVar(&f.topic)
 	f.registerQueue(clause, "The RabbitMQ error queue to send back from.")
-	clause.Flag("file", "The file of skip --save or explain --save to send back from.").StringVar(&f.file)
+	clause.Flag("file", "A file that --save wrote, to send back from.").StringVar(&f.file)
 	clause.Flag("all", "Send the file's skipped and broken records too.").NoEnvar().BoolVar(&f.all)
 	clause.Flag("dismiss", "Send nothing, and mark the selected dead letters as handled.").NoEnvar().BoolVar(&f.dismiss)
 	clause.Flag("undismiss", "Take back the dismissal of the selected dead letters of a topic.").NoEnvar().BoolVar(&f.undismiss)
+	clause.Flag("save", "With --dismiss and --queue: the file that keeps the messages. One of an earlier dismissal is added to.").PlaceHolder("FILE").StringVar(&f.save)
+	clause.Flag("survey", "Send nothing, and count, sort and weigh the messages of --queue.").NoEnvar().BoolVar(&f.survey)
 	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)
 	clause.Flag("source", "Only dead letters that failed in this topic or queue. They go there even if only a header names it.").PlaceHolder("NAME").StringVar(&f.source)
 	clause.Flag("failed-in", "Select as --source does, but leave those whose target only a header names.").PlaceHolder("NAME").StringVar(&f.failedIn)
@@ -64,19 +67,25 @@ func (f *replayFlags) validate() error {
 		return errors.New("give only one of --dismiss and --undismiss")
 	case f.undismiss && f.topic == "":
 		return errors.New("--undismiss goes with --topic")
-	case f.dismiss && f.topic == "":
-		return errors.New("--dismiss goes with --topic")
 	case (f.dismiss || f.undismiss) && f.to != "":
 		return errors.New("--to is a target, and --dismiss and --undismiss send nothing")
+	case f.dismiss && f.file != "":
+		return errors.New("--dismiss goes with --topic or --queue")
+	case f.dismiss && f.queue != "" && f.save == "":
+		return errors.New("--dismiss deletes messages from a queue, so it needs --save with a file to keep them in")
+	case f.save != "" && (!f.dismiss || f.queue == ""):
+		return errors.New("--save goes with --dismiss and --queue")
+	case f.survey && (f.queue == "" || f.dismiss || f.exception+f.source+f.failedIn+f.since+f.limit+f.to != ""):
+		return errors.New("--survey goes with --queue and covers all of it, so it takes no filter, --limit, --to or --dismiss")
 	case f.file != "" && f.to != "":
-		return errors.New("--to is for dead letters whose origin is unknown, and each saved record names its topic")
+		return errors.New("--to is for dead letters whose origin is unknown, and each saved line names its topic or queue")
 	default:
 		return nil
 	}
 }
 
 func (f *replayFlags) parse() (remedy.Replay, error) {
-	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to, Dismiss: f.dismiss, Undismiss: f.undismiss}
+	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to, Dismiss: f.dismiss, Undismiss: f.undismiss, Save: f.save, OnlySurvey: f.survey}
 	if err := f.validate(); err != nil {
 		return replay, err
 	}
@@ -143,6 +152,9 @@ func (f *replayFlags) run(ctx context.Context, env environment) error {
 func (f *replayFlags) send(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {
 	if f.queue != "" {
 		return f.sendFromQueue(ctx, cfg, replay)
+	}
+	if f.file != "" && (len(cfg.Kafka) == 0 && len(cfg.RabbitMQ) > 0 || savefile.HoldsMessages(f.file)) {
+		return f.putBack(ctx, cfg, replay)
 	}
 	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
 	if err != nil {

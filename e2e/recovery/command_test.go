@@ -137,6 +137,10 @@ type result struct {
 	Message                     struct {
 		ID string `json:"message_id"`
 	}
+	Survey struct {
+		Messages int
+		Bytes    float64
+	}
 	Feeders []string
 	Groups  []struct {
 		Exception, Source string

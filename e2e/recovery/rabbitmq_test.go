@@ -35,6 +35,7 @@ func TestRabbitMQ(t *testing.T) {
 	sideBySide(t, world,
 		limitedTargetWithLiveTraffic, randomReplaysLoseNothing,
 		skipParksAndReplayBringsBack, queueSkipCatchesACrashLoop, skipRefusesWhileAClientHolds, skipNeedsASafeParkingQueue,
+		dismissedMessagesComeBack, killedDismissalLosesNothing, quorumErrorQueuesAreWeighed, surveyChangesNothingUnasked,
 	)
 	sideBySide(t, world, queueReplayCutByABrokerRestart)
 }

@@ -18,6 +18,9 @@ var heavyMessages = check[queue]{alerts.RabbitMQErrorQueueHeavyMessages, func(c 
 		return nil
 	}
 	evidence := "Each message weighs about " + phrase.Count(int64(w.BrokerBytes), "byte") + "."
+	if !w.HeadersCounted {
+		evidence = "The body alone of each message weighs about " + phrase.Count(int64(w.BrokerBytes), "byte") + "."
+	}
 	if heavyHeaders && headers == w.HeaderBytes {
 		evidence = fmt.Sprintf("Each message has about %s of headers on a body of %s. The broker's figures and byte limits count only the body.",
 			phrase.Count(int64(w.HeaderBytes), "byte"), phrase.Count(int64(w.BrokerBytes), "byte"))

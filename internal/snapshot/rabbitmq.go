@@ -65,6 +65,8 @@ type Queue struct {
 	AutoDelete bool
 	// SingleActiveConsumer is set if only one of its consumers gets messages at a time.
 	SingleActiveConsumer bool
+	// NoDeliveryLimit is set for a quorum queue that is known to take a message back any number of times.
+	NoDeliveryLimit bool
 
 	Arguments QueueSettings
 	// Policy is the policy and the operator policy, as the broker merged them.

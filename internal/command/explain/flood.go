@@ -28,6 +28,8 @@ type Flood struct {
 	Coverage string       `json:"coverage"`
 	Groups   []FloodGroup `json:"groups"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// Survey is the command that sorts a queue at which no look is safe.
+	Survey string `json:"survey_command,omitempty"`
 	// replayAll is the command for dead letters that could not be sorted.
 	replayAll string
 }

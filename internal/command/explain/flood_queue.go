@@ -3,6 +3,7 @@ package explain
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
@@ -78,12 +79,22 @@ func Unsorted(why string, replay ReplayLine) *Flood {
 	return &Flood{Sampled: true, Groups: []FloodGroup{}, Coverage: why, replayAll: replay.command(flood.Group{})}
 }
 
+// ToSurvey is the answer for a quorum queue at which no look is safe.
+func ToSurvey(replay ReplayLine) *Flood {
+	f := Unsorted("They cannot be sorted without a look. A survey sorts and weighs them, by copying each to the queue's tail. It is a dry run until you add --execute.", replay)
+	f.Survey = phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "replay"}, replay.Flags, replay.Source, []string{"--survey"}))
+	return f
+}
+
 // Write prints the groups and the advice, as a section of explain --queue.
 func (f *Flood) Write(out io.Writer) {
 	w := lineWriter{out}
 	w.say("")
 	w.say("Why they failed")
 	f.writeGroups(w)
+	if f.Survey != "" {
+		w.say("    %s", f.Survey)
+	}
 	f.writeAdvice(w)
 	if f.replayAll != "" {
 		w.say("Once the cause is mended, this sends them back. It is a dry run until you add --execute.")

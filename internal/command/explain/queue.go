@@ -155,7 +155,7 @@ func (q queueText) weight() {
 	case w.HeadersCounted:
 		q.say("  %.0f bytes each, headers included", w.BrokerBytes)
 	case sample != nil:
-		q.say("  %.0f bytes of body and %.0f of headers each, going by the oldest %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
+		q.say("  %.0f bytes of body and %.0f of headers each, going by the first %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
 		q.tally("Dead-lettered as", sample.Deaths)
 		q.tally("Exceptions", sample.Exceptions)
 	case q.Error.SampleFailure != nil:
@@ -165,11 +165,11 @@ func (q queueText) weight() {
 	default:
 		q.say("  %.0f bytes of body each. The broker does not count headers, and a peek at this queue would not be safe.", w.BrokerBytes)
 	}
-	about := "At least"
-	if w.HeadersCounted || q.Error.Sample != nil {
-		about = "About"
+	if w.IsWhole {
+		q.say("  About %s on disk", humanize.Bytes(uint64(w.TotalBytes)))
+	} else {
+		q.say("  Its weight is unknown: headers are often most of it.")
 	}
-	q.say("  %s %s on disk", about, humanize.Bytes(uint64(w.TotalBytes)))
 }
 
 func (q queueText) tally(label string, counts map[string]int) {

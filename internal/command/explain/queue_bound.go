@@ -82,7 +82,7 @@ func (q Queue) messageBytes() int64 {
 		return assumedMessage
 	}
 	each := max(1, int64(w.TotalBytes)/q.Depth.Messages)
-	if !w.HeadersCounted && q.Error.Sample == nil {
+	if !w.IsWhole {
 		each += assumedHeaders
 	}
 	return each

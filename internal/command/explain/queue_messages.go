@@ -98,6 +98,8 @@ func (q Queue) aboutMessages() string {
 		return "Add --rabbitmq.sample-headers to see the first, or --show-payload for the body too. A look loses nothing here, but marks messages as redelivered."
 	case len(q.Peeked) == 0:
 		return "None could be read."
+	case q.Type == snapshot.Quorum:
+		return "These are the first. A look can change the order of a quorum queue:"
 	case q.Role.Kind != topology.Work:
 		return "These are the oldest:"
 	case q.Peeked[0].Redelivered || len(q.Peeked[0].Deaths) > 0:

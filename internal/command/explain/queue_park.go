@@ -31,7 +31,7 @@ func (q Queue) parkSteps() (heading string, steps []step) {
 	skip := phrase.ShellCommand(findings.SkipQueueCommand(q.ClusterFlags, q.QueueID))
 	const dryRun = "It is a dry run until you add --execute:"
 	switch {
-	case q.Role.Kind != topology.Work && q.Type == snapshot.Quorum && q.Depth.Ready() > 0:
+	case q.Role.Kind != topology.Work && q.Type == snapshot.Quorum && q.Depth.Ready() > 0 && q.WhyNoPeek() != "":
 		return "To read the oldest message, park it in a classic queue", []step{{fmt.Sprintf("Explain %q afterwards. %s", q.Name+flood.ParkedSuffix, dryRun), skip}}
 	case !q.mayBeStuck():
 		return q.routeSteps()

@@ -39,7 +39,7 @@ func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all
 	for _, topic := range run.snap.Topics {
 		source.topicIDs[topic.Name] = topic.ID
 	}
-	if err := run.openSent(ctx, source.sent); err != nil {
+	if err := r.openSent(ctx, source.sent, &run.Notices); err != nil {
 		return nil, err
 	}
 	if err := run.askToSendAgain(ctx, source); err != nil {
@@ -54,7 +54,7 @@ func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all
 	return run.ReplayReport, run.finish(ctx, source)
 }
 
-func (r *recordReplay) openSent(ctx context.Context, sent *savefile.Sent) (err error) {
+func (r Replay) openSent(ctx context.Context, sent *savefile.Sent, notices *Notices) (err error) {
 	if r.Execute {
 		slow := time.AfterFunc(time.Second, func() { r.say("Waiting for another replay of a file in this folder.") })
 		err = sent.Lock(ctx)
@@ -66,7 +66,7 @@ func (r *recordReplay) openSent(ctx context.Context, sent *savefile.Sent) (err e
 		return errInterrupted
 	}
 	if err != nil {
-		r.harm("these records may have been sent before, and a later run cannot tell either (%v). Copy the file to a folder of your own.", err)
+		notices.harm("these records may have been sent before, and a later run cannot tell either (%v). Copy the file to a folder of your own.", err)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -19,6 +20,7 @@ import (
 // VHost is what the management API says about one virtual host.
 type VHost struct {
 	Name   string
+	Broker snapshot.Version
 	Queues map[string]Queue
 	Route  flood.Router
 }
@@ -35,27 +37,24 @@ type Queue struct {
 type queueReplay struct {
 	Replay
 	*ReplayReport
-	vhost VHost
+	*sender
 	queue Queue
-	user  string
 	run   string
 	// home is the error queue whose dead letters these are. It differs from queue for an overflow queue.
 	home Queue
 	// known are the queues that a header may name as a source, sorted.
 	known []string
 
-	source *taker
-	// publisher has a connection of its own, so that an alarm, which blocks publishers, does not block acknowledgements.
-	publisher *publisher
-	rooms     map[string]*room
-	// lastRoom is that of the latest message that was sent.
-	lastRoom *room
 	// sent holds the fingerprints of the messages that were sent, which tell those that have failed again.
 	sent map[uint64]struct{}
 	// cameBack counts the messages that this run has met a second time.
 	cameBack int64
 	heaviest int64
 	tail     tail
+	// saved takes the messages that are dismissed.
+	saved *savefile.MessageFile
+	// nearsLimit is set if a survey gives back a message that has used half of its delivery limit.
+	nearsLimit bool
 
 	// foreignUsers counts the selected messages whose user_id is not this user's, and removed names the headers that they lose.
 	foreignUsers int64
@@ -65,14 +64,17 @@ type queueReplay struct {
 // FromQueue sends the messages of an error queue back to the queues that they died in.
 func (r Replay) FromQueue(ctx context.Context, broker AMQP, vhost VHost, name string) (*ReplayReport, error) {
 	q := &queueReplay{
-		Replay: r, ReplayReport: newReplayReport(), vhost: vhost, queue: vhost.Queues[name], home: vhost.Queues[name], user: broker.Username,
-		run: rand.Text()[:8], rooms: map[string]*room{}, sent: map[uint64]struct{}{}, removed: map[string]bool{}, heaviest: 1,
+		Replay: r, ReplayReport: newReplayReport(), sender: newSender(r.Options, vhost, broker), queue: vhost.Queues[name], home: vhost.Queues[name],
+		run: rand.Text()[:8], sent: map[uint64]struct{}{}, removed: map[string]bool{}, heaviest: 1,
 	}
 	if home, exists := vhost.Queues[strings.TrimPrefix(name, overflowPrefix)]; exists {
 		q.home = home
 	}
-	q.Feeders, q.MayRepeat = q.home.Role.Feeders, int64(min(max(1, r.Rate/10), maxInHand))
+	q.Feeders, q.MayRepeat = q.home.Role.Feeders, r.inHand()
 	q.known = q.knownSources()
+	if r.OnlySurvey {
+		q.Survey = &Survey{Groups: []flood.Group{}}
+	}
 	if err := q.validate(); err != nil {
 		return nil, err
 	}
@@ -86,11 +88,22 @@ func (r Replay) FromQueue(ctx context.Context, broker AMQP, vhost VHost, name st
 	if err := q.prepare(ctx, taking); err != nil {
 		return nil, err
 	}
-	if r.Execute {
-		return q.ReplayReport, q.execute(ctx, writes, broker, taking)
+	if q.onlyReads() {
+		return q.ReplayReport, q.rehearse(ctx)
 	}
-	return q.ReplayReport, q.rehearse(ctx)
+	return q.ReplayReport, q.execute(ctx, writes, broker, taking)
 }
+
+// inHand is the size of a batch.
+func (r Replay) inHand() int64 { return int64(min(max(1, r.Rate/10), maxInHand)) }
+
+// returnsFreely reports whether a message can be taken from the queue and given back, any number of times.
+func (q Queue) returnsFreely() bool { return q.Type == snapshot.Classic || q.NoDeliveryLimit }
+
+func (q *queueReplay) onlyReads() bool { return !q.Execute || q.OnlySurvey && q.queue.returnsFreely() }
+
+// mayPassOver reports whether the run may meet a message that is to stay. To leave one in a quorum queue, it must publish.
+func (q *queueReplay) mayPassOver() bool { return !q.Dismiss || q.filters() }
 
 func (q *queueReplay) validate() error {
 	name := q.queue.Name
@@ -103,15 +116,17 @@ func (q *queueReplay) validate() error {
 	case q.home.Role.Kind != topology.Error && flood.ParkedFrom(q.home.Name, q.vhost.Route) == "" && !q.Force:
 		return fmt.Errorf("queue %q is a %s queue, not an error queue: %s. Even a dry run could mark its messages as redelivered, so none was read. "+
 			"If it does hold dead letters, include it under error_queues in the config file, or add --force", name, q.home.Role.Kind, q.home.Role.Reason)
+	case q.Dismiss:
+		return savefile.CheckAppend(q.Save)
 	}
 	return nil
 }
 
 // prepare takes the queue's lock, and writes the plan.
 func (q *queueReplay) prepare(ctx context.Context, conn *connection) (err error) {
-	if q.Execute || q.queue.Type == snapshot.Classic {
+	if q.Execute || q.queue.returnsFreely() {
 		// A user who may only read can still make a dry run.
-		if err := q.lock(ctx, conn, q.queue.Name); err != nil && (q.Execute || !refusedWith(err, amqp.AccessRefused)) {
+		if err := q.lock(ctx, conn, q.queue.Name); err != nil && (!q.onlyReads() || !refusedWith(err, amqp.AccessRefused)) {
 			return fmt.Errorf("no message was taken: %w", lacksPermission(q.user, err))
 		}
 	}
@@ -135,6 +150,26 @@ func (q *queueReplay) describe(state amqp.Queue) {
 	if len(q.Feeders) > 0 {
 		q.say("It is fed by %s.", quoted(q.Feeders))
 	}
+	switch {
+	case q.OnlySurvey && q.queue.returnsFreely():
+	case q.OnlySurvey:
+		q.describeRewrite()
+	case q.Dismiss:
+		q.say("Each selected message is added to %s and synced to disk, and then deleted from the queue. If the command is killed, %d may be in both.", q.Save, q.MayRepeat)
+		q.say("It is read over AMQP 0-9-1, so the file lacks the fields that only AMQP 1.0 or MQTT has, such as a subject or a group ID.")
+	default:
+		q.describeSending()
+	}
+	if q.queue.Type == snapshot.Quorum && !q.OnlySurvey && q.mayPassOver() {
+		q.say("A message that stays is copied to the tail of this quorum queue. It gains the header %s and shows another exchange, "+
+			"its TTL starts anew, and another user's user_id moves to the header %s.", passedHeader, userIDHeader)
+	}
+	if state.Consumers > 0 {
+		q.warn("the queue has %s. The messages that a consumer holds or takes are left out.", phrase.Count(state.Consumers, "consumer"))
+	}
+}
+
+func (q *queueReplay) describeSending() {
 	q.say("Each goes back to the queue that it died in, and to no other, at up to %d a second. If the command is killed, the next run may repeat %d.", q.Rate, q.MayRepeat)
 	if q.Force {
 		q.say("With --force, that is also any queue that only a message's header names.")
@@ -142,13 +177,6 @@ func (q *queueReplay) describe(state amqp.Queue) {
 		q.say("A message stays if only its header names that queue, or if that queue could delete it.")
 	}
 	q.say("The copy lacks the failure's headers. It is made over AMQP 0-9-1, so it also lacks the fields that only AMQP 1.0 or MQTT has, such as a subject or a group ID.")
-	if q.queue.Type == snapshot.Quorum {
-		q.say("A message that stays is copied to the tail of this quorum queue. It gains the header %s and shows another exchange, "+
-			"its TTL starts anew, and another user's user_id moves to the header %s.", passedHeader, userIDHeader)
-	}
-	if state.Consumers > 0 {
-		q.warn("the queue has %s. The messages that a consumer holds or takes are not replayed.", phrase.Count(state.Consumers, "consumer"))
-	}
 }
 
 // knownSources returns the queues that the names, the topology or the user vouch for.
@@ -159,19 +187,28 @@ func (q *queueReplay) knownSources() []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == q.home.Name || q.vhost.Queues[name].Queue == nil })
 }
 
-// rehearse is the dry run. A classic queue takes its messages back in their order when the channel closes.
-func (q *queueReplay) rehearse(ctx context.Context) error {
-	if q.queue.Type == snapshot.Quorum {
-		q.Tally = nil
-		q.warn("a dry run takes no message from a quorum queue, so it cannot say which would be sent: " +
-			"the queue counts every return towards its delivery limit, and deletes a message that reaches it.")
-		for _, name := range q.known {
-			if harm := q.vhost.harmIn(q.vhost.Queues[name], anyMessage); harm != "" && (q.Source == "" || q.Source == name || q.To == name) {
-				q.allows(harm)
-			}
+// rehearseBlind is the dry run on a queue from which no message may be taken.
+func (q *queueReplay) rehearseBlind() error {
+	if q.Tally = nil; q.OnlySurvey {
+		q.Survey = nil
+	} else {
+		q.warn("a dry run takes no message from this quorum queue, so it cannot say which are selected: " +
+			"the queue counts every return towards its delivery limit, and deletes a message that reaches it. --survey sorts them.")
+	}
+	for _, name := range q.known {
+		isSelected := !q.OnlySurvey && !q.Dismiss && (q.Source == "" || q.Source == name || q.To == name)
+		if harm := q.vhost.harmIn(q.vhost.Queues[name], anyMessage); harm != "" && isSelected {
+			q.allows(harm)
 		}
-		_, err := q.proceed(q.Options)
-		return err
+	}
+	_, err := q.proceed(q.Options)
+	return err
+}
+
+// rehearse is the dry run. The queue takes its messages back when the channel closes.
+func (q *queueReplay) rehearse(ctx context.Context) error {
+	if !q.queue.returnsFreely() {
+		return q.rehearseBlind()
 	}
 	err := q.eachBatch(ctx, "Reading", func() int { return maxInHand }, func(batch []amqp.Delivery) (more bool, _ error) {
 		for _, d := range batch {
@@ -183,8 +220,17 @@ func (q *queueReplay) rehearse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	q.write(q.Options, anyOutcome)
-	q.say("It would send %s back.", phrase.Count(q.ToSend, "message"))
+	if q.OnlySurvey {
+		q.Executed, err = q.Execute, q.unreachedError()
+		q.Survey.write(q.Options, err == nil)
+		q.say("Warning: %s", q.afterLook())
+		return err
+	}
+	if q.write(q.Options, anyOutcome); q.Dismiss {
+		q.say("It would dismiss %s.", phrase.Count(q.ToDismiss, "message"))
+	} else {
+		q.say("It would send %s back.", phrase.Count(q.ToSend, "message"))
+	}
 	if len(q.removed) > 0 {
 		q.say("The headers that they would lose: %s.", quoted(slices.Sorted(maps.Keys(q.removed))))
 	}
@@ -193,14 +239,19 @@ func (q *queueReplay) rehearse(ctx context.Context) error {
 		q.warn("another user's name is in the user_id of %s. %s.", phrase.Count(q.foreignUsers, "message"), userIDAdvice)
 	}
 	if q.Examined > 0 {
-		q.warn("to be read, the messages were taken and given back. They keep their order, and are now marked as redelivered.")
+		q.warn("%s", q.afterLook())
 	}
 	_, err = q.proceed(q.Options)
 	return err
 }
 
-const userIDAdvice = "The broker accepts another user's user_id only from a user with the impersonator tag; " +
-	"--force sends the message with that name in the header " + userIDHeader + " instead"
+func (q *queueReplay) afterLook() string {
+	order := "They keep their order"
+	if q.queue.Type == snapshot.Quorum {
+		order = "They may have changed their order"
+	}
+	return "to be read, the messages were taken and given back. " + order + ", and are now marked as redelivered."
+}
 
 // eachBatch goes on until as many messages are examined as the queue held at the start, so it does not feed on those that fail again.
 // Batches start at one message and double, so that a first message which cannot be read takes no other with it.

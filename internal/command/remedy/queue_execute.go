@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/time/rate"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -24,8 +26,16 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 		return err
 	}
 	defer conn.close()
-	if q.publisher, err = openPublisher(writes, conn); err == nil && q.queue.Type == snapshot.Quorum {
-		err = q.publisher.bind(q.queue.Name)
+	// A dismissal that need not publish also works while a disk alarm blocks publishers.
+	if copies := q.queue.Type == snapshot.Quorum && q.mayPassOver(); copies || !q.Dismiss {
+		if q.publisher, err = openPublisher(writes, conn); err == nil && copies {
+			err = q.publisher.bind(q.queue.Name)
+		}
+	}
+	if err == nil && q.Dismiss {
+		if q.saved, err = savefile.Append(q.Save); err == nil {
+			defer q.saved.Close()
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("no message was taken: %w", lacksPermission(q.user, err,
@@ -33,14 +43,15 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 	}
 
 	q.Executed = true
-	if len(q.known) == 1 && *q.Depth > 0 && q.queue.Limits.DeliveryLimit.IsSet() {
+	if !q.Dismiss && !q.OnlySurvey && len(q.known) == 1 && *q.Depth > 0 && q.queue.Limits.DeliveryLimit.IsSet() {
 		q.lastRoom = q.roomOf(q.known[0]) // a run that is killed while it waits then spends no delivery
 	}
 	pace := rate.NewLimiter(rate.Limit(q.Rate), int(q.MayRepeat))
 	pace.ReserveN(time.Now(), int(q.MayRepeat)) // the first batch is paid for too
 	err = q.eachBatch(ctx, "Replaying", func() int { return q.nextBatch(ctx) }, func(batch []amqp.Delivery) (more bool, err error) {
 		before := q.Sent
-		if err := q.handle(ctx, writes, batch); err != nil {
+		batch, stop := q.unchanged(writes, batch)
+		if err := cmp.Or(q.handle(ctx, writes, batch), stop); err != nil {
 			return false, err
 		}
 		// The wait comes between two batches, so that a kill seldom finds one in hand.
@@ -58,18 +69,33 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 		err = closing
 	}
 	if q.queue.Limits.DeliveryLimit.IsSet() {
-		failureMark{q.queue.Name}.note(spent, err, taking, conn)
+		failureMark{q.queue.Name}.note(spent && (q.nearsLimit || !errors.Is(err, errWouldChange)), err, taking, conn)
 	}
 
-	q.write(q.Options, anyOutcome)
-	q.say("Sent %s back, of %s that were looked at.", phrase.Count(q.Sent, "message"), humanize.Comma(q.Examined))
+	q.tell(err == nil && q.unreachedError() == nil)
 	if err != nil {
 		return errors.Join(fmt.Errorf("%w\n%s. Run the command again for the rest", err, returnedWords(q.queue, spent)), q.overflowError())
 	}
 	return errors.Join(q.stuckError("message"), q.unreachedError(), q.overflowError())
 }
 
-func (q *queueReplay) reachedLimit() bool { return q.Limit > 0 && q.Sent >= q.Limit }
+func (q *queueReplay) tell(isComplete bool) {
+	if q.OnlySurvey {
+		q.Survey.write(q.Options, isComplete)
+		return
+	}
+	if q.write(q.Options, anyOutcome); !q.Dismiss {
+		q.say("Sent %s back, of %s that were looked at.", phrase.Count(q.Sent, "message"), humanize.Comma(q.Examined))
+		return
+	}
+	q.say("Dismissed %s, of %s that were looked at.", phrase.Count(q.Dismissed, "message"), humanize.Comma(q.Examined))
+	if q.Dismissed > 0 {
+		q.say("Only the file has them now. This puts them back:")
+		q.say("  %s", q.command("--file="+q.Save))
+	}
+}
+
+func (q *queueReplay) reachedLimit() bool { return q.Limit > 0 && q.Sent+q.Dismissed >= q.Limit }
 
 // unreachedError makes a run fail if it has not seen every message, since those may have been selected.
 func (q *queueReplay) unreachedError() error {
@@ -87,7 +113,7 @@ func (q *queueReplay) unreachedError() error {
 func (q *queueReplay) nextBatch(ctx context.Context) int {
 	n := int(q.MayRepeat)
 	if q.Limit > 0 {
-		n = min(n, int(q.Limit-q.Sent))
+		n = min(n, int(q.Limit-q.Sent-q.Dismissed))
 	}
 	if q.lastRoom != nil {
 		if free, err := q.lastRoom.await(ctx); err == nil { // a failure comes again when there is something to send
@@ -98,10 +124,11 @@ func (q *queueReplay) nextBatch(ctx context.Context) int {
 	return n
 }
 
-// handle sends each message of a batch back, or passes it over.
+// handle sends each message of a batch back, dismisses it, or passes it over.
 func (q *queueReplay) handle(ctx, writes context.Context, batch []amqp.Delivery) error {
 	var targets []string
-	var staying []amqp.Delivery
+	var staying, leaving []amqp.Delivery
+	var leavingKinds []Kind
 	byTarget, kinds := map[string][]*envelope{}, map[*envelope]Kind{}
 	for _, d := range batch {
 		if q.hasMet(d) {
@@ -113,6 +140,10 @@ func (q *queueReplay) handle(ctx, writes context.Context, batch []amqp.Delivery)
 		if err != nil {
 			return err
 		}
+		if kind.Outcome == Dismiss {
+			leaving, leavingKinds = append(leaving, d), append(leavingKinds, kind)
+			continue
+		}
 		if p == nil {
 			q.add(kind)
 			staying = append(staying, d)
@@ -122,6 +153,9 @@ func (q *queueReplay) handle(ctx, writes context.Context, batch []amqp.Delivery)
 			targets = append(targets, kind.Target)
 		}
 		byTarget[kind.Target], kinds[p] = append(byTarget[kind.Target], p), kind
+	}
+	if err := q.dismiss(leaving, leavingKinds); err != nil {
+		return errors.Join(err, q.passOver(writes, staying))
 	}
 	for _, target := range targets {
 		failure := q.sendBack(ctx, writes, target, byTarget[target])
@@ -161,67 +195,10 @@ func (q *queueReplay) admit(ctx context.Context, d amqp.Delivery) (Kind, *envelo
 	if p == nil {
 		return kind, nil, nil
 	}
-	accepted, err := q.publisher.acceptsUserID(ctx, d.UserId)
-	switch {
-	case accepted:
-	case q.Force:
-		p.message = withoutUserID(p.message)
-	default:
-		kind.Outcome, kind.Reason, p = Refused, "it has a user_id. "+userIDAdvice, nil
+	err := q.checkUserID(ctx, p)
+	if isRefusal(err) {
+		kind.Outcome, kind.Reason = Refused, err.Error()
+		return kind, nil, nil
 	}
 	return kind, p, err
-}
-
-// sendBack publishes as fast as the target has room, and notes in each envelope what became of it.
-func (q *queueReplay) sendBack(ctx, writes context.Context, target string, envelopes []*envelope) error {
-	room := q.roomOf(target)
-	for _, p := range envelopes {
-		room.weigh(weight(p.message))
-	}
-	for len(envelopes) > 0 {
-		free, err := room.await(ctx)
-		if isRefusal(err) {
-			for _, p := range envelopes {
-				p.err = err
-			}
-			return nil
-		}
-		if err == nil && q.source.channel.IsClosed() {
-			err = q.source.cause(amqp.ErrClosed) // the broker has taken the originals back
-		}
-		if err != nil {
-			return err
-		}
-		n := min(free, len(envelopes))
-		if err := q.publisher.send(writes, target, envelopes[:n]...); err != nil {
-			return err
-		}
-		room.took(n)
-		q.lastRoom, envelopes = room, envelopes[n:]
-	}
-	return nil
-}
-
-func (q *queueReplay) roomOf(target string) *room {
-	if q.rooms[target] == nil {
-		q.say("Sending to queue %q.", target)
-		q.rooms[target] = newRoom(q.vhost.Queues[target], q.Force,
-			func() (amqp.Queue, error) { return q.publisher.conn.state(target) },
-			func() { q.say("Waiting for room in queue %q, to stay well below its length limit.", target) })
-	}
-	return q.rooms[target]
-}
-
-func (q *queueReplay) outcomeOf(p *envelope, kind Kind) Kind {
-	switch {
-	case p.err == nil:
-		kind.Outcome = Sent
-	case refusedWith(p.err, amqp.NotFound), refusedWith(p.err, amqp.NoRoute):
-		kind.Outcome = TargetGone
-	case refusedWith(p.err, amqp.AccessRefused):
-		kind.Outcome, kind.Reason = Refused, fmt.Sprintf("user %q lacks a permission: grant write on queue %q", q.user, kind.Target)
-	default:
-		kind.Outcome, kind.Reason = Refused, p.err.Error()
-	}
-	return kind
 }

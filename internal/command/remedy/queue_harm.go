@@ -58,6 +58,8 @@ func (v VHost) harmIn(q Queue, m landing) string {
 // anyMessage stands for a message that has not been seen, with whichever routing key has a route.
 var anyMessage = landing{keys: []string{flood.AnyKey}}
 
+const noRoomEver = "its target's length limit has no room for it even when empty"
+
 // neverHolds reports whether a queue's length limit would drop a message even if it were the only one.
 func (q Queue) neverHolds(m amqp.Publishing) bool {
 	length, bytes := q.Limits.MaxLength, q.Limits.MaxLengthBytes

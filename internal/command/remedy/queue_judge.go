@@ -18,6 +18,16 @@ const maxNamed = 100
 func (q *queueReplay) judge(d amqp.Delivery) (Kind, *envelope) {
 	letter, witness := flood.Trace(observe(d), q.home.Name, q.vhost.Route)
 	kind := Kind{Exception: letter.Class, Source: letter.Source, Outcome: q.selects(letter)}
+	switch {
+	case q.OnlySurvey:
+		q.Survey.add(letter, copyOf(d))
+		kind.Outcome = Surveyed
+	case kind.Outcome != Send:
+	case q.Dismiss && q.Limit > 0 && q.ToDismiss >= q.Limit:
+		kind.Outcome = OverLimit
+	case q.Dismiss:
+		kind.Outcome = Dismiss
+	}
 	if kind.Outcome != Send {
 		return kind, nil
 	}
@@ -56,7 +66,7 @@ func (q *queueReplay) objection(target Queue, p *envelope, witness flood.Witness
 	case target.Name == q.queue.Name || target.Name == q.home.Name:
 		return "its origin is this error queue itself"
 	case target.neverHolds(p.message):
-		return "its target's length limit has no room for it even when empty"
+		return noRoomEver
 	case p.message.Headers[userIDHeader] != nil && !q.Force:
 		return "an earlier run had to move its user_id to the header " + userIDHeader + ", and --force sends it so"
 	}

@@ -29,6 +29,8 @@ type tail struct {
 	heldBytes int64
 	// overflowed counts those that found no room even then, and went to the overflow queue.
 	overflowed int64
+	// hasPriorities is set once a message with a priority has been met.
+	hasPriorities bool
 }
 
 func (q *queueReplay) overflowQueue() string { return overflowPrefix + q.queue.Name }
@@ -36,8 +38,8 @@ func (q *queueReplay) overflowQueue() string { return overflowPrefix + q.queue.N
 func (q *queueReplay) noteQuorumRisks(conn *connection) error {
 	// The limit of a quorum queue is soft: it holds one more, and dead letters can take it far beyond.
 	rejects := q.queue.Limits.Overflow.Value == topology.RejectPublish
-	if limit := q.queue.Limits.MaxLength; limit.IsSet() && rejects && *q.Depth > limit.Value+1 && q.filters() {
-		q.harm("the queue is over its max-length of %d, and rejects publishes. Up to %s that the filters pass over may find no room "+
+	if limit := q.queue.Limits.MaxLength; limit.IsSet() && rejects && *q.Depth > limit.Value+1 && (q.filters() || q.OnlySurvey && !q.queue.returnsFreely()) {
+		q.harm("the queue is over its max-length of %d, and rejects publishes. Up to %s that are to stay may find no room "+
 			"at its tail, and would be kept in a new queue, %q. Raising the limit first avoids that.",
 			limit.Value, phrase.Count(*q.Depth, "message"), q.overflowQueue())
 	}
@@ -124,6 +126,9 @@ func (q *queueReplay) overflowError() error {
 
 // move puts copies into a queue, with all their headers, and then acknowledges the originals.
 func (q *queueReplay) move(ctx context.Context, messages []amqp.Delivery, queue string) (refused []*envelope, err error) {
+	// A survey marks its copies only if one could overtake an original. From 4.3, no priority outranks a low one.
+	q.tail.hasPriorities = q.tail.hasPriorities || slices.ContainsFunc(messages, func(d amqp.Delivery) bool { return d.Priority > 0 })
+	marks := !q.OnlySurvey || q.tail.hasPriorities || q.vhost.Broker.AtLeast(4, 3)
 	var envelopes []*envelope
 	for _, d := range messages {
 		message := copyOf(d)
@@ -132,7 +137,7 @@ func (q *queueReplay) move(ctx context.Context, messages []amqp.Delivery, queue 
 		} else if !accepted {
 			message = withoutUserID(message)
 		}
-		if message.Headers[passedHeader] = q.run; !q.publisher.fits(message) {
+		if message.Headers[passedHeader] = q.run; !marks || !q.publisher.fits(message) {
 			delete(message.Headers, passedHeader)
 		}
 		envelopes = append(envelopes, newEnvelope(d, d.RoutingKey, message))

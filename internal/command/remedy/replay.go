@@ -27,6 +27,12 @@ type Replay struct {
 	Limit int64
 	// To is the target of the messages whose origin is unknown.
 	To string
+	// Save is the file for the messages that are dismissed from a queue.
+	Save string
+	// OnlySurvey counts and weighs the messages of a queue, and sends none.
+	OnlySurvey bool
+	// ClusterFlags reach the cluster in a printed command.
+	ClusterFlags []string
 	// Rate is in messages a second.
 	Rate int
 	// Dismiss marks the selected messages as handled, and sends none. Undismiss takes that back, on Kafka.
@@ -70,6 +76,7 @@ type ReplayReport struct {
 	// Depth and Feeders describe an error queue when the run began.
 	Depth   *int64   `json:"depth,omitempty"`
 	Feeders []string `json:"feeders,omitempty"`
+	Survey  *Survey  `json:"survey,omitempty"`
 }
 
 func newReplayReport() *ReplayReport { return &ReplayReport{Tally: newTally(), Notices: noNotices()} }

@@ -23,6 +23,7 @@ const (
 	Sent          Outcome = "sent"
 	AlreadySent   Outcome = "already_sent"
 	NotSelected   Outcome = "not_selected"
+	Surveyed      Outcome = "surveyed"
 	OverLimit     Outcome = "over_limit"
 	SkippedRecord Outcome = "skipped_record"
 	BrokenRecord  Outcome = "broken_record"

@@ -106,13 +106,12 @@ func (f *File) Each(visit func(Record) error) error {
 	})
 }
 
-// Check refuses a file that does not start with a saved record.
+// Check refuses a file that does not start with a saved record or message.
 func Check(path string) error {
-	found := errors.New("found")
-	switch err := readLines(path, func(Record, bool) error { return found }); {
+	switch err := readLines(path, func(Record, bool) error { return errFound }); {
 	case err == nil:
 		return fmt.Errorf("%s holds no record", path)
-	case errors.Is(err, found):
+	case errors.Is(err, errFound), HoldsMessages(path):
 		return nil
 	default:
 		return err
@@ -133,8 +132,12 @@ func Print(path string, to io.Writer) error {
 	return err
 }
 
-// readLines takes only a regular file, which can be read again.
 func readLines(path string, visit func(r Record, bystander bool) error) error {
+	return decodeLines(path, line.record, func(r Record, l line) error { return visit(r, l.Bystander) })
+}
+
+// decodeLines takes only a regular file, which can be read again.
+func decodeLines[Line, Item any](path string, parse func(Line) (Item, error), visit func(Item, Line) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
@@ -145,10 +148,10 @@ func readLines(path string, visit func(r Record, bystander bool) error) error {
 	defer file.Close()
 	decoder := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	for number := 1; ; number++ {
-		var l line
-		var record Record
+		var l Line
+		var item Item
 		if err = decoder.Decode(&l); err == nil {
-			record, err = l.record()
+			item, err = parse(l)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -156,7 +159,7 @@ func readLines(path string, visit func(r Record, bystander bool) error) error {
 		if err != nil {
 			return fmt.Errorf("%s: record %d is not as --save writes it: %w", path, number, err)
 		}
-		if err := visit(record, l.Bystander); err != nil {
+		if err := visit(item, l); err != nil {
 			return err
 		}
 	}

@@ -59,7 +59,7 @@ func TestExplainQueue(t *testing.T) {
 
 	out, err := explain(nasty, "--rabbitmq.sample-headers")
 	must(t, err)
-	expect(out, `Fed by: "work"`, "Unbounded error queue", "8 bytes of body and 1", "java.lang.IllegalStateException (10)",
+	expect(out, `Fed by: "work"`, "Unbounded error queue", "8 bytes of body and 1", "java.lang.IllegalStateException (20)",
 		`message-ttl: 3600000 ms (1h0m0s), from operator policy "ceiling"`, `max-length-bytes: 9007199254740993, from policy "house rules"`)
 
 	for _, queue := range []string{nasty, "soft.dlq", "stream.dlq"} {

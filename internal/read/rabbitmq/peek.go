@@ -25,8 +25,8 @@ func (r *Reader) Peek(ctx context.Context, q *snapshot.Queue) ([]snapshot.Peeked
 }
 
 // PeekMany reads the headers of up to count of a queue's oldest ready messages, and puts the messages back in place.
-// It refuses any queue but a classic one: on a quorum queue a peek counts as a failed delivery, and enough of
-// them delete the message.
+// It refuses a quorum queue that may have a delivery limit: a peek counts as a failed delivery, and enough of
+// them delete the message. One with no limit may put the messages at its back.
 func (r *Reader) PeekMany(ctx context.Context, q *snapshot.Queue, count int) ([]snapshot.Peeked, *snapshot.Problem) {
 	return r.peek(ctx, q, count, false)
 }
@@ -38,7 +38,7 @@ func (r *Reader) PeekWithBodies(ctx context.Context, q *snapshot.Queue, count in
 
 func (r *Reader) peek(ctx context.Context, q *snapshot.Queue, count int, withBodies bool) ([]snapshot.Peeked, *snapshot.Problem) {
 	// The server would resolve the names . and .. as steps in the path, and reach another queue.
-	if q.Type != snapshot.Classic || isDots(q.Name) || isDots(q.VHost) {
+	if q.Type != snapshot.Classic && !q.NoDeliveryLimit || isDots(q.Name) || isDots(q.VHost) {
 		return nil, &snapshot.Problem{Kind: snapshot.Unavailable, What: peekSubject, Cause: "a peek would not be safe", Optional: true}
 	}
 	const timePerMessage = 5 * time.Millisecond

@@ -1,7 +1,9 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -9,7 +11,7 @@ import (
 )
 
 var queueColumns = columns(`vhost name type node state members online exclusive auto_delete
-	arguments effective_policy_definition policy operator_policy
+	arguments effective_policy_definition policy operator_policy delivery_limit
 	messages messages_ready messages_unacknowledged messages_dlx messages_persistent message_bytes consumers
 	message_stats.publish message_stats.deliver_get message_stats.get message_stats.redeliver
 	message_stats.ack message_stats.deliver_no_ack message_stats.get_no_ack`)
@@ -36,7 +38,8 @@ type listedQueue struct {
 	Arguments      object
 	Definition     *object `json:"effective_policy_definition"`
 	Policy         string
-	OperatorPolicy string `json:"operator_policy"`
+	OperatorPolicy string          `json:"operator_policy"`
+	DeliveryLimit  json.RawMessage `json:"delivery_limit"`
 
 	Messages   *int64
 	Ready      *int64 `json:"messages_ready"`
@@ -69,11 +72,22 @@ func (r *Reader) readQueues(ctx context.Context, o overview) ([]snapshot.Queue, 
 	seen := make(map[snapshot.QueueID]bool, len(list))
 	for i := range list {
 		if q := list[i].observed(counted); !seen[q.QueueID] {
-			seen[q.QueueID] = true
+			seen[q.QueueID], q.NoDeliveryLimit = true, list[i].hasNoDeliveryLimit(q, o.version())
 			queues = append(queues, q)
 		}
 	}
 	return queues, nil
+}
+
+// hasNoDeliveryLimit takes the broker's word from 4.0 on. Before that, any limit deletes, and -1 does so at the first return.
+func (l *listedQueue) hasNoDeliveryLimit(q snapshot.Queue, broker snapshot.Version) bool {
+	if q.Type != snapshot.Quorum || q.Policy == nil {
+		return false
+	}
+	if broker.Major == 3 {
+		return q.Arguments.DeliveryLimit == nil && q.Policy.DeliveryLimit == nil
+	}
+	return string(l.DeliveryLimit) == `"unlimited"` && *cmp.Or(q.Policy.DeliveryLimit, new(int64(-1))) < 0
 }
 
 // A queue that has only just been declared has no state on 3.10.

@@ -56,12 +56,18 @@ func TestSamplingLeavesEveryMessageInPlace(t *testing.T) {
 	s := newStage(t)
 	s.cfg.SampleHeaders = true
 	s.Allow(s.user, ".*")
-	var classicPeeks atomic.Int64
+	var classicPeeks, quorumPeeks atomic.Int64
+	unlimited := "quorum.dlq"
+	if atLeast4(t) {
+		unlimited = "minus-one.dlq"
+	}
 	s.proxy(func(rw http.ResponseWriter, req *http.Request, broker http.Handler) {
 		switch {
 		case req.Method == http.MethodGet:
 		case strings.HasSuffix(req.URL.Path, "/classic.dlq/get"):
 			classicPeeks.Add(1)
+		case strings.HasSuffix(req.URL.Path, "/"+unlimited+"/get"):
+			quorumPeeks.Add(1)
 		case !strings.HasSuffix(req.URL.Path, "/full.dlq/get"):
 			t.Errorf("%s %s", req.Method, req.URL.Path)
 		}
@@ -70,7 +76,7 @@ func TestSamplingLeavesEveryMessageInPlace(t *testing.T) {
 	queues := map[string]lab.Table{
 		"classic.dlq": nil, "full.dlq": args("max-length", 3), "expiring.dlq": args("expires", 3_600_000),
 		"quorum.dlq": args("queue-type", "quorum"), "fragile.dlq": args("queue-type", "quorum", "delivery-limit", 1),
-		"stream.dlq": args("queue-type", "stream"),
+		"stream.dlq": args("queue-type", "stream"), "minus-one.dlq": args("queue-type", "quorum", "delivery-limit", -1),
 	}
 	for queue, arguments := range queues {
 		s.Queue(queue, arguments)
@@ -97,6 +103,9 @@ func TestSamplingLeavesEveryMessageInPlace(t *testing.T) {
 		t.Errorf("%d peeks by new exporters, then %d by the old one", peeks, classicPeeks.Load()-peeks)
 	}
 	s.expect(arrived, "dead_letters_total", "classic.dlq")
+	if quorumPeeks.Load() < 50 || !s.has("error_queue_estimated_bytes", unlimited) || s.has("error_queue_estimated_bytes", "fragile.dlq") {
+		s.fail("a quorum queue with no delivery limit was not weighed, or one with a limit has a weight")
+	}
 
 	for queue := range queues {
 		var from lab.Table

@@ -25,6 +25,7 @@ type Memory struct {
 
 type savedSample struct {
 	Messages    int            `json:"messages"`
+	Depth       int64          `json:"depth"`
 	HeaderBytes float64        `json:"header_bytes"`
 	Deaths      map[string]int `json:"deaths,omitempty"`
 	Exceptions  map[string]int `json:"exceptions,omitempty"`
@@ -45,7 +46,7 @@ func (h *History) Memory() *Memory {
 		m.Arrivals, m.PerMinute = stored.OfTrail(h.totals, m.At, h.total), stored.OfTrail(h.perMinute, m.At, 0)
 	}
 	if s := h.sample; s != nil {
-		m.Sample = &savedSample{s.Messages, s.HeaderBytes, maps.Clone(s.Deaths), maps.Clone(s.Exceptions)}
+		m.Sample = &savedSample{s.Messages, s.Depth, s.HeaderBytes, maps.Clone(s.Deaths), maps.Clone(s.Exceptions)}
 	}
 	return m
 }
@@ -57,7 +58,7 @@ func (m *Memory) History() *History {
 		surge: surge{emptyAt: m.EmptyAt, grewAt: m.GrewAt, messages: m.Messages},
 	}
 	if s := m.Sample; s != nil {
-		h.sample = &Sample{s.Messages, s.HeaderBytes, s.Deaths, s.Exceptions}
+		h.sample = &Sample{s.Messages, s.Depth, s.HeaderBytes, s.Deaths, s.Exceptions}
 	}
 	return h
 }

@@ -10,6 +10,7 @@ import (
 // Sample is what the oldest messages of an error queue showed.
 type Sample struct {
 	Messages    int
+	Depth       int64   // of the queue, at the time
 	HeaderBytes float64 // mean
 	// Messages by x-death reason, and by exception class.
 	Deaths, Exceptions map[string]int
@@ -44,8 +45,9 @@ type Weight struct {
 	HeadersCounted bool
 	// HeaderBytes is 0 unless they were sampled.
 	HeaderBytes float64
-	// TotalBytes estimates the whole queue on disk.
+	// TotalBytes estimates the whole queue on disk. Unless IsWhole is set it leaves out headers, and must not be shown as the weight.
 	TotalBytes float64
+	IsWhole    bool
 }
 
 // The broker's own bytes on disk for each message, as measured from 3.10 to 4.2.
@@ -57,7 +59,7 @@ func (v *Verdict) Weight() (Weight, bool) {
 	if q.BodyBytes == nil {
 		return Weight{}, false
 	}
-	w := Weight{HeadersCounted: v.headersCounted}
+	w := Weight{HeadersCounted: v.headersCounted, IsWhole: v.headersCounted || v.Sample != nil || q.Depth.Messages == 0}
 	if q.Depth.Messages == 0 {
 		return w, true
 	}
@@ -65,7 +67,11 @@ func (v *Verdict) Weight() (Weight, bool) {
 	if v.Sample != nil {
 		w.HeaderBytes = v.Sample.HeaderBytes
 	}
-	w.TotalBytes = (w.BrokerBytes + w.HeaderBytes + overhead[q.Type]) * float64(q.Depth.Messages)
+	each := w.BrokerBytes + overhead[q.Type]
+	if !w.HeadersCounted {
+		each += w.HeaderBytes
+	}
+	w.TotalBytes = each * float64(q.Depth.Messages)
 	return w, true
 }
 
@@ -73,6 +79,7 @@ func (v *Verdict) Weight() (Weight, bool) {
 func (h *History) Sampled(v *Verdict, messages []snapshot.Peeked, failure *snapshot.Problem) {
 	if len(messages) > 0 {
 		h.sample = summarize(messages)
+		h.sample.Depth = v.queue.Depth.Messages
 	}
 	h.sampleFailure = failure
 	v.Sample, v.SampleFailure = h.sample, failure

@@ -13,9 +13,13 @@ const samplePeriod = 5 * time.Minute
 // WhyNoPeek says why a look at the queue's messages could do harm or would fail. It returns "" if a look is safe.
 func (v *Verdict) WhyNoPeek() string {
 	switch {
-	case v.Type == snapshot.Quorum:
+	case v.Type == snapshot.Quorum && !v.NoDeliveryLimit:
 		return "on a quorum queue a look counts as a failed delivery, and at the delivery limit that deletes the message"
-	case v.Type != snapshot.Classic:
+	case v.Type == snapshot.Quorum && v.Error == nil:
+		return "a quorum queue may put the message at its back"
+	case v.Type == snapshot.Quorum && v.SingleActiveConsumer:
+		return "a quorum queue with a single active consumer cannot be fetched from"
+	case v.Type != snapshot.Classic && v.Type != snapshot.Quorum:
 		return "the management API cannot fetch from a queue of type " + string(v.Type)
 	case v.Exclusive:
 		return "an exclusive queue lets only its own connection read"
@@ -32,11 +36,16 @@ func (v *Verdict) CanSample() bool {
 	return v.Error != nil && v.WhyNoPeek() == "" && v.Depth.Ready() > 0
 }
 
+// isSampledEnough spares a quorum queue until it has doubled. It counts each look as a delivery, which a limit that is set later would hold against the message.
+func (v *Verdict) isSampledEnough() bool {
+	return v.Type == snapshot.Quorum && v.Error.Sample != nil && v.Depth.Messages < 2*v.Error.Sample.Depth
+}
+
 // DueSamples returns the error queues to peek at now, those never sampled first.
 func (t *Tracker) DueSamples(verdicts []Verdict) []*Verdict {
 	var due []*Verdict
 	for i := range verdicts {
-		if v := &verdicts[i]; v.CanSample() && t.now.Sub(t.queues[v.QueueID].peekedAt) >= samplePeriod {
+		if v := &verdicts[i]; v.CanSample() && t.now.Sub(t.queues[v.QueueID].peekedAt) >= samplePeriod && !v.isSampledEnough() {
 			due = append(due, v)
 		}
 	}
