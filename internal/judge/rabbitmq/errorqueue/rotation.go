@@ -7,12 +7,12 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// leastToRotate is the depth below which fetches are taken for a worker's. Fewer messages make no flood, however they move.
+// leastToRotate is the depth below which fetches are mostly taken for a worker's. Fewer messages make no flood, however they move.
 const leastToRotate = 100
 
 // Rotation takes out of a quorum error queue's traffic the messages that only move from its front to its back.
-// A replay with a filter does that to each message that it passes over: it fetches the message, publishes a copy
-// to the same queue, and acknowledges it. Those publishes are no arrivals.
+// A survey does that to each message, and a replay to each that it passes over: it takes the message, publishes a copy
+// to the same queue, and acknowledges it. Those publishes are no arrivals. Each batch begins with a fetch, which tells it from a consumer's.
 //
 // The publish and the fetch may be reported a skew apart, so publishes are passed on a skew late.
 // The zero value has seen no traffic.
@@ -45,9 +45,11 @@ func (r *Rotation) Without(at time.Time, q *snapshot.Queue, grown snapshot.Count
 	if grown.Published > 0 {
 		r.publishes = append(r.publishes, batch{at, grown.Published})
 	}
-	if grown.Fetched > 0 && q.Depth.Messages >= leastToRotate {
-		r.fetches = append(r.fetches, batch{at, grown.Fetched})
-		r.unacknowledged += grown.Fetched
+	// A short queue is rotated between two polls, and still holds all that was published.
+	shortTurn := grown.Published > 0 && grown.Published <= min(grown.Delivered, q.Depth.Messages)
+	if grown.Fetched > 0 && (q.Depth.Messages >= leastToRotate || shortTurn) {
+		r.fetches = append(r.fetches, batch{at, grown.Delivered})
+		r.unacknowledged += grown.Delivered
 	}
 	for i := range r.publishes {
 		for j := range r.fetches {
