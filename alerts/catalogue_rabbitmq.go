@@ -73,7 +73,7 @@ var (
 		Name: "RabbitMQQueueStalled", Severity: Critical, Rank: 100, Subject: aboutQueue,
 		Causes:  []string{"blocked", "crash_loop", "down"},
 		For:     StallFor,
-		Summary: "Messages wait in a RabbitMQ queue, and its consumers settle none.",
+		Summary: "Messages wait in a RabbitMQ queue, and a consumer settles none or keeps dying.",
 		When:    "A queue is stalled as {causes} for {stall-for}",
 		Why:     "The exporter first waits for `stall-after`, and for a consumer that holds messages three times as long or more, so that a slow batch passes",
 	}
@@ -84,7 +84,7 @@ var (
 		For:     StallFor,
 		Summary: "A RabbitMQ consumer has held messages for long, and may only be slow.",
 		When:    "A queue is stalled as {causes} for {stall-for}",
-		Why:     "The consumer's habit is not known yet, so a hang and a long batch look the same",
+		Why:     "Nothing proves a hang: the consumer's habit is not known yet, or other messages flow",
 	}
 
 	RabbitMQConsumerStopped = &Alert{
@@ -100,7 +100,7 @@ var (
 		Name: "RabbitMQAllMessagesFailing", Severity: Critical, Rank: 195, Subject: aboutQueue,
 		For: FailingFor, Outlasts: pageOutlasts,
 		Summary: "Nearly every message of a RabbitMQ queue fails.",
-		When:    "For {failing-for}, 90% of a queue's messages fail, and at least 5 in each 2m",
+		When:    "For {failing-for}, 90% of a queue's messages fail, and at least 5 in each 2m, unless most always have and some still succeed",
 		Why:     "A quiet queue can fail entirely without a flood. One bad batch does not last that long",
 	}
 
@@ -131,7 +131,7 @@ var (
 		Name: "RabbitMQMessagesLost", Severity: Warning, Rank: 210, Subject: aboutQueue,
 		Outlasts: time.Hour,
 		Summary:  "A RabbitMQ queue has deleted messages that failed.",
-		When:     "In the last 15m, a queue with no dead-letter route deleted a message that was rejected or passed its delivery limit",
+		When:     "In the last 15m, a message that was rejected or passed its delivery limit reached no other queue",
 		Why:      "The loss is already done, so nobody is woken. Only what the counters prove is counted",
 	}
 

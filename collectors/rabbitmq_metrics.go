@@ -39,14 +39,16 @@ var (
 	rabbitStallInfo = metric("rabbitmq_stall_info", vq+" cause",
 		"Always 1. Why a queue is stalled: blocked, crash_loop, down, stuck, no_consumer or slow.")
 	rabbitStallSince = metric("rabbitmq_stall_since_timestamp_seconds", vq,
-		"When this exporter first saw the messages of a stalled queue wait.")
+		"When the exporter first saw the messages of a stalled queue wait.")
 	rabbitWaiting = metric("rabbitmq_queue_waiting_messages", vq,
 		"Depth of a queue that is stalled, or in which messages wait and this exporter has yet to see one settled. Otherwise absent.")
+	rabbitOldest = metric("rabbitmq_queue_oldest_message_timestamp_seconds", vq,
+		"When the oldest unsettled message came, held or ready, as estimated from the counters. The time of the poll if there is none. Present for consumed queues.")
 
 	rabbitLoop = metric("rabbitmq_redelivery_loop", vq,
 		"1 while the same messages keep coming back and little else is settled. Otherwise 0 or absent.")
 	rabbitLoopSince = metric("rabbitmq_redelivery_loop_since_timestamp_seconds", vq,
-		"When this exporter first saw the messages circle.")
+		"When the exporter first saw the messages circle.")
 	rabbitDeliveries = metric("rabbitmq_deliveries_total", vq,
 		"Deliveries since the exporter started, less its own samples, for queues that have had messages returned.")
 	rabbitRedeliveries = metric("rabbitmq_redeliveries_total", vq,
@@ -58,9 +60,9 @@ var (
 	rabbitHandled = metric("rabbitmq_handled_total", vq,
 		"Messages that left the queue for good: settled, or rejected and not retried. Absent until one has failed.")
 	rabbitFailed = metric("rabbitmq_failed_total", vq,
-		"Messages that were rejected and not retried, or republished to the error queue that is named after this queue. Absent until one has failed.")
+		"Messages that were rejected and not retried, or acknowledged and copied to an error queue or a delay queue. Absent until one has failed.")
 	rabbitDiscarded = metric("rabbitmq_discarded_total", vq,
-		"Messages that are proven to have been deleted, by a reject or a delivery limit with no dead-letter route. Present for consumed queues that have no such route.")
+		"Messages that are proven to have been deleted, because no dead-letter route kept them after a reject or a delivery limit. Present for consumed queues that have no such route, or have lost one.")
 	rabbitHeld = metric("rabbitmq_dead_letters_held", vq,
 		"At-least-once dead letters that the queue holds because no target takes them. Absent if there are none.")
 	rabbitLossRisk = metric("rabbitmq_dead_letter_loss_risk", vq+" reason",

@@ -19,12 +19,17 @@ var messagesLost = check[queue]{alerts.RabbitMQMessagesLost, func(_ *cluster, q 
 	if limit := q.Limits.DeliveryLimit; limit.IsSet() {
 		how = fmt.Sprintf("They were rejected or passed the delivery limit of %d", limit.Value)
 	}
+	how, advice := how+", and no dead-letter route kept them.", "Give the queue a dead-letter route: explain prints the commands."
+	if !q.RejectsVanish() {
+		how += fmt.Sprintf(" Their routing keys or headers match no binding of exchange %q.", q.Limits.Exchange.Value)
+		advice = "Give the queue a dead-letter-routing-key that is bound to its error queue, or give the exchange an alternate-exchange."
+	}
 	return &Finding{
 		Title: "Messages were lost",
-		Evidence: fmt.Sprintf("The broker deleted %s in the last %s. %s, and no dead-letter route kept them.",
+		Evidence: fmt.Sprintf("The broker deleted %s in the last %s. %s",
 			phrase.Count(lost, "message"), phrase.Span(flow.OutcomeWindow), how),
-		Gist: how + ", and no dead-letter route kept them.", Figure: Figure{"The broker deleted %.0f in " + phrase.Span(flow.OutcomeWindow) + ".", float64(lost)},
-		WayOut:  []Step{{Text: "Give the queue a dead-letter route: explain prints the commands."}},
+		Gist: how, Figure: Figure{"The broker deleted %.0f in " + phrase.Span(flow.OutcomeWindow) + ".", float64(lost)},
+		WayOut:  []Step{{Text: advice}},
 		History: History{Label: "lost a minute", Points: perMinute(discarded.Trail())},
 	}
 }}

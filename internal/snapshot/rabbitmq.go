@@ -229,7 +229,7 @@ type Holder struct {
 
 // ChannelFigures cover all the queues that a channel consumes.
 type ChannelFigures struct {
-	Held, Settled int64
+	Held, Delivered, Settled int64
 	// SharedPrefetch limits all of its consumers together. It is 0 if there is none.
 	SharedPrefetch int64
 	// Widened is by how much the client has raised its prefetch since it began to consume, which the broker ignores.

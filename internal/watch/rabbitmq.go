@@ -19,6 +19,12 @@ const (
 	maxPeekTime = 3 * time.Second
 )
 
+// One poll's budget for the consumers of queues that give cause. The queues that it does not reach come first in the next.
+const (
+	maxLooks    = 20
+	maxLookTime = 3 * time.Second
+)
+
 // NewRabbitMQ returns a source for a RabbitMQ cluster. It does not connect.
 func NewRabbitMQ(cfg config.RabbitMQ, opts Options) (*Source, error) {
 	reader, err := rabbitmq.New(cfg)
@@ -55,11 +61,25 @@ func (p *rabbitPoller) poll(ctx context.Context, meet func(identity []string) *s
 		}
 	}
 	verdicts := p.tracker.Judge(snap)
+	p.lookAtConsumers(ctx, verdicts)
 	if p.cfg.SampleHeaders {
 		p.sampleHeaders(ctx, verdicts)
 	}
 	snap.Problems = append(snap.Problems, p.tracker.Unread(verdicts)...)
 	return &Result{Health: snap.Health, Nodes: snap.Nodes, Queues: verdicts, flags: p.cfg.Flags}
+}
+
+func (p *rabbitPoller) lookAtConsumers(ctx context.Context, verdicts []queuewatch.Verdict) {
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, 2*maxLookTime) // the last queue may finish
+	defer cancel()
+	for i, v := range p.tracker.DueLooks(verdicts) {
+		if i == maxLooks || time.Since(start) > maxLookTime || ctx.Err() != nil {
+			return
+		}
+		holders, ok := p.reader.Holders(ctx, v.QueueID)
+		p.tracker.Looked(v.QueueID, holders, ok)
+	}
 }
 
 func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []queuewatch.Verdict) {

@@ -102,6 +102,9 @@ func (q queueText) role() {
 		q.say("  It is not an error queue, but a work queue (%s).", q.Role.Reason)
 	}
 	switch {
+	case len(q.Targets) > 0 && q.Limits.Exchange.IsSet() && !q.Limits.Key.IsSet() && !q.RoutesEveryKey:
+		q.say("  Its failed messages go to %s only if their own routing key or headers match a binding of exchange %q. The others are dropped.",
+			quotedList(q.Targets), q.Limits.Exchange.Value)
 	case len(q.Targets) > 0:
 		q.say("  Its failed messages go to: %s", quotedList(q.Targets))
 	case q.Error == nil && q.Policy != nil && !q.Limits.Exchange.IsSet():

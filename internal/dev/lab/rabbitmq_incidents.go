@@ -159,8 +159,14 @@ func (v *VHost) CrashLoop(queue string) (stop func()) {
 			return
 		}
 		defer conn.Close()
-		if ch, err := conn.Channel(); err == nil {
-			_, _, _ = ch.Get(queue, false)
+		ch, err := conn.Channel()
+		if err != nil || ch.Qos(1, 0, false) != nil {
+			return
+		}
+		deliveries, _ := ch.Consume(queue, "", false, false, false, false, nil)
+		select {
+		case <-deliveries:
+		case <-time.After(time.Second):
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package rabbitmq_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -12,23 +13,24 @@ import (
 func TestStalls(t *testing.T) {
 	s := newStage(t)
 	s.cfg.Overrides = []config.QueueOverride{{Queue: pattern.Must("vital")[0], AlwaysOn: new(true)}, {StallAfter: new(12 * time.Second)}}
-	s.queues("hung", "stopped", "vital", "audit", "not-due", "healthy")
+	s.queues("hung", "stopped", "vital", "audit", "not-due", "healthy", "unlimited", "shared")
 	s.Queue("quorum", args("queue-type", "quorum"))
 	s.Queue("stream", args("queue-type", "stream"))
 	s.Queue("read", args("queue-type", "stream"))
-	for queue, prefetch := range map[string]int{"hung": 1, "quorum": 10, "stream": 1, "not-due": 0} {
+	for queue, prefetch := range map[string]int{"hung": 1, "quorum": 10, "stream": 1, "not-due": 10_000, "unlimited": 0, "shared": 0} {
 		s.Consume(queue, prefetch, always(lab.Hold))
 	}
 	s.Consume("healthy", 10, always(lab.Ack))
+	s.Consume("shared", 0, always(lab.Ack))
 	s.Consume("read", 10, always(lab.Ack))
 	stop := s.Consume("stopped", 1, always(lab.Hold))
-	for _, queue := range []string{"hung", "stopped", "vital", "audit", "not-due", "healthy", "quorum", "stream", "read"} {
+	for _, queue := range []string{"hung", "stopped", "vital", "audit", "not-due", "healthy", "quorum", "stream", "read", "unlimited", "shared"} {
 		s.Traffic(queue, 4)
 	}
 	s.await("the consumer to be seen", func() bool { return s.has("queue_stalled", "stopped") })
 	stop()
 
-	for queue, cause := range map[string]string{"hung": "blocked", "quorum": "blocked", "stream": "blocked", "stopped": "no_consumer", "vital": "down"} {
+	for queue, cause := range map[string]string{"hung": "blocked", "quorum": "blocked", "stream": "blocked", "stopped": "no_consumer", "vital": "down", "unlimited": "blocked", "shared": "blocked"} {
 		s.awaitValue(1, "stall_info", queue, "cause", cause)
 		s.expect(1, "queue_stalled", queue)
 	}
@@ -37,6 +39,17 @@ func TestStalls(t *testing.T) {
 	}
 	if s.has("queue_stalled", "audit") || !s.hasFinding("RabbitMQQueueStalled", "hung", "critical") || !s.hasFinding("RabbitMQConsumerStopped", "stopped", "warning") {
 		s.fail("findings: %+v", s.source.Report().Findings)
+	}
+	for _, f := range s.source.Report().Findings {
+		if (f.Queue == "unlimited" || f.Queue == "shared") && f.Cause == "blocked" && !strings.Contains(f.Gist, `on host "127.0.0.1"`) {
+			t.Errorf("the page for %s names no consumer: %s", f.Queue, f.Gist)
+		}
+	}
+	age := func(queue string) float64 {
+		return float64(s.source.Report().Health.At.Unix()) - s.get("queue_oldest_message_timestamp_seconds", queue)
+	}
+	if !(age("unlimited") >= 10 && age("quorum") >= 10 && age("healthy") < age("unlimited")) {
+		s.fail("the oldest messages have the wrong ages")
 	}
 	s.Consume("vital", 10, always(lab.Ack))
 	s.await("the stall to end", func() bool { return s.get("queue_stalled", "vital") == 0 && !s.has("queue_waiting_messages", "vital") })

@@ -57,10 +57,10 @@ groups:
     for: 1m
     labels: {finding_address: "", severity: critical}
     annotations:
-      summary: Messages wait in a RabbitMQ queue, and its consumers settle none.
+      summary: Messages wait in a RabbitMQ queue, and a consumer settles none or keeps dying.
       runbook_url: http://localhost:10073/runbooks/RabbitMQQueueStalled
       <<: *rabbitmq_finding
-  # The consumer's habit is not known yet, so a hang and a long batch look the same.
+  # Nothing proves a hang: the consumer's habit is not known yet, or other messages flow.
   - alert: RabbitMQConsumerStuck
     expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="RabbitMQConsumerStuck"}[10m])) == 1
     for: 1m

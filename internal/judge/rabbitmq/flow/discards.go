@@ -24,6 +24,7 @@ type discards struct {
 	byRejects, byLimit excess
 	// redeliveredBefore is the redelivery counter when byLimit last had no unsettled message.
 	redeliveredBefore int64
+	highestDepth      int64
 	// doubtUntil and trustUntil are times on the queue's clock. A queue that has just been
 	// proven to lose messages is trusted, and needs no new proof for each further one.
 	doubtUntil, trustUntil time.Duration
@@ -103,12 +104,10 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, s
 	}
 	// A classic queue, and a quorum queue with a delivery limit, put a returned message at the front, where it is
 	// soon delivered again. Other quorum queues put it at the back, so there the whole backlog may be such messages.
-	stillQueued := recent.most(func(each sample) int64 {
-		if r.Type == snapshot.Classic || r.Limits.DeliveryLimit.IsSet() {
-			return min(each.Messages, peakUnacked+each.Withheld)
-		}
-		return each.Messages
-	})
+	stillQueued := recent.most(func(each sample) int64 { return min(each.Messages, peakUnacked+each.Withheld) })
+	if r.Type != snapshot.Classic && !r.Limits.DeliveryLimit.IsSet() {
+		stillQueued = d.mayHaveQueuedAtTheBack(recent, *r.Counters)
+	}
 	proven := max(d.provenRejects(s, stillQueued), d.provenByLimit(s, r, stillQueued))
 	if proven <= 0 {
 		return 0
@@ -116,6 +115,16 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, s
 	d.gone, d.trustUntil = d.gone+proven, now.clock+2*settings.StallAfter
 	d.redeliveredBefore = recent.first().totals.Redelivered
 	return proven
+}
+
+// mayHaveQueuedAtTheBack is the highest depth while the excess has lasted, since a purge of a backlog that is being worked on leaves no sign.
+// Only if each message ever published has been delivered once can none have been purged.
+func (d *discards) mayHaveQueuedAtTheBack(recent window, c snapshot.Counters) int64 {
+	if d.byRejects.beyond(recent.most(unsettled), d.gone) <= 0 || c.Redelivered == 0 && c.Delivered == c.Published {
+		d.highestDepth = 0
+	}
+	d.highestDepth = max(d.highestDepth, recent.most(messages))
+	return d.highestDepth
 }
 
 func (d *discards) provenRejects(s step, stillQueued int64) int64 {

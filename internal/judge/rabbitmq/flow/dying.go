@@ -58,7 +58,7 @@ func (d *dying) observe(s step, settings Settings) {
 	case s.returned > 0 || d.returning > 0:
 		d.returning = min(d.returning+s.elapsed, 3*settings.StallAfter)
 	}
-	if recent.most(messages) == 0 || d.quiet >= calm || k.sinceDeath >= settings.StallAfter && k.deaths() > 0 {
+	if now.Messages == 0 && !k.paged || recent.most(messages) == 0 || d.quiet >= calm || k.sinceDeath >= settings.StallAfter && k.deaths() > 0 {
 		*k = streak{}
 	}
 	if s.returned > 0 {

@@ -29,6 +29,8 @@ type Reading struct {
 	// Retries is set if rejected messages come back by dead-lettering. AwaitingRetry is how many are on their way.
 	Retries       bool
 	AwaitingRetry int64
+	// Postponed counts the messages that were published to the queue's own delay queue since the last poll.
+	Postponed int64
 	// HoldsDelayed is set for a framework's delay queue, whose consumer holds each message until it is due.
 	HoldsDelayed bool
 	// Acknowledged is set for a stream that has a consumer which acknowledges.
@@ -166,7 +168,7 @@ func (h *History) Judge(r Reading) *Verdict {
 		h.discards.restart(s.recent.last())
 	}
 	h.peakUnacked = max(h.peakUnacked, r.Depth.Unacked)
-	v.Rejected = h.rejects.observe(s, h.peakUnacked)
+	v.Rejected = h.rejects.observe(s, *r.Counters, h.peakUnacked)
 	if v.Rejected > 0 && r.Depth.Consumers > 0 { // without a consumer, they are somebody's peeks
 		h.rejectedAt = r.At
 	}

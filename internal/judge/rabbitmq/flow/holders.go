@@ -55,11 +55,21 @@ type holder struct {
 	// unlimited is set if nothing stops it from taking more.
 	unlimited     bool
 	held, settled int64
-	// since is from when it has held messages and settled none. heldThen and finishedThen are its own count and the queue's at that look.
-	since                  time.Time
-	heldThen, finishedThen int64
+	// since is from when it has held messages and settled none. The counts are from that look: its own, and the queue's finished messages.
+	since                                 time.Time
+	heldThen, deliveredThen, finishedThen int64
+	// diligence goes down at each look that finds it frozen, and up at the others. A batch consumer's is negative.
+	diligence int
 	// frozen is set once a second look has confirmed that, and paged once it has been an incident.
 	frozen, paged bool
+}
+
+const mostDiligence = 10
+
+// letNoneGo reports whether it has neither acknowledged nor rejected a message by the next look.
+// Rejects have no counter: they show as deliveries that it no longer holds. The two figures may be seconds apart.
+func (h holder) letNoneGo(next *snapshot.ChannelFigures) bool {
+	return h.held > 0 && next.Held >= h.held && next.Settled == h.settled && next.Delivered-h.deliveredThen <= 2*next.Held+fewMessages
 }
 
 // holders follows a queue's consumers from look to look.
@@ -91,13 +101,17 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 		}
 		h := holder{channel: c.Channel, suspect: Suspect{c.Connection, c.Host}, grip: gripOf(c, heldInQueue), since: at, finishedThen: hs.finished}
 		if f := c.Figures; f != nil {
-			h.held, h.heldThen, h.settled, h.unlimited = f.Held, f.Held, f.Settled, c.Prefetch == 0 && f.SharedPrefetch == 0
+			h.held, h.heldThen, h.deliveredThen, h.settled, h.unlimited = f.Held, f.Held, f.Delivered, f.Settled, c.Prefetch == 0 && f.SharedPrefetch == 0
+		}
+		if known {
+			h.diligence = min(last.diligence+1, mostDiligence)
 		}
 		switch {
 		case known && c.Figures == nil:
 			h = last
-		case known && last.held > 0 && h.held >= last.held && h.settled == last.settled:
-			h.since, h.heldThen, h.finishedThen, h.frozen, h.paged = last.since, last.heldThen, last.finishedThen, true, last.paged
+		case known && last.letNoneGo(c.Figures):
+			h.since, h.heldThen, h.deliveredThen, h.finishedThen = last.since, last.heldThen, last.deliveredThen, last.finishedThen
+			h.frozen, h.paged, h.diligence = true, last.paged, max(last.diligence-1, -mostDiligence)
 		case known && last.frozen && !last.paged:
 			thawed = max(thawed, at.Sub(last.since))
 		case hs.inARow == 0 && !heldSince.IsZero():
@@ -132,9 +146,10 @@ func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed bool
 	// Where each consumer settles only a few messages in that time, the queue is brisk but they are not.
 	const leastByEachPeer = 10
 	peers := int64(len(hs.channels) - 1)
+	peerWorks := slices.ContainsFunc(hs.channels, func(h holder) bool { return h.diligence > 0 && !h.frozen })
 	for i := range hs.channels {
 		h := &hs.channels[i]
-		outrun := peers > 0 && hs.finished-h.finishedThen >= leastByEachPeer*peers
+		outrun := peerWorks && hs.finished-h.finishedThen >= leastByEachPeer*peers
 		// Only what a look has confirmed counts.
 		if !h.frozen || h.grip == delaying || !h.paged && (hs.lookedAt.Sub(h.since) < patience || !outrun) {
 			continue

@@ -18,16 +18,17 @@ type cohort struct {
 // mostCohorts bounds a line. Past it, the neighbours that are closest for their age become one.
 const mostCohorts = 32
 
-// observe takes the least number that joined since the last poll, and how many there are now.
-func (l line) observe(at time.Time, joined, size int64) line {
+// observe takes the counts of those that joined and left since the last poll, and how many there are now.
+// The three are not from one moment, so it believes the least turnover that they allow.
+func (l line) observe(at time.Time, joined, left, size int64) line {
 	var known int64
 	for _, c := range l {
 		known += c.count
 	}
-	if joined = max(joined, size-known); joined > 0 {
+	if joined = max(0, min(joined, size-known+left), size-known); joined > 0 {
 		l = append(l, cohort{at, joined})
 	}
-	for left := known + joined - size; left > 0; {
+	for left = known + joined - size; left > 0; {
 		taken := min(left, l[0].count)
 		if left, l[0].count = left-taken, l[0].count-taken; l[0].count == 0 {
 			l = slices.Delete(l, 0, 1)

@@ -75,13 +75,14 @@ type savedLoop struct {
 
 // savedFailures holds the unsettled messages that have not been counted yet, by each way of counting them.
 type savedFailures struct {
-	NotRejected int64         `json:"not_rejected,omitempty"`
-	Peeked      int64         `json:"peeked,omitempty"`
-	ByRejects   int64         `json:"by_rejects,omitempty"`
-	ByLimit     int64         `json:"by_limit,omitempty"`
-	Redelivered int64         `json:"redelivered,omitempty"`
-	DoubtedFor  time.Duration `json:"doubted_for,omitempty"`
-	TrustedFor  time.Duration `json:"trusted_for,omitempty"`
+	NotRejected  int64         `json:"not_rejected,omitempty"`
+	Peeked       int64         `json:"peeked,omitempty"`
+	ByRejects    int64         `json:"by_rejects,omitempty"`
+	ByLimit      int64         `json:"by_limit,omitempty"`
+	Redelivered  int64         `json:"redelivered,omitempty"`
+	HighestDepth int64         `json:"highest_depth,omitempty"`
+	DoubtedFor   time.Duration `json:"doubted_for,omitempty"`
+	TrustedFor   time.Duration `json:"trusted_for,omitempty"`
 }
 
 type savedStreamRead struct {
@@ -112,8 +113,8 @@ func (h *History) Memory() Memory {
 		Failures: savedFailures{
 			NotRejected: unsettled(last) - h.rejects.counted, Peeked: h.rejects.peeked,
 			ByRejects: d.byRejects.beyond(unsettled(last), d.gone), ByLimit: d.byLimit.beyond(unsettled(last), d.gone),
-			Redelivered: last.totals.Redelivered - d.redeliveredBefore,
-			DoubtedFor:  max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
+			Redelivered: last.totals.Redelivered - d.redeliveredBefore, HighestDepth: d.highestDepth,
+			DoubtedFor: max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
 		},
 		Stream: savedStreamRead{sr.appended, sr.delivered, sr.undelivered, sr.deliveredAt, sr.rereads},
 	}
@@ -142,7 +143,7 @@ func (h *History) Recall(m Memory) {
 	h.rejects = rejects{counted: -f.NotRejected, peeked: f.Peeked}
 	h.discards = discards{
 		byRejects: excess{unsettled: -f.ByRejects}, byLimit: excess{unsettled: -f.ByLimit}, redeliveredBefore: -f.Redelivered,
-		doubtUntil: m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor,
+		doubtUntil: m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor, highestDepth: f.HighestDepth,
 	}
 	h.loop = loop{
 		usualTurns: k.UsualTurns, since: l.Since, first: l.First, last: l.Last, longestGap: l.LongestGap, steps: l.Steps,

@@ -26,6 +26,9 @@ type savedPause struct {
 	LastAttempt  time.Duration `json:"last_attempt,omitempty"`
 	BackOff      time.Duration `json:"back_off,omitempty"`
 	ConsumerLeft bool          `json:"consumer_left,omitempty"`
+	Replaced     bool          `json:"replaced,omitempty"`
+	FilledAt     time.Duration `json:"filled_at,omitempty"`
+	Postponed    int64         `json:"postponed,omitempty"`
 	Overdue      bool          `json:"overdue,omitempty"`
 	Abandoned    bool          `json:"abandoned,omitempty"`
 }
@@ -39,6 +42,8 @@ type savedHolder struct {
 	Settled       int64     `json:"settled,omitempty"`
 	Since         time.Time `json:"since"`
 	HeldThen      int64     `json:"held_then,omitempty"`
+	DeliveredThen int64     `json:"delivered_then,omitempty"`
+	Diligence     int       `json:"diligence,omitempty"`
 	FinishedSince int64     `json:"finished_since,omitempty"`
 	Frozen        bool      `json:"frozen,omitempty"`
 	Paged         bool      `json:"paged,omitempty"`
@@ -82,12 +87,14 @@ func (ws *waits) save(m *Memory) {
 		Since: p.since, StartUnknown: p.startUnknown, Paged: p.paged, Length: p.length, Idle: p.idle, Held: p.held, Blocked: p.blocked,
 		Unattended: p.unattended, Holding: p.wasHolding, Grip: p.grip, Suspect: p.suspect, Attempts: p.attempts, Turns: p.turns, MostHeld: p.mostHeld,
 		LastAttempt: p.lastAttemptAt, BackOff: p.backOff, ConsumerLeft: p.consumerLeft, Overdue: p.overdue, Abandoned: p.abandoned,
+		Replaced: p.replaced, FilledAt: p.filledAt, Postponed: p.postponed,
 	}
 	hs := &ws.holders
 	for _, h := range hs.channels {
 		m.Holders = append(m.Holders, savedHolder{
 			Channel: h.channel, Suspect: h.suspect, Grip: h.grip, Unlimited: h.unlimited, Held: h.held, Settled: h.settled,
 			Since: h.since, HeldThen: h.heldThen, FinishedSince: hs.finished - h.finishedThen, Frozen: h.frozen, Paged: h.paged,
+			DeliveredThen: h.deliveredThen, Diligence: h.diligence,
 		})
 	}
 	if hs.inARow > 0 {
@@ -112,12 +119,14 @@ func (ws *waits) recall(m Memory) {
 		since: p.Since, startUnknown: p.StartUnknown, paged: p.Paged, length: p.Length, idle: p.Idle, held: p.Held, blocked: p.Blocked,
 		unattended: p.Unattended, wasHolding: p.Holding, grip: p.Grip, suspect: p.Suspect, attempts: p.Attempts, turns: p.Turns, mostHeld: p.MostHeld,
 		lastAttemptAt: p.LastAttempt, backOff: p.BackOff, consumerLeft: p.ConsumerLeft, overdue: p.Overdue, abandoned: p.Abandoned,
+		replaced: p.Replaced, filledAt: p.FilledAt, postponed: p.Postponed,
 	}
 	hs := &ws.holders
 	for _, h := range m.Holders {
 		hs.channels = append(hs.channels, holder{
 			channel: h.Channel, suspect: h.Suspect, grip: h.Grip, unlimited: h.Unlimited, held: h.Held, settled: h.Settled,
 			since: h.Since, heldThen: h.HeldThen, finishedThen: -h.FinishedSince, frozen: h.Frozen, paged: h.Paged,
+			deliveredThen: h.DeliveredThen, diligence: h.Diligence,
 		})
 	}
 	hs.lookedAt, hs.inARow, ws.nearTimeout = m.Looks.Last, m.Looks.InARow, m.Looks.NearTimeout

@@ -1,5 +1,7 @@
 package flow
 
+import "github.com/poisonwatch/poisonwatch/internal/snapshot"
+
 // rejects estimates the messages that a queue's consumers reject. The broker has no such counter:
 // they are the ones that were delivered, were never settled, and are no longer in the queue.
 //
@@ -14,8 +16,8 @@ type rejects struct {
 
 func (r *rejects) restart(s sample) { r.counted = unsettled(s) - s.Unacked }
 
-// observe returns the rejects that this step shows.
-func (r *rejects) observe(s step, peakUnacked int64) int64 {
+// observe returns the rejects that this step shows. ever holds the broker's own counters.
+func (r *rejects) observe(s step, ever snapshot.Counters, peakUnacked int64) int64 {
 	recent := s.recent.back(1)
 	if !s.polled {
 		r.peeked = min(r.peeked+s.grown.Fetched, recent.most(messages))
@@ -26,7 +28,7 @@ func (r *rejects) observe(s step, peakUnacked int64) int64 {
 		r.counted = min(r.counted, recent.most(unsettled))
 	}
 	stillQueued := recent.most(func(each sample) int64 {
-		if each.Consumers == 0 && each.totals.Delivered > each.totals.Fetched {
+		if each.Consumers == 0 && ever.Delivered > ever.Fetched {
 			return each.Messages - each.HeldDeadLetters // a consumer has gone, and may have held any number
 		}
 		return min(each.Messages-each.HeldDeadLetters, peakUnacked+r.peeked)

@@ -44,6 +44,10 @@ type pause struct {
 	// How long messages have been held; held and not on purpose; and ready with no consumer.
 	held, blocked, unattended time.Duration
 	wasHolding                bool
+	// filledAt is what held was at the latest first delivery.
+	filledAt time.Duration
+	// postponed counts the last poll's copies in the delay queue whose acknowledgements have yet to show.
+	postponed int64
 	// grip and suspect are what the latest look at the consumers showed.
 	grip    grip
 	suspect Suspect
@@ -54,7 +58,8 @@ type pause struct {
 	mostHeld               int64
 	lastAttemptAt, backOff time.Duration
 
-	consumerLeft bool
+	// consumerLeft is set once one may have left, and replaced once one has been seen to.
+	consumerLeft, replaced bool
 	// overdue is set while a consumer holds messages for longer than is like it. If it then leaves, it has abandoned them.
 	overdue, abandoned bool
 	// paged is the latest cause that paged. It stands until the pause ends.
@@ -76,15 +81,19 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	// A TTL or a length limit drops what a hung consumer gave back, which looks like rejects or a purge.
 	isPaged := p.paged != ""
 	dropped := isPaged && s.grown.Settled == 0 && (r.Limits.Expiring() || r.Limits.Capped())
+	// A time limit ends a task that hangs, and its worker acknowledges it and puts a copy in the delay queue.
+	postponed := p.postponed + r.Postponed
+	timeLimited := p.overdue && s.finished <= postponed && postponed <= 2*s.finished
+	p.postponed = min(r.Postponed, max(0, postponed-s.finished))
 	emptied := st.recent.most(messages) == 0 && (st.recent.span() >= skew || s.unseen)
 	switch {
-	case s.finished > 0 && !dropped:
+	case s.finished > 0 && !dropped && !timeLimited:
 		st.endPause(s, settings)
 	case emptied && (!isPaged || !r.Limits.Expiring()):
 		*p = pause{}
 	default:
 		st.addTime(s, settings)
-		st.addDeparture(s, settings, timedOut)
+		st.addDeparture(s, settings, timedOut && p.holdsUndelayed(r))
 	}
 
 	p.wasHolding = now.Unacked > st.passedOver
@@ -96,7 +105,7 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	}
 	p.mostHeld = max(p.mostHeld, now.Unacked)
 	if p.wasHolding {
-		p.overdue = st.isPinned() && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
+		p.overdue = (st.isPinned() || p.holdsUndelayed(r)) && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
 	}
 	if cause, _ := st.cause(r, settings); cause.Pages() && p.length >= settings.StallAfter && r.Role != topology.Delay {
 		p.paged = cause
@@ -121,6 +130,11 @@ func (st *stall) isPinned() bool {
 	return st.pause.grip == pinned || st.pause.grip != delaying && st.recent.most(ready) > 0
 }
 
+// holdsUndelayed reports whether a look has shown held messages, and nothing says that they are delayed tasks.
+func (p *pause) holdsUndelayed(r Reading) bool {
+	return p.grip == pinned || p.grip == roomy && !r.HoldsDelayed
+}
+
 func (st *stall) addTime(s step, settings Settings) {
 	now, p := s.recent.last(), &st.pause
 	if p.since.IsZero() {
@@ -130,15 +144,18 @@ func (st *stall) addTime(s step, settings Settings) {
 	// Of a time that nobody saw, only what holds at both ends is believed.
 	if holding && (!s.unseen || p.wasHolding && s.grown.Redelivered == 0) {
 		p.held += s.waited
+		if s.grown.Delivered > s.grown.Redelivered {
+			p.filledAt = p.held
+		}
 		// A consumer that hangs first fills its prefetch, and only then do messages stay ready.
-		if filling := s.grown.Delivered > s.grown.Redelivered; filling || now.Ready() > 0 || !p.grip.mayBeOnPurpose() {
+		if filling := p.held-p.filledAt < settings.StallAfter; filling || now.Ready() > 0 || !p.grip.mayBeOnPurpose() {
 			p.blocked += s.waited
 		}
 	}
 	if now.Ready() == 0 && (!holding || p.grip != pinned && p.grip != unreadable) {
 		// A consumer that crashes holds the messages for a while each time, so the wait only stands still at first.
 		if p.idle += s.waited; p.length > 0 && p.idle >= max(settings.StallAfter, skew) && p.paged == "" {
-			*p = pause{held: p.held, consumerLeft: p.consumerLeft, grip: p.grip, suspect: p.suspect}
+			*p = pause{held: p.held, filledAt: p.filledAt, consumerLeft: p.consumerLeft, grip: p.grip, suspect: p.suspect}
 		}
 		return
 	}
@@ -157,7 +174,8 @@ func (st *stall) addDeparture(s step, settings Settings, timedOut bool) {
 		return
 	}
 	p.consumerLeft, p.abandoned = true, p.abandoned || p.overdue
-	if timedOut && p.grip == pinned && p.length >= settings.StallAfter {
+	p.replaced = p.replaced || now.Consumers == 0 || now.Consumers < st.recent.most(consumers)
+	if timedOut && p.held >= settings.StallAfter {
 		p.abandoned, p.paged = true, cmp.Or(p.paged, Blocked)
 	}
 	if s.returned == 0 {
@@ -175,8 +193,9 @@ func (st *stall) addDeparture(s step, settings Settings, timedOut bool) {
 }
 
 // looked takes what a look at the consumers showed, while the queue has finished nothing.
-func (st *stall) looked(g grip, suspect Suspect) {
+func (st *stall) looked(g grip, suspect Suspect, channelsGone int) {
 	p := &st.pause
+	p.replaced = p.replaced || channelsGone > 0
 	if p.since.IsZero() || g == unseen || g == unreadable && p.grip != unseen {
 		return
 	}
@@ -189,7 +208,7 @@ func (st *stall) looked(g grip, suspect Suspect) {
 // isCrashLoop holds for as long as the next attempt may still come. A back-off usually doubles, up to 5 minutes in Kubernetes.
 func (st *stall) isCrashLoop(settings Settings) bool {
 	p := &st.pause
-	return p.attempts >= attemptsInACrashLoop && p.turns >= turnsInACrashLoop &&
+	return p.attempts >= attemptsInACrashLoop && p.turns >= turnsInACrashLoop && (p.replaced || st.recent.most(ready) > 0) &&
 		st.recent.last().clock-p.lastAttemptAt <= max(2*settings.StallAfter, 3*p.backOff, skew)
 }
 
@@ -199,7 +218,7 @@ func (st *stall) verdict(r Reading, settings Settings) *Wait {
 	if p.paged != "" {
 		cause, judged = p.paged, true
 	}
-	onPurpose := p.length == 0 && p.grip.mayBeOnPurpose() && st.recent.last().Ready() == 0
+	onPurpose := p.paged == "" && p.length == 0 && p.grip.mayBeOnPurpose() && st.recent.last().Ready() == 0
 	if p.since.IsZero() || r.Role == topology.Delay || !judged || onPurpose {
 		return nil
 	}

@@ -17,7 +17,7 @@ const (
 	rareSuccess = 0.2
 	noSuccess   = 0.005
 	// leastForAShare is how many messages make a share.
-	leastForAShare = 20
+	leastForAShare = 100
 	// missedSuccesses is how many successes must fail to come before that is no chance: it happens once in a thousand times.
 	missedSuccesses = 7
 )

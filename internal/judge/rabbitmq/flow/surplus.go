@@ -18,7 +18,7 @@ import (
 type surplus struct {
 	// usual is the number that its consumers come down to.
 	usual int64
-	// promptPolls counts the polls in a row that showed messages finished and none held. It stays at pollsInAHabit.
+	// promptPolls counts the polls that showed messages finished and none held, less those that showed some held. It stays at pollsInAHabit.
 	promptPolls int
 	// holds is how long messages have been sat on before, and then settled.
 	holds habit.Habit
@@ -44,7 +44,7 @@ func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
 	case isFirst:
 		sp.usual = min(now.Unacked, s.finished)
 	default:
-		sp.promptPolls = 0
+		sp.promptPolls = max(0, sp.promptPolls-1)
 	}
 	if recent.most(unacked) < sp.usual/4 && s.finished > 0 {
 		sp.usual /= 2
@@ -75,7 +75,7 @@ func (sp *surplus) learn(length time.Duration, end time.Time, settings Settings)
 
 // sitsOnMessages reports whether the surplus is the same messages throughout, held by a consumer that used to hold none.
 func (sp *surplus) sitsOnMessages() bool {
-	return !sp.since.IsZero() && sp.isPrompt() && 4*sp.falls <= sp.polls
+	return !sp.since.IsZero() && sp.isPrompt() && 3*sp.falls <= sp.polls
 }
 
 // accept makes the present surplus the queue's habit.

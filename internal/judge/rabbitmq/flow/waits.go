@@ -50,8 +50,13 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 		}
 		return recent.most(figure)
 	}
-	ws.queued = ws.queued.observe(s.at, min(s.grown.Published, s.finished+max(0, size(messages)-recent.first().Messages)), size(messages))
-	ws.held = ws.held.observe(s.at, s.grown.Delivered, size(unacked))
+	// Dead letters come in with no publish, and show only once they are delivered.
+	came := s.grown.Published
+	if r.Counters.Published < r.Counters.Settled {
+		came = max(came, s.grown.Delivered)
+	}
+	ws.queued = ws.queued.observe(s.at, came, s.finished, size(messages))
+	ws.held = ws.held.observe(s.at, s.grown.Delivered, s.finished+s.returned, size(unacked))
 	if r.Type == snapshot.Stream || r.Role == topology.Delay {
 		return ws.describe(ws.stall.verdict(r, settings))
 	}
@@ -161,13 +166,13 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, settings Settings) {
 	hs := &ws.holders
 	if hs.lookedAt = now; !ok {
-		ws.stall.looked(unreadable, Suspect{})
+		ws.stall.looked(unreadable, Suspect{}, 0)
 		return
 	}
 	gone, thawed := hs.look(now, seen, ws.stall.recent.last().Unacked, ws.surplus.since)
 	ws.dying.replaced(gone)
 	worst := hs.worst()
-	ws.stall.looked(worst.grip, worst.suspect)
+	ws.stall.looked(worst.grip, worst.suspect, gone)
 	if !ws.surplus.sitsOnMessages() {
 		ws.surplus.learn(thawed, now, settings)
 		if ws.surplus.length(now) >= settings.StallAfter && hs.inARow > 1 && !hs.anyFrozen() {

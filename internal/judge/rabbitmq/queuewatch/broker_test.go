@@ -1,7 +1,11 @@
 package queuewatch
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -27,7 +31,9 @@ type message struct {
 
 // worker is a simulated consumer.
 type worker struct {
+	// prefetch is 0 if it is unlimited. A worker that widens raises it for each message that it keeps, as Celery does.
 	prefetch int
+	widens   bool
 	work     time.Duration // for each message
 	handle   func(message) outcome
 	// backOff is how long it stays away after its nth crash.
@@ -37,6 +43,9 @@ type worker struct {
 	busyUntil, backAt time.Duration
 	busy              bool
 	crashes, handled  int
+	// connection counts its connections, and acks and deliveries are for the present one.
+	connection       int
+	acks, deliveries int64
 }
 
 // simulation moves single messages through a queue named "work". Like a broker with default settings, it reports
@@ -51,6 +60,8 @@ type simulation struct {
 	retryAfter    time.Duration
 	deliveryLimit int
 	requeueAtBack bool
+	// timeout is the consumer_timeout that the broker names. A test enforces it by itself.
+	timeout time.Duration
 	// front holds the returned messages that come before ready, and waiting those in the retry queue.
 	front, ready, waiting []message
 	workers               []*worker
@@ -60,7 +71,13 @@ type simulation struct {
 	gone int64
 
 	depthPhase, counterPhase, interval, nextPoll time.Duration
-	// onPoll sees each verdict on the work queue.
+	// channels is what a look at the consumers shows, and looks counts those.
+	channels    []snapshot.Holder
+	looks, turn int
+	// The exporter is away until then.
+	exporterBackAt time.Duration
+	// onTick runs at each tick, and onPoll sees each verdict on the work queue.
+	onTick func()
 	onPoll func(*Verdict)
 }
 
@@ -92,6 +109,7 @@ func (s *simulation) start(prefetch int, work time.Duration, handle func(message
 func (s *simulation) disconnect(w *worker, away time.Duration) {
 	s.giveBack(append(w.kept, w.buffer...))
 	w.buffer, w.kept, w.busy, w.backAt = nil, nil, false, s.now+away
+	w.connection, w.acks, w.deliveries = w.connection+1, 0, 0
 }
 
 func (s *simulation) giveBack(messages []message) {
@@ -127,6 +145,9 @@ func (s *simulation) run(d time.Duration) {
 		for ; len(s.waiting) > 0 && s.waiting[0].expires <= s.now; s.waiting = s.waiting[1:] {
 			s.ready = append(s.ready, s.waiting[0])
 		}
+		if s.deal(); s.onTick != nil {
+			s.onTick()
+		}
 		for _, w := range s.workers {
 			if s.now >= w.backAt {
 				s.process(w)
@@ -136,21 +157,37 @@ func (s *simulation) run(d time.Duration) {
 	}
 }
 
+// deal gives all messages to the workers in turn, if their prefetch is unlimited.
+func (s *simulation) deal() {
+	if len(s.front)+len(s.ready) == 0 || s.workers == nil || s.workers[0].prefetch > 0 {
+		return
+	}
+	takers := slices.DeleteFunc(slices.Clone(s.workers), func(w *worker) bool { return s.now < w.backAt })
+	for ; len(takers) > 0 && len(s.front)+len(s.ready) > 0; s.turn++ {
+		s.deliverOne(takers[s.turn%len(takers)])
+	}
+}
+
 func (s *simulation) deliver(w *worker) {
 	for len(s.front)+len(s.ready) > 0 && len(w.buffer)+len(w.kept) < w.prefetch {
-		from := &s.ready
-		if len(s.front) > 0 {
-			from = &s.front
-		}
-		m := (*from)[0]
-		*from = (*from)[1:]
-		m.deliveries++
-		s.counters.Delivered++
-		if m.redelivered {
-			s.counters.Redelivered++
-		}
-		w.buffer = append(w.buffer, m)
+		s.deliverOne(w)
 	}
+}
+
+func (s *simulation) deliverOne(w *worker) {
+	from := &s.ready
+	if len(s.front) > 0 {
+		from = &s.front
+	}
+	m := (*from)[0]
+	*from = (*from)[1:]
+	m.deliveries++
+	w.deliveries++
+	s.counters.Delivered++
+	if m.redelivered {
+		s.counters.Redelivered++
+	}
+	w.buffer = append(w.buffer, m)
 }
 
 // process lets a worker handle up to ten messages in a tick.
@@ -189,6 +226,7 @@ func (s *simulation) finish(w *worker, m message, result outcome) {
 	switch {
 	case result == ack:
 		s.counters.Settled++
+		w.acks++
 	case result == keep:
 		w.kept = append(w.kept, m)
 	case result == requeue:
@@ -216,14 +254,56 @@ func (s *simulation) report() {
 	}
 	if s.now%(5*time.Second) == s.counterPhase {
 		*s.work.Counters = s.counters
+		s.reportChannels()
 	}
 	if s.now >= s.nextPoll {
 		s.nextPoll = s.now.Truncate(s.interval) + s.interval + time.Duration(s.random.Int64N(int64(s.interval/20)))
 		s.at = time.Unix(1_800_000_000, 0).Add(s.now)
-		if s.poll(0); s.onPoll != nil {
-			s.onPoll(s.verdict("work"))
+		if s.now >= s.exporterBackAt {
+			s.pollAndLook()
 		}
 	}
+}
+
+func (s *simulation) reportChannels() {
+	s.channels = nil
+	for i, w := range s.workers {
+		if s.now < w.backAt {
+			continue
+		}
+		figures := &snapshot.ChannelFigures{Held: int64(len(w.buffer) + len(w.kept)), Delivered: w.deliveries, Settled: w.acks}
+		if w.widens {
+			figures.Widened = int64(len(w.kept))
+		}
+		s.channels = append(s.channels, snapshot.Holder{
+			Channel: fmt.Sprint(i, "/", w.connection), Host: fmt.Sprint("worker-", i), Prefetch: int64(w.prefetch), Timeout: s.timeout, Figures: figures,
+		})
+	}
+}
+
+func (s *simulation) pollAndLook() {
+	s.poll(0)
+	for _, v := range s.DueLooks(s.verdicts) {
+		if s.looks++; v.Name == "work" {
+			s.Looked(v.QueueID, s.channels, true)
+		} else {
+			s.Looked(v.QueueID, nil, false)
+		}
+	}
+	if s.onPoll != nil {
+		s.onPoll(s.verdict("work"))
+	}
+}
+
+// restartExporter hands the tracker's memory, as JSON, to a new one that begins to poll after a time.
+func (s *simulation) restartExporter(away time.Duration) {
+	text, err := json.Marshal(s.Memory())
+	var memory Memory
+	if err = cmp.Or(err, json.Unmarshal(text, &memory)); err != nil {
+		panic(err)
+	}
+	s.Tracker, s.exporterBackAt = NewTracker(s.settings), s.now+away
+	s.Recall(memory)
 }
 
 func always(result outcome) func(message) outcome { return func(message) outcome { return result } }

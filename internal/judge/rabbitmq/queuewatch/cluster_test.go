@@ -1,10 +1,7 @@
 package queuewatch
 
 import (
-	"flag"
-	"os"
 	"slices"
-	"testing"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
@@ -78,9 +75,4 @@ func (c *cluster) poll(after time.Duration) {
 
 func (c *cluster) verdict(queue string) *Verdict {
 	return &c.verdicts[slices.IndexFunc(c.verdicts, func(v Verdict) bool { return v.Name == queue })]
-}
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	os.Exit(m.Run())
 }

@@ -36,6 +36,20 @@ func TestLossIsCounted(t *testing.T) {
 			s.run(71 * time.Second)
 			s.start(250, 0, always(reject))
 		},
+		"a backlog in a quorum queue with no delivery limit": func(s *simulation) {
+			s.withDeliveryLimit(-1)
+			s.publish(2000)
+			s.run(time.Minute)
+			s.start(250, tick, always(reject))
+		},
+		"a backlog passes the delivery limit, as a job takes 50 of 1,200 and gives back the rest": func(s *simulation) {
+			s.withDeliveryLimit(10)
+			s.publish(1200)
+			s.run(time.Minute)
+			w := s.start(unlimited, tick, nil)
+			w.backOff = func(int) time.Duration { return 10 * time.Second }
+			w.handle = func(message) outcome { return map[bool]outcome{true: crash, false: ack}[w.acks == 50] }
+		},
 		"half of a backlog that lasts": func(s *simulation) {
 			s.start(50, 2*tick, rejectsOneIn(2, reject))
 			s.run(time.Minute)
@@ -134,6 +148,22 @@ func TestStopAndPurgeBetweenTwoPolls(t *testing.T) {
 					t.Errorf("seed %d, a backlog of %d, away for %s: counted %d", seed, backlog, away, s.discarded())
 				}
 			}
+		}
+	}
+}
+
+func TestAPurgeOfReturnedMessagesAtTheBackIsNoLoss(t *testing.T) {
+	for seed := range uint64(20) {
+		s := newSimulation(seed)
+		s.interval = 2 * time.Second
+		s.withDeliveryLimit(-1)
+		s.start(1, 0, failsOnce(3, requeue))
+		s.run(time.Minute)
+		s.publish(2000)
+		s.run(8 * time.Second)
+		s.ready = nil
+		if s.run(2 * time.Minute); s.discarded() > 0 {
+			t.Errorf("seed %d: counted %d, want 0", seed, s.discarded())
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package queuewatch
 
 import (
-	"cmp"
 	"testing"
 	"time"
 
@@ -34,7 +33,9 @@ func (s *simulation) brisk(prefetch int, perSecond float64) *worker {
 // holdingTasksNotDue starts a worker that keeps n messages, as Celery does, and acknowledges all later ones.
 func (s *simulation) holdingTasksNotDue(n int) *worker {
 	s.publish(n)
-	return s.start(n+4, 0, func(m message) outcome { return map[bool]outcome{true: keep, false: ack}[m.id < n] })
+	w := s.start(n+4, 0, func(m message) outcome { return map[bool]outcome{true: keep, false: ack}[m.id < n] })
+	w.widens = true
+	return w
 }
 
 // poison makes the worker fail on one more message.
@@ -63,12 +64,15 @@ func (c *cluster) override(queues string, change func(*flow.Settings)) {
 
 func alwaysOn(s *flow.Settings) { s.AlwaysOn = true }
 
-// incidents each end where the trouble begins. The settings are the defaults.
-var incidents = map[string]struct {
+// incident's stage ends where the trouble begins. The settings are the defaults.
+// It wants what page returns, or "pages" for any page.
+type incident struct {
 	stage  func(*simulation)
 	want   string
 	within time.Duration
-}{
+}
+
+var incidents = map[string]incident{
 	"a fast loop":                   {func(s *simulation) { s.poison(s.brisk(1, 5), requeue) }, "loop", 70 * time.Second},
 	"a fast loop amid good traffic": {func(s *simulation) { s.poison(s.brisk(250, 10), requeue) }, "loop", 70 * time.Second},
 	"every message is requeued":     {func(s *simulation) { s.brisk(250, 5).handle = always(requeue) }, "loop", 105 * time.Second},
@@ -136,7 +140,7 @@ var incidents = map[string]struct {
 }
 
 func TestIncidentsPageAndKeepPaging(t *testing.T) {
-	for name, c := range incidents {
+	for name, c := range joined(incidents, incidentsAtDefaults) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(4) {
@@ -146,11 +150,13 @@ func TestIncidentsPageAndKeepPaging(t *testing.T) {
 				start, got := s.now, ""
 				s.onPoll = func(v *Verdict) {
 					if got != "" && page(v) == "" {
-						t.Fatalf("seed %d: the page ended after %s", seed, s.now-start)
+						t.Fatalf("seed %d: the page ended after %s: %+v", seed, s.now-start, v.Flow.Wait)
 					}
-					got = cmp.Or(got, page(v))
+					if got == "" || got == "stuck" { // a ticket may come first
+						got = page(v)
+					}
 				}
-				if s.run(c.within); got != c.want {
+				if s.run(c.within); got != c.want && (c.want != "pages" || got == "" || got == "stuck") {
 					t.Fatalf("seed %d: got %q after %s, want %q: %+v, %+v", seed, got, c.within, c.want, s.verdict("work").Flow.Wait, s.verdict("work").Circling())
 				}
 				s.run(15 * time.Minute)
@@ -254,7 +260,7 @@ var lookAlikes = map[string]func(*simulation){
 }
 
 func TestLookAlikesNeverPage(t *testing.T) {
-	for name, stage := range lookAlikes {
+	for name, stage := range joined(lookAlikes, lookAlikesAtDefaults) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for seed := range uint64(4) {

@@ -3,7 +3,6 @@ package queuewatch
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -39,21 +38,26 @@ const (
 	// mostSinks bounds how many queues of a virtual host are compared with all the others.
 	mostSinks     = 8
 	leastInAMatch = 20
-	// looseness is the share by which the counts may differ, besides what one statistics interval explains.
-	looseness          = 0.03
+	// fromOthers is the share of the publishes that may be the failures of other queues.
+	fromOthers         = 0.02
 	statisticsInterval = snapshot.StatisticsSkew / 2
 )
 
-// slack is by how much the two counts may differ.
+// slack is by how much the two counts may differ because they are not from one moment.
 func (m match) slack(now time.Time) float64 {
-	return 2 + m.Published*(looseness+float64(statisticsInterval)/float64(max(now.Sub(m.From), statisticsInterval)))
+	return 2 + m.Published*float64(statisticsInterval)/float64(max(now.Sub(m.From), statisticsInterval))
+}
+
+// keepsStep is strict, because among many queues one is likely to have about the same rate by chance.
+func (m match) keepsStep(now time.Time) bool {
+	return m.Settled <= m.Published+m.slack(now) && m.Settled >= m.Published*(1-fromOthers)-m.slack(now)
 }
 
 // goesRound tells messages that circle through a delay queue from messages that pass through it once on their way in.
 // Those that circle pile up in it, or are rejected in the end, and meanwhile come out of it again and again.
 func (m match) goesRound(now time.Time) bool {
 	fresh := m.Kept + m.Rejected
-	return fresh > 2*m.slack(now) && m.Published-m.Kept >= fresh
+	return fresh > 2*(m.slack(now)+fromOthers*m.Published) && m.Published-m.Kept >= fresh
 }
 
 // noteCopies marks each work queue of which all acknowledged messages are copied into a shared error queue or a delay queue.
@@ -108,14 +112,14 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged) *judged 
 		if !sink.wasRecalled {
 			m.Kept += float64(sink.Depth.Messages - s.messages)
 		}
-		if math.Abs(m.Settled-m.Published) > m.slack(now) {
+		if !m.keepsStep(now) {
 			continue
 		}
 		stallAfter := j.past.stallAfter
 		if span := now.Sub(m.From); span > 3*max(stallAfter, time.Minute) {
 			m.From, m.Settled, m.Rejected, m.Published, m.Kept = now.Add(-span/2), m.Settled/2, m.Rejected/2, m.Published/2, m.Kept/2
 		}
-		m.Established = m.Established || m.Published >= leastInAMatch && now.Sub(m.Since) >= max(stallAfter*2/5, 10*statisticsInterval)
+		m.Established = m.Established || m.Published >= leastInAMatch && now.Sub(m.Since) >= max(stallAfter*3/5, 10*statisticsInterval)
 		if matches[j.Name] = m; m.Established {
 			found = append(found, j)
 		}

@@ -1,6 +1,8 @@
 package queuewatch
 
 import (
+	"strings"
+
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/errorqueue"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
@@ -33,8 +35,19 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 			Role: graph.Role(q, t.settings.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
 		}
 		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
-		t.judgeFlow(&j, snap, cluster)
 		listed = append(listed, j)
+	}
+	postponed := map[string]int64{} // by the work queue that a delay queue is named after, as default.DQ is
+	for i := range listed {
+		if j := &listed[i]; j.inGraph.IsNamedLikeDelay() {
+			t.judgeFlow(j, snap, cluster, 0)
+			postponed[j.Name[:max(0, strings.LastIndexAny(j.Name, ".-_"))]] += j.published
+		}
+	}
+	for i := range listed {
+		if j := &listed[i]; !j.inGraph.IsNamedLikeDelay() {
+			t.judgeFlow(j, snap, cluster, postponed[j.Name])
+		}
 	}
 	rejects, rejectsEver := t.feederRejects(listed)
 	intakes := map[*topology.Queue]topology.Intake{}
@@ -64,14 +77,14 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 	return verdicts
 }
 
-func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster) {
+func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster, postponed int64) {
 	if j.Counters == nil {
 		j.past.flow.Missed()
 		return
 	}
 	j.Flow = j.past.flow.Judge(flow.Reading{
 		At: t.now, Queue: j.Queue, Cluster: cluster, Limits: j.Limits, Role: j.Role.Kind,
-		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry,
+		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry, Postponed: postponed,
 		HoldsDelayed: j.inGraph.IsNamedLikeDelay(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
 	})
 	grown := j.Flow.Grown

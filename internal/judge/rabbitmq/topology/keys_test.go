@@ -1,8 +1,6 @@
 package topology
 
 import (
-	"flag"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,11 +10,6 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	os.Exit(m.Run())
-}
 
 func TestTopicPatternsAgreeWithARegexp(t *testing.T) {
 	words := func(from ...string) *rapid.Generator[[]string] { return rapid.SliceOfN(rapid.SampledFrom(from), 1, 5) }

@@ -1,0 +1,279 @@
+package queuewatch
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
+)
+
+// These stories have clients at their own defaults. For most, that is an unlimited prefetch, so that no message is ever ready.
+const unlimited = 0
+
+func joined[V any](a, b map[string]V) map[string]V {
+	all := maps.Clone(a)
+	maps.Copy(all, b)
+	return all
+}
+
+// team runs some workers on healthy traffic for three minutes, and returns the last.
+func (s *simulation) team(workers, prefetch int, perSecond float64, work time.Duration) (last *worker) {
+	for range workers {
+		last = s.start(prefetch, work, always(ack))
+	}
+	s.perSecond = perSecond
+	s.run(3 * time.Minute)
+	return last
+}
+
+// after does something once, after a time.
+func (s *simulation) after(d time.Duration, do func()) {
+	at, earlier := s.now+d, s.onTick
+	s.onTick = func() {
+		if earlier != nil {
+			earlier()
+		}
+		if s.now == at {
+			do()
+		}
+	}
+}
+
+// every does something again and again, until the test ends.
+func (s *simulation) every(period time.Duration, do func()) {
+	start := s.now
+	s.onTick = func() {
+		if (s.now-start)%period == period-tick {
+			do()
+		}
+	}
+}
+
+// kills makes each worker's process die a while after it gets one message, and work on the others until then.
+func (s *simulation) kills(after time.Duration) {
+	id := s.publish(1)
+	var doomed *worker
+	var diesAt time.Duration
+	for _, w := range s.workers {
+		w.handle = func(m message) outcome {
+			if m.id != id {
+				return ack
+			}
+			doomed, diesAt = w, s.now+after
+			return keep
+		}
+	}
+	s.onTick = func() {
+		if doomed != nil && s.now >= diesAt {
+			doomed.crashes++
+			s.disconnect(doomed, doomed.backOff(doomed.crashes))
+			doomed = nil
+		}
+	}
+}
+
+var incidentsAtDefaults = map[string]incident{
+	"a hang with an unlimited prefetch": {func(s *simulation) { s.poison(s.brisk(unlimited, 2), hang) }, "blocked", 17 * time.Minute},
+	"a hang with an unlimited prefetch, and no more traffic": {func(s *simulation) {
+		s.poison(s.brisk(unlimited, 2), hang)
+		s.perSecond = 0
+	}, "blocked", 17 * time.Minute},
+	"a hang with an unlimited prefetch, and a message a minute": {func(s *simulation) {
+		w := s.brisk(unlimited, 1.0/60)
+		s.run(5 * time.Minute)
+		s.poison(w, hang)
+	}, "blocked", 17 * time.Minute},
+	"a hang with a prefetch of 1, and nothing behind it": {func(s *simulation) {
+		s.poison(s.brisk(1, 2), hang)
+		s.perSecond = 0
+	}, "blocked", 17 * time.Minute},
+	"a hang with a prefetch that takes 67 minutes to fill": {func(s *simulation) { s.poison(s.brisk(2000, 0.5), hang) }, "blocked", 73 * time.Minute},
+	"all of four workers hang": {func(s *simulation) {
+		s.team(4, unlimited, 4, 0)
+		for _, w := range s.workers {
+			w.handle = always(hang)
+		}
+	}, "blocked", 17 * time.Minute},
+	"one of four workers hangs":                        {func(s *simulation) { s.team(4, unlimited, 2, 0).handle = always(hang) }, "blocked", 18 * time.Minute},
+	"one of two workers hangs":                         {func(s *simulation) { s.team(2, unlimited, 0.2, tick).handle = always(hang) }, "blocked", 18 * time.Minute},
+	"one of four busy workers hangs":                   {func(s *simulation) { s.team(4, unlimited, 6, 400*time.Millisecond).handle = always(hang) }, "blocked", 18 * time.Minute},
+	"one of twenty workers hangs":                      {func(s *simulation) { s.team(20, unlimited, 10, tick).handle = always(hang) }, "blocked", 18 * time.Minute},
+	"one of four workers hangs, with a prefetch of 10": {func(s *simulation) { s.team(4, 10, 2, 0); s.workers[0].handle = always(hang) }, "stuck", 18 * time.Minute},
+	"one message is never acknowledged":                {func(s *simulation) { s.poison(s.brisk(unlimited, 2), keep) }, "stuck", 18 * time.Minute},
+	"one message is never acknowledged by a busy worker": {func(s *simulation) {
+		s.timeout = 30 * time.Minute
+		s.poison(s.team(1, unlimited, 2, 200*time.Millisecond), keep)
+	}, "stuck", 27 * time.Minute},
+	"prefetched tasks near consumer_timeout": {func(s *simulation) {
+		s.timeout = 30 * time.Minute
+		s.start(100, 2*time.Minute, always(ack))
+		s.publish(300)
+	}, "stuck", 27 * time.Minute},
+	"a blocked callback misses its heartbeats": {func(s *simulation) {
+		w := s.brisk(unlimited, 0.5)
+		s.poison(w, hang)
+		s.after(2*time.Minute, func() { s.disconnect(w, never) })
+	}, "blocked", 10 * time.Minute},
+	"a blocked callback with room in its prefetch misses its heartbeats": {func(s *simulation) {
+		w := s.brisk(250, 0.5)
+		s.poison(w, hang)
+		s.after(2*time.Minute, func() { s.disconnect(w, never) })
+	}, "blocked", 10 * time.Minute},
+	"consumer_timeout evicts a hung consumer with room in its prefetch, and it comes back": {func(s *simulation) {
+		s.timeout = 30 * time.Minute
+		w := s.brisk(250, 0.05)
+		s.poison(w, hang)
+		s.after(30*time.Minute+20*time.Second, func() { s.disconnect(w, time.Second) })
+	}, "blocked", 32 * time.Minute},
+	"a blocked callback misses its heartbeats, again and again": {func(s *simulation) {
+		w := s.brisk(unlimited, 0.5)
+		s.poison(w, hang)
+		s.every(3*time.Minute, func() { s.disconnect(w, 5*time.Second) })
+	}, "pages", 17 * time.Minute},
+	"consumer_timeout evicts a consumer whose habit is unknown": {func(s *simulation) {
+		s.timeout, s.perSecond = 30*time.Minute, 0.5
+		s.run(time.Minute)
+		w := s.start(unlimited, 0, always(hang))
+		s.after(30*time.Minute+20*time.Second, func() { s.disconnect(w, never) })
+	}, "blocked", 33 * time.Minute},
+	"consumer_timeout returns a hung consumer's messages, and a TTL drops them": {func(s *simulation) {
+		ttl(s.work)
+		w := s.brisk(unlimited, 0.5)
+		s.poison(w, hang)
+		s.after(20*time.Minute, func() { s.disconnect(w, never); s.front, s.perSecond = nil, 0 })
+	}, "blocked", 17 * time.Minute},
+	"a worker panics 2 s after each start": {func(s *simulation) { s.brisk(unlimited, 2); s.kills(2 * time.Second) }, "pages", 15 * time.Minute},
+	"a worker panics 2 s after each start, with Kubernetes' back-off": {func(s *simulation) {
+		w := s.brisk(unlimited, 0.5)
+		w.backOff = kubernetes
+		s.kills(2 * time.Second)
+	}, "crash_loop", 16 * time.Minute},
+	"a task gets each of three workers killed in turn": {func(s *simulation) {
+		s.team(3, unlimited, 2, 0)
+		s.kills(15 * time.Second)
+	}, "crash_loop", 15 * time.Minute},
+	"a task gets its worker killed in 15 s": {func(s *simulation) { s.brisk(4, 2); s.kills(15 * time.Second) }, "crash_loop", 15 * time.Minute},
+	"a task gets its worker killed in 50 s": {func(s *simulation) { s.brisk(unlimited, 0.5); s.kills(50 * time.Second) }, "crash_loop", 15 * time.Minute},
+}
+
+var lookAlikesAtDefaults = map[string]func(*simulation){
+	"a brisk Celery worker gets only delayed tasks for a night": func(s *simulation) {
+		w := s.brisk(1000, 1)
+		w.handle, w.widens, s.perSecond, s.timeout = always(keep), true, 0.1, 30*time.Minute
+	},
+	"a Celery worker holds delayed tasks, and works on others": func(s *simulation) {
+		s.timeout = 30 * time.Minute
+		w := s.brisk(1000, 1)
+		w.handle, w.widens = rejectsOneIn(50, keep), true
+	},
+	"a message is requeued four times, 100 s apart": func(s *simulation) {
+		w := s.brisk(1, 1)
+		s.perSecond = 0
+		s.run(time.Second)
+		w.work, w.handle = 100*time.Second, func(m message) outcome { return map[bool]outcome{true: requeue, false: ack}[m.deliveries <= 4] }
+		s.publish(1)
+	},
+	"a worker with room to spare holds delayed tasks": func(s *simulation) { s.brisk(8000, 0.2).handle = always(keep) },
+	"a batch consumer with an unlimited prefetch":     func(s *simulation) { s.batches(s.start(unlimited, 0, always(keep)), 20*time.Minute) },
+	"four batch consumers": func(s *simulation) {
+		for range 4 {
+			s.start(unlimited, 0, always(keep))
+		}
+		s.perSecond = 2
+		turn := 0
+		s.every(4*time.Minute, func() { s.flush(s.workers[turn%4]); turn++ })
+	},
+	"a clean stop":                func(s *simulation) { s.disconnect(s.team(1, unlimited, 2, 200*time.Millisecond), never) },
+	"a clean stop amid a backlog": func(s *simulation) { s.disconnect(s.team(1, unlimited, 2, 2*time.Second), never) },
+	"a slow worker is stopped mid-job": func(s *simulation) {
+		w := s.team(1, unlimited, 0.02, 4*time.Minute)
+		s.run(32 * time.Minute)
+		s.disconnect(w, never)
+	},
+	"busy workers": func(s *simulation) { s.team(4, unlimited, 10, 300*time.Millisecond) },
+	"a job of 10 minutes among quick ones": func(s *simulation) {
+		w := s.team(4, unlimited, 2, 0)
+		w.handle = always(hang)
+		s.after(10*time.Minute, func() { w.handle = always(ack) })
+	},
+	"workers that are replaced every minute, and hand back nothing": func(s *simulation) {
+		w := s.brisk(unlimited, 2)
+		s.every(time.Minute, func() { s.disconnect(w, 5*time.Second) })
+	},
+	"busy workers that are replaced every 70 s": func(s *simulation) {
+		w := s.team(1, 4, 1, 600*time.Millisecond)
+		s.every(70*time.Second, func() { s.disconnect(w, 3*time.Second) })
+	},
+	"a script peeks at a queue that has never had a consumer": func(s *simulation) {
+		s.publish(3)
+		s.every(time.Second, func() { s.counters.Delivered++; s.counters.Fetched++; s.counters.Redelivered = s.counters.Fetched - 1 })
+	},
+	"jobs poll through a retry queue ten times each": func(s *simulation) {
+		s.withRetryQueue(10 * time.Second)
+		s.brisk(unlimited, 0.1).handle = func(m message) outcome { return map[bool]outcome{true: reject, false: ack}[m.deliveries <= 10] }
+	},
+	"one job polls through a retry queue ten times": func(s *simulation) {
+		s.withRetryQueue(20 * time.Second)
+		s.brisk(unlimited, 0).handle = func(m message) outcome { return map[bool]outcome{true: reject, false: ack}[m.deliveries <= 10] }
+		s.publish(1)
+	},
+}
+
+// batches gives a worker a message a second, and has it acknowledge them together.
+func (s *simulation) batches(w *worker, every time.Duration) {
+	s.perSecond = 1
+	s.every(every, func() { s.flush(w) })
+}
+
+func (s *simulation) flush(w *worker) {
+	s.counters.Settled, w.acks, w.kept = s.counters.Settled+int64(len(w.kept)), w.acks+int64(len(w.kept)), nil
+}
+
+func TestThePageNamesTheHungWorkerAndEndsWhenItIsReplaced(t *testing.T) {
+	s := newSimulation(1)
+	s.team(4, unlimited, 2, 0)
+	hung := s.workers[2]
+	hung.handle = always(hang)
+	s.run(18 * time.Minute)
+	if w := s.verdict("work").Stall(); w == nil || w.Sign != flow.OneConsumer || w.Suspect.Host != "worker-2" {
+		t.Fatalf("the stall is %+v", w)
+	}
+	hung.handle = always(ack)
+	s.disconnect(hung, 5*time.Second)
+	if s.run(2 * time.Minute); s.verdict("work").Stall() != nil {
+		t.Errorf("the stall goes on: %+v", s.verdict("work").Stall())
+	}
+}
+
+func TestHealthyConsumersAreNotLookedAt(t *testing.T) {
+	for seed := range uint64(4) {
+		for _, work := range []time.Duration{0, 100 * time.Millisecond, 300 * time.Millisecond} {
+			s := newSimulation(seed)
+			s.team(4, unlimited, 8, work)
+			if s.run(time.Hour); s.looks > 0 {
+				t.Errorf("seed %d, %s a message: %d looks", seed, work, s.looks)
+			}
+		}
+	}
+}
+
+func TestTheOldestMessageIsKnownToWithinTwoPolls(t *testing.T) {
+	for name, c := range map[string]struct {
+		stage func(*simulation)
+		age   time.Duration
+	}{
+		"healthy":                       {func(s *simulation) { s.brisk(unlimited, 2) }, 0},
+		"held":                          {func(s *simulation) { s.poison(s.brisk(unlimited, 2), hang) }, 10 * time.Minute},
+		"ready":                         {func(s *simulation) { s.disconnect(s.brisk(10, 2), never) }, 10 * time.Minute},
+		"passed over":                   {func(s *simulation) { s.poison(s.brisk(unlimited, 2), keep) }, 10 * time.Minute},
+		"a consumer at half their pace": {func(s *simulation) { s.brisk(10, 2).work = time.Second - tick }, 5 * time.Minute},
+	} {
+		s := newSimulation(1)
+		c.stage(s)
+		s.run(10 * time.Minute)
+		if got := s.at.Sub(s.verdict("work").Flow.Oldest); (got - c.age).Abs() > 35*time.Second {
+			t.Errorf("%s: %s, want %s", name, got, c.age)
+		}
+	}
+}

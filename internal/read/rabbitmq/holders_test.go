@@ -1,0 +1,55 @@
+package rabbitmq_test
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+func TestHolders(t *testing.T) {
+	s := newStage(t)
+	s.queues("a b/c")
+	s.Publish("a b/c", 10, lab.Healthy, nil)
+	s.Consume("a b/c", 3, func(d lab.Delivery) lab.Outcome {
+		return map[bool]lab.Outcome{true: lab.Ack, false: lab.Hold}[d.DeliveryTag <= 2]
+	})
+	reader, err := rabbitmq.New(s.cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	var got []snapshot.Holder
+	lab.Await(t, "the channel's figures", func() bool {
+		got, _ = reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: "a b/c"})
+		return len(got) == 1 && got[0].Figures != nil && *got[0].Figures == snapshot.ChannelFigures{Held: 3, Delivered: 5, Settled: 2}
+	})
+	if h := got[0]; h.Prefetch != 3 || h.Host != "127.0.0.1" || !strings.HasPrefix(h.Channel, h.Connection+" (") || atLeast4(t) && h.Timeout != 30*time.Minute {
+		t.Errorf("got %+v", h)
+	}
+	if _, ok := reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: "missing"}); ok {
+		t.Error("read the consumers of a queue that does not exist")
+	}
+}
+
+func TestNobodyLooksAtHealthyConsumers(t *testing.T) {
+	s := newStage(t)
+	s.queues("brisk", "idle")
+	s.Consume("brisk", 0, always(lab.Ack))
+	s.Consume("idle", 0, always(lab.Ack))
+	s.Traffic("brisk", 10)
+	var looks atomic.Int64
+	s.proxy(func(rw http.ResponseWriter, req *http.Request, broker http.Handler) {
+		if strings.Contains(req.URL.RawQuery, "consumer_details") || strings.Contains(req.URL.Path, "channels") {
+			looks.Add(1)
+		}
+		broker.ServeHTTP(rw, req)
+	})
+	s.awaitRead()
+	s.during(settling, "no consumer is read", func() bool { return looks.Load() == 0 })
+}
