@@ -45,9 +45,15 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer kafka.Close()
-	if err := stage(kafka); err != nil {
+	refunds, err := stage(kafka)
+	if err != nil {
 		return err
 	}
+	scratch, err := os.MkdirTemp("", "poisonwatch-demo")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -64,11 +70,19 @@ func run(ctx context.Context, out io.Writer) error {
 	parts.Go(func() error { return app.Serve(running, cfg, listener, logger) })
 	parts.Go(func() error { return traffic(running, kafka) })
 	parts.Go(func() error {
-		err := announce(running, page, out)
-		if err == nil {
-			fmt.Fprintf(out, next, page, cfg.Links.CommandPrefix, kafka.Addr())
+		if err := announce(running, page, out); err != nil {
+			return err
 		}
-		return err
+		refunds.Skip()
+		if err := announceEnd(running, page, "refunds", out); err != nil {
+			return err
+		}
+		saved := phrase.ShellCommand([]string{filepath.Join(scratch, "invoices.jsonl")})
+		fmt.Fprintf(out, next, page, cfg.Links.CommandPrefix, kafka.Addr(), badInvoice, saved)
+		if err := announceEnd(running, page, "accounting", out); err != nil {
+			return err
+		}
+		return restartAccounting(kafka, out)
 	})
 	if err := parts.Wait(); ctx.Err() == nil {
 		return err
@@ -87,22 +101,26 @@ func commandPrefix() string {
 
 const intro = `A throw-away Kafka is up at %s. On it:
   billing fails on one record of topic orders, and tries again for ever.
+  refunds does too, but is mended in a moment, so that one incident has ended.
   accounting has died on one record of topic invoices.
   warehouse is a healthy sink that commits seldom, and shipping is simply healthy. Neither should page.
-  Half of topic payments times out, and floods into payments.DLT.
+  Half of topic payments times out for 2 minutes, and floods into payments.DLT.
 
 poisonwatch is watching, with --kafka.stall-after=%s. Its status page is at %s/
 
 `
 
 const next = `
-Open %[1]s/ for the status page, or %[1]s/metrics.
+Open %[1]s/ for the status page, %[1]s/watched, or %[1]s/metrics.
 
 In another terminal, see the record that killed a consumer:
   %[2]s explain --kafka.broker=%[3]s --group=accounting
 
+Get it past that record. This is a dry run. Add --execute, and the demo starts the consumer again:
+  %[2]s skip --kafka.broker=%[3]s --group=accounting --topic=invoices --partition=0 --offset=%[4]d --save=%[5]s
+
 See what a replay of the flood would do. Add --execute to send the records back:
-  %[2]s replay --kafka.broker=%[3]s --topic=payments.DLT --since=1m --rate=1000
+  %[2]s replay --kafka.broker=%[3]s --topic=payments.DLT --rate=1000
 
 Or run the drill on the healthy group:
   echo 'not a number' | kcat -P -b %[3]s -t parcels

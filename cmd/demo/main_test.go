@@ -23,10 +23,14 @@ func TestDemoFindsItsIncidentsAndLeavesNothingRunning(t *testing.T) {
 	lines := bufio.NewScanner(printed)
 	for lines.Scan() {
 		all += lines.Text() + "\n"
-		if strings.Contains(lines.Text(), "--group=accounting") {
-			paste(t, lines.Text(), `"amount"`)
-		}
-		if strings.Contains(lines.Text(), "Ctrl-C ends") {
+		switch line := lines.Text(); {
+		case strings.Contains(line, " explain ") && strings.Contains(line, "--group=accounting"):
+			paste(t, line, `"amount"`)
+		case strings.Contains(line, " skip --"):
+			if paste(t, line+" --execute", "201"); t.Failed() {
+				stop()
+			}
+		case strings.Contains(line, "The recovery is finished"):
 			stop()
 		}
 	}
@@ -37,6 +41,7 @@ func TestDemoFindsItsIncidentsAndLeavesNothingRunning(t *testing.T) {
 		"critical: Partition stalled (group billing, topic orders, partition 0, offset 5)", "with a lag of 6",
 		"critical: Consumer down (group accounting, topic invoices, partition 0, offset 200)", `field "amount" is a string`,
 		"info: Slow consumer (group warehouse", "critical: Dead-letter flood (topic payments.DLT)", "--group=accounting",
+		"ended: Partition stalled (group refunds", "ended: Consumer down (group accounting", "from 200 to 201, past the culprit, while the group had no member", "The recovery is finished",
 	} {
 		if !strings.Contains(all, want) {
 			t.Errorf("%q is not in:\n%s", want, all)

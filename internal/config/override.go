@@ -63,7 +63,13 @@ type Alerting struct {
 	Flags []string
 	// Overrides are searched in order, for each setting and each label on its own.
 	Overrides []AlertOverride
+	Filters   Filters
+	// NoProbe is set for a Kafka cluster whose records are never fetched.
+	NoProbe bool
 }
+
+// Filters say what is watched in a cluster.
+type Filters struct{ Groups, Topics, VHosts, Queues pattern.Filter }
 
 var anyName = pattern.Must("*")[0]
 
@@ -72,6 +78,7 @@ func (c Config) Alerting() []Alerting {
 	var all []Alerting
 	for _, k := range c.Kafka {
 		cluster := Alerting{System: "kafka", Cluster: k.Name, Address: strings.Join(k.Brokers, ","), Flags: k.Flags}
+		cluster.Filters, cluster.NoProbe = Filters{Groups: k.Groups, Topics: k.Topics}, !k.Probe
 		for _, o := range k.Overrides {
 			override := AlertOverride{Label: "consumergroup", Pattern: o.Group, AlertSettings: o.AlertSettings}
 			if o.Topic.String() != "" {
@@ -83,6 +90,7 @@ func (c Config) Alerting() []Alerting {
 	}
 	for _, r := range c.RabbitMQ {
 		cluster := Alerting{System: "rabbitmq", Cluster: r.Name, Address: r.URL.String(), Flags: r.Flags}
+		cluster.Filters = Filters{VHosts: r.VHosts, Queues: r.Queues}
 		for _, o := range r.Overrides {
 			cluster.Overrides = append(cluster.Overrides, AlertOverride{"queue", cmp.Or(o.Queue, anyName), o.VHost, o.AlertSettings})
 		}

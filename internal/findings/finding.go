@@ -48,6 +48,8 @@ type Finding struct {
 	Since  time.Time `json:"since,omitzero"`
 	// StartUnknown is set if the trouble was there when the exporter first looked, so it has lasted at least since Since.
 	StartUnknown bool `json:"start_unknown,omitempty"`
+	// WrittenAt is the time of the record at which a Kafka group stands, or zero.
+	WrittenAt time.Time `json:"-"`
 	// Command is the next command to run, as an argument list. By default it explains the subject.
 	Command []string `json:"-"`
 	History History  `json:"history,omitzero"`
@@ -55,6 +57,9 @@ type Finding struct {
 	SeenAt time.Time `json:"last_seen,omitzero"`
 	// Ended is set only on a finding that is over.
 	Ended time.Time `json:"ended,omitzero"`
+	// Ending says how, as far as that is known. EndUnseen is set if the finding was closed, but its trouble was not seen to end.
+	Ending    string `json:"ending,omitempty"`
+	EndUnseen bool   `json:"end_unseen,omitempty"`
 	// PartOf names the page that speaks for this finding, which meanwhile raises no alert of its own.
 	PartOf string `json:"part_of,omitempty"`
 
@@ -108,6 +113,9 @@ type Source struct {
 	LastSeen []Finding
 	// Ended holds the findings that have ended lately, oldest first.
 	Ended []Finding
+	// BetweenPauses holds the slow consumers that have lately moved on. Only the page shows them.
+	BetweenPauses []Finding
+	Listing       Listing
 	// FirstRead is when the exporter first reached the cluster.
 	FirstRead time.Time
 	// NotSaved says why the state file cannot be written, or is empty.
@@ -119,6 +127,7 @@ type Source struct {
 	Unmoved  []Subject
 
 	coverage
+	estate
 	// open holds each finding that raises an alert or is part of one, seen in this poll or not.
 	open []Finding
 	// measured holds what the checks of this poll have compared with a threshold.

@@ -9,6 +9,7 @@ import (
 // AddKafka adds a Kafka cluster's findings. flags are the arguments that reach the cluster.
 func (s *Source) AddKafka(flags []string, stalls stall.Verdicts, letters []deadletter.Topic) {
 	c := s.cluster(flags)
+	s.groups, s.letters = stalls.Groups, letters
 	s.groupsJudged, s.allGroupsRead = true, stalls.Complete
 	partitions := s.addStalls(c, stalls)
 	s.addDeadLetters(c, letters)

@@ -19,7 +19,14 @@ var partitionSlow = check[stalledPartition]{alerts.KafkaPartitionStalled, func(c
 		if p.group.Described && p.group.Members == 0 {
 			why = "That is the whole watch, and the group has no member."
 		}
-		f = p.finding(c, "Partition stood still", why)
+		title := "Partition stood still"
+		if p.Stall.CulpritInLastBatch {
+			title, why = "Stood still at a bad record", "That is the whole watch. It becomes a stall after "+phrase.Span(p.topic.Rule.StallAfter)+"."
+		}
+		if age := c.now.Sub(p.Stall.RecordTime); !p.Stall.RecordTime.IsZero() && age > 2*p.Stall.Waited {
+			why += " The first of them was written " + phrase.Spoken(age) + " ago."
+		}
+		f = p.finding(c, title, why)
 	default:
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 func (p stalledPartition) finding(c *cluster, title, why string) *Finding {
 	f := &Finding{
 		Title: title, Cause: string(p.Stall.Cause), Culprit: p.Stall.Culprit, Since: p.Stall.Since, StartUnknown: p.Stall.StartUnknown,
-		History: History{Label: "lag", Points: p.Stall.Lags},
+		History: History{Label: "lag", Points: p.Stall.Lags}, WrittenAt: p.Stall.RecordTime,
 	}
 	waited := fmt.Sprintf("Records have waited at offset %d for %s", p.Offset, phrase.Span(p.Stall.Waited))
 	if lag, known := p.Lag(); known {
@@ -45,8 +45,13 @@ func (p stalledPartition) describeCulprit() string {
 	case suspect.IsRelease():
 		return fmt.Sprintf("A release has broken the records from offset %d on%s: %s.", suspect.Offset, writtenSince(suspect), suspect.Detail)
 	default:
-		return fmt.Sprintf("The culprit is the record at offset %d: %s.", suspect.Offset, suspect.Detail)
+		return CulpritSentence(suspect)
 	}
+}
+
+// CulpritSentence is how the evidence names a plain culprit. A view that shows the culprit by itself leaves it out.
+func CulpritSentence(e *culprit.Evidence) string {
+	return fmt.Sprintf("The culprit is the record at offset %d: %s.", e.Offset, e.Detail)
 }
 
 func writtenSince(e *culprit.Evidence) string {

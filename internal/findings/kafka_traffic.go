@@ -28,6 +28,7 @@ func (d delay) subject() Subject { return Subject{Group: d.Group, Topic: d.Topic
 // AddKafkaDelays adds the findings on a Kafka cluster's lags in seconds.
 func (s *Source) AddKafkaDelays(flags []string, delays []backlog.Delay) {
 	c := s.cluster(flags)
+	s.delays = delays
 	for _, d := range delays {
 		s.Findings = append(s.Findings, run(delayChecks, c, delay{d})...)
 	}

@@ -62,6 +62,8 @@ func (s *Source) Recall(m Memory, now time.Time) {
 		s.Readings = append(s.Readings, f.reading())
 		if alerts.Named(f.Alert).Outlasts == 0 || now.Sub(f.course.confirmed) <= alerts.Bridge {
 			s.open = append(s.open, f)
+		} else {
+			s.loseSightOf(f, f.course.confirmed, "It was still open when the exporter stopped.")
 		}
 	}
 	for _, saved := range m.Ended {

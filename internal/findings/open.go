@@ -84,7 +84,7 @@ func (s *Source) Conclude(previous *Source) {
 			s.carryOn(f, spokenFor[f.key()])
 		}
 	}
-	s.Ended = s.Ended[max(0, len(s.Ended)-MaxEnded):]
+	s.trimEnded()
 	s.joinIncidents()
 
 	s.Findings = mild
@@ -92,6 +92,8 @@ func (s *Source) Conclude(previous *Source) {
 		s.show(f)
 	}
 	s.Findings = foldMild(s.Findings)
+	s.followPauses(previous)
+	s.followLags(previous)
 	s.makeReadings(previous.Readings, s.followUnmoved(previous))
 	s.makeNotices()
 }
@@ -117,21 +119,20 @@ func (s *Source) carryOn(f Finding, speaksForAnother bool) {
 	hasFired := f.PartOf == "" && !course.confirmed.Before(s.firesAt(&f))
 	switch {
 	case course.doubted && s.Health.Up:
+		s.loseSightOf(f, now, cmp.Or(s.whyExcluded(f.Subject), "The exporter was given other settings, and did not find it again at once."))
 		return
 	case speaksForAnother:
 		f.SeenAt, course.confirmed = time.Time{}, now
 	case !s.Sees(f.Subject) && !course.fading:
 		if f.SeenAt = cmp.Or(f.SeenAt, course.confirmed); s.Health.Up && now.Sub(f.SeenAt) > forgetAfter {
+			s.loseSightOf(f, now, "It could not be read for a day, and may have been deleted.")
 			return
 		}
 		course.confirmed = now
 	case hasFired && now.Sub(course.confirmed) < alerts.Named(f.Alert).Outlasts:
 		f.SeenAt, course.fading = time.Time{}, true
 	default:
-		if hasFired && f.Severity != Info {
-			f.Ended, f.SeenAt, f.History = now, time.Time{}, History{}
-			s.Ended = append(s.Ended, f)
-		}
+		s.end(f)
 		return
 	}
 	s.open = append(s.open, f)

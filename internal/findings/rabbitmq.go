@@ -23,6 +23,7 @@ func (q queue) subject() Subject { return Subject{VHost: q.VHost, Queue: q.Name}
 // AddRabbitMQ adds a RabbitMQ cluster's findings. flags are the arguments that reach the cluster.
 func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 	c := s.cluster(flags)
+	s.takeQueues(verdicts)
 	for i := range verdicts {
 		q := queue{&verdicts[i]}
 		if q.IsRead() {

@@ -27,7 +27,8 @@ func NotFound(kind, name string, known []string) error {
 
 // nearest ranks by edit distance, whatever the letter case. A name that contains the given one counts as one edit away.
 func nearest(name string, known []string) []string {
-	name = strings.ToLower(name)
+	const longestCompared = 255 // the time grows with the length, for each known name
+	name = strings.ToLower(name[:min(len(name), longestCompared)])
 	distance := make(map[string]int, len(known))
 	for _, candidate := range known {
 		lower := strings.ToLower(candidate)

@@ -79,3 +79,20 @@ func Wrap(text string, width int) []string {
 	}
 	return lines
 }
+
+// Spoken writes a duration in words, with its two largest units: "6 minutes", "2 hours 2 minutes".
+func Spoken(d time.Duration) string {
+	units := []struct {
+		length time.Duration
+		name   string
+	}{{24 * time.Hour, "day"}, {time.Hour, "hour"}, {time.Minute, "minute"}, {time.Second, "second"}}
+	d = max(d, 0).Round(time.Second)
+	for len(units) > 1 && d < units[0].length {
+		units = units[1:]
+	}
+	words := Count(int64(d/units[0].length), units[0].name)
+	if rest := d % units[0].length; len(units) > 1 && rest >= units[1].length {
+		words += " " + Count(int64(rest/units[1].length), units[1].name)
+	}
+	return words
+}

@@ -67,7 +67,8 @@ type kafkaPoller struct {
 	backlogs    *backlog.Tracker
 	checkpoints *mirror.Checkpoints
 	searcher    *search.Searcher // nil without probes
-	watched     []string         // the groups whose members are looked at until the next poll
+	rights      rights
+	watched     []string // the groups whose members are looked at until the next poll
 }
 
 func (k *kafkaPoller) recall(saved *state) {

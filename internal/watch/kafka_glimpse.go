@@ -18,6 +18,7 @@ const (
 
 // betweenPolls looks at the members of the few groups that have records waiting and no member, until the next poll is due.
 func (k *kafkaPoller) betweenPolls(ctx context.Context, next time.Time, interval time.Duration) {
+	k.askRights(ctx, next)
 	if len(k.watched) == 0 {
 		return
 	}

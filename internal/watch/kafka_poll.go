@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
@@ -59,6 +60,8 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 	out.Stalls = k.history.Judge(probes)
 	out.Delays = k.delays(&snap, out)
 	out.Health.Problems = append(out.Health.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints))...)
+	out.listing = findings.Listing{Groups: snap.GroupNames, NoRead: k.rights.refused}
+	k.rights.groups = out.Stalls.Groups
 	k.watched = k.history.GroupsToSample()
 	return out
 }

@@ -26,10 +26,12 @@ type Result struct {
 	Nodes  []snapshot.Node
 	Queues []queuewatch.Verdict
 
-	flags []string // with which another command reaches the cluster
+	listing findings.Listing
+	flags   []string // with which another command reaches the cluster
 }
 
 func (r *Result) describe(into *findings.Source) {
+	into.Listing = r.listing
 	switch {
 	case into.System == "kafka":
 		into.AddKafka(r.flags, r.Stalls, r.Letters.Topics)

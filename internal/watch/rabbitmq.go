@@ -8,6 +8,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -66,7 +67,7 @@ func (p *rabbitPoller) poll(ctx context.Context, meet func(identity []string) *s
 		p.sampleHeaders(ctx, verdicts)
 	}
 	snap.Problems = append(snap.Problems, p.tracker.Unread(verdicts)...)
-	return &Result{Health: snap.Health, Nodes: snap.Nodes, Queues: verdicts, flags: p.cfg.Flags}
+	return &Result{Health: snap.Health, Nodes: snap.Nodes, Queues: verdicts, listing: findings.Listing{Queues: snap.Queues}, flags: p.cfg.Flags}
 }
 
 func (p *rabbitPoller) lookAtConsumers(ctx context.Context, verdicts []queuewatch.Verdict) {

@@ -58,6 +58,16 @@ func Must(texts ...string) List {
 	return list
 }
 
+// Exactly returns the text of a pattern that matches only one name.
+func Exactly(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return "/" + regexp.QuoteMeta(name) + "/"
+}
+
+var plainName = regexp.MustCompile(`^(/|[\w.:-]+)$`)
+
 // UnmarshalText is Parse for a setting.
 func (p *Pattern) UnmarshalText(text []byte) (err error) {
 	*p, err = Parse(string(text))

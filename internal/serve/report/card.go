@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
@@ -31,12 +32,13 @@ func fold(all []sourced) []card {
 			subject = findings.Subject{Group: f.Group}
 		}
 		key := fmt.Sprint(f.Alert, "/", f.Severity, "/", f.SeenAt.IsZero(), "/", f.Source.Query(subject))
-		if i, exists := index[key]; exists && f.Partition != nil {
+		// Ended findings come latest first, and are one incident if they overlap in time.
+		if i, exists := index[key]; exists && f.Partition != nil && (f.Ended.IsZero() || f.Ended.After(cards[i].Since)) {
 			cards[i].add(f)
 			continue
 		}
 		index[key] = len(cards)
-		cards = append(cards, card{sourced: f, key: key})
+		cards = append(cards, card{sourced: f, key: fmt.Sprint(key, f.Ended.UnixNano())})
 	}
 	return cards
 }
@@ -66,7 +68,7 @@ func (c card) GroupAddress() string {
 // More counts the card's other partitions in words.
 func (c card) More() string { return phrase.Count(len(c.Others), "more partition") }
 
-// Blamed names the culprit, or is empty if there is none. It says how the record differs, unless the evidence has.
+// Blamed names the culprit, or is empty if there is none. It says how the record differs, unless the Story has.
 func (f sourced) Blamed() string {
 	culprit := f.Culprit
 	if culprit == nil {
@@ -76,9 +78,25 @@ func (f sourced) Blamed() string {
 	if !culprit.IsStrong() {
 		role = "Unusual, and maybe innocent"
 	}
-	why := culprit.Detail
-	if strings.Contains(f.Evidence, why) {
-		why = strings.ReplaceAll(string(culprit.Reason), "_", " ")
+	where := fmt.Sprintf("%s: offset %d of topic %q, partition %d", role, culprit.Offset, culprit.Topic, culprit.Partition)
+	if strings.Contains(f.Story(), culprit.Detail) {
+		return where + "."
 	}
-	return fmt.Sprintf("%s: offset %d of topic %q, partition %d: %s.", role, culprit.Offset, culprit.Topic, culprit.Partition, why)
+	return where + ": " + culprit.Detail + "."
+}
+
+// Story is the evidence without the sentence that Blamed says again.
+func (f sourced) Story() string {
+	if f.Culprit == nil {
+		return f.Evidence
+	}
+	return strings.Replace(f.Evidence, " "+findings.CulpritSentence(f.Culprit), "", 1)
+}
+
+// Lasted says how long an ended finding was open.
+func (f sourced) Lasted() string { return phrase.Spoken(f.Ended.Sub(f.Since)) }
+
+// Owed returns the steps of an ended finding's way out that may still be due. A skip is not: the group has moved on.
+func (f sourced) Owed() []findings.Step {
+	return slices.DeleteFunc(slices.Clone(f.WayOut), func(step findings.Step) bool { return len(step.Command) < 2 || step.Command[1] != "replay" })
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
@@ -24,6 +25,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"sourceRunbook": sourceRunbook,
 	"plot":          newPlot,
 	"breakable":     breakable,
+	"comma":         func(n int) string { return humanize.Comma(int64(n)) },
 	"clock":         func(t time.Time) string { return t.UTC().Format("15:04:05 MST, 2 Jan") },
 }).ParseFS(web, "web/*.html"))
 
@@ -48,13 +50,18 @@ func (s Site) Handler() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		_ = s.summary().WriteJSON(w) // fails only when the client has left
 	})
+	mux.Handle("GET /watched", pages.serve(func(w http.ResponseWriter, r *http.Request) {
+		render(w, http.StatusOK, "watched.html", newWatchedPage(s.pageSummary(), r.URL.Query()))
+	}))
+	mux.Handle("GET /api/v1/watched", pages.serve(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = s.summary().writeWatchedJSON(w, parseFilter(r.URL.Query().Get("q"))) // it writes to memory
+	}))
+	mux.HandleFunc("GET /watched/{$}", redirect("../watched"))
 	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, web, "web/static/"+r.PathValue("file"))
 	})
-	mux.HandleFunc("GET /runbooks", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Location", "runbooks/") // http.Redirect would make it absolute
-		w.WriteHeader(http.StatusMovedPermanently)
-	})
+	mux.HandleFunc("GET /runbooks", redirect("runbooks/"))
 	mux.Handle("GET /runbooks/{name...}", pages.serve(s.serveRunbook))
 	mux.Handle("GET /findings/{name...}", pages.serve(s.serveFinding))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -63,6 +70,14 @@ func (s Site) Handler() http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	})
+}
+
+// redirect keeps the address relative, which http.Redirect would not.
+func redirect(to string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Location", strings.TrimSuffix(to+"?"+r.URL.RawQuery, "?"))
+		w.WriteHeader(http.StatusMovedPermanently)
+	}
 }
 
 func (s Site) summary() Summary {
@@ -113,7 +128,7 @@ func (s Site) serveRunbook(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func render[T page | incident | runbookPage](w http.ResponseWriter, status int, name string, data T) {
+func render[T page | watchedPage | incident | runbookPage](w http.ResponseWriter, status int, name string, data T) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
 	_ = templates.ExecuteTemplate(w, name, data) // fails only when the client has left

@@ -22,7 +22,7 @@ import (
 var (
 	noon     = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 	refusal  = snapshot.Problem{Kind: snapshot.Permission, What: `topic "orders"`, Cause: "refused", Fix: "grant Describe on the topic"}
-	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script>\n\n" +
+	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script> See [another](KafkaConsumerStuck.md#meaning).\n\n" +
 		"Run `poisonwatch explain --kafka.broker=ADDRESS --group=GROUP`.\n\n```sh\nskip TOPIC:PARTITION OFFSET\n```\n\n" +
 		"Log in with `--command-config FILE`, and run `poisonwatch replay --kafka.broker=ADDRESS --topic=OTHER_TOPIC`.\n")}}
 )
@@ -106,7 +106,7 @@ func TestJSONFields(t *testing.T) {
 		"consumergroup":"a b","topic":"orders","partition":0,"offset":5,"evidence":"a b does not move.","since":"2026-03-01T12:00:00Z",
 		"history":{"label":"lag","points":[{"at":"2026-03-01T12:00:00Z","value":0},{"at":"2026-03-01T12:01:00Z","value":6}]},
 		"runbook":"runbooks/KafkaPartitionStalled","command":"poisonwatch explain '--group=a b'",
-		"url":"findings/KafkaPartitionStalled?broker_cluster=main\u0026consumergroup=a+b\u0026topic=orders\u0026partition=0"}],"sources":[
+		"url":"findings/KafkaPartitionStalled?broker_cluster=main\u0026consumergroup=a+b\u0026topic=orders\u0026partition=0"}],"ended":[],"sources":[
 		{"system":"kafka","broker_cluster":"main","up":true,"complete":false,"last_poll":"2026-03-01T12:00:00Z","poll_duration_seconds":0.5,"watching":"1 group",
 		"problems":[{"kind":"permission","what":"topic \"orders\"","cause":"refused","fix":"grant Describe on the topic","optional":false}],
 		"discovered":[{"topic":"orders.DLT","reason":"by name","sources":["orders"]}]},

@@ -20,6 +20,8 @@ const (
 	inHistory  outcome = "in history" // only Prometheus can judge this alert
 	notWatched outcome = "not watched"
 	over       outcome = "over"
+	lostSight  outcome = "lost sight" // its finding was closed, but its trouble was not seen to end
+	none       outcome = "none"       // the exporter knows of no such incident
 )
 
 // countingTime is how long a new exporter needs to see a flood or a loop.
@@ -39,12 +41,17 @@ type incident struct {
 	// Partitions is one page of the findings, if the address names a group with several.
 	Partitions []sourced
 	Paging
+	// Ended are the incidents at this address that are over, the latest first.
+	Ended []card
+	// Unwatched says why the subject is not watched, or is empty. Watched says how it stands now.
+	Unwatched string
+	Watched   []entry
 	// Related are other findings on the same group, topic or queue.
 	Related []card
 }
 
 func newIncident(s Summary, alert *alerts.Alert, query url.Values) incident {
-	in := incident{frame: frame{Now: s.at, Links: s.Links}, Alert: alert}
+	in := incident{frame: s.frame(""), Alert: alert}
 	in.Cluster, in.Subject = findings.ParseQuery(query)
 	for i, source := range s.sources {
 		// A Kafka and a RabbitMQ cluster may share a name. An alert's name starts with its system's.
@@ -58,16 +65,25 @@ func newIncident(s Summary, alert *alerts.Alert, query url.Values) incident {
 	if around.Group == "" {
 		around.Topic = in.Subject.Topic
 	}
-	for _, f := range s.everything() {
+	isOwn := func(f sourced) bool {
 		// A page holds while a stall's cause changes, so its link must lead to the stall under any cause.
 		sameKind := f.Alert == alert.Name || len(alert.Causes) > 0 && f.Cause != ""
+		return f.Source == in.Source && sameKind && in.Subject.Contains(f.Subject)
+	}
+	in.Ended, _ = turnTo(fold(slices.DeleteFunc(slices.Clone(s.ended), func(f sourced) bool { return !isOwn(f) })), nil)
+	for _, f := range s.everything() {
 		switch {
-		case f.Source != in.Source:
-		case sameKind && in.Subject.Contains(f.Subject):
+		case isOwn(f) && (f.Severity != findings.Info || len(in.Ended) == 0):
 			own = append(own, f)
-		case around.Contains(f.Subject):
+		case f.Source == in.Source && around.Contains(f.Subject):
 			related = append(related, f)
 		}
+	}
+	if in.Source != nil && in.Subject.Where() != "" {
+		whole := in.Subject
+		whole.Partition = nil
+		in.Watched = clip(s.watched(func(e entry) bool { return e.Source == in.Source && whole.Contains(e.Subject) }), asideSize).Shown
+		in.Unwatched = in.Source.WhyUnwatched(in.Subject)
 	}
 	if len(own) > 0 {
 		in.Card = &fold(own)[0]
@@ -85,9 +101,17 @@ func (in incident) judge() outcome {
 	switch {
 	case in.Source == nil:
 		return notWatched
-	case in.Card != nil && in.Card.SeenAt.IsZero():
+	case in.Card != nil && !in.Card.SeenAt.IsZero():
+		return unseen
+	case in.Card != nil && (in.Card.Severity != findings.Info || in.Alert.Severity == alerts.Info):
 		return ongoing
-	case in.Card != nil || !in.Source.Sees(in.Subject):
+	case len(in.Ended) > 0 && in.Ended[0].EndUnseen:
+		return lostSight
+	case len(in.Ended) > 0:
+		return over
+	case in.Unwatched != "":
+		return notWatched
+	case !in.Source.Sees(in.Subject):
 		return unseen
 	case in.Alert.HasTemplate && len(in.Alert.Subject) > 0:
 		return inHistory
@@ -98,7 +122,7 @@ func (in incident) judge() outcome {
 	case len(in.Alert.Causes) == 0 && in.Source.Health.At.Sub(in.Source.FirstRead) < countingTime:
 		return tooEarly
 	default:
-		return over
+		return none
 	}
 }
 
@@ -113,24 +137,36 @@ func (in incident) headline() string {
 	case inHistory:
 		return "Only Prometheus can tell"
 	case notWatched:
-		return "This exporter does not watch that cluster"
+		return "Not watched"
+	case lostSight:
+		return "The end of this incident was not seen"
+	case none:
+		return "No such incident is known"
 	default:
 		return "This incident is over"
 	}
 }
 
-// Tone is the banner's colour. It is green only if the incident is over and nothing else is wrong with its subject.
+// Tone is the banner's colour. It is green only if the incident is over, and its subject is read and has nothing else wrong.
 func (in incident) Tone() string {
 	switch {
 	case in.Outcome == ongoing:
 		return string(in.Card.Severity)
-	case in.Outcome != over:
+	case in.Outcome != over && in.Outcome != none || !in.Source.Sees(in.Subject):
 		return string(StatusUnknown)
-	case len(in.Related) > 0:
+	case in.Outcome == none || in.Unwatched != "" || slices.ContainsFunc(in.Related, func(c card) bool { return c.Severity != findings.Info }):
 		return string(findings.Info)
 	default:
 		return string(StatusHealthy)
 	}
+}
+
+// Earlier returns the ended incidents besides the one that the page is about.
+func (in incident) Earlier() []card {
+	if in.Card == nil && len(in.Ended) > 0 {
+		return in.Ended[1:]
+	}
+	return in.Ended
 }
 
 // Query names the incident's subject in a URL.

@@ -52,13 +52,15 @@ func (s Summary) WriteJSON(w io.Writer) error {
 		fmt.Fprint(out, `,"last_seen":`)
 		err = errors.Join(err, writeList(out, s.lastSeen, s.findingJSON))
 	}
+	fmt.Fprint(out, `,"ended":`)
+	err = errors.Join(err, writeList(out, s.ended, s.findingJSON))
 	fmt.Fprint(out, `,"sources":`)
 	err = errors.Join(err, writeList(out, s.sources, newSourceJSON))
 	fmt.Fprintln(out, "}")
 	return errors.Join(err, out.Flush())
 }
 
-func writeList[Item sourced | findings.Source, JSON findingJSON | sourceJSON](w io.Writer, items []Item, convert func(Item) JSON) error {
+func writeList[Item sourced | findings.Source | entry, JSON findingJSON | sourceJSON | entryJSON](w io.Writer, items []Item, convert func(Item) JSON) error {
 	fmt.Fprint(w, "[")
 	for i, item := range items {
 		if i > 0 {

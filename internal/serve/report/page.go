@@ -17,6 +17,9 @@ import (
 // pageSize bounds every list on the page, which keeps it quick on a phone however much is wrong.
 const pageSize = 100
 
+// asideSize bounds a list that is not the page's subject.
+const asideSize = 20
+
 // frame is what every HTML page has.
 type frame struct {
 	// Root is the way up to the status page, such as "../".
@@ -24,6 +27,25 @@ type frame struct {
 	Title string
 	Now   time.Time
 	Links config.Links
+	// Check is the command that looks at the clusters without the exporter.
+	Check []string
+}
+
+func (s Summary) frame(title string) frame {
+	return frame{Root: "./", Title: title, Now: s.at, Links: s.Links, Check: checkCommand(s.sources...)}
+}
+
+// checkCommand reaches all the clusters. Those of a file differ only in the flag that picks one.
+func checkCommand(sources ...findings.Source) []string {
+	command := []string{"poisonwatch", "check"}
+	for i := range sources {
+		for _, flag := range sources[i].Settings.Flags {
+			if !slices.Contains(command, flag) && (len(sources) == 1 || !strings.HasPrefix(flag, "--cluster=")) {
+				command = append(command, flag)
+			}
+		}
+	}
+	return command
 }
 
 // Age says how long before the page was made something happened.
@@ -36,6 +58,9 @@ type framedCard struct {
 	// Whole is set on a finding's own page, which has room for the way out.
 	Whole bool
 }
+
+// Saved is the command that lists the files which skips have saved.
+func (framedCard) Saved() []string { return []string{"poisonwatch", "saved"} }
 
 // Show puts a card into the frame.
 func (f frame) Show(c card, whole bool) framedCard { return framedCard{f, c, whole} }
@@ -52,6 +77,9 @@ type page struct {
 	Cards  []card
 	Paging
 
+	// Ended are the latest cards that are over. Watched is empty without a filter.
+	Ended   clipped[card]
+	Watched clipped[entry]
 	Sources []sourceCard
 }
 
@@ -63,7 +91,7 @@ type Paging struct {
 }
 
 // turnTo returns the nearest page that exists: findings come and go while a page stays open.
-func turnTo[T card | sourced](items []T, query url.Values) ([]T, Paging) {
+func turnTo[T card | sourced | entry](items []T, query url.Values) ([]T, Paging) {
 	number, _ := strconv.Atoi(query.Get("page")) // anything else is the first page
 	pages := (len(items) + pageSize - 1) / pageSize
 	number = max(1, min(number, pages))
@@ -80,36 +108,46 @@ type titleCount struct {
 	Count    int
 }
 
+// Filter finds the cards that are counted.
+func (c titleCount) Filter() string { return string(c.Severity) + ` "` + c.Title + `"` }
+
 type sourceCard struct {
 	findings.Source
 	Problems   clipped[snapshot.Problem]
 	Discovered clipped[findings.Discovered]
 }
 
-type clipped[T snapshot.Problem | findings.Discovered] struct {
+// Check is the command that tries the cluster again, and says what it meets.
+func (c sourceCard) Check() []string { return append(checkCommand(c.Source), "--watch=5s") }
+
+type clipped[T snapshot.Problem | findings.Discovered | card | entry] struct {
 	Shown []T
 	More  int
 }
 
-func clip[T snapshot.Problem | findings.Discovered](all []T) clipped[T] {
-	n := min(len(all), pageSize)
+func clip[T snapshot.Problem | findings.Discovered | card | entry](all []T, most int) clipped[T] {
+	n := min(len(all), most)
 	return clipped[T]{all[:n], len(all) - n}
 }
 
 func newPage(s Summary, query url.Values) page {
 	all := s.everything()
 	p := page{
-		frame:  frame{Root: "./", Title: s.headline(), Now: s.at, Links: s.Links},
+		frame:  s.frame(s.headline()),
 		Status: s.Status(), Unread: s.unread(), Undecided: s.undecided,
 		Filter: strings.TrimSpace(query.Get("q")), Tally: tally(all),
 	}
 	terms := parseFilter(p.Filter)
 	p.Cards, p.Paging = turnTo(fold(slices.DeleteFunc(all, func(f sourced) bool { return !terms.matchesFinding(f) })), query)
+	p.Ended = clip(fold(slices.DeleteFunc(slices.Clone(s.ended), func(f sourced) bool { return !terms.matchesFinding(f) })), pageSize)
+	if len(terms) > 0 {
+		p.Watched = clip(s.watched(terms.matchesEntry), asideSize)
+	}
 	for _, src := range s.sources {
 		discovered := slices.DeleteFunc(slices.Clone(src.Discovered), func(d findings.Discovered) bool {
-			return !terms.matches(d.Where(), src.System, src.Name, d.Reason, strings.Join(d.Sources, " "))
+			return !terms.matches(nil, d.Where(), src.System, src.Name, d.Reason, strings.Join(d.Sources, " "))
 		})
-		p.Sources = append(p.Sources, sourceCard{src, clip(src.Health.Problems), clip(discovered)})
+		p.Sources = append(p.Sources, sourceCard{src, clip(src.Health.Problems, pageSize), clip(discovered, pageSize)})
 	}
 	return p
 }

@@ -5,12 +5,15 @@ import (
 	"io/fs"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -22,16 +25,25 @@ type runbookPage struct {
 	Body template.HTML // empty on the index
 	// Incident is nil unless the runbook was opened from a finding.
 	Incident *incident
-	Index    []*alerts.Alert
+	// Open are the alert's findings, for a reader who came without one to choose from.
+	Open  []card
+	Index []*alerts.Alert
 }
 
 // newRunbookPage returns the runbook of an alert, filled in for the finding that the query names, if any.
 func newRunbookPage(s Summary, runbooks fs.FS, alert *alerts.Alert, query url.Values) (runbookPage, error) {
 	p := runbookPage{frame: frame{Title: alert.Name}}
 	code := codeRenderer{placeholders{links: s.Links}}
+	if !query.Has("broker_cluster") {
+		p.Open = clip(fold(slices.DeleteFunc(s.everything(), func(f sourced) bool { return f.Alert != alert.Name || string(f.Severity) != string(alert.Severity) })), asideSize).Shown
+	}
+	if len(p.Open) == 1 { // a notification's link to the runbook has no names
+		query, _ = url.ParseQuery(p.Open[0].Source.Query(p.Open[0].Subject)) // Query has escaped them
+	}
+	var names string
 	if query.Has("broker_cluster") {
 		p.Incident = new(newIncident(s, alert, query))
-		code.placeholders = placeholdersOf(*p.Incident)
+		code.placeholders, names = placeholdersOf(*p.Incident), p.Incident.Query()
 	}
 	source, err := fs.ReadFile(runbooks, alert.Name+".md")
 	if err != nil {
@@ -39,10 +51,26 @@ func newRunbookPage(s Summary, runbooks fs.FS, alert *alerts.Alert, query url.Va
 	}
 	var body strings.Builder
 	markdown := goldmark.New(goldmark.WithExtensions(extension.Table),
+		goldmark.WithParserOptions(parser.WithASTTransformers(util.Prioritized(keepNames(names), 0))),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(code, 0))))
 	err = markdown.Convert(source, &body)
 	p.Body = template.HTML(body.String()) //nolint:gosec // goldmark leaves raw HTML out, and codeRenderer escapes the names
 	return p, err
+}
+
+// keepNames is a query that it adds to each link to another runbook.
+type keepNames string
+
+func (names keepNames) Transform(document *ast.Document, _ text.Reader, _ parser.Context) {
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // it returns no error
+		if link, isLink := node.(*ast.Link); isLink && entering && names != "" {
+			page, fragment, _ := strings.Cut(string(link.Destination), "#")
+			if alerts.Named(strings.TrimSuffix(page, ".md")) != nil {
+				link.Destination = []byte(strings.TrimSuffix(page+"?"+string(names)+"#"+fragment, "#"))
+			}
+		}
+		return ast.WalkContinue, nil
+	})
 }
 
 // codeRenderer fills in a runbook's code, and gives a Copy button to each command that then runs as it stands.
@@ -62,8 +90,8 @@ func (c codeRenderer) RegisterFuncs(register renderer.NodeRendererFuncRegisterer
 		if !entering {
 			return ast.WalkContinue, nil
 		}
-		text, complete := c.fill(strings.TrimRight(string(node.Lines().Value(source)), "\n"))
-		return ast.WalkContinue, templates.ExecuteTemplate(w, "code block", codeView{text, complete})
+		code, complete := c.fill(strings.TrimRight(string(node.Lines().Value(source)), "\n"))
+		return ast.WalkContinue, templates.ExecuteTemplate(w, "code block", codeView{code, complete})
 	})
 	register.Register(ast.KindCodeSpan, func(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {

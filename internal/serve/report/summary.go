@@ -37,7 +37,9 @@ type Summary struct {
 	sources  []findings.Source
 	findings []sourced
 	// lastSeen are the findings whose subjects cannot be read now. They count in no status.
-	lastSeen  []sourced
+	lastSeen []sourced
+	// ended are the findings that are over, the latest first.
+	ended     []sourced
 	counts    map[findings.Severity]int
 	undecided int
 }
@@ -70,31 +72,66 @@ func Summarize(at time.Time, sources []findings.Source) Summary {
 		for j := range source.LastSeen {
 			s.lastSeen = append(s.lastSeen, sourced{&source.LastSeen[j], source})
 		}
+		for j := range source.Ended {
+			s.ended = append(s.ended, sourced{&source.Ended[j], source})
+		}
 		s.undecided += len(source.Undecided())
 	}
 	slices.SortFunc(s.findings, worstFirst)
 	slices.SortFunc(s.lastSeen, worstFirst)
+	slices.SortFunc(s.ended, func(a, b sourced) int { return cmp.Or(b.Ended.Compare(a.Ended), worstFirst(a, b)) })
 	return s
 }
 
-// everything returns the findings and those last seen in one new list, worst first.
+// everything returns all that has a card among the open findings in one new list, worst first.
 func (s Summary) everything() []sourced {
 	all := slices.Concat(s.findings, s.lastSeen)
-	if len(s.lastSeen) > 0 {
+	for i := range s.sources {
+		for j := range s.sources[i].BetweenPauses {
+			all = append(all, sourced{&s.sources[i].BetweenPauses[j], &s.sources[i]})
+		}
+	}
+	if len(all) > len(s.findings) {
 		slices.SortFunc(all, worstFirst)
 	}
 	return all
 }
 
+// isGrave is true of a page, and of a suspect that only lacks the time to be one.
+func (f sourced) isGrave() bool {
+	return f.Severity == findings.Critical || f.Severity == findings.Suspect && f.Culprit.IsStrong()
+}
+
+// urgency is lowest for the worst. A grave suspect comes before the warnings.
+func (f sourced) urgency() int {
+	if f.Severity == findings.Suspect && f.isGrave() {
+		return 1
+	}
+	return 2 * slices.Index(severities, f.Severity)
+}
+
+// began orders findings of one kind. All suspects begin with the watch, so they go by the age of their records.
+// A slow consumer begins again with each pause, which must not move its card.
+func (f sourced) began() time.Time {
+	switch {
+	case f.Severity == findings.Suspect:
+		return cmp.Or(f.WrittenAt, f.Since)
+	case f.Severity == findings.Info && f.Cause != "":
+		return time.Time{}
+	default:
+		return f.Since
+	}
+}
+
 // worstFirst is a total order, so that nothing changes place between two refreshes of the page.
 func worstFirst(a, b sourced) int {
-	if a.Severity != b.Severity {
-		return slices.Index(severities, a.Severity) - slices.Index(severities, b.Severity)
+	if order := a.urgency() - b.urgency(); order != 0 {
+		return order
 	}
 	return cmp.Or(
 		cmp.Compare(a.Rank, b.Rank),
 		strings.Compare(a.Alert, b.Alert),
-		a.Since.Compare(b.Since),
+		a.began().Compare(b.began()),
 		strings.Compare(a.Source.Name, b.Source.Name),
 		a.Compare(b.Subject),
 		strings.Compare(a.Title, b.Title),

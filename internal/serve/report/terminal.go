@@ -9,8 +9,16 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+)
+
+const (
+	// More than mildInFull mild cards of one kind are folded: the first is shown, and the others are named in a few lines.
+	mildInFull = 3
+	foldLines  = 6
+	foldWidth  = 110
 )
 
 // WriteTable writes the summary of a watch for a terminal: a row for each finding with its
@@ -31,7 +39,8 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 	if len(s.findings) > 0 {
 		row("SEVERITY", "FINDING", "CLUSTER", "WHERE")
 	}
-	for _, f := range fold(s.findings) {
+	for _, kind := range foldMild(fold(s.findings)) {
+		f := kind[0]
 		row(f.Severity, f.Title, f.Source.Name, cmp.Or(f.Where(), "-"))
 		say("%10s%s", "", f.Evidence)
 		if f.Culprit != nil && !strings.Contains(f.Evidence, f.Culprit.Detail) {
@@ -42,6 +51,9 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 		}
 		if len(f.Command) > 0 {
 			say("%10sNext: %s", "", s.Links.Shell(f.Command))
+		}
+		for _, line := range listAlike(kind[1:]) {
+			say("%10s%s", "", line)
 		}
 		say("")
 	}
@@ -71,4 +83,45 @@ func (c card) listOthers() string {
 		names = append(names, "and the rest in --output=json")
 	}
 	return strings.Join(names, ", ")
+}
+
+// foldMild gathers the many mild cards of one kind behind their first. Each other card is a list by itself.
+func foldMild(cards []card) [][]card {
+	type kind struct {
+		severity findings.Severity
+		title    string
+		source   *findings.Source
+	}
+	alike := map[kind][]card{}
+	for _, c := range cards {
+		if k := (kind{c.Severity, c.Title, c.Source}); !c.isGrave() {
+			alike[k] = append(alike[k], c)
+		}
+	}
+	var lists [][]card
+	for _, c := range cards {
+		switch all := alike[kind{c.Severity, c.Title, c.Source}]; {
+		case c.isGrave() || len(all) <= mildInFull:
+			lists = append(lists, []card{c})
+		case all[0].Finding == c.Finding:
+			lists = append(lists, all)
+		}
+	}
+	return lists
+}
+
+// listAlike names the subjects of folded cards.
+func listAlike(cards []card) []string {
+	if len(cards) == 0 {
+		return nil
+	}
+	names := make([]string, len(cards))
+	for i, c := range cards {
+		names[i] = phrase.Printable(cmp.Or(c.Group, c.Queue, c.Topic))
+	}
+	lines := phrase.Wrap("The same for "+humanize.Comma(int64(len(cards)))+" more: "+strings.Join(names, ", "), foldWidth)
+	if len(lines) > foldLines {
+		return append(lines[:foldLines-1], "and the rest in --output=json")
+	}
+	return lines
 }

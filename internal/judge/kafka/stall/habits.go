@@ -170,12 +170,14 @@ func (p place) usualPause() time.Duration {
 	return p.group.habitIn(p.topic).UsualPause()
 }
 
+func (p place) neverCommits() bool { return !p.group.hasCommits && !p.topic.rule.Exact }
+
 // excuse says why patience does not run out, or returns WithinPatience if it can.
 func (p place) excuse() Excuse {
 	switch {
 	case p.topic.rule.Exact:
 		return WithinPatience
-	case !p.group.hasCommits:
+	case p.neverCommits():
 		return NeverCommitted
 	case p.mayBeOneShort() && p.log.now.Stable <= p.wait().probe.aloneUntil:
 		return MayBeOneShort

@@ -63,7 +63,7 @@ func (h *History) undecided(g *group, t *topic) int {
 
 func (h *History) topicVerdict(g *group, t *topic) Topic {
 	out := Topic{
-		Name: t.name, Rule: t.rule, Patience: g.patienceIn(t), Abandoned: t.abandoned(), Idle: g.idleIn(t),
+		Name: t.name, Rule: t.rule, Patience: g.patienceIn(t), Outlook: g.outlookIn(t), Abandoned: t.abandoned(), Idle: g.idleIn(t),
 		Undecided: h.undecided(g, t), LossAt: t.lossAt, ReplacedBy: t.successor, Watched: len(t.positions),
 	}
 	if !h.settings.Brief {
@@ -87,7 +87,7 @@ func (h *History) topicVerdict(g *group, t *topic) Topic {
 			out.Partitions = append(out.Partitions, verdict)
 		}
 	}
-	out.HasLag = out.HasLag && allRead
+	out.HasLag, out.PartlyRead = out.HasLag && allRead, !allRead
 	out.Idle = out.Idle || t.successor != "" && !out.Stalled
 	return out
 }

@@ -1,5 +1,7 @@
 package stall
 
+import "time"
+
 // Cause is the state of a wait. It says why nothing moves.
 type Cause string
 
@@ -93,17 +95,32 @@ func (p place) patienceSpent() bool {
 // patienceEndsIn foretells what nextState makes of a Slow wait.
 func (p place) patienceEndsIn() Cause {
 	switch {
+	case !p.memberless() && p.outsideLog():
+		return OutOfRange
+	case !p.memberless() && p.delayHasWitness():
+		return Blocked
+	default:
+		return p.hangEndsIn()
+	}
+}
+
+// hangEndsIn is the part of that which holds before any record waits.
+func (p place) hangEndsIn() Cause {
+	switch {
 	case p.memberless() && p.topic.rule.AlwaysOn:
 		return Down
 	case p.memberless():
 		return NoConsumer
-	case p.outsideLog():
-		return OutOfRange
-	case p.delayHasWitness():
+	case p.paceIsKnown():
 		return Blocked
 	default:
 		return Stuck
 	}
+}
+
+// paceIsKnown reports whether the consumer's habit, or the user, says how long records may wait.
+func (p place) paceIsKnown() bool {
+	return p.group.habitIn(p.topic).Known() || p.topic.rule.Exact || p.topic.rule.AlwaysOn
 }
 
 // delayHasWitness reports whether more than time says that the records should not wait: the consumer's own habit,
@@ -111,14 +128,16 @@ func (p place) patienceEndsIn() Cause {
 func (p place) delayHasWitness() bool {
 	crashes := p.wait().attendance.crashes
 	replaced := p.owned() && p.group.members.lastJoin.After(crashes.last.Add(-p.stallAfter()))
-	return p.group.habitIn(p.topic).Known() || p.topic.rule.Exact || p.topic.rule.AlwaysOn || crashes.evicted && !replaced
+	return p.paceIsKnown() || crashes.evicted && !replaced
 }
 
 // ownerStandsAtCulprit reports whether a live owner has had a strong culprit for stall-after, or for its usual pause if that is longer.
 func (p place) ownerStandsAtCulprit() bool {
 	w := p.wait()
-	return p.owned() && w.blame.inLastBatch && w.waitedSince(w.attendance.ownedSince) >= max(p.stallAfter(), p.usualPause())
+	return p.owned() && w.blame.inLastBatch && w.waitedSince(w.attendance.ownedSince) >= p.culpritPatience()
 }
+
+func (p place) culpritPatience() time.Duration { return max(p.stallAfter(), p.usualPause()) }
 
 func (p place) diedOnCulprit() bool {
 	return !p.owned() && !p.aliveByHabit() && p.wait().blame.inLastBatch

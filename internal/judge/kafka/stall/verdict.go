@@ -49,6 +49,7 @@ type Topic struct {
 	Rule Rule
 	// Patience is how long a live consumer may leave ordinary records waiting.
 	Patience time.Duration
+	Outlook  Outlook
 	// Abandoned is true if the group's members no longer subscribe to the topic.
 	Abandoned bool
 	// Idle is true if the group is not judged here: it is a mirror's copy, or it stopped over a day ago.
@@ -66,6 +67,8 @@ type Topic struct {
 	RetryNotDue bool
 	HasLag      bool // false if a partition was not read, or none has a lag
 	Lag         int64
+	// PartlyRead is true if the log of a partition was not read.
+	PartlyRead bool
 	// Drained lists the partitions whose commit is behind the end, though no record is left to read.
 	Drained []int32
 	// LossAt is when records were last seen to be removed unread.

@@ -2,6 +2,7 @@
 // So the reader's focus, selection, typed text and scroll position all survive a refresh.
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) return morphText(old, fresh.data);
+  if (old.open) fresh.open = true; // the reader has opened these details
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
 

@@ -19,7 +19,7 @@ async function refresh() {
   const fresh = await load();
   if (turn !== latest) return; // the filter has changed since, and a later refresh is on its way
   const freshMain = fresh?.querySelector("main[data-live]"); // a proxy's error or login page has none
-  if (freshMain) morph(main, freshMain);
+  if (freshMain) morph(main, keepFlagsWhole(freshMain));
   document.title = freshMain ? fresh.title : "Cannot see · poisonwatch";
   document.getElementById("stale").hidden = Boolean(freshMain);
   refreshIn(refreshMillis);
@@ -34,6 +34,18 @@ async function load() {
   }
 }
 
+// A browser would break a line after any dash of a flag's name.
+function keepFlagsWhole(root) {
+  for (const code of root.querySelectorAll("code")) {
+    const parts = code.textContent.split(/((?<![^\s'])--?[\w.-]{1,30})/);
+    code.replaceChildren(...parts.filter(Boolean).map((part) => (/^--?[\w.-]{1,30}$/.test(part) ? span(part) : part)));
+  }
+  return root;
+}
+
+const span = (textContent) => Object.assign(document.createElement("span"), { textContent });
+
+keepFlagsWhole(document);
 if (main) {
   refreshIn(refreshMillis);
   // A phone stops timers while its screen is off.
