@@ -28,7 +28,7 @@ groups:
       summary: A Kafka consumer group is stuck, and will not go on by itself.
       runbook_url: http://localhost:10073/runbooks/KafkaPartitionStalled
       <<: &kafka_finding
-        description: '{{ with printf "poisonwatch_finding_info{finding_address=%q,job=%q} or on () last_over_time(poisonwatch_finding_info{finding_address=%[1]q,job=%[2]q}[10m])" $labels.finding_address $labels.job | query }}{{ $f := first . }}{{ $f.Labels.what }} {{ with $f.Labels.figure }}{{ printf . $f.Value }} {{ end }}{{ $f.Labels.advice }}{{ else }}Topic {{ printf "%q" $labels.topic }}{{ with $labels.partition }}, partition {{ . }}{{ end }}{{ with $labels.consumergroup }}, group {{ printf "%q" . }}{{ end }} on {{ $labels.broker_cluster }} meets this rule, with a value of {{ humanize $value }}. The exporter has no finding for it now: run the command.{{ end }}'
+        description: '{{ with printf "poisonwatch_finding_info{finding_address=%q,job=%q} or on () last_over_time(poisonwatch_finding_info{finding_address=%[1]q,job=%[2]q}[10m])" $labels.finding_address $labels.job | query }}{{ $f := first . }}{{ $f.Labels.what }} {{ with $f.Labels.figure }}{{ printf . $f.Value | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` }} {{ end }}{{ $f.Labels.advice }}{{ else }}Topic {{ printf "%q" $labels.topic }}{{ with $labels.partition }}, partition {{ . }}{{ end }}{{ with $labels.consumergroup }}, group {{ printf "%q" . }}{{ end }} on {{ $labels.broker_cluster }} meets this rule, with a value of {{ printf "%.2f" $value | reReplaceAll "[.]00$" "" | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` }}. The exporter has no finding for it now: run the command.{{ end }}'
         command: '{{ with printf "poisonwatch_finding_info{finding_address=%q,job=%q} or on () last_over_time(poisonwatch_source_info{job=%[2]q,broker_cluster=%q,system=''kafka''}[2h])" $labels.finding_address $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} {{ with $f.arguments }}{{ . }}{{ else }}explain {{ $f.flags }}{{ with $labels.consumergroup }} --group=''{{ reReplaceAll `''` `''\''''` . }}''{{ end }}{{ with $labels.topic }} --topic=''{{ reReplaceAll `''` `''\''''` . }}''{{ end }}{{ with $labels.partition }} --partition=''{{ reReplaceAll `''` `''\''''` . }}''{{ end }}{{ end }}{{ end }}'
         finding_url: http://localhost:10073/findings/{{ $labels.finding_address }}
   # The records look ordinary and the consumer's habit is not known yet, so a hang and a sink that commits seldom look the same.
@@ -121,7 +121,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A large share of a Kafka topic's records become dead letters.
-      description: Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} receives {{ humanizePercentage $value }} of the traffic of the topics that feed it.
+      description: Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} receives {{ printf "%.2f" $value | humanizePercentage }} of the traffic of the topics that feed it.
       command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=''kafka''}[2h])" $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} explain {{ $f.flags }} --topic=''{{ reReplaceAll `''` `''\''''` $labels.topic }}''{{ end }}'
       finding_url: http://localhost:10073/findings/KafkaDeadLetterShareHigh?broker_cluster={{ urlquery $labels.broker_cluster }}&topic={{ urlquery $labels.topic }}
       runbook_url: http://localhost:10073/runbooks/KafkaDeadLetterShareHigh
@@ -151,7 +151,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Kafka consumer group falls further and further behind.
-      description: 'Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }} more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.'
+      description: 'Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }} more slowly than it is written: its lag grew by {{ printf "%.0f" $value | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` }} records in the last 15 minutes.'
       command: '{{ with printf "last_over_time(poisonwatch_source_info{job=%q,broker_cluster=%q,system=''kafka''}[2h])" $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} explain {{ $f.flags }} --group=''{{ reReplaceAll `''` `''\''''` $labels.consumergroup }}'' --topic=''{{ reReplaceAll `''` `''\''''` $labels.topic }}''{{ end }}'
       finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster={{ urlquery $labels.broker_cluster }}&consumergroup={{ urlquery $labels.consumergroup }}&topic={{ urlquery $labels.topic }}
       runbook_url: http://localhost:10073/runbooks/KafkaConsumerFallingBehind

@@ -132,7 +132,7 @@ func kafkaStories() []story {
 		{name: "999 dead letters a minute", length: 10 * m, judge: kafka(func(p *kafkaPoll) { p.deadLetters(999, m, 9*m) }),
 			want: []firing{{alert: alerts.KafkaDeadLettersArriving, before: m, by: 2 * m}}},
 		{name: "one burst, at a slow scrape", length: 12 * m, scrape: m, judge: kafka(func(p *kafkaPoll) { p.deadLetters(4000, m, m+poll) }),
-			want: []firing{{alert: flood.alert, before: m, by: 2 * m, still: 6 * m, goneBy: 8 * m, says: []string{"1000 records in a minute", "SocketTimeoutException", "Stop the consumer"}}}},
+			want: []firing{{alert: flood.alert, before: m, by: 2 * m, still: 6 * m, goneBy: 8 * m, says: []string{"1,000 records in a minute", "SocketTimeoutException", "Stop the consumer"}}}},
 		{name: "a flood in which all records fail is one page, while either lasts", length: 25 * m, judge: kafka(func(p *kafkaPoll) {
 			p.allFailing(p.deadLetters(2000, m, 5*m), m, 15*m)
 		}), want: []firing{{alert: flood.alert, before: m, by: 4 * m, still: 19 * m, goneBy: 21 * m, says: []string{`Group "billing" dead-letters nearly all`}}}},

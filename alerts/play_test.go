@@ -15,6 +15,8 @@ import (
 
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -187,7 +189,7 @@ func (f firing) expectedText(t *testing.T, report *findings.Source) map[string]a
 		notice := report.Notices[i]
 		description := notice.What + " "
 		if notice.Figure.Format != "" {
-			description += fmt.Sprintf(notice.Figure.Format, notice.Figure.Value) + " "
+			description += message.NewPrinter(language.English).Sprintf(notice.Figure.Format, notice.Figure.Value) + " "
 		}
 		description += notice.Advice
 		for _, words := range f.says {

@@ -118,7 +118,7 @@ func rabbitMQStories(t *testing.T) []story {
 			}
 		}, ticket(alerts.RabbitMQConsumerStopped, 125*m, 129*m, "Start the consumer")),
 		tell("a flood in which all messages fail is one page, and its tickets wait", 40*m, func(s shop) { s.dead.Arguments.MaxLength = nil; s.handle(0, 2000) },
-			ticket(alerts.RabbitMQDeadLetterFlood, poll, 6*m, `queue "orders.dlq" in vhost "/"`, `Every message fails too, in queue "orders"`, "2000 messages in a minute")),
+			ticket(alerts.RabbitMQDeadLetterFlood, poll, 6*m, `queue "orders.dlq" in vhost "/"`, `Every message fails too, in queue "orders"`, "2,000 messages in a minute")),
 		tell("a flood that is over leaves no ticket", 45*m, func(s shop) { s.until(8).handle(0, 2000) },
 			firing{alert: alerts.RabbitMQDeadLetterFlood, by: 2 * m, still: 13 * m, goneBy: 16 * m}),
 		tell("all messages of a quiet queue fail", 30*m, func(s shop) { s.handle(0, 20) }, ticket(alerts.RabbitMQAllMessagesFailing, 5*m, 7*m, "Its depth is 0")),
@@ -138,7 +138,7 @@ func rabbitMQStories(t *testing.T) []story {
 		tell("unbounded", 12*m, func(s shop) { s.dead.Arguments.MaxLength, s.dead.Depth.Messages = nil, 3 }, ticket(alerts.RabbitMQErrorQueueUnbounded, 9*m, 10*m)),
 		tell("unbounded and empty", 12*m, func(s shop) { s.dead.Arguments.MaxLength = nil }),
 		tell("full", 7*m, func(s shop) { s.dead.Arguments.MaxLength, s.dead.Depth.Messages = new(int64(5)), 5 }, ticket(alerts.RabbitMQErrorQueueFull, 4*m, 6*m)),
-		tell("heavy", 12*m, func(s shop) { s.dead.Depth.Messages, *s.dead.BodyBytes = 10, 200_000 }, ticket(alerts.RabbitMQErrorQueueHeavyMessages, 9*m, 10*m, "20000 bytes")),
+		tell("heavy", 12*m, func(s shop) { s.dead.Depth.Messages, *s.dead.BodyBytes = 10, 200_000 }, ticket(alerts.RabbitMQErrorQueueHeavyMessages, 9*m, 10*m, "20,000 bytes")),
 		tell("a disk fills", 30*m, func(s shop) {
 			s.handle(6000, 100)
 			*s.dead.BodyBytes = s.count(100_000)

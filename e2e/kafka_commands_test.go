@@ -39,6 +39,7 @@ func TestKafkaCommands(t *testing.T) {
 		must(t, err)
 	}
 	t.Run("the documented ACLs are enough, over TLS and SCRAM", k.logins)
+	t.Run("the status page, on a phone", k.statusPage)
 	t.Run("the commands work, with the ACLs that they name", k.runbookCommands)
 }
 

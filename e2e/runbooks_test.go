@@ -14,6 +14,10 @@ import (
 func TestRunbookCommands(t *testing.T) {
 	t.Parallel()
 	broker := lab.NewRabbitMQ(t)
+	t.Run("the status page, on a phone", func(t *testing.T) {
+		t.Parallel()
+		rabbitMQStatusPage(t, broker)
+	})
 	shop := broker.VHost(t, "shop")
 	for _, queue := range []string{"orders", "orders.dlq", "orders.dlq.dlq"} {
 		shop.Queue(queue, nil)

@@ -21,4 +21,4 @@ keep_firing_for: 3m
 annotations:
   description: >-
     Group {{ printf "%q" $labels.consumergroup }} on {{ $labels.broker_cluster }} reads topic {{ printf "%q" $labels.topic }}
-    more slowly than it is written: its lag grew by {{ humanize $value }} records in the last 15 minutes.
+    more slowly than it is written: its lag grew by {{ printf "%.0f" $value | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` }} records in the last 15 minutes.

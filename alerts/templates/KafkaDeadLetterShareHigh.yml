@@ -13,5 +13,5 @@ expr: |
 keep_firing_for: 3m
 annotations:
   description: >-
-    Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} receives {{ humanizePercentage $value }}
+    Dead-letter topic {{ printf "%q" $labels.topic }} on {{ $labels.broker_cluster }} receives {{ printf "%.2f" $value | humanizePercentage }}
     of the traffic of the topics that feed it.

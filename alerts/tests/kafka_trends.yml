@@ -26,7 +26,7 @@ tests:
             exp_annotations:
               summary: A Kafka consumer group falls further and further behind.
               description: >-
-                Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3k records
+                Group "billing" on kafka:9092 reads topic "orders" more slowly than it is written: its lag grew by 3,000 records
                 in the last 15 minutes.
               command: poisonwatch explain --kafka.broker=kafka:9092 --group='billing' --topic='orders'
               finding_url: http://localhost:10073/findings/KafkaConsumerFallingBehind?broker_cluster=kafka%3A9092&consumergroup=billing&topic=orders

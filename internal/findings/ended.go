@@ -17,7 +17,7 @@ const endSeenWithin = time.Minute
 // end remembers a finding whose subject was read, and no longer has it.
 func (s *Source) end(f Finding) {
 	if f.Group != "" && s.groupTopic(f.Subject) == nil || f.Queue != "" && s.queue(f.Subject) == nil {
-		s.loseSightOf(f, s.Health.At, cmp.Or(s.whyExcluded(f.Subject), "Its group, topic or queue is gone from the broker."))
+		s.loseSightOf(f, s.Health.At, "Its group, topic or queue is gone from the broker.")
 		return
 	}
 	switch g := s.groupTopic(f.Subject); {

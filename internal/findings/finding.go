@@ -127,7 +127,7 @@ type Source struct {
 	Unmoved  []Subject
 
 	coverage
-	estate
+	judged
 	// open holds each finding that raises an alert or is part of one, seen in this poll or not.
 	open []Finding
 	// measured holds what the checks of this poll have compared with a threshold.

@@ -119,7 +119,6 @@ func (s *Source) carryOn(f Finding, speaksForAnother bool) {
 	hasFired := f.PartOf == "" && !course.confirmed.Before(s.firesAt(&f))
 	switch {
 	case course.doubted && s.Health.Up:
-		s.loseSightOf(f, now, cmp.Or(s.whyExcluded(f.Subject), "The exporter was given other settings, and did not find it again at once."))
 		return
 	case speaksForAnother:
 		f.SeenAt, course.confirmed = time.Time{}, now

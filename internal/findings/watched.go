@@ -75,8 +75,8 @@ type Listing struct {
 	NoRead map[string]bool
 }
 
-// estate holds a poll's verdicts as they are. They are put into words only when somebody asks, so that costs a poll nothing.
-type estate struct {
+// judged holds a poll's verdicts as they are. They are put into words only when somebody asks, so that costs a poll nothing.
+type judged struct {
 	groups  []stall.Group
 	letters []deadletter.Topic
 	delays  []backlog.Delay
@@ -251,7 +251,7 @@ func (s *Source) queue(subject Subject) *queuewatch.Verdict {
 	return s.queueIndex()[subject.place()]
 }
 
-func (e *estate) takeQueues(verdicts []queuewatch.Verdict) {
+func (e *judged) takeQueues(verdicts []queuewatch.Verdict) {
 	e.queues = verdicts
 	e.queueIndex = sync.OnceValue(func() map[place]*queuewatch.Verdict {
 		index := make(map[place]*queuewatch.Verdict, len(verdicts))

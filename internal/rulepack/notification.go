@@ -47,6 +47,9 @@ func findingInfo(other string, arguments string) string {
 	return fmt.Sprintf(`printf "poisonwatch_finding_info{%s=%%q,job=%%q} or on () %s" $labels.%[1]s $labels.job%[3]s | query`, addressLabel, other, arguments)
 }
 
+// withCommas ends a pipeline, and turns 1143 into 1,143. Each step sets one comma. Prometheus's own humanize gives 1.143k.
+var withCommas = strings.Repeat(" | reReplaceAll `(\\d)(\\d{3})\\b` `$1,$2`", 3)
+
 // findingText shows the finding. There is none if the rule's threshold is stricter than the exporter's, or the exporter has lost its state.
 func (r renderer) findingText() string {
 	subject := `Queue {{ printf "%q in vhost %q" $labels.queue $labels.vhost }}`
@@ -54,8 +57,8 @@ func (r renderer) findingText() string {
 		subject = `Topic {{ printf "%q" $labels.topic }}{{ with $labels.partition }}, partition {{ . }}{{ end }}{{ with $labels.consumergroup }}, group {{ printf "%q" . }}{{ end }}`
 	}
 	last := fmt.Sprintf("last_over_time(poisonwatch_finding_info{%s=%%[1]q,job=%%[2]q}[%s])", addressLabel, model.Duration(alerts.Bridge))
-	return `{{ with ` + findingInfo(last, "") + ` }}{{ $f := first . }}{{ $f.Labels.what }} {{ with $f.Labels.figure }}{{ printf . $f.Value }} {{ end }}{{ $f.Labels.advice }}` +
-		`{{ else }}` + subject + ` on {{ $labels.broker_cluster }} meets this rule, with a value of {{ humanize $value }}. The exporter has no finding for it now: run the command.{{ end }}`
+	return `{{ with ` + findingInfo(last, "") + ` }}{{ $f := first . }}{{ $f.Labels.what }} {{ with $f.Labels.figure }}{{ printf . $f.Value` + withCommas + ` }} {{ end }}{{ $f.Labels.advice }}` +
+		`{{ else }}` + subject + ` on {{ $labels.broker_cluster }} meets this rule, with a value of {{ printf "%.2f" $value | reReplaceAll "[.]00$" ""` + withCommas + ` }}. The exporter has no finding for it now: run the command.{{ end }}`
 }
 
 // findingCommand is the finding's own command, or else explain with the exporter's flags.
