@@ -118,7 +118,7 @@ func (c *chain) ticket(t *testing.T) lab.SlackMessage {
 }
 
 func (c *chain) unboundedQueue(t *testing.T) {
-	if text := c.ticket(t).Attachments[0].Text; !containsAll(text, "odd", `vhost "shop"`, "depth of 3") {
+	if text := c.ticket(t).Attachments[0].Text; !containsAll(text, "odd", `vhost "shop"`, "depth is 3") {
 		t.Errorf("ticket: %s", text)
 	}
 	c.prometheus.Await(t, `poisonwatch_rabbitmq_error_queue_messages{queue="invoices.capped"} == 3`)
