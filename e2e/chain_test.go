@@ -142,7 +142,7 @@ func (c *chain) floodsAndLoops(t *testing.T) {
 	must(t, c.kafka.DeadLetters("payments.DLT", "payments", "java.io.IOException", 1))
 	must(t, c.kafka.DeadLetters("orders.DLT", "orders", "java.io.IOException", 1000))
 	c.shop.Flood("labels", 1000)
-	flood := c.awaitPage(t, "KafkaDeadLetterFlood:", `"orders.DLT"`, "1,000 records", `from "orders"`)
+	flood := c.awaitPage(t, "KafkaDeadLetterFlood:", `"orders.DLT"`, "1,000 records", `from topic "orders"`)
 	if out := c.paste(t, flood.Payload.Details.Firing); !strings.Contains(out, "java.io.IOException") {
 		t.Errorf("the flood's command does not name the exception:\n%s", out)
 	}
