@@ -33,7 +33,7 @@ func BenchmarkRules(b *testing.B) {
 	ruled := lab.StartPrometheus(b, lab.PrometheusSetup{Targets: []string{target}, Interval: interval, RuleFiles: []string{file}})
 	bare := lab.StartPrometheus(b, lab.PrometheusSetup{Targets: []string{target}, Interval: interval})
 	time.Sleep(2 * interval)
-	ruled.Await(b, fmt.Sprint(`count(ALERTS{alertname="KafkaPartitionStalled", alertstate="firing"}) == `, stalls))
+	ruled.Await(b, fmt.Sprint(`count(count by (consumergroup) (ALERTS{alertname="KafkaPartitionStalled", alertstate="firing"})) == `, stalls/lab.PartitionsPerGroup))
 
 	ruledBefore, bareBefore := cpuSeconds(b, ruled), cpuSeconds(b, bare)
 	for b.Loop() {
@@ -59,11 +59,11 @@ func frozenScrape(b *testing.B, binary string, stalls int) (address string) {
 	exporter := lab.StartProgram(b, binary, "--kafka.broker="+kafka.Addr(), "--kafka.always-on=*", "--kafka.stall-after=10s", "--poll.interval=5s", "--web.listen-address=127.0.0.1:0")
 	defer exporter.Stop()
 	var scrape []byte
-	open := regexp.MustCompile(`(?m)^poisonwatch_finding_open\{.*KafkaPartitionStalled.* 1$`)
+	paging := regexp.MustCompile(`(?m)^poisonwatch_kafka_stall_info\{.*cause="down"`)
 	lab.Await(b, "the stalls", func() bool {
 		time.Sleep(5 * time.Second)
 		scrape = lab.Get(b, "http://"+exporter.Addr+"/metrics")
-		return len(open.FindAllIndex(scrape, -1)) == stalls
+		return len(paging.FindAllIndex(scrape, -1)) == stalls
 	})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(scrape) }))
 	b.Cleanup(server.Close)

@@ -69,9 +69,10 @@ func (s *Source) makeReadings(previous []Reading, moved []Subject) {
 		done[r.key()], r.Address = true, cmp.Or(before[r.key()].Address, s.noticeAddress(r.Alert.Name, r.Subject))
 		s.Readings = append(s.Readings, r)
 	}
+	surplus := s.surplusPartitions()
 	for i := range s.open {
 		f := &s.open[i]
-		if waits[f.key()] = f.PartOf != ""; f.PartOf == "" {
+		if waits[f.key()] = f.PartOf != "" || surplus[f.key()]; !waits[f.key()] {
 			r := f.reading()
 			r.at = f.course.confirmed
 			add(r)
