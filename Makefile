@@ -11,8 +11,8 @@ ENGINE    ?= docker
 IMAGE     ?= poisonwatch:$(VERSION)
 
 CACHE    := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poisonwatch
-CLIENTS  := javac mvn python3-venv clients
-TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc npm curl
+CLIENTS  := javac mvn npm python3-venv clients
+TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium helm docker-compose krb5kdc curl
 TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 # SEED is for the property tests, and for the moments at which the scorecard kills its exporters.
@@ -75,6 +75,7 @@ bench:
 	go run ./cmd/bench $(if $(KMINION),-kminion="$(KMINION)")
 
 bench-sick:
+	go run ./cmd/bench -deaths
 	go run ./cmd/bench -sick
 
 # The tests' broker starts fast and stays small. This one gets the heap and the compiler of a production broker.

@@ -25,12 +25,15 @@ func main() {
 	sizes := flag.String("sizes", "10000,100000", "group-partitions to stage")
 	live := flag.Bool("live", true, "give each group a member")
 	sick := flag.Bool("sick", false, "measure a cluster on which 10,000 partitions are stalled at once")
+	deaths := flag.Bool("deaths", false, "measure how soon 100 groups that have died at once all page")
 	broker := flag.Bool("broker", false, "measure what a real Kafka, which must be on the PATH, spends on each exporter")
 	flag.Parse()
 	benchmark := compare
 	switch {
 	case *sick:
 		benchmark, *sizes = measureSick, "10000"
+	case *deaths:
+		benchmark, *sizes = measureDeaths, "2000"
 	case *broker:
 		benchmark = measureBroker
 	}

@@ -16,9 +16,8 @@ const (
 	sickStallAfter = 12 * time.Second
 )
 
-// measureSick stalls every group on a bad record in partitions of its own, so that no two searches are the same.
-func measureSick(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
-	stalls := estate.Groups * lab.PartitionsPerGroup
+// onSickCluster stalls every group on a bad record in partitions of its own, so that no two searches are the same, and then measures.
+func onSickCluster(ctx context.Context, poisonwatch exporter, estate *lab.Estate, measure func(context.Context, *stagedBroker, *process) error) error {
 	estate.Topics, estate.Lag, estate.Poisoned = 2*estate.Groups, 6, true
 	b, err := stage(estate, sickInterval)
 	if err != nil {
@@ -27,14 +26,44 @@ func measureSick(ctx context.Context, table io.Writer, exporters []exporter, est
 	defer b.kafka.Close()
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
-	p, err := exporters[0].start(ctx, setup{
+	p, err := poisonwatch.start(ctx, setup{
 		broker: b.kafka.Addr(), detail: config.DetailPartition, interval: sickInterval, flags: []string{"--kafka.stall-after=" + sickStallAfter.String()},
 	})
 	if err != nil {
 		return err
 	}
 	defer p.stop()
+	return measure(ctx, b, p)
+}
 
+// measureDeaths counts the polls until every group has the verdict that its consumer died, which takes a culprit in each.
+func measureDeaths(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
+	estate.Live = false
+	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, _ *stagedBroker, p *process) error {
+		var polls float64
+		err := p.scrapeWhen(ctx, sickInterval/3, func(m lab.Metrics) bool {
+			down := map[string]bool{}
+			for _, stall := range m.Select("poisonwatch_kafka_stall_info", "cause", "down") {
+				down[string(stall.Metric["consumergroup"])] = true
+			}
+			polls = m.Sum("poisonwatch_source_polls_total")
+			return len(down) == estate.Groups
+		})
+		if err != nil {
+			return fmt.Errorf("not all groups were found dead: %w", err)
+		}
+		fmt.Fprintf(table, "dead groups\tpolls until all are down\n%d\t%.0f\n", estate.Groups, polls)
+		return nil
+	})
+}
+
+func measureSick(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
+	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, b *stagedBroker, p *process) error {
+		return measureStalls(ctx, table, b, p, estate.Groups*lab.PartitionsPerGroup)
+	})
+}
+
+func measureStalls(ctx context.Context, table io.Writer, b *stagedBroker, p *process, stalls int) error {
 	fmt.Fprintln(table, "until all are\tpolls\tCPU a poll and scrape\tpeak memory\tfetches\tbytes read\tlongest poll")
 	var polls, longestPoll float64
 	for _, goal := range []struct{ name, metric string }{

@@ -23,7 +23,7 @@ var (
 	}}
 )
 
-var kafkaRows = slices.Concat(kafkaPoisonRows, kafkaIncidentRows, kafkaHealthyRows)
+var kafkaRows = slices.Concat(kafkaPoisonRows, kafkaIncidentRows, kafkaHealthyRows, kafkaClientRows, flinkRows())
 
 // kafkaPoisonRows have one bad record.
 var kafkaPoisonRows = []row{

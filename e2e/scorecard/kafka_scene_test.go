@@ -34,7 +34,11 @@ var (
 	classicDefaults = timings{"session.timeout.ms": 45 * time.Second, "heartbeat.interval.ms": 3 * time.Second}
 	streamsDefaults = timings{"commit.interval.ms": 30 * time.Second}
 	connectDefaults = timings{"offset.flush.interval.ms": time.Minute}
+	kafkaJSDefaults = timings{"sessionTimeout": 30 * time.Second, "rebalanceTimeout": time.Minute, "heartbeatInterval": 3 * time.Second, "maxWaitTimeInMs": 5 * time.Second}
 )
+
+// flinkCheckpoints has no default.
+const flinkCheckpoints = "execution.checkpointing.interval"
 
 // settings are properties in a client's own words.
 type settings = map[string]string
@@ -68,10 +72,25 @@ func (s *scene) setUpKafka() {
 // consumer starts an application on the row's topic.
 func (s *scene) consumer(app lab.App, behaviour lab.Behaviour) *application {
 	app.Broker, app.Topic, app.Group = s.kafka.Addr(), s.topic, s.group
+	properties := defaultTimings(app)
+	if app.Framework == lab.ConnectSink {
+		app.Group = "connect-" + s.group
+	}
+	maps.Copy(properties, app.Properties)
+	app.Properties = properties
+	return s.run(app, behaviour)
+}
+
+func defaultTimings(app lab.App) settings {
 	properties, prefix := settings{}, ""
 	switch {
+	case app.Framework == lab.Flink:
+		return settings{flinkCheckpoints: millis(time.Minute)}
+	case app.Framework == lab.KafkaJS:
+		kafkaJSDefaults.addTo(properties, "")
+		return properties
 	case app.Framework == lab.ConnectSink:
-		app.Group, prefix = "connect-"+s.group, "consumer.override."
+		prefix = "consumer.override."
 		connectDefaults.addTo(properties, "worker.")
 	case app.Framework == lab.Streams:
 		streamsDefaults.addTo(properties, "")
@@ -82,9 +101,7 @@ func (s *scene) consumer(app lab.App, behaviour lab.Behaviour) *application {
 	if app.Framework != lab.JavaShare && app.Properties["group.protocol"] == "" {
 		classicDefaults.addTo(properties, prefix)
 	}
-	maps.Copy(properties, app.Properties)
-	app.Properties = properties
-	return s.run(app, behaviour)
+	return properties
 }
 
 func (s *scene) produce(values ...[]byte) { s.must(s.kafka.Produce(s.topic, 0, values...)) }

@@ -14,6 +14,7 @@ from urllib.parse import quote
 from confluent_kafka import Consumer
 
 from handler import Handler
+from kafka_python_app import start_kafka_python
 
 Stop = Callable[[], None]
 
@@ -64,7 +65,7 @@ def start_celery(app: dict, handler: Handler) -> Stop:
     return stop
 
 
-FRAMEWORKS = {"confluent-kafka": start_confluent_kafka, "celery": start_celery}
+FRAMEWORKS = {"confluent-kafka": start_confluent_kafka, "kafka-python": start_kafka_python, "celery": start_celery}
 
 
 def obey(command: dict, running: dict[int, Stop]) -> None:

@@ -24,6 +24,12 @@ const (
 	ConnectSink Framework = "connect"
 	// ConfluentKafka is a Python loop on librdkafka.
 	ConfluentKafka Framework = "confluent-kafka"
+	// KafkaPython dies on a record that is no order. Its Properties have the Java client's names.
+	KafkaPython Framework = "kafka-python"
+	// KafkaJS restarts itself after an exception. Its Properties are the consumer's options that are numbers.
+	KafkaJS Framework = "kafkajs"
+	// Flink is a job that restarts from its last checkpoint after an exception. It needs FlinkHost, which `make test` leaves out.
+	Flink Framework = "flink"
 	// SpringKafka has the default error handler, which skips a record after ten attempts.
 	SpringKafka Framework = "spring-kafka"
 	// SpringKafkaDeadLetters sends a failed record to TOPIC-dlt, after the retries in the property app.retries, 9 by default.
@@ -50,10 +56,17 @@ const (
 
 const pythonHost = "poisonwatch-python-apps"
 
+// FlinkHost is the program that runs Flink.
+const FlinkHost = "poisonwatch-flink-apps"
+
 func (f Framework) host() string {
 	switch {
-	case f == ConfluentKafka || f == Celery:
+	case f == ConfluentKafka || f == KafkaPython || f == Celery:
 		return pythonHost
+	case f == KafkaJS:
+		return "poisonwatch-node-apps"
+	case f == Flink:
+		return FlinkHost
 	case strings.HasPrefix(string(f), "spring-"):
 		return "poisonwatch-spring-apps"
 	default:
@@ -75,6 +88,8 @@ type App struct {
 
 	// CommitEvery makes a JavaLoop commit by itself, after the poll that brings it to this many uncommitted records.
 	CommitEvery int `json:"commitEvery"`
+	// CommitsOneShort makes KafkaJS or KafkaPython commit the offset of the last record that it has handled, and not the next.
+	CommitsOneShort bool `json:"commitsOneShort"`
 	// RetryForever makes a JavaLoop catch the deserializer's exception and poll again.
 	RetryForever bool `json:"retryForever"`
 }
