@@ -1,3 +1,5 @@
+import java.io.UncheckedIOException;
+import java.net.SocketTimeoutException;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -7,7 +9,7 @@ import java.util.concurrent.locks.LockSupport;
 /** An application's own code: it takes an order, and calls a dependency that a test can slow down, hang or break. */
 final class Handler {
     /** The fields are those of lab.Behaviour. Work is in nanoseconds. */
-    record Behaviour(long work, boolean hang, boolean fail, int failOncePercent) {}
+    record Behaviour(long work, boolean hang, boolean fail, boolean timeOut, int failOncePercent) {}
 
     /** What a handler throws while its dependency fails. */
     static final class DependencyException extends RuntimeException {
@@ -59,6 +61,9 @@ final class Handler {
         boolean unlucky = order.id() * 37 % 100 < behaviour.failOncePercent() && failedOnce.add(order.id());
         if (behaviour.fail() || unlucky) {
             throw new DependencyException();
+        }
+        if (behaviour.timeOut()) {
+            throw new UncheckedIOException(new SocketTimeoutException("no answer for order " + order.id()));
         }
         report("handled", Integer.toString(order.id()));
     }

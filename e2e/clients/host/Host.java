@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class Host {
     /** What to start. The fields are those of lab.App. */
-    record App(String framework, String broker, String group, String topic, String vhost, String queue,
+    record App(String framework, String broker, String group, String topic, String vhost, String queue, String worker,
             Map<String, String> properties, int commitEvery, boolean retryForever) {}
 
     /** The action is start, behave or stop. */

@@ -17,12 +17,9 @@ final class ConnectWorker {
 
     static Host.Running startSink(Host.App app, Handler handler) throws Exception {
         Herder worker = workerFor(app);
-        String name = app.group().replaceFirst("^connect-", "");
-        var config = new HashMap<>(app.properties());
-        config.putAll(Map.of("name", name, "connector.class", OrderSink.class.getName(), "topics", app.topic(),
-                "handler", Integer.toString(handler.id)));
+        String name = nameOf(app);
         var created = new FutureCallback<Herder.Created<ConnectorInfo>>();
-        worker.putConnectorConfig(name, config, false, created);
+        worker.putConnectorConfig(name, connectorConfig(app, OrderSink.class, handler), false, created);
         created.get();
         return () -> {
             var deleted = new FutureCallback<Herder.Created<ConnectorInfo>>();
@@ -31,16 +28,31 @@ final class ConnectWorker {
         };
     }
 
+    static String nameOf(Host.App app) {
+        return app.group().replaceFirst("^connect-", "");
+    }
+
+    static Map<String, String> connectorConfig(Host.App app, Class<?> connector, Handler handler) {
+        var config = new HashMap<>(app.properties());
+        config.putAll(Map.of("name", nameOf(app), "connector.class", connector.getName(), "topics", app.topic(),
+                "handler", Integer.toString(handler.id)));
+        return config;
+    }
+
+    static Map<String, String> commonProperties(Host.App app) {
+        return Map.of(
+                "bootstrap.servers", app.broker(),
+                "plugin.discovery", "service_load",
+                "key.converter", "org.apache.kafka.connect.storage.StringConverter",
+                "value.converter", "org.apache.kafka.connect.json.JsonConverter",
+                "value.converter.schemas.enable", "false");
+    }
+
     private static synchronized Herder workerFor(Host.App app) throws IOException {
         if (!WORKERS.containsKey(app.broker())) {
-            var properties = new HashMap<>(Map.of(
-                    "bootstrap.servers", app.broker(),
-                    "listeners", "http://127.0.0.1:0",
-                    "plugin.discovery", "service_load",
-                    "key.converter", "org.apache.kafka.connect.storage.StringConverter",
-                    "value.converter", "org.apache.kafka.connect.json.JsonConverter",
-                    "value.converter.schemas.enable", "false",
-                    "offset.storage.file.filename", Files.createTempDirectory("connect").resolve("offsets").toString()));
+            var properties = new HashMap<>(commonProperties(app));
+            properties.put("listeners", "http://127.0.0.1:0");
+            properties.put("offset.storage.file.filename", Files.createTempDirectory("connect").resolve("offsets").toString());
             app.properties().forEach((key, value) -> {
                 if (key.startsWith(WORKER_PREFIX)) {
                     properties.put(key.substring(WORKER_PREFIX.length()), value);

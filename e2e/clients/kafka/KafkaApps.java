@@ -9,7 +9,10 @@ final class KafkaApps {
             case "java-loop" -> new PollLoop(app, handler).start();
             case "java-share" -> new ShareLoop(app, handler).start();
             case "streams" -> StreamsApp.start(app, handler);
-            case "connect" -> ConnectWorker.startSink(app, handler);
+            case "connect" -> app.worker().isEmpty()
+                    ? ConnectWorker.startSink(app, handler) : ConnectCluster.startConnector(app, OrderSink.class, handler);
+            case "connect-source" -> ConnectCluster.startConnector(app, OrderSource.class, handler);
+            case "connect-worker" -> ConnectCluster.startWorker(app);
             default -> throw new IllegalArgumentException("no framework is named " + app.framework());
         }).serve();
     }

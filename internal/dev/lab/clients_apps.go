@@ -22,6 +22,10 @@ const (
 	// ConnectSink is a sink connector whose task fails on a record that is no order. Its group must start with "connect-".
 	// Properties go to the connector; those that start with "worker." go to the worker that the cluster's first sink starts.
 	ConnectSink Framework = "connect"
+	// ConnectSource is a connector that writes five orders a second to its Topic. It needs a Worker, and does not start while it fails.
+	ConnectSource Framework = "connect-source"
+	// ConnectWorker is a distributed worker that listens at Worker. Group names its Connect cluster, and Topic the status topic.
+	ConnectWorker Framework = "connect-worker"
 	// ConfluentKafka is a Python loop on librdkafka.
 	ConfluentKafka Framework = "confluent-kafka"
 	// KafkaPython dies on a record that is no order. Its Properties have the Java client's names.
@@ -83,6 +87,8 @@ type App struct {
 	Topic  string `json:"topic"`
 	VHost  string `json:"vhost"`
 	Queue  string `json:"queue"`
+	// Worker is the URL of a ConnectWorker. Without one, a ConnectSink runs in a standalone worker.
+	Worker string `json:"worker"`
 	// Properties are settings in the framework's own words, such as max.poll.interval.ms.
 	Properties map[string]string `json:"properties"`
 
@@ -116,6 +122,8 @@ type Behaviour struct {
 	Hang bool          `json:"hang"`
 	// Fail throws Handler$DependencyException on every message.
 	Fail bool `json:"fail"`
+	// TimeOut throws an exception whose cause is java.net.SocketTimeoutException. Only the Java applications have it.
+	TimeOut bool `json:"timeOut"`
 	// FailOncePercent of the orders fail at their first attempt. Only the Java applications have it.
 	FailOncePercent int `json:"failOncePercent"`
 }
