@@ -20,7 +20,7 @@ route:
       routes:
         # A second topic or queue must not hide inside an incident that is already acknowledged.
         - matchers: [alertname!~"KafkaPartitionStalled|RabbitMQErrorQueueFillingDisk"]
-          group_by: [alertname, cluster, namespace, job, broker_cluster, consumergroup, topic, vhost, queue]
+          group_by: [alertname, cluster, namespace, job, broker_cluster, connector, consumergroup, topic, vhost, queue]
     - matchers: [severity="info"]
       receiver: nobody
 

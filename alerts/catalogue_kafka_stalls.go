@@ -5,6 +5,7 @@ import "time"
 var kafkaStallGroups = []Group{
 	{Name: "poisonwatch-kafka-stalls", System: "kafka", Interval: 30 * time.Second, Alerts: []*Alert{
 		KafkaPartitionStalled,
+		KafkaConnectorFailed,
 		KafkaConsumerStuck,
 		KafkaConsumerStopped,
 	}},
@@ -33,6 +34,14 @@ var (
 		Summary: "A Kafka consumer group is stuck, and will not go on by itself.",
 		When:    "A partition is stalled as {causes} for {stall-for}",
 		Why:     "It takes a witness: a broken record, crashes, or a habit that the consumer has broken. A poison record pages within 5m, and a brisk consumer that hangs within 10m",
+	}
+
+	KafkaConnectorFailed = &Alert{
+		Name: "KafkaConnectorFailed", Severity: Critical, Rank: 105, Subject: []string{"connector", "consumergroup"},
+		For: StallFor, Outlasts: time.Minute,
+		Summary: "A Kafka Connect connector has failed.",
+		When:    "Connect has marked a connector or one of its tasks as failed for {stall-for}",
+		Why:     "Connect restarts nothing by itself. It replaces the stall page of a sink's group",
 	}
 
 	KafkaConsumerStuck = &Alert{

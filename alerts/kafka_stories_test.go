@@ -9,6 +9,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
@@ -22,11 +23,12 @@ const m = time.Minute
 type kafkaPoll struct {
 	at time.Duration
 	// known is for how long this exporter, or its memory, has watched.
-	known   time.Duration
-	health  *snapshot.Health
-	stalls  stall.Verdicts
-	letters []deadletter.Topic
-	delays  []backlog.Delay
+	known      time.Duration
+	health     *snapshot.Health
+	stalls     stall.Verdicts
+	letters    []deadletter.Topic
+	delays     []backlog.Delay
+	connectors []connect.Connector
 }
 
 type kafkaJudge struct {
@@ -55,6 +57,7 @@ func (k *kafkaJudge) check(at time.Duration, into *findings.Source) {
 		p.stalls.Groups, p.letters = nil, nil
 	}
 	into.AddKafka(into.Settings.Flags, p.stalls, p.letters)
+	into.AddKafkaConnectors(into.Settings.Flags, connect.Verdicts{Complete: into.Health.Up, Connectors: p.connectors}, p.stalls)
 	into.AddKafkaDelays(into.Settings.Flags, p.delays)
 }
 
@@ -128,6 +131,17 @@ func kafkaStories() []story {
 			want: []firing{{alert: alerts.KafkaConsumerStuck, before: 3 * m, by: 4 * m, says: []string{"at least since"}}}},
 		{name: "a stopped consumer, across a new pod", length: 125 * m, judge: stalledAs(stall.Stall{Cause: stall.NoConsumer}), pods: []newPod{{from: 60 * m, to: 66 * m}},
 			want: []firing{{alert: alerts.KafkaConsumerStopped, before: 122 * m, by: 123 * m, says: []string{"since 1970-01-01 00:01", "Start the consumer"}}}},
+
+		{name: "a failed connector, across a new pod and a move to another worker", length: 20 * m, pods: []newPod{{from: 4 * m, to: 6 * m}}, judge: kafka(func(p *kafkaPoll) {
+			switch {
+			case p.during(8*m, 13*m):
+				p.connectors = []connect.Connector{{Name: "cdc", State: snapshot.ConnectorMoving}}
+			case p.during(m, 15*m):
+				p.connectors = []connect.Connector{{Name: "cdc", State: snapshot.ConnectorFailed, Tasks: []int{0, 2}, Worker: "a:8083", URL: "http://a:8083"}}
+			}
+		}), want: []firing{{alert: alerts.KafkaConnectorFailed, before: m + 45*time.Second, by: 2 * m, still: 15 * m, goneBy: 17 * m, says: []string{
+			`connector "cdc"`, "Tasks 0, 2 failed", "curl --fail -X POST 'http://a:8083/connectors/cdc/restart?includeTasks=true&onlyFailed=true'",
+		}}}},
 
 		{name: "999 dead letters a minute", length: 10 * m, judge: kafka(func(p *kafkaPoll) { p.deadLetters(999, m, 9*m) }),
 			want: []firing{{alert: alerts.KafkaDeadLettersArriving, before: m, by: 2 * m}}},

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	subjectLabels = strings.Fields("system consumergroup topic partition vhost queue reason cause part broker_node finding_address")
+	subjectLabels = strings.Fields("system connector consumergroup topic partition vhost queue reason cause part broker_node finding_address")
 	routingLabels = strings.Fields("alertname severity job broker_cluster")
 )
 

@@ -11,9 +11,9 @@ import (
 const anySubject = "consumergroup topic partition vhost queue"
 
 var (
-	findingOpen = metric("finding_open", "finding finding_address reason "+anySubject,
+	findingOpen = metric("finding_open", "finding finding_address reason connector "+anySubject,
 		"1 while the finding that an alert is named after is open, also while its subject cannot be read. 0 for 12 minutes after. Alerts with a threshold have a gauge of their own instead.")
-	findingInfo = metric("finding_info", "finding finding_address what figure advice program arguments "+anySubject,
+	findingInfo = metric("finding_info", "finding finding_address what figure advice program arguments connector "+anySubject,
 		"The text and the command of an open finding. A group's partitions share one. The value is the count that the sentence in figure takes.")
 	neverSeenToMove = metric("never_seen_to_move", anySubject,
 		"1 for a partition or queue in which messages have waited since this exporter first met it. Otherwise absent.")
@@ -35,7 +35,7 @@ func collectFindings(out *series, report *findings.Source) {
 	for i := range report.Readings {
 		r := &report.Readings[i]
 		if r.Gauge == nil {
-			out.add(findingOpen, r.Value, r.Alert.Name, r.Address, r.Reason, r.Group, r.Topic, partitionOf(r.Subject), r.VHost, r.Queue)
+			out.add(findingOpen, r.Value, r.Alert.Name, r.Address, r.Reason, r.Connector, r.Group, r.Topic, partitionOf(r.Subject), r.VHost, r.Queue)
 			continue
 		}
 		labels := []string{r.Address}
@@ -47,7 +47,7 @@ func collectFindings(out *series, report *findings.Source) {
 	for i := range report.Notices {
 		n := &report.Notices[i]
 		out.add(findingInfo, n.Figure.Value, n.Alert, n.Address, n.What, n.Figure.Format, n.Advice, programOf(report), n.Arguments,
-			n.Group, n.Topic, partitionOf(n.Subject), n.VHost, n.Queue)
+			n.Connector, n.Group, n.Topic, partitionOf(n.Subject), n.VHost, n.Queue)
 	}
 	for _, s := range report.Unmoved {
 		out.add(neverSeenToMove, 1, s.Group, s.Topic, partitionOf(s), s.VHost, s.Queue)

@@ -87,7 +87,7 @@ func TestFilesAreCurrent(t *testing.T) {
 }
 
 func TestMetricsAndLabelsExist(t *testing.T) {
-	schema := lab.Schema{"ALERTS_FOR_STATE": {"alertname", "consumergroup", "topic", "partition", "vhost", "queue", "reason"}}
+	schema := lab.Schema{"ALERTS_FOR_STATE": {"alertname", "connector", "consumergroup", "topic", "partition", "vhost", "queue", "reason"}}
 	for _, m := range collectors.Metrics() {
 		schema[m.Name] = m.Labels
 	}

@@ -39,7 +39,7 @@ var kafka = board{
 		orAll(variable("topic", "Topic", chosenGroups.series("kafka_topic_lag_records"))),
 	},
 	rows: []row{
-		{"What is wrong now", []panel{stalledPartitions.panel, allFailing.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
+		{"What is wrong now", []panel{stalledPartitions.panel, failedConnectors.panel, allFailing.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
 		{"The chosen group: $consumergroup", []panel{
 			graph("Lag by partition", "Records between the commit and the log end. A line that never falls is a stall. The 10 partitions that lagged most; with --kafka.detail=topic, only those that wait.", units.Short, half,
 				line{chosenPartitions.highest(chosenPartitions.value("kafka_lag_records"), "kafka_lag_records"), partitions.legend()}),
@@ -102,6 +102,14 @@ func withCulprit(rows string) string {
 	culprits := fmt.Sprintf(`count_values by (%s, confidence, reason) ("culprit", %s * ignoring (confidence, reason) group_left () %s)`,
 		partitions.key(), partitions.series("kafka_stall_culprit_info"), partitions.series("kafka_stall_culprit_offset"))
 	return fmt.Sprintf("%s or on (%s) (%s)", partitions.withLabelsOf(rows, culprits, "culprit, confidence, reason"), partitions.key(), rows)
+}
+
+var connectors = subject{labels: "connector, consumergroup"}
+
+var failedConnectors = listing{
+	title: "Failed connectors", width: full, of: connectors.with("what"), links: links(linkToFinding(alerts.KafkaConnectorFailed.Name, connectors)),
+	description: "Connect has marked the connector or some of its tasks as failed." + emptyNote,
+	columns:     []column{{"Failed tasks", units.Short, connectors.with("what").where(`finding="KafkaConnectorFailed"`).value("finding_info")}},
 }
 
 var failingSources = topics.with("source_topic, consumergroup")

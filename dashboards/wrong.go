@@ -22,7 +22,7 @@ var (
 		as(alerts.RabbitMQConsumerStopped, queueStalledFor(stoppedQueues)))
 )
 
-var anything = subject{labels: "consumergroup, topic, partition, vhost, queue"}
+var anything = subject{labels: "connector, consumergroup, topic, partition, vhost, queue"}
 
 func problems(title string, severity alerts.Severity, description string, stalls ...string) listing {
 	var names []string

@@ -19,6 +19,7 @@ func announce(ctx context.Context, page string, out io.Writer) error {
 		{Group: "refunds", Topic: "returns"}:     findings.Critical,
 		{Group: "accounting", Topic: "invoices"}: findings.Critical,
 		{Group: "warehouse", Topic: "clicks"}:    findings.Info,
+		{Group: "connect-search"}:                findings.Critical,
 		{Topic: "payments.DLT"}:                  findings.Critical,
 	}
 	return follow(ctx, page, func(now summary) bool {

@@ -23,7 +23,7 @@ var (
 	}}
 )
 
-var kafkaRows = slices.Concat(kafkaPoisonRows, kafkaIncidentRows, kafkaHealthyRows, kafkaClientRows, flinkRows())
+var kafkaRows = slices.Concat(kafkaPoisonRows, kafkaIncidentRows, kafkaHealthyRows, kafkaClientRows, kafkaConnectRows, flinkRows())
 
 // kafkaPoisonRows have one bad record.
 var kafkaPoisonRows = []row{
@@ -40,7 +40,7 @@ var kafkaPoisonRows = []row{
 	},
 	{
 		name: "kafka-spring-batch", story: "A Spring batch listener retries for ever. The bad record is at offset 340, behind 40 good ones",
-		want: page(5, stalled, "340", "type_changed"),
+		want: page(5, stalled, "offset 340", `field "amount" is a string`),
 		stage: func(s *scene) {
 			s.produce(s.orders(300)...)
 			consumer := s.consumer(lab.App{Framework: lab.SpringKafkaBatch}, working)
@@ -65,7 +65,7 @@ var kafkaPoisonRows = []row{
 		stage: poisonAfterWarmUp(lab.App{Framework: lab.Streams, Properties: settings{"group.protocol": "streams"}}, lab.MistypedOrder),
 	},
 	{
-		name: "kafka-connect-dies", story: "A Connect sink's task fails on a truncated record",
+		name: "kafka-connect-dies", story: "A Connect sink's task fails on a truncated record, in a standalone worker",
 		want: page(5, stalled), stage: poisonAfterWarmUp(lab.App{Framework: lab.ConnectSink}, lab.TruncatedOrder),
 	},
 	{

@@ -24,15 +24,19 @@ func (s *Source) Query(subject Subject) string {
 
 // ParseQuery is the reverse of Query.
 func ParseQuery(query url.Values) (cluster string, subject Subject) {
-	subject = Subject{Group: query.Get("consumergroup"), Topic: query.Get("topic"), VHost: query.Get("vhost"), Queue: query.Get("queue")}
+	subject = Subject{
+		Connector: query.Get("connector"), Group: query.Get("consumergroup"), Topic: query.Get("topic"), VHost: query.Get("vhost"), Queue: query.Get("queue"),
+	}
 	if partition, err := strconv.ParseInt(query.Get("partition"), 10, 32); err == nil {
 		subject.Partition = new(int32(partition))
 	}
 	return query.Get("broker_cluster"), subject
 }
 
-func (s Subject) labels() [5]Coordinate {
-	return [...]Coordinate{{"consumergroup", s.Group}, {"topic", s.Topic}, {"partition", digits(s.Partition)}, {"vhost", s.VHost}, {"queue", s.Queue}}
+func (s Subject) labels() [6]Coordinate {
+	return [...]Coordinate{
+		{"connector", s.Connector}, {"consumergroup", s.Group}, {"topic", s.Topic}, {"partition", digits(s.Partition)}, {"vhost", s.VHost}, {"queue", s.Queue},
+	}
 }
 
 // Label returns the value that the subject gives one of an alert's labels, or "".

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // The checks of Kafka consumers that do not move, by what they look at.
@@ -43,7 +44,7 @@ func (s *Source) addStalls(c *cluster, stalls stall.Verdicts) (partitions int) {
 			reading := groupTopic{group, &group.Topics[j]}
 			partitions += reading.topic.Watched
 			for k := range reading.topic.Partitions {
-				if p := &reading.topic.Partitions[k]; p.Stall != nil {
+				if p := &reading.topic.Partitions[k]; p.Stall != nil && group.Connector != snapshot.ConnectorFailed {
 					s.Findings = append(s.Findings, run(stalledPartitionChecks, c, stalledPartition{reading, p})...)
 				}
 			}

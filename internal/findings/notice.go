@@ -75,13 +75,21 @@ func (s *Source) makeNotices() {
 		}
 		notice := Notice{Address: addresses[i], Alert: lead.Alert, Subject: lead.Subject, What: label(sentences...), Figure: lead.Figure}
 		if len(lead.WayOut) > 0 {
-			notice.Advice = label(lead.WayOut[0].Text)
+			notice.Advice = label(lead.WayOut[0].Text, foreignCommand(lead.WayOut[0]))
 		}
 		if arguments := phrase.ShellCommand(lead.Command[1:]); len(arguments) <= maxLabelBytes {
 			notice.Arguments = arguments
 		}
 		s.Notices = append(s.Notices, notice)
 	}
+}
+
+// foreignCommand is a step's command if it is another program's, to which the alert's own command may not lead.
+func foreignCommand(step Step) string {
+	if len(step.Command) == 0 || step.Command[0] == "poisonwatch" {
+		return ""
+	}
+	return phrase.ShellCommand(step.Command)
 }
 
 func (s *Source) headline(f *Finding) string {
@@ -99,6 +107,9 @@ func (s Subject) quoted() string {
 	const longestName = 255
 	if s.Queue != "" {
 		return fmt.Sprintf("queue %.*q in vhost %.*q", longestName, s.Queue, longestName, s.VHost)
+	}
+	if s.Connector != "" {
+		return fmt.Sprintf("connector %.*q", longestName, s.Connector)
 	}
 	text := fmt.Sprintf("topic %q", s.Topic)
 	if s.Group != "" {

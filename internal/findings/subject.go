@@ -11,6 +11,7 @@ import (
 
 // Subject says where a finding is. Fields that do not apply are empty.
 type Subject struct {
+	Connector string `json:"connector,omitempty"`
 	Group     string `json:"consumergroup,omitempty"`
 	Topic     string `json:"topic,omitempty"`
 	Partition *int32 `json:"partition,omitempty"`
@@ -36,7 +37,7 @@ type Coordinate struct{ Label, Value string }
 // Coordinates returns the parts that apply.
 func (s Subject) Coordinates() []Coordinate {
 	all := []Coordinate{
-		{"group", phrase.Printable(s.Group)}, {"topic", phrase.Printable(s.Topic)},
+		{"connector", phrase.Printable(s.Connector)}, {"group", phrase.Printable(s.Group)}, {"topic", phrase.Printable(s.Topic)},
 		{"partition", digits(s.Partition)}, {"offset", digits(s.Offset)},
 		{"vhost", phrase.Printable(s.VHost)}, {"queue", phrase.Printable(s.Queue)},
 	}
@@ -62,7 +63,7 @@ func (s Subject) Where() string {
 // Compare orders subjects by name, and then by partition.
 func (s Subject) Compare(o Subject) int {
 	byName := cmp.Or(
-		strings.Compare(s.Group, o.Group), strings.Compare(s.Topic, o.Topic),
+		strings.Compare(s.Connector, o.Connector), strings.Compare(s.Group, o.Group), strings.Compare(s.Topic, o.Topic),
 		strings.Compare(s.VHost, o.VHost), strings.Compare(s.Queue, o.Queue),
 	)
 	if byName != 0 || s.Partition == nil || o.Partition == nil {
@@ -79,12 +80,12 @@ func (s Subject) whole() Subject {
 
 // place is a subject in a form that can be compared. Its partition is -1 if there is none.
 type place struct {
-	group, topic, vhost, queue string
-	partition                  int32
+	connector, group, topic, vhost, queue string
+	partition                             int32
 }
 
 func (s Subject) place() place {
-	at := place{s.Group, s.Topic, s.VHost, s.Queue, -1}
+	at := place{s.Connector, s.Group, s.Topic, s.VHost, s.Queue, -1}
 	if s.Partition != nil {
 		at.partition = *s.Partition
 	}

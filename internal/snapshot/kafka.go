@@ -26,6 +26,8 @@ type Kafka struct {
 	Transactions []Transaction
 	// Inventory is nil unless the settings ask for it and the cluster was reached.
 	Inventory *Inventory
+	// ConnectWorkers holds the members of Connect's worker groups: the scheme of each one's REST API, by its host and port.
+	ConnectWorkers map[string]string
 }
 
 // Transaction is an open transaction that holds back the read-committed consumers of one partition.
@@ -132,7 +134,26 @@ type Group struct {
 	CannotCommit bool
 	// Mirrored is true if MirrorMaker's checkpoints name the group, and no commit has gone beyond them.
 	Mirrored bool
+	// Connector is what Connect's status topic says of the sink that reads with this group.
+	Connector ConnectorState
 }
+
+// ConnectorState sums up a Kafka Connect connector and its tasks.
+type ConnectorState int8
+
+// Where two Connect clusters have a connector of one name, the later state counts.
+const (
+	ConnectorUnknown ConnectorState = iota
+	ConnectorDeleted
+	// ConnectorHalted means paused or stopped.
+	ConnectorHalted
+	// ConnectorOrphaned means that it was running on a worker that has gone without a word.
+	ConnectorOrphaned
+	// ConnectorMoving means that its worker has shut down, and no other has started it yet.
+	ConnectorMoving
+	ConnectorRunning
+	ConnectorFailed
+)
 
 // Owner returns the member that holds a position of the group, or nil.
 func (g *Group) Owner(p Position) *Member {

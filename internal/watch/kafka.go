@@ -7,6 +7,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
@@ -31,6 +32,7 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 	}
 	k := &kafkaPoller{
 		cfg: cfg, reader: reader, backlogs: backlog.NewTracker(cfg.Probe), checkpoints: mirror.NewCheckpoints(),
+		connect: connect.NewFollower(statusTopics(cfg), cfg.Groups),
 		tally: deadletter.NewTally(deadletter.Settings{
 			Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources, ByNameOnly: !cfg.Probe, FailingAfter: cfg.StallAfter,
 		}),
@@ -51,6 +53,14 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 	return newSource("kafka", cfg.Name, cfg.MaxSeries, digest(verdicts), k, opts), nil
 }
 
+// statusTopics is the filter on the topics that may be Connect's status topics.
+func statusTopics(cfg config.Kafka) pattern.Filter {
+	if !cfg.Probe {
+		return pattern.Filter{Exclude: pattern.Must("*")}
+	}
+	return cfg.Topics
+}
+
 type kafkaVerdictSettings struct {
 	StallAfter     time.Duration
 	Probe          bool
@@ -66,6 +76,7 @@ type kafkaPoller struct {
 	tally       *deadletter.Tally
 	backlogs    *backlog.Tracker
 	checkpoints *mirror.Checkpoints
+	connect     *connect.Follower
 	searcher    *search.Searcher // nil without probes
 	rights      rights
 	watched     []string // the groups whose members are looked at until the next poll
@@ -75,11 +86,13 @@ func (k *kafkaPoller) recall(saved *state) {
 	if saved != nil {
 		k.history.Recall(saved.Stalls)
 		k.tally.Recall(saved.DeadLetters)
+		k.connect.Recall(saved.Connect)
 	}
 }
 
 func (k *kafkaPoller) remember(into *state) {
 	into.Stalls, into.DeadLetters = k.history.Memory(), k.tally.Memory()
+	into.Connect = k.connect.Memory()
 }
 
 func (k *kafkaPoller) close() {

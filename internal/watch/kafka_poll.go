@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
@@ -16,12 +17,14 @@ import (
 
 // One poll makes at most 200 Fetch requests: these 160, and search.FetchesPerPoll.
 var (
-	stallProbeBudget = kafka.Budget{Requests: 50, Bytes: 16 << 20, Time: 3 * time.Second}
+	stallProbeBudget = kafka.Budget{Requests: 40, Bytes: 16 << 20, Time: 3 * time.Second}
 	deadLetterBudget = kafka.Budget{Requests: 50, Bytes: 32 << 20, Time: 3 * time.Second, CountRest: true}
 	sampleBudget     = kafka.Budget{Requests: 25, Bytes: 8 << 20, Time: 2 * time.Second}
-	// These two are spent before the others begin.
-	lagProbeBudget   = kafka.Budget{Requests: 25, Bytes: 8 << 20, Time: time.Second}
-	checkpointBudget = kafka.Budget{Requests: 10, Bytes: 32 << 20, Time: time.Second}
+	// These are spent before the others begin.
+	lagProbeBudget      = kafka.Budget{Requests: 20, Bytes: 8 << 20, Time: time.Second}
+	checkpointBudget    = kafka.Budget{Requests: 10, Bytes: 32 << 20, Time: time.Second}
+	connectLookBudget   = kafka.Budget{Requests: 5, Bytes: 4 << 20, Time: time.Second}
+	connectStatusBudget = kafka.Budget{Requests: 10, Bytes: 32 << 20, Time: time.Second}
 )
 
 // Dating a backlog takes at most lookUpRounds requests to each broker, and starts none after lookUpTime.
@@ -31,22 +34,31 @@ const (
 )
 
 // poll reads the cluster, and then fetches the records that the verdicts ask for, in two steps.
-// The stalls are observed between the two, since they depend on the age of the backlog and on mirrors.
+// The stalls are observed between the two, since they depend on the age of the backlog, on mirrors and on Connect.
 func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *state) *Result {
 	snap := k.reader.Poll(ctx, func(snap *snapshot.Kafka) kafka.MoreTopics {
 		k.recall(meet(strings.Fields(snap.ClusterID)))
 		deadLetterTopics, toLookAt := k.tally.Discover(snap)
-		return kafka.MoreTopics{Needed: append(deadLetterTopics, k.history.Topics()...), Optional: append(toLookAt, mirror.Topics(snap)...)}
+		statusTopics, mayBeStatus := k.connect.Topics(snap)
+		return kafka.MoreTopics{
+			Needed:   slices.Concat(deadLetterTopics, k.history.Topics(), statusTopics),
+			Optional: slices.Concat(toLookAt, mirror.Topics(snap), mayBeStatus),
+		}
 	})
 	if ctx.Err() != nil {
 		return nil
 	}
-	var checkpoints, probes, letters, samples []snapshot.Fetched
+	var checkpoints, statuses, probes, letters, samples []snapshot.Fetched
 	sideBySide(
 		func() { k.dateBacklogs(ctx, &snap) },
 		func() { checkpoints = k.fetch(ctx, k.checkpoints.Fetches(&snap), checkpointBudget, mirror.Condense) },
+		func() {
+			k.connect.TakeLooks(&snap, k.fetch(ctx, k.connect.Looks(&snap), connectLookBudget, connect.Condense))
+			statuses = k.fetch(ctx, k.connect.Fetches(&snap), connectStatusBudget, connect.Condense)
+		},
 	)
 	k.checkpoints.Mark(&snap, checkpoints)
+	connectors := k.connect.Judge(&snap, statuses)
 	k.history.Observe(&snap)
 
 	wantedLetters := k.tally.Fetches(&snap)
@@ -55,11 +67,11 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, deadletter.Condense) },
 		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, deadletter.Condense) },
 	)
-	out := &Result{flags: k.cfg.Flags, Health: snap.Health, Inventory: snap.Inventory}
+	out := &Result{flags: k.cfg.Flags, Health: snap.Health, Inventory: snap.Inventory, Connect: connectors}
 	out.Letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
 	out.Stalls = k.history.Judge(probes)
 	out.Delays = k.delays(&snap, out)
-	out.Health.Problems = append(out.Health.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints))...)
+	out.Health.Problems = append(out.Health.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints, statuses))...)
 	out.listing = findings.Listing{Groups: snap.GroupNames, NoRead: k.rights.refused}
 	k.rights.groups = out.Stalls.Groups
 	k.watched = k.history.GroupsToSample()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
@@ -21,6 +22,7 @@ type Result struct {
 	Delays  []backlog.Delay
 	// Inventory is nil unless kafka_exporter's series are asked for.
 	Inventory *snapshot.Inventory
+	Connect   connect.Verdicts
 
 	// Of a RabbitMQ cluster.
 	Nodes  []snapshot.Node
@@ -35,6 +37,7 @@ func (r *Result) describe(into *findings.Source) {
 	switch {
 	case into.System == "kafka":
 		into.AddKafka(r.flags, r.Stalls, r.Letters.Topics)
+		into.AddKafkaConnectors(r.flags, r.Connect, r.Stalls)
 		into.AddKafkaDelays(r.flags, r.Delays)
 	case r.Health.Up:
 		into.AddRabbitMQ(r.flags, r.Queues)

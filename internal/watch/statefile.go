@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
@@ -42,6 +43,7 @@ type state struct {
 
 	Stalls      stall.Memory      `json:"stalls,omitzero"`
 	DeadLetters deadletter.Memory `json:"dead_letters,omitzero"`
+	Connect     connect.Memory    `json:"connect,omitempty"`
 	Queues      queuewatch.Memory `json:"queues,omitzero"`
 	Findings    findings.Memory   `json:"findings,omitzero"`
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -38,11 +39,15 @@ type brokerGroups struct {
 	listed   []string
 	groups   []*group
 	problems []snapshot.Problem
+	// workerGroups are Connect's, and workers their members.
+	workerGroups []string
+	workers      []*url.URL
 }
 
 // readGroups asks every broker for its groups, their members and their commits.
 func (p *poll) readGroups(ctx context.Context) {
 	groups := map[string]*group{}
+	p.snap.ConnectWorkers = map[string]string{}
 	problems := p.askCoordinators(ctx, groups, nil)
 	// A group that moves between two brokers during the first round may be listed by neither, or by the wrong one.
 	if unlisted := p.unlistedGroups(); len(unlisted) > 0 || anyAtWrongBroker(groups) {
@@ -96,12 +101,19 @@ func (p *poll) askCoordinators(ctx context.Context, read map[string]*group, unli
 		if err := p.describe(ctx, b, answer.groups); err != nil {
 			return answer, err
 		}
-		return answer, p.readCommits(ctx, b, answer.groups)
+		if err := p.readCommits(ctx, b, answer.groups); err != nil {
+			return answer, err
+		}
+		answer.workers, err = connectWorkers(ctx, b, answer.workerGroups)
+		return answer, err
 	})
 	var problems []snapshot.Problem
 	for _, answer := range answers {
 		problems = append(problems, answer.problems...)
 		p.snap.GroupNames = append(p.snap.GroupNames, answer.listed...)
+		for _, worker := range answer.workers {
+			p.snap.ConnectWorkers[worker.Host] = worker.Scheme
+		}
 		for _, g := range answer.groups {
 			if other := read[g.Name]; other == nil || !other.commitsRead && (g.commitsRead || other.atWrongBroker()) {
 				read[g.Name] = g
@@ -132,6 +144,9 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 			continue
 		}
 		out.listed = append(out.listed, listed.Group)
+		if listed.ProtocolType == connectProtocol {
+			out.workerGroups = append(out.workerGroups, listed.Group)
+		}
 		kind := cmp.Or(strings.ToLower(listed.GroupType), snapshot.ClassicGroup)
 		if done := read[listed.Group]; done != nil && done.commitsRead {
 			continue

@@ -31,6 +31,17 @@ groups:
         description: '{{ with printf "poisonwatch_finding_info{finding_address=%q,job=%q} or on () last_over_time(poisonwatch_finding_info{finding_address=%[1]q,job=%[2]q}[10m])" $labels.finding_address $labels.job | query }}{{ $f := first . }}{{ $f.Labels.what }} {{ with $f.Labels.figure }}{{ printf . $f.Value | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` }} {{ end }}{{ $f.Labels.advice }}{{ else }}Topic {{ printf "%q" $labels.topic }}{{ with $labels.partition }}, partition {{ . }}{{ end }}{{ with $labels.consumergroup }}, group {{ printf "%q" . }}{{ end }} on {{ $labels.broker_cluster }} meets this rule, with a value of {{ printf "%.2f" $value | reReplaceAll "[.]00$" "" | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` | reReplaceAll `(\d)(\d{3})\b` `$1,$2` }}. The exporter has no finding for it now: run the command.{{ end }}'
         command: '{{ with printf "poisonwatch_finding_info{finding_address=%q,job=%q} or on () last_over_time(poisonwatch_source_info{job=%[2]q,broker_cluster=%q,system=''kafka''}[2h])" $labels.finding_address $labels.job $labels.broker_cluster | query }}{{ $f := (first .).Labels }}{{ $f.program }} {{ with $f.arguments }}{{ . }}{{ else }}explain {{ $f.flags }}{{ with $labels.consumergroup }} --group=''{{ reReplaceAll `''` `''\''''` . }}''{{ end }}{{ with $labels.topic }} --topic=''{{ reReplaceAll `''` `''\''''` . }}''{{ end }}{{ with $labels.partition }} --partition=''{{ reReplaceAll `''` `''\''''` . }}''{{ end }}{{ end }}{{ end }}'
         finding_url: http://localhost:10073/findings/{{ $labels.finding_address }}
+  # Connect restarts nothing by itself. It replaces the stall page of a sink's group.
+  - alert: KafkaConnectorFailed
+    expr: |-
+      (max without (finding, instance, pod) (poisonwatch_finding_open{finding="KafkaConnectorFailed"})
+      or max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="KafkaConnectorFailed"}[10m]))) == 1
+    for: 1m
+    labels: {finding_address: "", severity: critical}
+    annotations:
+      summary: A Kafka Connect connector has failed.
+      runbook_url: http://localhost:10073/runbooks/KafkaConnectorFailed
+      <<: *kafka_finding
   # The records look ordinary and the consumer's habit is not known yet, so a hang and a sink that commits seldom look the same.
   - alert: KafkaConsumerStuck
     expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="KafkaConsumerStuck"}[10m])) == 1

@@ -59,7 +59,7 @@ func (t *Tally) wantsLook(topic *snapshot.Topic, now time.Time) bool {
 		t.others[topic.Name] = other
 	}
 	if other.look == nil && !now.Before(other.lookAt) {
-		if other.lookAt = now.Add(rememberLookFor); t.settings.mayLookAt(topic.Name) {
+		if other.lookAt = now.Add(rememberLookFor); t.settings.mayLookAt(topic.Name) && !framework.MayBeConnectConfig(topic) {
 			other.look = &look{cursor: t.newCursor(topic), offsets: firstLookOffsets, readUntil: map[int32]int64{}}
 		}
 	}

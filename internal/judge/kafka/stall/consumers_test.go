@@ -177,3 +177,17 @@ func TestAHundredGroupsThatDieAtOnceAllPageInTime(t *testing.T) {
 		}
 	}
 }
+
+func TestSinksThatConnectTellsOf(t *testing.T) {
+	is := func(state snapshot.ConnectorState) func(*world) { return func(w *world) { w.connector = state } }
+	halt, run := all(is(snapshot.ConnectorHalted), leave), is(snapshot.ConnectorRunning)
+	runTimelines(t, standing, map[string][]step{
+		"paused at a bad record, and resumed": {{all(brisk, write("x"), halt), untilStall + times(30, "n")}, {run, "n"}, {join, "......."}},
+		"stopped after it paged":              {{all(brisk, write("x")), untilStall + "b"}, {halt, "nn"}},
+		"paused, though always on":            {{all(alwaysOn, brisk, write("r"), halt), untilStall + "d"}},
+		"between two workers":                 {{all(brisk, write("x"), leave, is(snapshot.ConnectorMoving)), untilStall + "nn"}},
+		"its worker died of the record":       {{all(brisk, write("x"), leave, is(snapshot.ConnectorOrphaned)), untilStall + "d"}},
+		"running, it hangs":                   {{all(brisk, run, write("rr")), untilStall + times(16, "s") + "b"}},
+		"deleted":                             {{all(brisk, write("x"), leave, is(snapshot.ConnectorDeleted)), times(30, ".")}},
+	})
+}

@@ -1,6 +1,10 @@
 package stall
 
-import "time"
+import (
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
 
 // idleAfter is the age of the oldest unread record from which a group that was never seen working is idle.
 const idleAfter = 24 * time.Hour
@@ -47,7 +51,8 @@ func (g *group) mirror() bool { return g.seen.Mirrored && !g.members.everLive }
 
 // idleIn reports whether the group is left unjudged in a topic.
 func (g *group) idleIn(t *topic) bool {
-	return g.mirror() || !g.working && !t.rule.AlwaysOn && t.backlogAge == stoppedLongAgo
+	retired := g.seen.Connector == snapshot.ConnectorDeleted || !g.working && t.backlogAge == stoppedLongAgo
+	return g.mirror() || retired && !t.rule.AlwaysOn
 }
 
 func (g *group) idle() bool {

@@ -31,7 +31,7 @@ func (h *History) verdicts() Verdicts {
 	for i, g := range h.current {
 		out.Groups[i] = Group{
 			Name: g.seen.Name, Type: g.seen.Type, State: g.seen.State, Described: g.seen.Described, Members: len(g.seen.Members),
-			Idle: g.idle(), Mirror: g.mirror(), Rewinds: g.rewinds, Topics: make([]Topic, 0, len(g.topics)),
+			Idle: g.idle(), Mirror: g.mirror(), Connector: g.seen.Connector, Rewinds: g.rewinds, Topics: make([]Topic, 0, len(g.topics)),
 		}
 		for _, t := range g.topics {
 			if !t.unreadable && len(t.positions) > 0 {
@@ -102,7 +102,7 @@ func (h *History) partitionVerdict(p place, seen snapshot.Position) Partition {
 		return out
 	}
 	out.Waiting = p.unchanged && p.backlog()
-	if p.state() != Watching || h.suspect(p) {
+	if p.state() != Watching || h.suspect(p) || p.connectorFailed() && p.wait() != nil {
 		out.Stall = p.stall(p.group.seen.Owner(seen))
 	}
 	return out

@@ -79,7 +79,7 @@ func (h *History) Probes() []snapshot.Fetch {
 
 // worthProbing reports whether a wait has lasted long enough for a probe and a plot. Most waits end before that.
 func (h *History) worthProbing(p place) bool {
-	return h.settings.Audit || p.halfStalled()
+	return h.settings.Audit || p.halfStalled() || p.connectorFailed()
 }
 
 func (p place) halfStalled() bool { return p.wait().clock.elapsed >= p.stallAfter()/2 }

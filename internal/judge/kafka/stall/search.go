@@ -152,7 +152,7 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 		return int64(e.Behind) < p.topic.lastBatch()
 	case e.Offset >= left.logEnd:
 		return false
-	case left.memberSeen || p.memberless():
+	case left.memberSeen || p.memberless() || p.connectorFailed():
 		// A member that ran for long without a commit is well past the records that were there before it.
 		passed := !p.committed && !left.brief && e.Offset < p.mark
 		return int64(e.Behind) < p.topic.lastBatch() && !passed

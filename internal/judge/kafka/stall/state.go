@@ -30,12 +30,14 @@ func (c Cause) Pages() bool { return c == Blocked || c == CrashLoop || c == Down
 // nextState holds every transition of a wait. The first case that applies decides.
 //
 // A wait that pages does so until the commit moves, because evicting or stopping a stuck consumer mends nothing.
-// The exceptions are staticOwnerWasStopped and runsAgainWithoutCommit.
+// The exceptions are halted, staticOwnerWasStopped and runsAgainWithoutCommit.
 func nextState(p place) Cause {
 	w := p.wait()
 	switch {
 	case w.waited() < p.stallAfter() || w.probe.state == passingMarkers || p.givenUp():
 		return Watching
+	case p.halted():
+		return NoConsumer
 	case w.probe.queued():
 		return Slow
 
@@ -140,7 +142,7 @@ func (p place) ownerStandsAtCulprit() bool {
 func (p place) culpritPatience() time.Duration { return max(p.stallAfter(), p.usualPause()) }
 
 func (p place) diedOnCulprit() bool {
-	return !p.owned() && !p.aliveByHabit() && p.wait().blame.inLastBatch
+	return !p.owned() && !p.aliveByHabit() && !p.vouchedFor() && p.wait().blame.inLastBatch
 }
 
 // missesAlwaysOn allows stall-after without a member, so that a deploy in the middle of a long wait does not page.

@@ -38,9 +38,11 @@ type Group struct {
 	// Idle is true if the group is a mirror's copy, or if it is idle in every topic in which records wait.
 	Idle bool
 	// Mirror is true for MirrorMaker's copy of a group, until a member joins it.
-	Mirror  bool
-	Rewinds int
-	Topics  []Topic
+	Mirror bool
+	// Connector is the state of the sink that reads with this group, if Connect has told it.
+	Connector snapshot.ConnectorState
+	Rewinds   int
+	Topics    []Topic
 }
 
 // Topic is the verdict on one group's reading of one topic.
@@ -52,7 +54,7 @@ type Topic struct {
 	Outlook  Outlook
 	// Abandoned is true if the group's members no longer subscribe to the topic.
 	Abandoned bool
-	// Idle is true if the group is not judged here: it is a mirror's copy, or it stopped over a day ago.
+	// Idle is true if the group is not judged here: it is a mirror's copy or a deleted sink's, or it stopped over a day ago.
 	Idle bool
 	// ReplacedBy names the namesake that reads the topic since this group stopped. The group is then Idle, unless it pages.
 	ReplacedBy string
@@ -104,7 +106,7 @@ func (p *Partition) Stalled() bool { return p.Stall != nil && p.Stall.Cause != W
 
 // Stall is the evidence on a partition that is stuck.
 type Stall struct {
-	// Cause is Watching for a suspect, which stood still for a whole audit but for less than stall-after.
+	// Cause is Watching for a suspect, which stood still for a whole audit but for less than stall-after, and for a sink that has only just failed.
 	Cause    Cause
 	Verified bool // a probe has seen a waiting record
 	Since    time.Time

@@ -39,6 +39,7 @@ type partitionWorld struct {
 
 // world is one group on one topic, as a broker would show it. Most tests use only the first partition.
 type world struct {
+	connector snapshot.ConnectorState
 	partitionWorld
 	siblings []*partitionWorld
 	history  *History
@@ -156,7 +157,8 @@ func (w *world) snapshot() *snapshot.Kafka {
 
 func (w *world) group(topic *snapshot.Topic) snapshot.Group {
 	g := snapshot.Group{
-		Name: w.name, Type: w.kind, State: snapshot.EmptyState, Described: !w.undescribed, Epoch: w.epoch,
+		Connector: w.connector,
+		Name:      w.name, Type: w.kind, State: snapshot.EmptyState, Described: !w.undescribed, Epoch: w.epoch,
 		Glimpses: w.glimpses, Mirrored: w.mirrored, CannotCommit: w.cannotCommit,
 	}
 	if len(w.members) > 0 {
