@@ -1,4 +1,4 @@
-// Command demo stages a poison record, a dead consumer, a slow sink and a dead-letter flood on an in-process Kafka, and runs the exporter against it.
+// Command demo stages a poison record, a dead consumer, a failed connector, a slow sink and a dead-letter flood on an in-process Kafka, and runs the exporter against it.
 package main
 
 import (
@@ -103,6 +103,7 @@ const intro = `A throw-away Kafka is up at %s. On it:
   billing fails on one record of topic orders, and tries again for ever.
   refunds does too, but is mended in a moment, so that one incident has ended.
   accounting has died on one record of topic invoices.
+  The Connect sink search has failed on one record of topic returns.
   warehouse is a healthy sink that commits seldom, and shipping is simply healthy. Neither should page.
   Half of topic payments times out for 2 minutes, and floods into payments.DLT.
 

@@ -111,6 +111,9 @@ func (w *world) play(t *testing.T, r row, id string) result {
 
 	var seen observations
 	for !s.watchedFor(max(r.want.watch, r.want.by+grace())) {
+		if s.beganAt.Load() == nil && time.Since(w.started) > scaled(2*exporterRestartAt) {
+			t.Error("the story never reached its begin")
+		}
 		if t.Failed() {
 			t.FailNow()
 		}
