@@ -199,7 +199,9 @@ func (f firing) expectedText(t *testing.T, report *findings.Source) map[string]a
 		}
 		labels := map[string]string{"job": "pw", "broker_cluster": cluster, "severity": string(f.alert.Severity)}
 		for _, name := range f.alert.Subject {
-			labels[name] = r.Label(name)
+			if value := r.Label(name); value != "" {
+				labels[name] = value
+			}
 		}
 		if r.Reason != "" {
 			labels["reason"] = r.Reason

@@ -5,6 +5,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 func (s *Source) watchedInKafka() []Watched {
@@ -66,7 +67,13 @@ func (s *Source) watchedGroup(g groupTopic, d *backlog.Delay) Watched {
 		o.offerAlwaysOn()
 	case g.topic.Abandoned:
 		o.say("Its members no longer subscribe to the topic, so its lag there does not page.")
+	case g.group.Connector == snapshot.ConnectorHalted && !g.topic.Rule.AlwaysOn:
+		o.say("Its connector is paused or stopped, so nothing pages.")
+		g.foretellStop(&o)
 	default:
+		if g.group.Connector != snapshot.ConnectorUnknown {
+			o.say("A failed task " + o.raises(alerts.KafkaConnectorFailed, 0) + ".")
+		}
 		g.foretellHang(&o)
 		s.foretellBadRecord(g, &o)
 		g.foretellStop(&o)
