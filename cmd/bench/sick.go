@@ -17,7 +17,7 @@ const (
 )
 
 // onSickCluster stalls every group on a bad record in partitions of its own, so that no two searches are the same, and then measures.
-func onSickCluster(ctx context.Context, poisonwatch exporter, estate *lab.Estate, measure func(context.Context, *stagedBroker, *process) error) error {
+func onSickCluster(ctx context.Context, poisonwatch exporter, estate *lab.Estate, measure func(context.Context, *bench, process) error) error {
 	estate.Topics, estate.Lag, estate.Poisoned = 2*estate.Groups, 6, true
 	b, err := stage(estate, sickInterval)
 	if err != nil {
@@ -39,7 +39,7 @@ func onSickCluster(ctx context.Context, poisonwatch exporter, estate *lab.Estate
 // measureDeaths counts the polls until every group has the verdict that its consumer died, which takes a culprit in each.
 func measureDeaths(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
 	estate.Live = false
-	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, _ *stagedBroker, p *process) error {
+	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, _ *bench, p process) error {
 		var polls float64
 		err := p.scrapeWhen(ctx, sickInterval/3, func(m lab.Metrics) bool {
 			down := map[string]bool{}
@@ -58,12 +58,12 @@ func measureDeaths(ctx context.Context, table io.Writer, exporters []exporter, e
 }
 
 func measureSick(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
-	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, b *stagedBroker, p *process) error {
+	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, b *bench, p process) error {
 		return measureStalls(ctx, table, b, p, estate.Groups*lab.PartitionsPerGroup)
 	})
 }
 
-func measureStalls(ctx context.Context, table io.Writer, b *stagedBroker, p *process, stalls int) error {
+func measureStalls(ctx context.Context, table io.Writer, b *bench, p process, stalls int) error {
 	fmt.Fprintln(table, "until all are\tpolls\tCPU a poll and scrape\tpeak memory\tfetches\tbytes read\tlongest poll")
 	var polls, longestPoll float64
 	for _, goal := range []struct{ name, metric string }{
