@@ -19,7 +19,7 @@ TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 SEED     ?= 1
 TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(SEED) POISONWATCH_SEED=$(SEED) go test -count=1 -timeout=20m $(TESTFLAGS)
 
-.PHONY: build dist image test scorecard test-compat test-package lint generate bench bench-sick bench-broker bench-rules bench-rabbitmq
+.PHONY: build dist image test scorecard test-compat test-package lint generate bench bench-sick bench-broker bench-payloads bench-rules bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
@@ -81,6 +81,9 @@ bench-sick:
 # The tests' broker starts fast and stays small. This one gets the heap and the compiler of a production broker.
 bench-broker:
 	scripts/with-tools javac mvn kafka -- env _JAVA_OPTIONS='-Xmx3g -XX:TieredStopAtLevel=4' go run ./cmd/bench -broker -sizes=100000 $(if $(KMINION),-kminion="$(KMINION)")
+
+bench-payloads:
+	scripts/with-tools javac mvn kafka -- env _JAVA_OPTIONS='-Xmx3g -XX:TieredStopAtLevel=4' go run ./cmd/bench -payloads
 
 bench-rules:
 	scripts/with-tools prometheus -- $(TEST) -run='^$$' -bench=Rules -benchtime=3x ./e2e

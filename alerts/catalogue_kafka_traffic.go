@@ -7,6 +7,7 @@ var kafkaTrafficGroups = []Group{
 		KafkaDeadLetterFlood,
 		KafkaAllRecordsFailing,
 		KafkaDeadLettersArriving,
+		KafkaPayloadChanged,
 	}},
 	{Name: "poisonwatch-kafka-trends", System: "kafka", Interval: time.Minute, Alerts: []*Alert{
 		KafkaDeadLetterShareHigh,
@@ -51,6 +52,13 @@ var (
 		Summary: "Records have arrived in a Kafka dead-letter topic.",
 		When:    "A dead-letter topic received any record in the last 15m",
 		Why:     "It is for teams to whom every record matters",
+	}
+
+	KafkaPayloadChanged = &Alert{
+		Name: "KafkaPayloadChanged", Severity: Warning, Rank: 215, Subject: aboutTopic,
+		Summary: "A Kafka topic's new records have broken with its old ones.",
+		When:    "Over 10 of a consumed topic's 200 newest records are broken in the same way, or have lost a field, and no page says so",
+		Why:     "Many consumers drop what they cannot read, and never stall",
 	}
 
 	KafkaDeadLetterShareHigh = &Alert{

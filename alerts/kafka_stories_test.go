@@ -13,6 +13,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/record/drift"
 	"github.com/poisonwatch/poisonwatch/internal/rulepack"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -29,6 +30,7 @@ type kafkaPoll struct {
 	letters    []deadletter.Topic
 	delays     []backlog.Delay
 	connectors []connect.Connector
+	changes    []findings.PayloadChange
 }
 
 type kafkaJudge struct {
@@ -59,6 +61,7 @@ func (k *kafkaJudge) check(at time.Duration, into *findings.Source) {
 	into.AddKafka(into.Settings.Flags, p.stalls, p.letters)
 	into.AddKafkaConnectors(into.Settings.Flags, connect.Verdicts{Complete: into.Health.Up, Connectors: p.connectors}, p.stalls)
 	into.AddKafkaDelays(into.Settings.Flags, p.delays)
+	into.AddKafkaPayloads(into.Settings.Flags, findings.Payloads{Changes: p.changes}, p.letters)
 }
 
 func (p *kafkaPoll) during(from, to time.Duration) bool { return from <= p.at && p.at < to }
@@ -107,6 +110,15 @@ func badRecord(partition int32, records int) *culprit.Evidence {
 	}
 }
 
+// payloadChanges is a change that is found at 1:30. behind says that a group has not got past it.
+func (p *kafkaPoll) payloadChanges(behind bool) {
+	if found := m + 2*poll; p.at >= found {
+		change := drift.Change{Evidence: *badRecord(0, 200), Found: epoch.Add(found)}
+		change.NewestShare = 0.25
+		p.changes = []findings.PayloadChange{{Change: change, Past: []string{"mailer"}, Behind: behind}}
+	}
+}
+
 func stallPage(says ...string) firing {
 	return firing{alert: alerts.KafkaPartitionStalled, before: 3*m + 45*time.Second, by: 4 * m, says: says}
 }
@@ -152,6 +164,13 @@ func kafkaStories() []story {
 		}), want: []firing{{alert: flood.alert, before: m, by: 4 * m, still: 19 * m, goneBy: 21 * m, says: []string{`Group "billing" dead-letters nearly all`}}}},
 		{name: "all records fail, and then they flood", length: 15 * m, judge: kafka(func(p *kafkaPoll) { p.allFailing(p.deadLetters(2000, 6*m, 20*m), m, 20*m) }),
 			want: []firing{{alert: alerts.KafkaAllRecordsFailing, before: 2 * m, by: 3 * m}}},
+
+		{name: "a changed payload", length: 5 * m, judge: kafka(func(p *kafkaPoll) { p.payloadChanges(p.at > 3*m) }),
+			want: []firing{{alert: alerts.KafkaPayloadChanged, before: m, by: 2 * m, says: []string{"from offset 8 on", `past them: "mailer"`, "25 in 100"}}}},
+		{name: "a changed payload that a group does not reach", length: 11 * m, judge: kafka(func(p *kafkaPoll) { p.payloadChanges(true) }),
+			want: []firing{{alert: alerts.KafkaPayloadChanged, before: 9 * m, by: 10 * m}}},
+		{name: "a changed payload that stalls a group is no ticket, even afterwards", length: 12 * m, judge: hang(6*m, func(p *kafkaPoll) { p.payloadChanges(p.at < 6*m) }),
+			want: []firing{{alert: alerts.KafkaPartitionStalled, before: 3 * m, by: 4 * m, still: 5 * m, goneBy: 7 * m, says: []string{"from offset 8 on", `past them: "mailer"`}}}},
 
 		{name: "a loss to retention", length: 65 * m, pods: []newPod{{from: 20 * m, to: 22 * m}}, judge: kafka(func(p *kafkaPoll) {
 			if p.at >= m {

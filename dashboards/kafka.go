@@ -39,7 +39,7 @@ var kafka = board{
 		orAll(variable("topic", "Topic", chosenGroups.series("kafka_topic_lag_records"))),
 	},
 	rows: []row{
-		{"What is wrong now", []panel{stalledPartitions.panel, failedConnectors.panel, allFailing.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
+		{"What is wrong now", []panel{stalledPartitions.panel, failedConnectors.panel, allFailing.panel, changedPayloads.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
 		{"The chosen group: $consumergroup", []panel{
 			graph("Lag by partition", "Records between the commit and the log end. A line that never falls is a stall. The 10 partitions that lagged most; with --kafka.detail=topic, only those that wait.", units.Short, half,
 				line{chosenPartitions.highest(chosenPartitions.value("kafka_lag_records"), "kafka_lag_records"), partitions.legend()}),
@@ -118,6 +118,12 @@ var allFailing = listing{
 	title: "All records failing", width: full, of: failingSources, links: links(linkToFinding(alerts.KafkaAllRecordsFailing.Name, topics)),
 	description: "A consumer sends nearly all that it reads from the source topic to this dead-letter topic." + emptyNote,
 	columns:     []column{{"Failing for", units.Seconds, failingSources.age("kafka_all_records_failing_since_timestamp_seconds")}},
+}
+
+var changedPayloads = listing{
+	title: "Changed payloads", width: full, of: topics, links: links(linkToFinding(alerts.KafkaPayloadChanged.Name, topics)),
+	description: "New records that have broken with the topic's old ones, unless a page tells of them. The link names the field." + emptyNote,
+	columns:     []column{{"Share of new records", units.Percent, topics.where(`finding="` + alerts.KafkaPayloadChanged.Name + `"`).value("finding_info")}},
 }
 
 var retentionLosses = listing{

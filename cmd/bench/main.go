@@ -27,6 +27,7 @@ func main() {
 	sick := flag.Bool("sick", false, "measure a cluster on which 10,000 partitions are stalled at once")
 	deaths := flag.Bool("deaths", false, "measure how soon 100 groups that have died at once all page")
 	broker := flag.Bool("broker", false, "measure what a real Kafka, which must be on the PATH, spends on each exporter")
+	payloads := flag.Bool("payloads", false, "measure what sampling 500 busy topics costs the exporter and a real Kafka, which must be on the PATH")
 	flag.Parse()
 	benchmark := compare
 	switch {
@@ -34,6 +35,8 @@ func main() {
 		benchmark, *sizes = measureSick, "10000"
 	case *deaths:
 		benchmark, *sizes = measureDeaths, "2000"
+	case *payloads:
+		benchmark, *sizes = measurePayloads, "1000"
 	case *broker:
 		benchmark = measureBroker
 	}

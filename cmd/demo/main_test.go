@@ -41,6 +41,7 @@ func TestDemoFindsItsIncidentsAndLeavesNothingRunning(t *testing.T) {
 		"critical: Partition stalled (group billing, topic orders, partition 0, offset 5)", "with a lag of 6",
 		"critical: Consumer down (group accounting, topic invoices, partition 0, offset 200)", `field "amount" is a string`,
 		"critical: Connector failed (connector search, group connect-search)", "JsonEOFException",
+		"warning: Payload changed (topic signups)", `field "email" was renamed`, "from offset 400 on",
 		"info: Slow consumer (group warehouse", "critical: Dead-letter flood (topic payments.DLT)", "--group=accounting",
 		"ended: Partition stalled (group refunds", "ended: Consumer down (group accounting", "from 200 to 201, past the culprit, while the group had no member", "The recovery is finished",
 	} {

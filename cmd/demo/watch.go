@@ -20,6 +20,7 @@ func announce(ctx context.Context, page string, out io.Writer) error {
 		{Group: "accounting", Topic: "invoices"}: findings.Critical,
 		{Group: "warehouse", Topic: "clicks"}:    findings.Info,
 		{Group: "connect-search"}:                findings.Critical,
+		{Topic: "signups"}:                       findings.Warning,
 		{Topic: "payments.DLT"}:                  findings.Critical,
 	}
 	return follow(ctx, page, func(now summary) bool {

@@ -49,6 +49,7 @@ func explainCommand(cli *kingpin.Application) command {
 		example: "explain --kafka.broker=localhost:9092 --group=billing",
 		hides: []string{
 			"web.", "log.", "config.check", "poll.", "storage.", "kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe",
+			"kafka.sample-payloads", "kafka.payload-topics.",
 			"kafka.groups.", "kafka.topics.", "kafka.max-series", "kafka.exporter-metrics", "rabbitmq.loop-after", "rabbitmq.max-series",
 			"rabbitmq.stall-after", "rabbitmq.always-on",
 		},

@@ -19,6 +19,7 @@ import (
 var hiddenFromRemedies = []string{
 	"web.", "log.", "config.check", "poll.", "storage.", "schema-registry.",
 	"kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe", "kafka.groups.", "kafka.topics.", "kafka.max-series", "kafka.exporter-metrics",
+	"kafka.sample-payloads", "kafka.payload-topics.",
 	"rabbitmq.loop-after", "rabbitmq.stall-after", "rabbitmq.always-on", "rabbitmq.sample-headers", "rabbitmq.max-series",
 }
 

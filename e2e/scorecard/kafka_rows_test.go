@@ -183,6 +183,16 @@ var kafkaIncidentRows = []row{
 		},
 	},
 	{
+		name: "kafka-payload-changed", story: "A release gives every order a string for its amount. Spring's default handler drops each, and goes on",
+		want: ticket(15, "KafkaPayloadChanged", "amount", "committed past them"),
+		stage: func(s *scene) {
+			_, stopOrders := s.warmConsumer(lab.App{Framework: lab.SpringKafka})
+			stopOrders()
+			s.begin()
+			s.pace(0.2, func(n int) { s.produce(slices.Repeat([][]byte{lab.MistypedOrder}, n)...) })
+		},
+	},
+	{
 		name: "kafka-all-failing", story: "Spring dead-letters all of 5 records a second",
 		want: page(10, "KafkaAllRecordsFailing"),
 		stage: func(s *scene) {

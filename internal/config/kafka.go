@@ -50,6 +50,9 @@ type Kafka struct {
 	Groups      pattern.Filter    `yaml:"groups"`
 	Topics      pattern.Filter    `yaml:"topics"`
 	DeadLetters pattern.Amendment `yaml:"dead_letter_topics"`
+	// SamplePayloads compares the new records of the consumed PayloadTopics with their old ones. It needs Probe.
+	SamplePayloads bool           `yaml:"sample_payloads"`
+	PayloadTopics  pattern.Filter `yaml:"payload_topics"`
 	// DeadLetterSources marks topics as dead-letter topics, and names where their records come from.
 	DeadLetterSources []DeadLetterSource `yaml:"dead_letter_sources"`
 	// Overrides are searched in order, for each setting on its own.
@@ -123,11 +126,12 @@ type kafkaEntry struct {
 func (e *kafkaEntry) begin(line int) {
 	e.startsAt = line
 	e.Kafka = Kafka{
-		StallAfter: 2 * time.Minute,
-		Detail:     DetailPartition,
-		Probe:      true,
-		MaxSeries:  defaultMaxSeries,
-		Groups:     pattern.Filter{Noise: throwAwayGroups},
+		StallAfter:     2 * time.Minute,
+		Detail:         DetailPartition,
+		Probe:          true,
+		SamplePayloads: true,
+		MaxSeries:      defaultMaxSeries,
+		Groups:         pattern.Filter{Noise: throwAwayGroups},
 	}
 }
 

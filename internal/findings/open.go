@@ -42,6 +42,8 @@ type course struct {
 	value float64
 	// speaker is the page that the finding is part of, if any.
 	speaker key
+	// mayWait is set for a ticket that should not open yet, since a page may come and speak for it.
+	mayWait bool
 }
 
 // raisesAlert is false for a finding that only says why no alert has come.
@@ -68,6 +70,9 @@ func (s *Source) Conclude(previous *Source) {
 	var mild []Finding
 	spokenFor := map[key]bool{}
 	for _, f := range s.Findings {
+		if f.course.mayWait && earlier[f.key()] == nil {
+			f.Severity, f.Evidence = Info, f.Evidence+" It becomes a ticket unless a consumer stalls on them, or floods its dead-letter topic."
+		}
 		if !f.raisesAlert() {
 			mild = append(mild, f)
 			continue
@@ -170,7 +175,8 @@ func (s *Source) joinIncidents() {
 	}
 	for i := range s.open {
 		f := &s.open[i]
-		if pages[f.course.speaker] == nil {
+		// A changed payload gets its page when it opens. It outlasts that page if the consumer is mended, and is no news then.
+		if pages[f.course.speaker] == nil && f.Alert != alerts.KafkaPayloadChanged.Name {
 			f.course.speaker = key{}
 			for _, candidate := range s.speakers[f.key()] {
 				if page := pages[candidate]; page != nil && page.course.speaker == (key{}) && s.firesFirst(page, f) {

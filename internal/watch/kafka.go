@@ -13,6 +13,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/read/registry"
+	"github.com/poisonwatch/poisonwatch/internal/record/drift"
 	"github.com/poisonwatch/poisonwatch/internal/record/search"
 )
 
@@ -48,8 +49,14 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 		k.searcher = search.New(reader.ScanOnce, schemas)
 		settings.Searcher = k.searcher
 	}
+	if cfg.Probe && cfg.SamplePayloads {
+		k.payloadWatch.sampler = drift.New(reader.Fetch, schemas)
+	}
+	if opts.Audit {
+		k.payloadWatch.audited = schemas
+	}
 	k.history = stall.NewHistory(settings)
-	verdicts := kafkaVerdictSettings{cfg.StallAfter, cfg.Probe, cfg.Groups, cfg.Topics, cfg.DeadLetters, cfg.Overrides}
+	verdicts := kafkaVerdictSettings{cfg.StallAfter, cfg.Probe, cfg.Groups, cfg.Topics, cfg.DeadLetters, cfg.Overrides, cfg.SamplePayloads, cfg.PayloadTopics}
 	return newSource("kafka", cfg.Name, cfg.MaxSeries, digest(verdicts), k, opts), nil
 }
 
@@ -67,6 +74,8 @@ type kafkaVerdictSettings struct {
 	Groups, Topics pattern.Filter
 	DeadLetters    pattern.Amendment
 	Overrides      []config.Override
+	SamplePayloads bool
+	PayloadTopics  pattern.Filter
 }
 
 type kafkaPoller struct {
@@ -80,6 +89,8 @@ type kafkaPoller struct {
 	searcher    *search.Searcher // nil without probes
 	rights      rights
 	watched     []string // the groups whose members are looked at until the next poll
+
+	payloadWatch payloadWatch
 }
 
 func (k *kafkaPoller) recall(saved *state) {
@@ -87,17 +98,20 @@ func (k *kafkaPoller) recall(saved *state) {
 		k.history.Recall(saved.Stalls)
 		k.tally.Recall(saved.DeadLetters)
 		k.connect.Recall(saved.Connect)
+		k.payloadWatch.sampler.Recall(saved.Payloads)
 	}
 }
 
 func (k *kafkaPoller) remember(into *state) {
 	into.Stalls, into.DeadLetters = k.history.Memory(), k.tally.Memory()
 	into.Connect = k.connect.Memory()
+	into.Payloads = k.payloadWatch.sampler.Memory()
 }
 
 func (k *kafkaPoller) close() {
 	if k.searcher != nil {
 		k.searcher.Close()
 	}
+	k.payloadWatch.sampler.Close()
 	k.reader.Close()
 }

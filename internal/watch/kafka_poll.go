@@ -15,7 +15,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// One poll makes at most 200 Fetch requests: these 160, and search.FetchesPerPoll.
+// One poll makes at most 200 Fetch requests: these 160, and search.FetchesPerPoll. Sampling payloads has a budget of its own.
 var (
 	stallProbeBudget = kafka.Budget{Requests: 40, Bytes: 16 << 20, Time: 3 * time.Second}
 	deadLetterBudget = kafka.Budget{Requests: 50, Bytes: 32 << 20, Time: 3 * time.Second, CountRest: true}
@@ -74,6 +74,7 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 	out.Health.Problems = append(out.Health.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints, statuses))...)
 	out.listing = findings.Listing{Groups: snap.GroupNames, NoRead: k.rights.refused}
 	k.rights.groups = out.Stalls.Groups
+	k.payloads(ctx, &snap, out)
 	k.watched = k.history.GroupsToSample()
 	return out
 }

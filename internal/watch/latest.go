@@ -17,9 +17,10 @@ type Result struct {
 	Health snapshot.Health
 
 	// Of a Kafka cluster.
-	Stalls  stall.Verdicts
-	Letters deadletter.Counts
-	Delays  []backlog.Delay
+	Stalls   stall.Verdicts
+	Letters  deadletter.Counts
+	Delays   []backlog.Delay
+	Payloads findings.Payloads
 	// Inventory is nil unless kafka_exporter's series are asked for.
 	Inventory *snapshot.Inventory
 	Connect   connect.Verdicts
@@ -39,6 +40,7 @@ func (r *Result) describe(into *findings.Source) {
 		into.AddKafka(r.flags, r.Stalls, r.Letters.Topics)
 		into.AddKafkaConnectors(r.flags, r.Connect, r.Stalls)
 		into.AddKafkaDelays(r.flags, r.Delays)
+		into.AddKafkaPayloads(r.flags, r.Payloads, r.Letters.Topics)
 	case r.Health.Up:
 		into.AddRabbitMQ(r.flags, r.Queues)
 	}

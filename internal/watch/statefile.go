@@ -18,6 +18,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/record/drift"
 )
 
 // stateVersion is that of the state file's format. A release that changes the meaning of a field raises it, and migrates the older files.
@@ -44,6 +45,7 @@ type state struct {
 	Stalls      stall.Memory      `json:"stalls,omitzero"`
 	DeadLetters deadletter.Memory `json:"dead_letters,omitzero"`
 	Connect     connect.Memory    `json:"connect,omitempty"`
+	Payloads    []drift.Topic     `json:"payloads,omitempty"`
 	Queues      queuewatch.Memory `json:"queues,omitzero"`
 	Findings    findings.Memory   `json:"findings,omitzero"`
 }

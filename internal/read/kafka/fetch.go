@@ -34,7 +34,12 @@ type Budget struct {
 	// CountRest goes on once Bytes have been decompressed, until as many have been received. The further
 	// records are only counted, as Unopened. Dead letters that all carry the same stack trace shrink a hundredfold.
 	CountRest bool
+	// Spent, if it is set, gets added what the fetches have cost.
+	Spent *Spent
 }
+
+// Spent is the cost of some fetches. Bytes are those received or those decompressed, whichever are more.
+type Spent struct{ Requests, Bytes int }
 
 // Keep returns what the caller needs of a record. It must copy the bytes that it keeps,
 // or they would hold the record's whole batch in memory.
@@ -71,6 +76,10 @@ func (r *Reader) Fetch(ctx context.Context, fetches []snapshot.Fetch, budget Bud
 		leaders.Go(func() { run.serve(ctx, leader, queue) })
 	}
 	leaders.Wait()
+	if spent := budget.Spent; spent != nil {
+		spent.Requests += budget.Requests - int(max(0, run.requestsLeft.Load()))
+		spent.Bytes += budget.Bytes - int(min(run.receiveLeft.Load(), run.openLeft.Load()))
+	}
 	for _, job := range jobs {
 		job.out.Problem = cmp.Or(job.out.Problem, job.damage)
 	}

@@ -26,7 +26,7 @@ const (
 	maxReferences  = 100
 	// maxLookups bounds one search: corrupt records can each name another ID.
 	maxLookups = 100
-	maxCached  = 200
+	maxCached  = 1000
 )
 
 var errTooManyLookups = fmt.Errorf("it was not looked up, because the records name over %d schemas", maxLookups)

@@ -21,14 +21,14 @@ func isSteady(broken *recordSet, records int) bool {
 	return broken.size() > MaxFew || touched.size() >= stretches-1
 }
 
-// learnWithoutSkipped learns the norm from the earlier records, and sets the few broken ones aside.
+// learnWithoutSkipped learns the norm from the earlier records, and sets aside the few with a fault of the least grade or more.
 // Somebody may have skipped those, so they prove no tolerance.
-func learnWithoutSkipped(earlier []snapshot.Scanned, schemas registries) (n *norm, kept, skipped []snapshot.Scanned) {
+func learnWithoutSkipped(earlier []snapshot.Scanned, schemas registries, least grade) (n *norm, kept, skipped []snapshot.Scanned) {
 	n = learn(earlier, schemas, false)
 	brokenAt := map[*slot]*recordSet{}
 	for i, record := range earlier {
 		for _, d := range n.rarities(record) {
-			if d.grade == breakage {
+			if d.grade >= least {
 				if brokenAt[d.slot] == nil {
 					brokenAt[d.slot] = &recordSet{}
 				}
@@ -62,9 +62,13 @@ func (n *norm) rarities(record snapshot.Scanned) []difference {
 }
 
 func (s *Search) learnEarlier() {
-	n, kept, skipped := learnWithoutSkipped(s.held, s.schemas)
+	least := breakage
+	if s.sampling {
+		least = lapse // or one record that lacked a field would hide that all do
+	}
+	n, kept, skipped := learnWithoutSkipped(s.held, s.schemas, least)
 	s.scales = scales{waiting: newLineup(n), rehearsal: rehearse(kept, s.schemas), skipped: map[identity]int{}}
-	s.scales.waiting.named = s.named
+	s.scales.waiting.named, s.scales.waiting.sampling = s.named, s.sampling
 	last := s.held[len(s.held)-1]
 	for _, record := range skipped {
 		c := n.compare(record, false)

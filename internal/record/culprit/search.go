@@ -35,7 +35,9 @@ type Search struct {
 
 	named     int64 // see Name
 	compacted bool
-	scales    scales
+	// sampling is true if the search looks for a fault that many records share. See Sample.
+	sampling bool
+	scales   scales
 	// passed are the suspects that the group has got past, or seems to have.
 	passed []*suspect
 	// ignoreAborted is true if the group has got past a faulty aborted record: it reads only committed ones.
@@ -153,7 +155,7 @@ func Broken(earlier, records []snapshot.Record) []Evidence {
 	if s.earlier == 0 {
 		n = learn(s.held, s.schemas, true)
 	} else {
-		n, _, _ = learnWithoutSkipped(s.held, s.schemas)
+		n, _, _ = learnWithoutSkipped(s.held, s.schemas, breakage)
 	}
 	l := newLineup(n)
 	var broken []Evidence

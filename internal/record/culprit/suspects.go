@@ -70,6 +70,7 @@ type lineup struct {
 	named    int64 // a record that is always kept among a suspect's places
 	examined int   // the records so far, without the aborted ones
 	trail    keyTrail
+	sampling bool // as in a Search
 	// harmless holds the new fields and values that came in a record with nothing else wrong.
 	// They do not make a later record a new kind of event, so they cannot hide its fault.
 	harmless map[identity]bool
@@ -136,7 +137,7 @@ func (l *lineup) differences(record snapshot.Scanned) []difference {
 			l.harmless[d.identity()] = true
 		}
 	}
-	return append(interpret(fresh, c.knownEvent), known...)
+	return append(interpret(fresh, c.knownEvent || l.sampling && isEvenTrade(fresh)), known...)
 }
 
 func (l *lineup) note(d difference, record snapshot.Scanned) {

@@ -110,6 +110,14 @@ groups:
       summary: Records have arrived in a Kafka dead-letter topic.
       runbook_url: http://localhost:10073/runbooks/KafkaDeadLettersArriving
       <<: *kafka_finding
+  # Many consumers drop what they cannot read, and never stall.
+  - alert: KafkaPayloadChanged
+    expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="KafkaPayloadChanged"}[10m])) == 1
+    labels: {finding_address: "", severity: warning}
+    annotations:
+      summary: A Kafka topic's new records have broken with its old ones.
+      runbook_url: http://localhost:10073/runbooks/KafkaPayloadChanged
+      <<: *kafka_finding
 - name: poisonwatch-kafka-trends
   interval: 1m
   rules:
