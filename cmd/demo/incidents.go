@@ -46,10 +46,10 @@ func stageDeadConsumer(kafka *lab.Kafka) error {
 // stageFailedConnector leaves what a Connect worker does whose sink has met truncated JSON.
 func stageFailedConnector(kafka *lab.Kafka) error {
 	const status, bad = "connect-status", 120
-	returns := lab.Orders(0, bad+9)
-	returns[bad] = lab.TruncatedOrder
+	products := lab.Orders(0, bad+9)
+	products[bad] = lab.TruncatedOrder
 	return errors.Join(
-		kafka.CreateTopic("returns", 1, nil), kafka.Produce("returns", 0, returns...), kafka.Commit("connect-search", "returns", 0, bad),
+		kafka.CreateTopic("products", 1, nil), kafka.Produce("products", 0, products...), kafka.Commit("connect-search", "products", 0, bad),
 		kafka.CreateTopic(status, 5, nil), kafka.ProduceRecords(
 			lab.ConnectStatus(status, "status-connector-search", "RUNNING", ""), lab.ConnectStatus(status, "status-task-search-0", "FAILED", lab.ConverterTrace),
 		))

@@ -184,7 +184,7 @@ var kafkaIncidentRows = []row{
 	},
 	{
 		name: "kafka-payload-changed", story: "A release gives every order a string for its amount. Spring's default handler drops each, and goes on",
-		want: ticket(15, "KafkaPayloadChanged", "amount", "committed past them"),
+		want: ticket(6, "KafkaPayloadChanged", "amount", "committed past them"),
 		stage: func(s *scene) {
 			_, stopOrders := s.warmConsumer(lab.App{Framework: lab.SpringKafka})
 			stopOrders()

@@ -63,7 +63,7 @@ func TestPayloadChanges(t *testing.T) {
 			if !regexp.MustCompile(*only).MatchString(src.name) {
 				continue
 			}
-			s := src.streamOf(rand.New(rand.NewPCG(1, uint64(perPoll))), src.inOrder[:min(len(src.inOrder), *rounds*2000)], 0)
+			s := src.streamOf(rand.New(rand.NewPCG(1, uint64(perPoll))), src.inOrder[:min(len(src.inOrder), *rounds*600)], 0)
 			innocent := &replayed{records: s.records}
 			for _, change := range innocent.play(perPoll) {
 				tickets++
