@@ -91,5 +91,5 @@ func rabbitMQStatusPage(t *testing.T, broker *lab.RabbitMQ) {
 
 	p.find("page-labels", "It settles a message within 10 seconds, so a hang pages after 1 minute 30 seconds.")
 	mend := func() { shop.Consume("page-invoices", 10, settle) }
-	p.followPage(t, p.awaitPage(t, "RabbitMQQueueStalled", `"page-invoices"`), "Consumer down", mend, "How it ended:", "0 messages in the queue")
+	p.followPage(t, p.awaitPage(t, "RabbitMQQueueStalled", `"page-invoices"`), "Consumer down", mend, "How it ended: It", "CAUGHT UP")
 }

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
-	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // endSeenWithin is the time, at the default poll interval, within which an end counts as seen when it happened.
@@ -16,12 +17,15 @@ const endSeenWithin = time.Minute
 
 // end remembers a finding whose subject was read, and no longer has it.
 func (s *Source) end(f Finding) {
-	if f.Group != "" && s.groupTopic(f.Subject) == nil || f.Queue != "" && s.queue(f.Subject) == nil {
-		s.loseSightOf(f, s.Health.At, "Its group, topic or queue is gone from the broker.")
+	if s.isGone(f.Subject) {
+		s.loseSightOf(f, s.Health.At, "What it was about is gone from the broker.")
 		return
 	}
 	switch g := s.groupTopic(f.Subject); {
 	case f.Ending != "":
+	case f.Connector != "":
+		state := connector{Connector: *s.connector(f.Connector)}.state()
+		f.Ending, f.EndUnseen = "The connector was "+string(state)+" then, with no failed task.", state == Orphaned
 	case g != nil && f.Offset != nil && f.Cause != "":
 		f.Ending, f.EndUnseen = g.ending(&f)
 	case f.Cause != "":
@@ -33,6 +37,17 @@ func (s *Source) end(f Finding) {
 		f.Ending += " It was last seen at " + minute(last) + "."
 	}
 	s.remember(f, s.Health.At)
+}
+
+func (s *Source) isGone(subject Subject) bool {
+	switch {
+	case subject.Connector != "":
+		return s.connector(subject.Connector) == nil
+	case subject.Group != "":
+		return s.groupTopic(subject) == nil
+	default:
+		return subject.Queue != "" && s.queue(subject) == nil
+	}
 }
 
 // loseSightOf remembers a finding that is closed although nobody saw its trouble end.
@@ -78,6 +93,8 @@ func (g groupTopic) ending(f *Finding) (words string, unseen bool) {
 		return "Records no longer wait there.", false
 	}
 	switch p := g.topic.Partitions[i]; {
+	case g.group.Connector == snapshot.ConnectorFailed:
+		return "Its connector had failed, and it went on as " + alerts.KafkaConnectorFailed.Name + ".", true
 	case p.Offset == *f.Offset && p.Stalled() && p.Stall.Cause != stall.Slow:
 		return fmt.Sprintf("The records still waited, and it went on as %s.", alertOf(p.Stall.Cause).Name), true
 	case p.Offset == *f.Offset && g.topic.Abandoned:
@@ -105,8 +122,10 @@ func (q queue) ending() (words string, unseen bool) {
 	case q.Stall() != nil && q.Stall().Cause != flow.Slow:
 		return "The messages still waited, and it went on under another alert.", true
 	case q.Flow.Finished > 0:
-		return "Its consumers finished messages again, which left " + phrase.Count(q.Depth.Messages, "message") + " in the queue.", false
+		return "Its consumers finished messages again.", false
+	case q.Depth.Consumers > 0:
+		return "It had a consumer, and the wait ended.", false
 	default:
-		return "The wait ended, with " + phrase.Count(q.Depth.Messages, "message") + " in the queue.", false
+		return "The wait ended with no consumer in sight. The messages may have been parked, purged or dropped.", false
 	}
 }

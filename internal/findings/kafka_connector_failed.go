@@ -24,6 +24,7 @@ func (c connector) subject() Subject { return Subject{Connector: c.Name, Group: 
 // AddKafkaConnectors adds the findings on Connect's connectors. A failed sink's finding stands for the stalls of its group.
 func (s *Source) AddKafkaConnectors(flags []string, verdicts connect.Verdicts, stalls stall.Verdicts) {
 	c := s.cluster(flags)
+	s.connectors = verdicts.Connectors
 	s.allConnectorsRead, s.movingConnectors = verdicts.Complete, map[string]bool{}
 	for _, verdict := range verdicts.Connectors {
 		in := connector{Connector: verdict}

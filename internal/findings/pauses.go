@@ -16,6 +16,7 @@ func (s *Source) followPauses(previous *Source) {
 		if f.Severity == Info && f.Cause != "" && !shown[f.whole().place()] && s.Sees(f.Subject) {
 			pause := now.Sub(f.Since)
 			f.Evidence = "Its last pause lasted " + phrase.Span(pause) + ", and is over. Nothing has paged."
+			f.History.Label = "lag in that pause"
 			f.course.confirmed, f.Offset = now.Add(2*pause), nil
 			s.BetweenPauses = append(s.BetweenPauses, f)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
@@ -25,6 +26,7 @@ type Kind string
 // The kinds.
 const (
 	KindGroup           Kind = "group"
+	KindConnector       Kind = "connector"
 	KindDeadLetterTopic Kind = "dead_letter_topic"
 	KindQueue           Kind = "queue"
 	KindErrorQueue      Kind = "error_queue"
@@ -35,18 +37,24 @@ type State string
 
 // The states.
 const (
-	CaughtUp   State = "caught_up"
-	Behind     State = "behind"
-	NoConsumer State = "no_consumer"
-	NoCommit   State = "no_commit"
-	Idle       State = "idle"
-	Quiet      State = "quiet"
-	Receiving  State = "receiving"
-	NotRead    State = "not_read"
-	Excluded   State = "excluded"
+	CaughtUp    State = "caught_up"
+	KeepingUp   State = "keeping_up"
+	Behind      State = "behind"
+	NoConsumer  State = "no_consumer"
+	NoCommit    State = "no_commit"
+	Idle        State = "idle"
+	Quiet       State = "quiet"
+	Receiving   State = "receiving"
+	Running     State = "running"
+	Halted      State = "halted"
+	Failed      State = "failed"
+	Orphaned    State = "orphaned"
+	Rebalancing State = "rebalancing"
+	NotRead     State = "not_read"
+	Excluded    State = "excluded"
 )
 
-// Watched is one group in one topic, one queue, or one place for dead letters. A figure that is not known is nil.
+// Watched is one group in one topic, one connector, one queue, or one place for dead letters. A figure that is not known is nil.
 type Watched struct {
 	Kind Kind `json:"kind"`
 	Subject
@@ -77,11 +85,12 @@ type Listing struct {
 
 // judged holds a poll's verdicts as they are. They are put into words only when somebody asks, so that costs a poll nothing.
 type judged struct {
-	groups  []stall.Group
-	letters []deadletter.Topic
-	delays  []backlog.Delay
-	queues  []queuewatch.Verdict
-	lags    *lagTrails
+	groups     []stall.Group
+	connectors []connect.Connector
+	letters    []deadletter.Topic
+	delays     []backlog.Delay
+	queues     []queuewatch.Verdict
+	lags       *lagTrails
 	// queueIndex is made at its first use.
 	queueIndex func() map[place]*queuewatch.Verdict
 }
@@ -98,13 +107,17 @@ func (s *Source) HistoryOf(w *Watched) History {
 	return History{Label: "lag", Points: points}
 }
 
-// WhyUnwatched says why the exporter does not watch a group or a queue. It is empty if it does, or may.
+// WhyUnwatched says why the exporter does not watch a group, a connector or a queue. It is empty if it does, or may.
 func (s *Source) WhyUnwatched(subject Subject) string {
 	if why := s.whyExcluded(subject); why != "" || !s.Sees(subject) {
 		return why
 	}
 	var unknown error
 	switch group := s.group(subject.Group); {
+	case subject.Connector != "" && s.connector(subject.Connector) == nil:
+		return fmt.Sprintf("The exporter knows no connector %q. It needs Read on Connect's status topic.", subject.Connector)
+	case subject.Connector != "":
+		return ""
 	case subject.Queue != "" && s.queue(subject) == nil:
 		var names []string
 		for _, q := range s.queues {
@@ -182,6 +195,14 @@ func (s *Source) unjudged(kind Kind, subject Subject) (w Watched, excluded bool)
 	return w, true
 }
 
+// noteAge takes the age of the oldest that waits. A busy consumer always has some lag, and is not behind for that.
+func (s *Source) noteAge(w *Watched, age time.Duration) {
+	w.LagSeconds = new(max(0, age.Round(time.Second).Seconds()))
+	if w.State == Behind && age < s.cluster(nil).window(time.Minute) {
+		w.State = KeepingUp
+	}
+}
+
 const notRead = "The last poll could not read it, and nothing new pages until one does."
 
 // literal is the pattern that matches only one name, as YAML.
@@ -201,11 +222,14 @@ func (o *outlook) raises(alert *alerts.Alert, verdictAfter time.Duration) string
 	if alert.Severity == alerts.Critical {
 		does = "pages"
 	}
+	if verdictAfter+alert.Wait(o.thresholds) == 0 {
+		return does + " at once"
+	}
 	return does + " after " + phrase.Spoken(verdictAfter+alert.Wait(o.thresholds))
 }
 
 func (o *outlook) offerStallAfter(patience time.Duration) {
-	o.keys = append(o.keys, "stall_after: "+phrase.Span(patience)+"  # a hang pages; allow for its longest healthy pause")
+	o.keys = append(o.keys, "stall_after: "+phrase.Span(patience)+"  # a hang pages")
 }
 
 func (o *outlook) offerAlwaysOn() { o.keys = append(o.keys, "always_on: true  # a stop pages") }
@@ -225,7 +249,7 @@ func (o *outlook) into(w *Watched) {
 
 // floodOutlook is the sentence on a place for dead letters.
 func (s *Source) floodOutlook(subject Subject) string {
-	return phrase.Count(int64(s.Settings.threshold(alerts.FloodPerMinute, subject)), "dead letter") + " in a minute page, and so does a consumer that fails on everything."
+	return "It pages at " + phrase.Count(int64(s.Settings.threshold(alerts.FloodPerMinute, subject)), "dead letter") + " in a minute, or when a consumer fails on everything."
 }
 
 func (s *Source) group(name string) *stall.Group {
@@ -234,6 +258,13 @@ func (s *Source) group(name string) *stall.Group {
 		return nil
 	}
 	return &s.groups[i]
+}
+
+func (s *Source) connector(name string) *connect.Connector {
+	if i := slices.IndexFunc(s.connectors, func(c connect.Connector) bool { return c.Name == name && c.State != snapshot.ConnectorDeleted }); i >= 0 {
+		return &s.connectors[i]
+	}
+	return nil
 }
 
 func topicOf(group *stall.Group, name string) *stall.Topic {

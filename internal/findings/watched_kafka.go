@@ -36,6 +36,11 @@ func (s *Source) watchedInKafka() []Watched {
 			all = append(all, w)
 		}
 	}
+	for _, c := range s.connectors {
+		if c.State != snapshot.ConnectorDeleted {
+			all = append(all, s.watchedConnector(connector{Connector: c}))
+		}
+	}
 	for i := range s.letters {
 		t := deadLetterTopic{&s.letters[i]}
 		w := Watched{Kind: KindDeadLetterTopic, Subject: t.subject(), State: Quiet, Pages: s.floodOutlook(t.subject()), history: t.pace()}
@@ -47,6 +52,36 @@ func (s *Source) watchedInKafka() []Watched {
 	return all
 }
 
+func (s *Source) watchedConnector(c connector) Watched {
+	w := Watched{Kind: KindConnector, Subject: c.subject(), State: c.state()}
+	o := outlook{thresholds: s.Settings.Thresholds}
+	o.say("A failed task " + o.raises(alerts.KafkaConnectorFailed, 0) + ".")
+	if c.Group == "" {
+		o.say("It has no consumer group, so a task that hangs raises nothing.")
+	} else {
+		o.say("Its lag is that of its group.")
+	}
+	o.into(&w)
+	return w
+}
+
+func (c connector) state() State {
+	switch c.State {
+	case snapshot.ConnectorRunning:
+		return Running
+	case snapshot.ConnectorHalted:
+		return Halted
+	case snapshot.ConnectorFailed:
+		return Failed
+	case snapshot.ConnectorOrphaned:
+		return Orphaned
+	case snapshot.ConnectorMoving:
+		return Rebalancing
+	default:
+		return NotRead
+	}
+}
+
 // watchedGroup takes a nil delay if the lag in time is not known.
 func (s *Source) watchedGroup(g groupTopic, d *backlog.Delay) Watched {
 	w := Watched{Kind: KindGroup, Subject: g.subject(), State: g.state()}
@@ -54,7 +89,7 @@ func (s *Source) watchedGroup(g groupTopic, d *backlog.Delay) Watched {
 		w.Lag = &g.topic.Lag
 	}
 	if d != nil {
-		w.LagSeconds = new(d.Waited.Seconds())
+		s.noteAge(&w, d.Waited)
 	}
 	o := outlook{thresholds: s.Settings.Thresholds}
 	switch {
@@ -114,7 +149,7 @@ func (g groupTopic) foretellHang(o *outlook) {
 		habit = "It has its own stall_after"
 	case t.Outlook.Memberless:
 		habit = "It commits without joining its group, as Flink does"
-	case t.Outlook.UsualPause > 0:
+	case t.Outlook.HabitKnown && t.Outlook.UsualPause > 0:
 		habit = "It commits about every " + phrase.Spoken(t.Outlook.UsualPause)
 	case t.Outlook.HabitKnown:
 		habit = "It commits within " + phrase.Spoken(t.Rule.StallAfter) + " of a record"

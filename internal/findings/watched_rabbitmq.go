@@ -1,8 +1,6 @@
 package findings
 
 import (
-	"time"
-
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -38,7 +36,8 @@ func (s *Source) watchedQueue(q queue) Watched {
 	case q.Flow != nil:
 		w.State = q.state()
 		if lag, known := q.lag(); known {
-			w.Lag, w.LagSeconds = &lag, new(max(0, s.Health.At.Sub(q.Flow.Oldest).Round(time.Second).Seconds()))
+			w.Lag = &lag
+			s.noteAge(&w, s.Health.At.Sub(q.Flow.Oldest))
 		}
 		o := outlook{thresholds: s.Settings.Thresholds}
 		q.foretell(&o)
@@ -78,7 +77,7 @@ func (q queue) foretell(o *outlook) {
 	switch {
 	case ahead.Settings.ExactStallAfter:
 		habit = "It has its own stall_after"
-	case ahead.UsualPause > 0:
+	case ahead.HabitKnown && ahead.UsualPause > 0:
 		habit = "It settles messages about every " + phrase.Spoken(ahead.UsualPause)
 	case ahead.HabitKnown:
 		habit = "It settles a message within " + phrase.Spoken(ahead.Settings.StallAfter)

@@ -63,7 +63,7 @@ func newIncident(s Summary, alert *alerts.Alert, query url.Values) incident {
 	var own, related []sourced
 	around := findings.Subject{Group: in.Subject.Group, VHost: in.Subject.VHost, Queue: in.Subject.Queue}
 	if around.Group == "" {
-		around.Topic = in.Subject.Topic
+		around.Topic, around.Connector = in.Subject.Topic, in.Subject.Connector
 	}
 	isOwn := func(f sourced) bool {
 		// A page holds while a stall's cause changes, so its link must lead to the stall under any cause.

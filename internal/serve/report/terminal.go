@@ -117,7 +117,7 @@ func listAlike(cards []card) []string {
 	}
 	names := make([]string, len(cards))
 	for i, c := range cards {
-		names[i] = phrase.Printable(cmp.Or(c.Group, c.Queue, c.Topic))
+		names[i] = phrase.Printable(cmp.Or(c.Connector, c.Group, c.Queue, c.Topic))
 	}
 	lines := phrase.Wrap("The same for "+humanize.Comma(int64(len(cards)))+" more: "+strings.Join(names, ", "), foldWidth)
 	if len(lines) > foldLines {

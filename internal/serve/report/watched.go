@@ -35,14 +35,20 @@ func (s Summary) watched(wanted func(entry) bool) []entry {
 	}
 	worst := map[about]*findings.Finding{}
 	for _, f := range slices.Backward(s.everything()) {
-		worst[about{f.Source, findings.Subject{Group: f.Group, Topic: f.Topic, VHost: f.VHost, Queue: f.Queue}}] = f.Finding
+		whole := f.Subject
+		whole.Partition, whole.Offset = nil, nil
+		worst[about{f.Source, whole}] = f.Finding
+		if f.Connector != "" && f.Group != "" { // a failed sink's finding stands for its group, in each topic
+			worst[about{f.Source, findings.Subject{Group: f.Group}}] = f.Finding
+		}
 	}
 	var entries []entry
 	for i := range s.sources {
 		source := &s.sources[i]
 		all := source.Watched()
 		for j := range all {
-			if e := (entry{Watched: &all[j], Source: source, Worst: worst[about{source, all[j].Subject}]}); wanted(e) {
+			e := entry{Watched: &all[j], Source: source}
+			if e.Worst = cmp.Or(worst[about{source, findings.Subject{Group: e.Group}}], worst[about{source, e.Subject}]); wanted(e) {
 				e.trouble = e.weigh()
 				entries = append(entries, e)
 			}
@@ -64,9 +70,11 @@ func (e entry) weigh() [4]int {
 	case e.Worst != nil && e.Worst.Severity != findings.Info:
 		class = slices.Index(severities, e.Worst.Severity)
 	case e.State == findings.NotRead:
-		class--
+		class -= 2
 	case e.State == findings.Idle:
 		class++
+	case e.Worst != nil:
+		class--
 	case e.State == findings.Excluded:
 		class += 2
 	}
@@ -111,7 +119,8 @@ func (e entry) Tone() string {
 		return string(e.Worst.Severity)
 	case e.State == findings.NotRead:
 		return string(StatusUnknown)
-	case e.State == findings.CaughtUp || e.State == findings.Quiet && (e.DeadLettersOwed == nil || *e.DeadLettersOwed == 0):
+	case e.State == findings.CaughtUp || e.State == findings.KeepingUp || e.State == findings.Running,
+		e.State == findings.Quiet && (e.DeadLettersOwed == nil || *e.DeadLettersOwed == 0):
 		return string(StatusHealthy)
 	default:
 		return string(findings.Info)

@@ -17,7 +17,9 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // group is a live group that commits promptly in topic orders, unless change says otherwise.
@@ -114,7 +116,7 @@ func TestTheLagIsPlottedOverHalfAnHour(t *testing.T) {
 	for poll := range int64(200) {
 		source = after(source, 15*time.Second, estate(cluster(), group("billing", 1000-poll, nil)))
 	}
-	wantIn(t, text("/watched", source), "lag, last 29m45s", "peak 920", "<dd>801</dd>")
+	wantIn(t, text("/watched", source), "lag, last 29m45s", "peak\u00a0920", "<dd>801</dd>")
 }
 
 func tenThousandGroups() findings.Source {
@@ -151,4 +153,22 @@ func BenchmarkWatched10000Groups(b *testing.B) {
 			get("/watched", source)
 		}
 	})
+}
+
+func TestAConnectorIsWatchedAndItsFailureEnds(t *testing.T) {
+	poll := func(state snapshot.ConnectorState) findings.Source {
+		source := estate(cluster(), group("connect-archive", 0, nil))
+		connectors := []connect.Connector{{Name: "archive", Group: "connect-archive", State: state, Tasks: []int{0}}, {Name: "cdc", State: snapshot.ConnectorRunning}}
+		source.AddKafkaConnectors(nil, connect.Verdicts{Complete: true, Connectors: connectors}, stall.Verdicts{})
+		return source
+	}
+	failed := after(cluster(), time.Hour, poll(snapshot.ConnectorFailed))
+	if page := text("/watched?q=critical", failed); strings.Count(page, ">Connector failed</a>") != 2 || strings.Contains(page, "cdc") {
+		t.Errorf("want the sink and its group in:\n%s", page)
+	}
+	wantIn(t, text("/watched?q=cdc", failed), "running", "A failed task pages", "a task that hangs raises nothing")
+	const address = "/findings/KafkaConnectorFailed?broker_cluster=main&connector="
+	mended := after(failed, time.Minute, poll(snapshot.ConnectorRunning))
+	wantIn(t, text(address+"archive", mended), "This incident is over", "The connector was running then")
+	wantIn(t, text(address+"archiv", mended), "Not watched")
 }
