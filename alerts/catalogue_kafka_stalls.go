@@ -10,6 +10,7 @@ var kafkaStallGroups = []Group{
 		KafkaConsumerStopped,
 	}},
 	{Name: "poisonwatch-kafka-logs", System: "kafka", Interval: time.Minute, Alerts: []*Alert{
+		KafkaRecordsExpiring,
 		KafkaRecordsLostToRetention,
 		KafkaTransactionHanging,
 	}},
@@ -60,6 +61,13 @@ var (
 		Summary: "A Kafka consumer group has stopped, and records wait for it.",
 		When:    "A partition is stalled as {causes} for {stopped-for}",
 		Why:     "An hourly job and a planned stop look the same as a consumer that was forgotten",
+	}
+
+	KafkaRecordsExpiring = &Alert{
+		Name: "KafkaRecordsExpiring", Severity: Warning, Rank: 130, Subject: aboutGroupTopic,
+		Summary: "Kafka will soon delete records that a consumer group has not read.",
+		When:    "A working group's oldest unread record has used three quarters of its retention, by time or by size",
+		Why:     "The last quarter is the time to extend it",
 	}
 
 	KafkaRecordsLostToRetention = &Alert{

@@ -10,6 +10,7 @@ var kafkaTrafficGroups = []Group{
 		KafkaPayloadChanged,
 	}},
 	{Name: "poisonwatch-kafka-trends", System: "kafka", Interval: time.Minute, Alerts: []*Alert{
+		KafkaDeadLettersUnhandled,
 		KafkaDeadLetterShareHigh,
 		KafkaConsumerFallingBehind,
 		KafkaConsumerDelayed,
@@ -59,6 +60,13 @@ var (
 		Summary: "A Kafka topic's new records have broken with its old ones.",
 		When:    "Over 10 of a consumed topic's 200 newest records are broken in the same way, or have lost a field, and no page says so",
 		Why:     "Many consumers drop what they cannot read, and never stall",
+	}
+
+	KafkaDeadLettersUnhandled = &Alert{
+		Name: "KafkaDeadLettersUnhandled", Severity: Warning, Rank: 230, Subject: aboutTopic,
+		Summary: "Kafka dead letters wait to be replayed or dismissed.",
+		When:    "A dead letter that nobody has replayed, dismissed or read is a day old, or has used three quarters of its retention",
+		Why:     "A flood's page ends while its work is still undone",
 	}
 
 	KafkaDeadLetterShareHigh = &Alert{

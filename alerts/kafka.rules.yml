@@ -63,6 +63,14 @@ groups:
 - name: poisonwatch-kafka-logs
   interval: 1m
   rules:
+  # The last quarter is the time to extend it.
+  - alert: KafkaRecordsExpiring
+    expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="KafkaRecordsExpiring"}[10m])) == 1
+    labels: {finding_address: "", severity: warning}
+    annotations:
+      summary: Kafka will soon delete records that a consumer group has not read.
+      runbook_url: http://localhost:10073/runbooks/KafkaRecordsExpiring
+      <<: *kafka_finding
   # The loss is already done, so nobody is woken. A group that has abandoned the topic does not count.
   - alert: KafkaRecordsLostToRetention
     expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="KafkaRecordsLostToRetention"}[10m])) == 1
@@ -121,6 +129,14 @@ groups:
 - name: poisonwatch-kafka-trends
   interval: 1m
   rules:
+  # A flood's page ends while its work is still undone.
+  - alert: KafkaDeadLettersUnhandled
+    expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="KafkaDeadLettersUnhandled"}[10m])) == 1
+    labels: {finding_address: "", severity: warning}
+    annotations:
+      summary: Kafka dead letters wait to be replayed or dismissed.
+      runbook_url: http://localhost:10073/runbooks/KafkaDeadLettersUnhandled
+      <<: *kafka_finding
   # One kind of record can fail every time without a flood.
   - alert: KafkaDeadLetterShareHigh
     expr: |

@@ -11,6 +11,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/record/drift"
@@ -31,6 +33,8 @@ type kafkaPoll struct {
 	delays     []backlog.Delay
 	connectors []connect.Connector
 	changes    []findings.PayloadChange
+	expiries   []retention.Expiry
+	debts      []owed.Debt
 }
 
 type kafkaJudge struct {
@@ -62,6 +66,8 @@ func (k *kafkaJudge) check(at time.Duration, into *findings.Source) {
 	into.AddKafkaConnectors(into.Settings.Flags, connect.Verdicts{Complete: into.Health.Up, Connectors: p.connectors}, p.stalls)
 	into.AddKafkaDelays(into.Settings.Flags, p.delays)
 	into.AddKafkaPayloads(into.Settings.Flags, findings.Payloads{Changes: p.changes}, p.letters)
+	into.AddKafkaExpiries(into.Settings.Flags, p.expiries)
+	into.AddKafkaDebts(into.Settings.Flags, p.debts)
 }
 
 func (p *kafkaPoll) during(from, to time.Duration) bool { return from <= p.at && p.at < to }
@@ -177,6 +183,23 @@ func kafkaStories() []story {
 				p.reads(stall.Topic{LossAt: epoch.Add(m)})
 			}
 		}), want: []firing{{alert: alerts.KafkaRecordsLostToRetention, by: m, still: 60 * m, goneBy: 62 * m}}},
+		{name: "unread records near their retention, which is unknown for a while and then extended", length: 20 * m, judge: kafka(func(p *kafkaPoll) {
+			deadline := retention.Deadline{At: epoch.Add(16 * m), By: retention.ByTime, Used: p.at.Minutes() / 16}
+			if p.at >= 13*m {
+				deadline = retention.Deadline{Unknown: p.at < 15*m}
+			}
+			p.expiries = []retention.Expiry{{Group: "billing", Topic: "orders", Deadline: deadline}, {Group: "old", Topic: "orders", Deadline: deadline, Unjudged: true}}
+		}), want: []firing{{alert: alerts.KafkaRecordsExpiring, before: 11 * m, by: 12 * m, still: 14 * m, goneBy: 15 * m, says: []string{"from 1970-01-01 00:16 UTC", "Extend"}}}},
+		{name: "dead letters wait for a day, and are dismissed", length: 10 * m, judge: kafka(func(p *kafkaPoll) {
+			if p.debts = []owed.Debt{{Topic: "orders.DLT"}}; p.at < 8*m {
+				p.debts[0].Count, p.debts[0].Oldest = 480, epoch.Add(3*m-24*time.Hour)
+			}
+		}), want: []firing{{alert: alerts.KafkaDeadLettersUnhandled, before: 2 * m, by: 3 * m, still: 7 * m, goneBy: 8 * m, says: []string{"480 are unhandled"}}}},
+		{name: "dead letters expire, and the last notification says so", length: 10 * m, judge: kafka(func(p *kafkaPoll) {
+			if p.debts = []owed.Debt{{Topic: "orders.DLT", Lost: 480, LostAt: epoch.Add(4 * m)}}; p.at < 4*m {
+				p.debts[0] = owed.Debt{Topic: "orders.DLT", Count: 480, Oldest: epoch, Deadline: retention.Deadline{At: epoch.Add(4 * m), By: retention.ByTime, Used: p.at.Minutes() / 4}}
+			}
+		}), want: []firing{{alert: alerts.KafkaDeadLettersUnhandled, before: 2 * m, by: 6 * m, still: 6 * m, goneBy: 7 * m, says: []string{"deleted 480 dead letters unhandled"}}}},
 		{name: "a hanging transaction", length: 25 * m, judge: kafka(func(p *kafkaPoll) {
 			if p.at < 22*m {
 				p.stalls.Transactions = []stall.Transaction{{Topic: "orders", Held: 3, Since: epoch, Open: p.at}}

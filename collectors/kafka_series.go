@@ -18,6 +18,7 @@ func collectKafka(out *series, r *watch.Result) {
 	}
 	partitions.addNotable(r.Stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
 	collectDelays(out, r.Delays)
+	collectExpiries(out, r.Expiries)
 	out.add(kafkaGroupsComplete, truth(r.Stalls.Complete))
 	if r.Inventory != nil {
 		collectInventory(out, r.Inventory)
@@ -38,6 +39,7 @@ func collectKafkaIncidents(out *series, r *watch.Result) {
 		out.add(kafkaTransactionSince, timestamp(tx.Since), tx.Topic, partition)
 	}
 	collectDeadLetters(out, r.Letters)
+	collectDebts(out, r.Owed)
 	for _, g := range r.Stalls.Groups {
 		for _, t := range g.Topics {
 			if !t.LossAt.IsZero() {

@@ -40,6 +40,7 @@ var kafka = board{
 	},
 	rows: []row{
 		{"What is wrong now", []panel{stalledPartitions.panel, failedConnectors.panel, allFailing.panel, changedPayloads.panel, stoppedConsumers.panel, retentionLosses.panel, openTransactions.panel}},
+		{"Time left", []panel{deadlines.panel, owedDeadLetters.panel}},
 		{"The chosen group: $consumergroup", []panel{
 			graph("Lag by partition", "Records between the commit and the log end. A line that never falls is a stall. The 10 partitions that lagged most; with --kafka.detail=topic, only those that wait.", units.Short, half,
 				line{chosenPartitions.highest(chosenPartitions.value("kafka_lag_records"), "kafka_lag_records"), partitions.legend()}),
@@ -130,6 +131,25 @@ var retentionLosses = listing{
 	title: "Lost to retention", width: half, of: partitions, sharedBy: groups.key(), links: links(toGroup),
 	description: "Records that were removed before the group read them." + emptyNote,
 	columns:     []column{{"Records", units.Short, partitions.value("kafka_retention_lost_records")}},
+}
+
+var deadlines = listing{
+	title: "Unread records", width: half, of: groupTopics, links: links(toGroup),
+	description: "Groups whose oldest unread record has waited for a minute or more, and how long until retention may delete it. Groups are missing here if the exporter cannot tell their topic's retention.",
+	columns: []column{
+		{"Waited", units.Seconds, groupTopics.only(groupTopics.value("kafka_topic_lag_seconds")+" >= 60", groupTopics.series("kafka_retention_deadline_timestamp_seconds"))},
+		{"Time left", units.Seconds, "-" + groupTopics.age("kafka_retention_deadline_timestamp_seconds")},
+	},
+}
+
+var owedDeadLetters = listing{
+	title: "Unhandled dead letters", width: half, of: topics, links: links(linkToFinding(alerts.KafkaDeadLettersUnhandled.Name, topics)),
+	description: "Dead letters that nobody has replayed, dismissed or read, and how long until retention may delete the first." + emptyNote,
+	columns: []column{
+		{"Owed", units.Short, topics.value("kafka_dead_letters_unhandled") + " > 0"},
+		{"Oldest", units.Seconds, topics.age("kafka_dead_letters_oldest_timestamp_seconds")},
+		{"Time left", units.Seconds, "-" + topics.age("kafka_dead_letters_deadline_timestamp_seconds")},
+	},
 }
 
 var openTransactions = listing{

@@ -28,6 +28,12 @@ func (s *Source) end(f Finding) {
 		f.Ending, f.EndUnseen = "The connector was "+string(state)+" then, with no failed task.", state == Orphaned
 	case g != nil && f.Offset != nil && f.Cause != "":
 		f.Ending, f.EndUnseen = g.ending(&f)
+	case g != nil && f.Alert == alerts.KafkaRecordsExpiring.Name:
+		if f.Ending = "The group read on, or the retention was extended."; g.topic.LossAt.After(f.course.opened) {
+			f.Ending = deletedUnread
+		}
+	case f.Alert == alerts.KafkaDeadLettersUnhandled.Name:
+		f.Ending, f.EndUnseen = "The topic is gone, or no longer watched. Its dead letters were never handled.", true
 	case f.Cause != "":
 		f.Ending, f.EndUnseen = queue{s.queue(f.Subject)}.ending()
 	default:

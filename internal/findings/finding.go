@@ -134,4 +134,6 @@ type Source struct {
 	measured []Reading
 	// speakers lists the pages that would speak for a finding.
 	speakers map[key][]key
+	// endings says what has become of findings that the checks may no longer make.
+	endings map[key]ending
 }

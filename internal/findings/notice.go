@@ -161,8 +161,8 @@ func companyOf(leads []*Finding) map[*Finding]string {
 }
 
 // label joins the sentences that are not empty into printable text of a bounded length.
-func label(sentences ...string) string {
-	text := phrase.Printable(strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " "))
+func label(all ...string) string {
+	text := phrase.Printable(sentences(all...))
 	return strings.ToValidUTF8(text[:min(len(text), maxLabelBytes)], "")
 }
 

@@ -127,7 +127,7 @@ func (s *Source) carryOn(f Finding, speaksForAnother bool) {
 		return
 	case speaksForAnother:
 		f.SeenAt, course.confirmed = time.Time{}, now
-	case !s.Sees(f.Subject) && !course.fading:
+	case (!s.Sees(f.Subject) || s.endings[f.key()].unknown) && !course.fading:
 		if f.SeenAt = cmp.Or(f.SeenAt, course.confirmed); s.Health.Up && now.Sub(f.SeenAt) > forgetAfter {
 			s.loseSightOf(f, now, "It could not be read for a day, and may have been deleted.")
 			return
@@ -135,6 +135,8 @@ func (s *Source) carryOn(f Finding, speaksForAnother bool) {
 		course.confirmed = now
 	case hasFired && now.Sub(course.confirmed) < alerts.Named(f.Alert).Outlasts:
 		f.SeenAt, course.fading = time.Time{}, true
+	case s.tellEnding(&f):
+		f.SeenAt = time.Time{}
 	default:
 		s.end(f)
 		return

@@ -14,6 +14,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -91,6 +93,8 @@ type judged struct {
 	delays     []backlog.Delay
 	queues     []queuewatch.Verdict
 	lags       *lagTrails
+	expiries   []retention.Expiry
+	debts      []owed.Debt
 	// queueIndex is made at its first use.
 	queueIndex func() map[place]*queuewatch.Verdict
 }

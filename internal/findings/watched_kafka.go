@@ -49,6 +49,7 @@ func (s *Source) watchedInKafka() []Watched {
 		}
 		all = append(all, w)
 	}
+	s.addDeadlines(all)
 	return all
 }
 

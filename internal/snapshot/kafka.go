@@ -22,6 +22,9 @@ type Kafka struct {
 	// AllTopics and AllGroups say that what is missing does not exist, as far as the user may see.
 	AllTopics bool
 	AllGroups bool
+	// Replays holds the commits of replay's own groups, by topic. ReplaysUnread is set if some could not be read.
+	Replays       map[string][]ReplayCommit
+	ReplaysUnread bool
 	// Transactions holds the transactions that pin a log's stable offset, as far as the leaders named their producers.
 	Transactions []Transaction
 	// Inventory is nil unless the settings ask for it and the cluster was reached.

@@ -10,11 +10,14 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/read/registry"
 	"github.com/poisonwatch/poisonwatch/internal/record/drift"
 	"github.com/poisonwatch/poisonwatch/internal/record/search"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // NewKafka returns a source for one Kafka cluster. It connects at the first poll.
@@ -33,7 +36,8 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 	}
 	k := &kafkaPoller{
 		cfg: cfg, reader: reader, backlogs: backlog.NewTracker(cfg.Probe), checkpoints: mirror.NewCheckpoints(),
-		connect: connect.NewFollower(statusTopics(cfg), cfg.Groups),
+		connect:    connect.NewFollower(statusTopics(cfg), cfg.Groups),
+		retentions: retention.NewTracker(), ledger: owed.NewLedger(),
 		tally: deadletter.NewTally(deadletter.Settings{
 			Topics: cfg.Topics, DeadLetters: cfg.DeadLetters, Sources: sources, ByNameOnly: !cfg.Probe, FailingAfter: cfg.StallAfter,
 		}),
@@ -84,6 +88,8 @@ type kafkaPoller struct {
 	history     *stall.History
 	tally       *deadletter.Tally
 	backlogs    *backlog.Tracker
+	retentions  *retention.Tracker
+	ledger      *owed.Ledger
 	checkpoints *mirror.Checkpoints
 	connect     *connect.Follower
 	searcher    *search.Searcher // nil without probes
@@ -93,12 +99,14 @@ type kafkaPoller struct {
 	payloadWatch payloadWatch
 }
 
-func (k *kafkaPoller) recall(saved *state) {
+func (k *kafkaPoller) recall(saved *state, snap *snapshot.Kafka) {
 	if saved != nil {
 		k.history.Recall(saved.Stalls)
 		k.tally.Recall(saved.DeadLetters)
 		k.connect.Recall(saved.Connect)
 		k.payloadWatch.sampler.Recall(saved.Payloads)
+		k.retentions.Recall(saved.LogStarts, snap)
+		k.ledger.Recall(saved.Owed)
 	}
 }
 
@@ -106,6 +114,7 @@ func (k *kafkaPoller) remember(into *state) {
 	into.Stalls, into.DeadLetters = k.history.Memory(), k.tally.Memory()
 	into.Connect = k.connect.Memory()
 	into.Payloads = k.payloadWatch.sampler.Memory()
+	into.LogStarts, into.Owed = k.retentions.Memory(), k.ledger.Memory()
 }
 
 func (k *kafkaPoller) close() {

@@ -197,7 +197,7 @@ func TestKafkaOnlyObserves(t *testing.T) {
 	w.poll()
 	w.must(w.Produce("orders.DLT", 0, lab.Integers(3)...))
 	w.must(w.Commit("billing", "orders.DLT", 0, 1))
-	reads := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.Fetch}
+	reads := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.OffsetFetch, kmsg.ListOffsets, kmsg.Fetch, kmsg.DescribeConfigs, kmsg.DescribeLogDirs}
 	staging := []kmsg.Key{kmsg.GetTelemetrySubscriptions, kmsg.PushTelemetry}
 	others := w.Fault(kfake.Fault{Observe: true, Count: -1, When: func(req kmsg.Request) bool {
 		return !slices.Contains(slices.Concat(reads, staging), kmsg.Key(req.Key()))

@@ -4,12 +4,13 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// delays returns the lag in seconds of every group and topic for which it is known.
-func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) []backlog.Delay {
+// delays returns the lag in seconds of every group and topic for which it is known, and the deadlines of their unread records.
+func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) ([]backlog.Delay, []retention.Expiry) {
 	failing := map[[2]string]bool{}
 	for _, topic := range judged.Letters.Topics {
 		for _, f := range topic.Failing {
@@ -21,6 +22,8 @@ func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) []backlog.Del
 		topics += len(g.Topics)
 	}
 	delays := make([]backlog.Delay, 0, topics)
+	var expiries []retention.Expiry
+	var unread []backlog.Unread
 	for _, g := range judged.Stalls.Groups {
 		for i := range g.Topics {
 			t := &g.Topics[i]
@@ -28,12 +31,17 @@ func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) []backlog.Del
 			if read == nil {
 				continue
 			}
-			if waited, known := k.backlogs.Waited(read, t.Drained); known {
+			var known bool
+			if unread, known = k.backlogs.Unread(unread[:0], read, t.Drained); known {
+				waited := k.backlogs.Waited(unread)
 				delays = append(delays, backlog.Delay{Group: g.Name, Topic: t.Name, Waited: waited, Excuse: k.excuse(t, waited, failing[[2]string{g.Name, t.Name}])})
+			}
+			if expiry, found := k.expiry(g.Name, t, read, unread, known); found {
+				expiries = append(expiries, expiry)
 			}
 		}
 	}
-	return delays
+	return delays, expiries
 }
 
 func (k *kafkaPoller) excuse(t *stall.Topic, waited time.Duration, failing bool) backlog.Excuse {

@@ -11,6 +11,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -19,7 +20,8 @@ import (
 var (
 	stallProbeBudget = kafka.Budget{Requests: 40, Bytes: 16 << 20, Time: 3 * time.Second}
 	deadLetterBudget = kafka.Budget{Requests: 50, Bytes: 32 << 20, Time: 3 * time.Second, CountRest: true}
-	sampleBudget     = kafka.Budget{Requests: 25, Bytes: 8 << 20, Time: 2 * time.Second}
+	sampleBudget     = kafka.Budget{Requests: 20, Bytes: 8 << 20, Time: 2 * time.Second}
+	owedBudget       = kafka.Budget{Requests: 5, Bytes: 4 << 20, Time: time.Second}
 	// These are spent before the others begin.
 	lagProbeBudget      = kafka.Budget{Requests: 20, Bytes: 8 << 20, Time: time.Second}
 	checkpointBudget    = kafka.Budget{Requests: 10, Bytes: 32 << 20, Time: time.Second}
@@ -37,7 +39,7 @@ const (
 // The stalls are observed between the two, since they depend on the age of the backlog, on mirrors and on Connect.
 func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *state) *Result {
 	snap := k.reader.Poll(ctx, func(snap *snapshot.Kafka) kafka.MoreTopics {
-		k.recall(meet(strings.Fields(snap.ClusterID)))
+		k.recall(meet(strings.Fields(snap.ClusterID)), snap)
 		deadLetterTopics, toLookAt := k.tally.Discover(snap)
 		statusTopics, mayBeStatus := k.connect.Topics(snap)
 		return kafka.MoreTopics{
@@ -48,9 +50,10 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 	if ctx.Err() != nil {
 		return nil
 	}
-	var checkpoints, statuses, probes, letters, samples []snapshot.Fetched
+	var checkpoints, statuses, probes, letters, samples, owedLetters []snapshot.Fetched
 	sideBySide(
 		func() { k.dateBacklogs(ctx, &snap) },
+		func() { k.readRetentions(ctx, &snap) },
 		func() { checkpoints = k.fetch(ctx, k.checkpoints.Fetches(&snap), checkpointBudget, mirror.Condense) },
 		func() {
 			k.connect.TakeLooks(&snap, k.fetch(ctx, k.connect.Looks(&snap), connectLookBudget, connect.Condense))
@@ -66,11 +69,13 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 		func() { probes = k.fetch(ctx, k.history.Probes(), stallProbeBudget, kafka.KeepForProbe) },
 		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, deadletter.Condense) },
 		func() { samples = k.fetch(ctx, k.tally.Samples(&snap), sampleBudget, deadletter.Condense) },
+		func() { owedLetters = k.fetch(ctx, k.ledger.Fetches(), owedBudget, owed.Keep) },
 	)
 	out := &Result{flags: k.cfg.Flags, Health: snap.Health, Inventory: snap.Inventory, Connect: connectors}
 	out.Letters = k.tally.Count(&snap, letters, samples) // first, because a dead letter can end a stall
 	out.Stalls = k.history.Judge(probes)
-	out.Delays = k.delays(&snap, out)
+	out.Delays, out.Expiries = k.delays(&snap, out)
+	out.Owed = k.debts(&snap, owedLetters)
 	out.Health.Problems = append(out.Health.Problems, distinctProblems(slices.Concat(probes, letters, checkpoints, statuses))...)
 	out.listing = findings.Listing{Groups: snap.GroupNames, NoRead: k.rights.refused}
 	k.rights.groups = out.Stalls.Groups
@@ -80,7 +85,7 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 }
 
 func (k *kafkaPoller) dateBacklogs(ctx context.Context, snap *snapshot.Kafka) {
-	k.backlogs.Observe(snap)
+	k.backlogs.Observe(snap, k.ledger.Observe(snap, k.tally.Names())...)
 	for round, started := 0, time.Now(); round < lookUpRounds && time.Since(started) < lookUpTime; round++ {
 		k.backlogs.TakeLookUps(k.reader.OffsetsByTime(ctx, k.backlogs.LookUps()))
 	}

@@ -22,7 +22,7 @@ import (
 
 func TestRealKafkaOneNode(t *testing.T) {
 	t.Parallel()
-	apache := lab.NewApacheKafka(t, lab.ApacheSetup{})
+	apache := lab.NewApacheKafka(t, lab.ApacheSetup{Properties: []string{"log.retention.check.interval.ms=1000", "log.initial.task.delay.ms=1000"}})
 	t.Run("running", func(t *testing.T) {
 		var cases sync.WaitGroup
 		defer cases.Wait()
@@ -30,6 +30,7 @@ func TestRealKafkaOneNode(t *testing.T) {
 			"backlog": oldBacklogHasItsAge, "markers": markersAreNoLag, "large": largeBatchesShareAFetch,
 			"hanging": hangingTransactionHasItsProducerAndAge, "share": shareGroupHasItsLag,
 			"brief": briefMemberIsGlimpsed, "static": staticMemberThatLeftIsNoMember, "letters": deadLettersByRecordsAndAllFailing,
+			"expiry": lossByTimeIsAnnounced(apache), "full": lossBySizeIsAnnounced, "owed": expiredDeadLettersAreTold,
 		} {
 			runBeside(t, &cases, name, func(t *testing.T) { test(watchApache(t, apache, name)) })
 		}

@@ -158,7 +158,7 @@ func TestKafkaGoldenScrape(t *testing.T) {
 	w.pollUntil("kafka_stall_culprit_info")
 	got := regexp.MustCompile(`(?m)^(\w+_(?:seconds|polls_total)\{.*\}) .*$`).ReplaceAll(w.text().Bytes(), []byte("$1 1"))
 	got = regexp.MustCompile(`127.0.0.1:\d+`).ReplaceAll(got, []byte("127.0.0.1"))
-	got = regexp.MustCompile(`since [\d: -]+ UTC`).ReplaceAll(got, []byte("since 2000-01-01 00:00 UTC"))
+	got = regexp.MustCompile(`(since|from) [\d: -]+ UTC`).ReplaceAll(got, []byte("$1 2000-01-01 00:00 UTC"))
 	const golden = "testdata/kafka.prom"
 	if *update {
 		w.must(os.WriteFile(golden, got, 0o644))

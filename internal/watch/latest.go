@@ -7,6 +7,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -21,6 +23,8 @@ type Result struct {
 	Letters  deadletter.Counts
 	Delays   []backlog.Delay
 	Payloads findings.Payloads
+	Expiries []retention.Expiry
+	Owed     []owed.Debt
 	// Inventory is nil unless kafka_exporter's series are asked for.
 	Inventory *snapshot.Inventory
 	Connect   connect.Verdicts
@@ -41,6 +45,8 @@ func (r *Result) describe(into *findings.Source) {
 		into.AddKafkaConnectors(r.flags, r.Connect, r.Stalls)
 		into.AddKafkaDelays(r.flags, r.Delays)
 		into.AddKafkaPayloads(r.flags, r.Payloads, r.Letters.Topics)
+		into.AddKafkaExpiries(r.flags, r.Expiries)
+		into.AddKafkaDebts(r.flags, r.Owed)
 	case r.Health.Up:
 		into.AddRabbitMQ(r.flags, r.Queues)
 	}

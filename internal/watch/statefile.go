@@ -16,6 +16,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/record/drift"
@@ -46,6 +48,8 @@ type state struct {
 	DeadLetters deadletter.Memory `json:"dead_letters,omitzero"`
 	Connect     connect.Memory    `json:"connect,omitempty"`
 	Payloads    []drift.Topic     `json:"payloads,omitempty"`
+	LogStarts   retention.Memory  `json:"log_starts,omitempty"`
+	Owed        owed.Memory       `json:"owed,omitempty"`
 	Queues      queuewatch.Memory `json:"queues,omitzero"`
 	Findings    findings.Memory   `json:"findings,omitzero"`
 }

@@ -115,6 +115,10 @@ func (p *poll) takeCommits(g *group, answer kmsg.OffsetFetchResponseGroup) {
 	}
 	for _, committed := range answer.Topics {
 		g.anyCommit = g.anyCommit || len(committed.Partitions) > 0
+		if isReplayGroup(g.Name) {
+			g.takeReplayCommits(committed)
+			continue
+		}
 		t := p.groupTopic(g, committed.Topic)
 		if t == nil {
 			continue

@@ -28,8 +28,9 @@ type group struct {
 	missingTopics []string
 	describeErr   error
 	commitsErr    error
-	commitsRead   bool // the broker answered as the coordinator, perhaps with no commit
-	anyCommit     bool // in any topic, also one that is filtered out
+	commitsRead   bool                               // the broker answered as the coordinator, perhaps with no commit
+	anyCommit     bool                               // in any topic, also one that is filtered out
+	replayCommits map[string][]snapshot.ReplayCommit // by topic
 	// rivals holds the answers of other brokers that also claim to coordinate the group.
 	rivals []*group
 }
@@ -64,8 +65,13 @@ func (p *poll) readGroups(ctx context.Context) {
 
 	p.snap.Groups = make([]snapshot.Group, 0, len(groups))
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		p.addGroup(groups[name])
+		if isReplayGroup(name) {
+			p.addReplayGroup(groups[name])
+		} else {
+			p.addGroup(groups[name])
+		}
 	}
+	p.snap.GroupNames = slices.DeleteFunc(p.snap.GroupNames, isReplayGroup)
 }
 
 func (p *poll) addGroup(g *group) {
@@ -140,9 +146,6 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 		out.problems = append(out.problems, answerProblem(what, kerr.ErrorForCode(resp.ErrorCode), "grant Describe on the groups"))
 	}
 	for _, listed := range resp.Groups {
-		if strings.HasPrefix(listed.Group, snapshot.ReplayGroupPrefix) {
-			continue
-		}
 		out.listed = append(out.listed, listed.Group)
 		if listed.ProtocolType == connectProtocol {
 			out.workerGroups = append(out.workerGroups, listed.Group)
@@ -151,7 +154,7 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 		if done := read[listed.Group]; done != nil && done.commitsRead {
 			continue
 		}
-		if judged := consumes(kind, listed.ProtocolType) && p.cfg.Groups.Allows(listed.Group); judged || p.listsGroup(listed.Group) {
+		if judged := consumes(kind, listed.ProtocolType) && (p.cfg.Groups.Allows(listed.Group) || isReplayGroup(listed.Group)); judged || p.listsGroup(listed.Group) {
 			g := &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: listed.GroupState}, broker: b, unjudged: !judged}
 			out.groups = append(out.groups, g)
 		}

@@ -39,7 +39,8 @@ type stand struct {
 	offset int64
 	// next is at or after offset. A probe has found only markers and aborted records in between.
 	next      int64
-	hasRecord bool // a probe has found the record at next
+	hasRecord bool  // a probe has found the record at next
+	timestamp int64 // of that record
 	polls     int
 	// writtenAt is when the record at next was written, once that is settled. It is kept, so that the lag grows evenly.
 	writtenAt int64
@@ -142,7 +143,7 @@ func (p *partition) takeProbe(s *stand, answer snapshot.Fetched, c clock) {
 	switch {
 	case len(answer.Records) > 0:
 		record := answer.Records[0]
-		s.next, s.hasRecord, s.writtenAt = record.Offset, true, 0
+		s.next, s.hasRecord, s.timestamp, s.writtenAt = record.Offset, true, record.Time.UnixMilli(), 0
 		p.recordsUntil, p.probeFailures = max(p.recordsUntil, record.Offset+1, answer.RecordsUntil), 0
 		p.timeline = p.timeline.insertRecord(record.Offset, record.Time.UnixMilli())
 		if p.futureTimestamps && snapshot.PlausibleTimestamp(record.Time, time.UnixMilli(c.now)) {

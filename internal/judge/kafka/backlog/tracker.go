@@ -67,8 +67,8 @@ func nextOffset(t *snapshot.GroupTopic, p snapshot.Position) (offset int64, know
 	return offset, p.Committed && log.Read && offset <= log.End
 }
 
-// Observe takes in the next snapshot.
-func (t *Tracker) Observe(snap *snapshot.Kafka) {
+// Observe takes in the next snapshot. It dates the places in more as it does those of the groups.
+func (t *Tracker) Observe(snap *snapshot.Kafka, more ...*snapshot.GroupTopic) {
 	now, tolerance := snap.At.UnixMilli(), firstTolerance.Milliseconds()
 	if t.clock.now != 0 {
 		// Half as much again allows for jitter. The bound keeps one long outage from passing for the poll interval.
@@ -77,6 +77,9 @@ func (t *Tracker) Observe(snap *snapshot.Kafka) {
 	t.clock, t.inUse = clock{now, tolerance}, t.inUse[:0]
 
 	readers := readersOf(snap)
+	for _, read := range more {
+		readers[read.Name] = append(readers[read.Name], read)
+	}
 	var offsets [][]int64
 	for i := range snap.Topics {
 		if topic := &snap.Topics[i]; readers[topic.Name] != nil {
@@ -207,28 +210,4 @@ func (t *Tracker) writtenAt(history *topic, index int32, offset int64) (at time.
 	}
 	writtenAt, known := p.oldestUnread(&p.stands[i], t.clock, t.canProbe)
 	return time.UnixMilli(writtenAt), known
-}
-
-// Waited returns how long a group's oldest unread record in a topic has waited, or 0 if it has caught up. The partitions
-// in drained count as caught up. It is unknown if the group has no commit there, or while the age in any partition is.
-func (t *Tracker) Waited(read *snapshot.GroupTopic, drained []int32) (waited time.Duration, known bool) {
-	history := t.topics[read.Name]
-	for _, p := range read.Positions {
-		if !p.Committed && !p.Unread {
-			continue
-		}
-		offset, found := nextOffset(read, p)
-		if !found {
-			return 0, false
-		}
-		if _, isDrained := slices.BinarySearch(drained, p.Partition); !isDrained && offset < read.Logs[p.Partition].End {
-			writtenAt, dated := t.writtenAt(history, p.Partition, offset)
-			if !dated {
-				return 0, false
-			}
-			waited = max(waited, time.UnixMilli(t.clock.now).Sub(writtenAt))
-		}
-		known = true
-	}
-	return waited, known
 }

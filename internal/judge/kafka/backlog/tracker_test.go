@@ -84,7 +84,8 @@ func (w *world) probe(f snapshot.Fetch) snapshot.Fetched {
 func (w *world) next() { w.now = w.now.Add(interval); w.poll() }
 
 func (w *world) waited(group int) (time.Duration, bool) {
-	return w.Waited(&w.snap.Groups[group].Topics[0], nil)
+	unread, known := w.Unread(nil, &w.snap.Groups[group].Topics[0], nil)
+	return w.Waited(unread), known
 }
 
 func (w *world) truth(group int) time.Duration {

@@ -85,6 +85,9 @@ func (t *Tally) Discover(snap *snapshot.Kafka) (needed, toLookAt []string) {
 	return slices.AppendSeq(slices.Collect(maps.Keys(t.topics)), maps.Keys(t.inflows)), toLookAt
 }
 
+// Names returns the dead-letter topics, in no order.
+func (t *Tally) Names() []string { return slices.Collect(maps.Keys(t.topics)) }
+
 func (t *Tally) addTopic(name string, from cursor, reason string) *deadTopic {
 	dead := &deadTopic{name: name, cursor: from, reason: reason, exceptions: map[string]int64{}, flows: map[flowKey]*flow{}}
 	t.topics[name] = dead
