@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -45,12 +46,17 @@ func (e exporter) start(ctx context.Context, s setup) (process, error) {
 	s.listen = net.JoinHostPort("127.0.0.1", port)
 	cmd := e.command(ctx, s)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-	if err := cmd.Start(); err != nil {
+	// poisonwatch keeps its state there, and must not start from that of the run before.
+	if cmd.Dir, err = os.MkdirTemp("", "poisonwatch-bench"); err != nil {
 		return process{}, err
+	}
+	if err := cmd.Start(); err != nil {
+		return process{}, errors.Join(err, os.RemoveAll(cmd.Dir))
 	}
 	return process{cmd.Process.Pid, "http://" + s.listen + "/metrics", func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait() // killed, as meant
+		_ = os.RemoveAll(cmd.Dir)
 	}}, nil
 }
 

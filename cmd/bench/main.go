@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -28,8 +29,10 @@ func main() {
 	deaths := flag.Bool("deaths", false, "measure how soon 100 groups that have died at once all page")
 	broker := flag.Bool("broker", false, "measure what a real Kafka, which must be on the PATH, spends on each exporter")
 	payloads := flag.Bool("payloads", false, "measure what sampling 500 busy topics costs the exporter and a real Kafka, which must be on the PATH")
+	still := flag.Bool("still", false, "let no record and no commit arrive, so that every group waits")
+	interval := flag.Duration("interval", 0, "time between two polls, for a busy machine; by default 5 s for 100,000 group-partitions")
 	flag.Parse()
-	benchmark := compare
+	benchmark := comparison{still: *still, interval: *interval}.run
 	switch {
 	case *sick:
 		benchmark, *sizes = measureSick, "10000"
@@ -64,6 +67,9 @@ func run(ctx context.Context, measure benchmark, kminionPath string, sizes []str
 	}
 	exporters := []exporter{poisonwatch(binary)}
 	if kminionPath != "" {
+		if kminionPath, err = filepath.Abs(kminionPath); err != nil {
+			return err
+		}
 		exporters = append(exporters, kminion(kminionPath))
 	}
 
@@ -83,28 +89,54 @@ func run(ctx context.Context, measure benchmark, kminionPath string, sizes []str
 	return nil
 }
 
-// compare measures a poll and a scrape of healthy groups.
-func compare(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
-	fmt.Fprintln(table, "group-partitions\tdetail\texporter\tCPU\tpeak memory\trequests\tseries")
+// comparison measures a poll and a scrape of groups with a standing lag.
+type comparison struct {
+	still    bool
+	interval time.Duration
+}
+
+func (c comparison) run(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
+	fmt.Fprintln(table, "group-partitions\tdetail\texporter\tCPU\tpeak memory\trequests\tfetches\tseries\tCPU ratio\tmemory ratio")
 	size := estate.Groups * lab.PartitionsPerGroup
-	b, err := stage(estate, max(time.Second, time.Duration(size)*50*time.Microsecond))
+	estate.Lag = standingLag
+	b, err := stage(estate, cmp.Or(c.interval, max(time.Second, time.Duration(size)*50*time.Microsecond)))
 	if err != nil {
 		return err
 	}
 	defer b.kafka.Close()
+	b.still = c.still
 	for _, detail := range []config.Detail{config.DetailPartition, config.DetailTopic} {
-		var costs []cost
-		for _, e := range exporters {
-			fmt.Fprintf(os.Stderr, "Measuring %s at %s detail\n", e.name, detail)
-			c, err := b.measure(ctx, e, detail)
+		measure := func(e exporter, flags ...string) (cost, error) {
+			name := strings.Join(append([]string{e.name}, flags...), " ")
+			fmt.Fprintf(os.Stderr, "Measuring %s at %s detail\n", name, detail)
+			spent, err := b.measure(ctx, e, setup{detail: detail, flags: flags})
 			if err != nil {
-				return fmt.Errorf("%s: %w", e.name, err)
+				return spent, fmt.Errorf("%s: %w", name, err)
 			}
-			costs = append(costs, c)
-			fmt.Fprintf(table, "%d\t%s\t%s\t%.3f s\t%.0f MB\t%d\t%d\n", size, detail, e.name, c.cpuSeconds, c.peakBytes/1e6, c.requests, c.series)
+			fmt.Fprintf(table, "%d\t%s\t%s\t%.3f s\t%.0f MB\t%d\t%d\t%d\t", size, detail, name, spent.cpuSeconds, spent.peakBytes/1e6, spent.requests, spent.fetches, spent.series)
+			return spent, nil
 		}
-		if len(costs) == 2 {
-			fmt.Fprintf(table, "%d\t%s\tratio\t%.2f\t%.2f\t\t\n", size, detail, costs[0].cpuSeconds/costs[1].cpuSeconds, costs[0].peakBytes/costs[1].peakBytes)
+		var theirs cost
+		for _, e := range exporters[1:] {
+			if theirs, err = measure(e); err != nil {
+				return err
+			}
+			fmt.Fprintln(table, "\t")
+		}
+		variants := [][]string{nil}
+		if detail == config.DetailTopic && !c.still {
+			variants = append(variants, []string{"--kafka.exporter-metrics"})
+		}
+		for _, flags := range variants {
+			ours, err := measure(exporters[0], flags...)
+			if err != nil {
+				return err
+			}
+			ratios := "\t"
+			if theirs.cpuSeconds > 0 {
+				ratios = fmt.Sprintf("%.2f\t%.2f", ours.cpuSeconds/theirs.cpuSeconds, ours.peakBytes/theirs.peakBytes)
+			}
+			fmt.Fprintln(table, ratios)
 		}
 	}
 	return nil

@@ -6,17 +6,25 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
-// rounds are measured after one more that warms up. Each is a commit by every group, one poll and one scrape.
-const rounds = 8
+const (
+	// rounds are measured after one more that warms up. Each is new records, a commit by every group, one poll and one scrape.
+	rounds = 8
+	// Each partition gets recordsARound, and each group stays standingLag behind in it.
+	recordsARound = 10
+	standingLag   = 40
+)
+
+var errTooBusy = errors.New("the rounds did not keep up with the polls: use a quieter machine, or a longer -interval")
 
 type cost struct {
 	usage
-	requests int64
+	requests int64 // besides fetches
+	fetches  int64
 	series   int
+	polls    int // since its start
 }
 
 // bench is a staged cluster. It lives in this process, and each exporter in its own.
@@ -25,6 +33,7 @@ type bench struct {
 	estate   *lab.Estate
 	interval time.Duration
 	requests *lab.Requests
+	still    bool // nothing is written or committed
 }
 
 func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
@@ -36,14 +45,15 @@ func stage(estate *lab.Estate, interval time.Duration) (*bench, error) {
 		kafka.Close()
 		return nil, err
 	}
-	return &bench{kafka, estate, interval, kafka.CountRequests()}, nil
+	return &bench{kafka: kafka, estate: estate, interval: interval, requests: kafka.CountRequests()}, nil
 }
 
-func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (cost, error) {
+func (b *bench) measure(ctx context.Context, e exporter, s setup) (cost, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute+4*rounds*b.interval)
 	defer cancel()
 	before := b.requests.ListOffsets.Load()
-	process, err := e.start(ctx, setup{broker: b.kafka.Addr(), detail: detail, interval: b.interval})
+	s.broker, s.interval = b.kafka.Addr(), b.interval
+	process, err := e.start(ctx, s)
 	if err != nil {
 		return cost{}, err
 	}
@@ -54,8 +64,11 @@ func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (
 
 	var warm, last cost
 	for round := range rounds + 1 {
-		if last, err = b.round(ctx, e, process.metricsURL, int64(90-round)); err != nil {
+		if last, err = b.round(ctx, e, process.metricsURL); err != nil {
 			return cost{}, err
+		}
+		if e.background && last.polls != round+2 {
+			return cost{}, errTooBusy
 		}
 		if last.usage, err = usageOf(process.pid); err != nil {
 			return cost{}, err
@@ -68,17 +81,18 @@ func (b *bench) measure(ctx context.Context, e exporter, detail config.Detail) (
 	return last, nil
 }
 
-// round moves every commit, as healthy groups do, and checks that the next scrape has the new lags.
-func (b *bench) round(ctx context.Context, e exporter, url string, lag int64) (cost, error) {
+// round moves every log's end and every commit, as on a busy cluster, and checks the lags in the next scrape.
+func (b *bench) round(ctx context.Context, e exporter, url string) (cost, error) {
 	listings := b.requests.ListGroups.Load()
-	b.estate.Lag = lag
-	if err := b.kafka.CommitEstate(b.estate); err != nil {
-		return cost{}, err
+	if !b.still {
+		if err := b.kafka.AdvanceEstate(b.estate, recordsARound); err != nil {
+			return cost{}, err
+		}
 	}
 	if b.requests.ListGroups.Load() != listings {
-		return cost{}, errors.New("a poll began before the commits were done: the machine is too busy to measure")
+		return cost{}, errTooBusy
 	}
-	requests := b.requests.All.Load()
+	requests, fetches := b.requests.All.Load(), b.requests.Fetch.Load()
 	if err := b.awaitPoll(ctx, e, b.requests.ListOffsets.Load()); err != nil {
 		return cost{}, err
 	}
@@ -86,10 +100,11 @@ func (b *bench) round(ctx context.Context, e exporter, url string, lag int64) (c
 	if err != nil {
 		return cost{}, err
 	}
-	if got, want := metrics.Sum(e.topicLag), float64(int64(b.estate.Groups*lab.PartitionsPerGroup)*lag); got != want {
+	if got, want := metrics.Sum(e.topicLag), float64(b.estate.Groups*lab.PartitionsPerGroup*standingLag); got != want {
 		return cost{}, fmt.Errorf("the lags add up to %.0f, not %.0f", got, want)
 	}
-	return cost{requests: b.requests.All.Load() - requests, series: len(metrics)}, nil
+	fetches = b.requests.Fetch.Load() - fetches
+	return cost{requests: b.requests.All.Load() - requests - fetches, fetches: fetches, series: len(metrics), polls: int(metrics.Sum("poisonwatch_source_polls_total"))}, nil
 }
 
 // awaitPoll waits for a background poll to read log offsets, and then to finish. Other exporters get time for their caches to expire.
@@ -98,7 +113,7 @@ func (b *bench) awaitPoll(ctx context.Context, e exporter, offsetReads int64) er
 		time.Sleep(10 * time.Millisecond)
 	}
 	if e.background {
-		time.Sleep(b.interval / 10)
+		time.Sleep(b.interval / 5)
 	} else {
 		time.Sleep(2 * time.Second)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -35,6 +36,7 @@ type Estate struct {
 	// Poisoned puts a bad record in each partition, where the groups stand at the first Lag.
 	Poisoned bool
 
+	written  int64 // by AdvanceEstate, to each partition
 	members  []estateMember
 	topicIDs map[string]kadm.TopicID
 }
@@ -92,13 +94,26 @@ func (k *Stage) stageTopics(e *Estate, names []string) error {
 	if e.Poisoned {
 		values[estateRecords-e.Lag] = BadRecord
 	}
+	return k.produceEverywhere(names, values)
+}
+
+func (k *Stage) produceEverywhere(topics []string, values [][]byte) error {
 	var all []*kgo.Record
-	for _, topic := range names {
+	for _, topic := range topics {
 		for partition := range int32(partitionsPerTopic) {
 			all = append(all, records(topic, partition, values)...)
 		}
 	}
 	return k.ProduceRecords(all...)
+}
+
+// AdvanceEstate writes some more records to each partition, and makes every group commit as many more.
+func (k *Stage) AdvanceEstate(e *Estate, records int) error {
+	if err := k.produceEverywhere(slices.Collect(maps.Keys(e.topicIDs)), Integers(records)); err != nil {
+		return err
+	}
+	e.written += int64(records)
+	return k.CommitEstate(e)
 }
 
 // CommitEstate makes every group of a staged estate commit, so that its lag is e.Lag.
@@ -111,7 +126,7 @@ func (k *Stage) CommitEstate(e *Estate) error {
 		for _, name := range e.topicsOf(group) {
 			topic := kmsg.OffsetCommitRequestTopic{Topic: name, TopicID: e.topicIDs[name]}
 			for partition := range int32(partitionsPerTopic) {
-				topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: partition, Offset: estateRecords - e.Lag, LeaderEpoch: -1})
+				topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: partition, Offset: estateRecords + e.written - e.Lag, LeaderEpoch: -1})
 			}
 			req.Topics = append(req.Topics, topic)
 		}
