@@ -68,17 +68,18 @@ func (s *Source) Undecided() []Subject {
 // exporter may have paged for one, and lost its state. It returns the subjects that this poll has seen move.
 func (s *Source) followUnmoved(previous *Source) (moved []Subject) {
 	s.metAll = previous.metAll || s.allGroupsRead
-	before := map[place]Subject{}
+	before := make(map[place]*int64, len(previous.Unmoved)) // their offsets
 	for _, subject := range previous.Unmoved {
-		before[subject.place()] = subject
+		before[subject.place()] = subject.Offset
 	}
 	for _, subject := range s.waiting {
 		earlier, known := before[subject.place()]
-		if known && digits(earlier.Offset) == digits(subject.Offset) || !known && !previous.metAll {
+		if known && (earlier == nil || *earlier == *subject.Offset) || !known && !previous.metAll {
 			s.Unmoved = append(s.Unmoved, subject)
 			delete(before, subject.place())
 		}
 	}
+	s.waiting = nil // there may be a million
 	for _, subject := range previous.Unmoved {
 		switch _, left := before[subject.place()]; {
 		case left && s.Sees(subject):

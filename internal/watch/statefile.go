@@ -1,7 +1,7 @@
 package watch
 
 import (
-	"compress/gzip"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
@@ -33,7 +35,7 @@ const (
 	maxStateBytes = 1 << 30
 )
 
-// state is what one cluster's file holds, as gzipped JSON. It has names, offsets, times and the findings' words, and no payload.
+// state is what one cluster's file holds, as gzipped lines of JSON. It has names, offsets, times and the findings' words, and no payload.
 type state struct {
 	Version int       `json:"version"`
 	System  string    `json:"system"`
@@ -59,6 +61,36 @@ func (s *state) isOf(identity []string) bool {
 	return len(s.Identity) == 0 || len(identity) == 0 || slices.ContainsFunc(identity, func(id string) bool { return slices.Contains(s.Identity, id) })
 }
 
+// groupsALine keeps the lines short. The encoder holds a whole line in memory, and Kafka's groups are nearly all of a large state.
+const groupsALine = 100
+
+// encode writes the state without those groups, and then the groups.
+func (s *state) encode(lines *json.Encoder) error {
+	head := *s
+	head.Stalls.Groups = nil
+	err := lines.Encode(head)
+	for some := range slices.Chunk(s.Stalls.Groups, groupsALine) {
+		err = cmp.Or(err, lines.Encode(stall.Memory{Groups: some}))
+	}
+	return err
+}
+
+// decode fills in the version, even if another field has changed its type.
+func (s *state) decode(lines *json.Decoder) error {
+	if err := lines.Decode(s); err != nil {
+		return err
+	}
+	for {
+		var more stall.Memory
+		if err := lines.Decode(&more); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		s.Stalls.Groups = append(s.Stalls.Groups, more.Groups...)
+	}
+}
+
 // stateFile is the path of one cluster's state.
 type stateFile string
 
@@ -77,11 +109,8 @@ func (f stateFile) read() (*state, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
-	text, err := io.ReadAll(io.LimitReader(unpacked, maxStateBytes))
 	var saved state
-	if err == nil {
-		err = json.Unmarshal(text, &saved) // which fills in the version, even if another field has changed its type
-	}
+	err = saved.decode(json.NewDecoder(io.LimitReader(unpacked, maxStateBytes)))
 	switch {
 	case saved.Version > stateVersion:
 		return nil, fmt.Errorf("a newer release wrote it: its version is %d, and this release reads %d", saved.Version, stateVersion)
@@ -103,9 +132,9 @@ func (f stateFile) write(saved *state) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temporary.Name()) // fails once it has been renamed
-	packed := gzip.NewWriter(temporary)
-	if err := errors.Join(json.NewEncoder(packed).Encode(saved), packed.Close(), temporary.Sync(), temporary.Close()); err != nil {
+	defer os.Remove(temporary.Name())                           // fails once it has been renamed
+	packed, _ := gzip.NewWriterLevel(temporary, gzip.BestSpeed) // the level is valid
+	if err := errors.Join(saved.encode(json.NewEncoder(packed)), packed.Close(), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temporary.Name(), string(f))
