@@ -6,5 +6,8 @@ var consumerStuck = check[stalledPartition]{alerts.KafkaConsumerStuck, func(c *c
 	if !alerts.KafkaConsumerStuck.Covers(string(p.Stall.Cause)) {
 		return nil
 	}
+	if !p.Stall.Verified {
+		return p.finding(c, "Consumer stuck", p.describeOwner()+" The offsets could not be read, so they may be aborted transactions, or retries that are not due.")
+	}
 	return p.finding(c, "Consumer stuck", p.describeOwner()+" Its habit is not known yet, so it may only commit seldom.")
 }}

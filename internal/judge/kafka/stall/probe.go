@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -39,6 +40,24 @@ type probeAnswer struct {
 
 // queued reports whether the wait still needs a probe before it may page.
 func (a *probeAnswer) queued() bool { return a.state == notProbed && !a.sawRecord }
+
+// surelyOwes reports whether the offsets hold a record that the consumer should take now. Where they cannot be read,
+// they may be retries that are not due. Or they may be the end of a quiet log, which a healthy consumer need not commit:
+// aborted transactions, or records that it has dead-lettered. So the log must have grown on since the lag rose above 1.
+func (p place) surelyOwes() bool {
+	w := p.wait()
+	if w.probe.state != unreadable || w.probe.sawRecord {
+		return true
+	}
+	never := func(string) bool { return false }
+	i := slices.IndexFunc(w.clock.growths, func(g growth) bool { return g.at > w.clock.lagAboveOne })
+	if i < 0 || framework.TopicName(p.topic.name, never, never).Kind == framework.Retry {
+		return false
+	}
+	// Records that came long after the wait began get a patience of their own.
+	grew := w.clock.growths[i].at
+	return grew-w.clock.lagAboveOne <= p.stallAfter()/2 || w.waitedSince(grew) >= p.patience()
+}
 
 // probe is one fetch, and the waits that it will answer.
 type probe struct {

@@ -12,7 +12,7 @@ const (
 	Slow Cause = "slow"
 	// NoConsumer means that the group stopped on ordinary records.
 	NoConsumer Cause = "no_consumer"
-	// Stuck means that ordinary records have waited for long, but the consumer's habit is not known, so nothing says that they should not.
+	// Stuck means that ordinary records have waited for long, but nothing says that they should not: the consumer's habit is not known, or see surelyOwes.
 	Stuck Cause = "stuck"
 	// Blocked means that a live consumer stands at a bad record, or has outlasted its patience.
 	Blocked Cause = "blocked"
@@ -79,7 +79,7 @@ func (p place) crashLooping() bool {
 		// A healthy reader that never commits also leaves at this offset, at each deploy.
 		return crashes.brief >= crashesInALoop
 	}
-	return crashes.count >= crashesInALoop || crashes.count == crashesInALoop-1 && crashes.brief > 0
+	return crashes.count >= crashesInALoop && p.surelyOwes() || crashes.count >= crashesInALoop-1 && crashes.brief > 0
 }
 
 // leftOutsideLog reports whether the last member left while its commit was outside the log.
@@ -97,12 +97,14 @@ func (p place) patienceSpent() bool {
 // patienceEndsIn foretells what nextState makes of a Slow wait.
 func (p place) patienceEndsIn() Cause {
 	switch {
-	case !p.memberless() && p.outsideLog():
+	case p.memberless():
+		return p.hangEndsIn()
+	case p.outsideLog():
 		return OutOfRange
-	case !p.memberless() && p.delayHasWitness():
+	case p.delayHasWitness():
 		return Blocked
 	default:
-		return p.hangEndsIn()
+		return Stuck
 	}
 }
 
@@ -130,7 +132,7 @@ func (p place) paceIsKnown() bool {
 func (p place) delayHasWitness() bool {
 	crashes := p.wait().attendance.crashes
 	replaced := p.owned() && p.group.members.lastJoin.After(crashes.last.Add(-p.stallAfter()))
-	return p.paceIsKnown() || crashes.evicted && !replaced
+	return p.topic.rule.Exact || p.topic.rule.AlwaysOn || (p.paceIsKnown() || crashes.evicted && !replaced) && p.surelyOwes()
 }
 
 // ownerStandsAtCulprit reports whether a live owner has had a strong culprit for stall-after, or for its usual pause if that is longer.

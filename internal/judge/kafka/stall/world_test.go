@@ -2,6 +2,7 @@ package stall
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -48,6 +49,7 @@ type world struct {
 	audit    bool
 
 	name, kind string
+	topicName  string // "orders" if empty
 	neighbour  string // a healthy group on the same topic, whose name sorts after ours
 	topicID    byte
 	members    []string
@@ -106,7 +108,7 @@ func (w *world) bumpEpoch() {
 // glimpse looks at the members between two polls, as the reader does for the groups that the history names.
 func (w *world) glimpse() {
 	if len(w.members) > 0 && w.history != nil && slices.Contains(w.history.GroupsToSample(), w.name) {
-		w.glimpses = append(w.glimpses, snapshot.Glimpse{Members: w.described(), Topics: []string{"orders"}})
+		w.glimpses = append(w.glimpses, snapshot.Glimpse{Members: w.described(), Topics: []string{cmp.Or(w.topicName, "orders")}})
 	}
 }
 
@@ -142,13 +144,13 @@ func (w *world) snapshot() *snapshot.Kafka {
 		logs = append(logs, log)
 	}
 	if !w.topicGone {
-		snap.Topics = []snapshot.Topic{{Name: "orders", ID: snapshot.TopicID{1, w.topicID}, Logs: logs}}
+		snap.Topics = []snapshot.Topic{{Name: cmp.Or(w.topicName, "orders"), ID: snapshot.TopicID{1, w.topicID}, Logs: logs}}
 	}
 	if !w.groupGone && !w.coordinatorDown {
-		snap.GroupNames, snap.Groups = []string{w.name}, []snapshot.Group{w.group(snap.Topic("orders"))}
+		snap.GroupNames, snap.Groups = []string{w.name}, []snapshot.Group{w.group(snap.Topic(cmp.Or(w.topicName, "orders")))}
 		if w.neighbour != "" {
 			other := world{name: w.neighbour, kind: w.kind, members: []string{"other"}, partitionWorld: partitionWorld{commit: w.end()}}
-			snap.GroupNames, snap.Groups = append(snap.GroupNames, other.name), append(snap.Groups, other.group(snap.Topic("orders")))
+			snap.GroupNames, snap.Groups = append(snap.GroupNames, other.name), append(snap.Groups, other.group(snap.Topic(cmp.Or(w.topicName, "orders"))))
 		}
 	}
 	w.glimpses = nil
