@@ -147,6 +147,7 @@ var kafkaClientRows = []row{
 			s.produce(s.orders(50)...)
 			s.must(s.kafka.Commit(s.group, s.topic, 0, 10))
 			s.consumer(lab.App{Framework: lab.JavaLoop, Properties: settings{"max.poll.interval.ms": millis(time.Hour)}}, hanging)
+			s.must(s.kafka.AwaitOwner(s.group))
 			s.begin()
 		},
 	},

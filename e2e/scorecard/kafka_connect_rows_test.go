@@ -29,7 +29,8 @@ var kafkaConnectRows = []row{
 			sink, _ := s.warmConsumer(s.connector(lab.ConnectSink))
 			s.begin()
 			sink.behave(timingOut)
-			s.produce(append(s.orders(1), lab.TruncatedOrder)...)
+			s.sleep(20 * time.Second)
+			s.produce(lab.TruncatedOrder)
 		},
 	},
 	{

@@ -1,4 +1,8 @@
-import { Kafka, logLevel } from "kafkajs";
+import kafkajs from "kafkajs";
+import snappy from "kafkajs-snappy";
+
+const { CompressionCodecs, CompressionTypes, Kafka, logLevel } = kafkajs;
+CompressionCodecs[CompressionTypes.Snappy] = snappy; // the tests' producer compresses with it
 
 /**
  * The consumer of KafkaJS's own documentation. After an exception it tries again five times, leaves its group, and restarts itself.
