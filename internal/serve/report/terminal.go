@@ -49,8 +49,13 @@ func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 		if len(f.Others) > 0 {
 			say("%10sThe same for %s of this group: %s", "", f.More(), f.listOthers())
 		}
-		if len(f.Command) > 0 {
-			say("%10sNext: %s", "", s.Links.Shell(f.Command))
+		next := f.Command
+		if len(next) > 1 && next[1] == "check" && len(f.WayOut) > 0 { // which is what the reader has just run
+			say("%10s%s", "", f.WayOut[0].Text)
+			next = f.WayOut[0].Command
+		}
+		if len(next) > 0 {
+			say("%10sNext: %s", "", s.Links.Shell(next))
 		}
 		for _, line := range listAlike(kind[1:]) {
 			say("%10s%s", "", line)
