@@ -3,7 +3,6 @@
 import os
 
 from celery import Task, shared_task
-
 from handler import Handler
 
 
