@@ -53,6 +53,7 @@ linters:
             - encoding
             - errors
             - fmt
+            - hash
             - iter
             - maps
             - math

@@ -67,7 +67,7 @@ func (f *Follower) Topics(snap *snapshot.Kafka) (followed, toLookAt []string) {
 			unlikely = append(unlikely, topic.Name)
 		}
 	}
-	f.candidates = append(likely, unlikely...)
+	f.candidates = slices.Concat(likely, unlikely)
 	return slices.Collect(maps.Keys(f.found)), f.candidates
 }
 

@@ -175,7 +175,7 @@ func (l life) drawAbsences(t *rapid.T, longest int) []absence {
 }
 
 func TestARestartChangesNoVerdict(t *testing.T) {
-	const ruleDelay, longestAway, longestPollGap = 75, 60, 18
+	const ruleDelay, longestAway = 75, 60
 	rapid.Check(t, func(t *rapid.T) {
 		for range livesInACheck {
 			l := drawLife(t)
@@ -190,13 +190,7 @@ func TestARestartChangesNoVerdict(t *testing.T) {
 				t.Fatalf("ends as %q, after %+v; with restarts after %+v", steady.last, steady.incidents, restarted.incidents)
 			}
 			for offset, want := range steady.incidents {
-				// No exporter knows when a wait began while it was away, or in a failed poll next to that.
-				var slack time.Duration
-				for _, a := range absences {
-					if at := int(want.Since.Sub(lifeBegins).Seconds()); a.from-3*longestPollGap <= at && at <= a.from+a.length+3*longestPollGap {
-						slack = time.Duration(a.length+3*longestPollGap) * time.Second
-					}
-				}
+				slack := slackAt(want.Since, absences)
 				got := restarted.incidents[offset]
 				if got.Cause != want.Cause || got.Since.Sub(want.Since).Abs() > slack || got.StartUnknown != want.StartUnknown {
 					t.Fatalf("at offset %d: %+v, and with restarts %+v", offset, want, got)
@@ -204,6 +198,17 @@ func TestARestartChangesNoVerdict(t *testing.T) {
 			}
 		}
 	})
+}
+
+// slackAt allows for this: no exporter knows when a wait began while it was away, or in a failed poll next to that.
+func slackAt(since time.Time, absences []absence) (slack time.Duration) {
+	const longestPollGap = 18
+	for _, a := range absences {
+		if at := int(since.Sub(lifeBegins).Seconds()); a.from-3*longestPollGap <= at && at <= a.from+a.length+3*longestPollGap {
+			slack = time.Duration(a.length+3*longestPollGap) * time.Second
+		}
+	}
+	return slack
 }
 
 func TestNoLongAbsenceMakesAHealthyConsumerPage(t *testing.T) {
@@ -254,18 +259,22 @@ func (l life) play(t *rapid.T, seed uint64, absences []absence) outcome {
 		if !p.LogRead {
 			continue
 		}
-		if out.last = Watching; p.Stalled() {
-			out.last = p.Stall.Cause
-		}
-		if out.last != Watching && out.last != Slow {
-			out.incidents[p.Offset] = incident{out.last, p.Stall.Since, p.Stall.StartUnknown}
-		}
-		if out.pagedAt == 0 && out.last.Pages() {
-			out.pagedAt = at
-		}
+		out.note(p, at)
 		if out.pagedAt > 0 && l.pageWithin > 0 && (!out.last.Pages() || !p.Waiting) {
 			t.Fatalf("at second %d the page has lapsed: %+v, %+v", at, p, p.Stall)
 		}
 	}
 	return out
+}
+
+func (out *outcome) note(p Partition, at int) {
+	if out.last = Watching; p.Stalled() {
+		out.last = p.Stall.Cause
+	}
+	if out.last != Watching && out.last != Slow {
+		out.incidents[p.Offset] = incident{out.last, p.Stall.Since, p.Stall.StartUnknown}
+	}
+	if out.pagedAt == 0 && out.last.Pages() {
+		out.pagedAt = at
+	}
 }
