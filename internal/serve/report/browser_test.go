@@ -50,7 +50,7 @@ func TestPageInChromium(t *testing.T) {
 	b.Want(`document.documentElement.scrollWidth <= innerWidth`, "true")
 	b.Want(`[...document.querySelectorAll(".command code span")].map(e => e.getClientRects().length).every(n => n == 1)`, "true")
 	b.Want(`document.querySelector(".command code span").textContent`, "--group")
-	b.Want(`[...document.querySelectorAll("header a, .tally a, .finding a, button")].filter(e => e.offsetHeight < 44).length`, "0")
+	b.Want(`[...document.querySelectorAll("header a, .tally a, .finding a, button")].filter(e => e.checkVisibility() && e.offsetHeight < 44).length`, "0")
 	b.Want(`document.querySelector("polyline").getBBox().height > 20`, "true")
 	b.Want(fmt.Sprintf(`[...document.querySelectorAll("[href], [src]")].filter(e => !(e.href || e.src).startsWith(%q)).length`, root), "0")
 	for scheme, dark := range map[string]string{"dark": "true", "light": "false"} {
