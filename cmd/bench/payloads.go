@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
@@ -31,20 +27,11 @@ func measurePayloads(ctx context.Context, table io.Writer, exporters []exporter,
 		return err
 	}
 	defer kafka.Close()
-	topics := make([]string, busyTopics)
-	for i := range topics {
-		topics[i] = fmt.Sprint("orders-", i)
-	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.Addr()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	topics, err := kafka.CreateTopics(busyTopics)
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	created, err := kadm.NewClient(client).CreateTopics(ctx, 1, 1, nil, topics...)
-	if err = errors.Join(err, created.Error()); err != nil {
-		return err
-	}
-	if err := writeAndCommit(ctx, client, topics, payloadPolls*recordsPerPoll); err != nil {
+	if err := kafka.WriteAndCommit("shop", topics, payloadPolls*recordsPerPoll); err != nil {
 		return err
 	}
 	broker, err := brokerPID()
@@ -58,7 +45,7 @@ func measurePayloads(ctx context.Context, table io.Writer, exporters []exporter,
 		if err != nil {
 			return err
 		}
-		spent, err := spentInTraffic([]int{p.pid, broker}, func() error { return writeAndCommit(ctx, client, topics, recordsPerPoll) })
+		spent, err := spentInTraffic([]int{p.pid, broker}, func() error { return kafka.WriteAndCommit("shop", topics, recordsPerPoll) })
 		p.stop()
 		if err != nil {
 			return err
@@ -89,28 +76,4 @@ func spentInTraffic(pids []int, write func() error) ([]usage, error) {
 		}
 	}
 	return spent, nil
-}
-
-// writeAndCommit gives each topic some orders of about a kilobyte, and commits past them as a healthy group would.
-func writeAndCommit(ctx context.Context, client *kgo.Client, topics []string, n int) error {
-	const line = `{"sku":"item-%d","name":"A thing that somebody has ordered","count":%d,"price":12.5,"gift":false}`
-	var commits kadm.Offsets
-	var records []*kgo.Record
-	for i := range n {
-		order := fmt.Appendf(nil, `{"id":%d,"customer":"c-%d","currency":"EUR","lines":[`+line, i, i, i, i)
-		for len(order) < 900 {
-			order = fmt.Appendf(order, ","+line, len(order), i)
-		}
-		order = append(order, "]}"...)
-		for _, topic := range topics {
-			records = append(records, &kgo.Record{Topic: topic, Value: order})
-		}
-	}
-	if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-		return err
-	}
-	for _, last := range records[len(records)-len(topics):] {
-		commits.AddOffset(last.Topic, 0, last.Offset+1, -1)
-	}
-	return kadm.NewClient(client).CommitAllOffsets(ctx, "shop", commits)
 }
