@@ -24,7 +24,8 @@ var (
 	refusal  = snapshot.Problem{Kind: snapshot.Permission, What: `topic "orders"`, Cause: "refused", Fix: "grant Describe on the topic"}
 	runbooks = fstest.MapFS{"KafkaPartitionStalled.md": {Data: []byte("# Stalled\n\nA restart **does not** help. <script> See [another](KafkaConsumerStuck.md#meaning).\n\n" +
 		"Run `poisonwatch explain --kafka.broker=ADDRESS --group=GROUP`.\n\n```sh\nskip TOPIC:PARTITION OFFSET\n```\n\n" +
-		"Log in with `--command-config FILE`, and run `poisonwatch replay --kafka.broker=ADDRESS --topic=OTHER_TOPIC`.\n")}}
+		"Log in with `--command-config FILE`, and run `poisonwatch replay --kafka.broker=ADDRESS --topic=OTHER_TOPIC`.\n" +
+		"Or `poisonwatch replay --kafka.broker=ADDRESS --topic=TOPIC`.\n")}}
 )
 
 func stalled(severity findings.Severity, group string, partition int32) findings.Finding {

@@ -161,6 +161,14 @@ func (in incident) Tone() string {
 	}
 }
 
+// latest returns the card that the page is about, open or ended, or nil.
+func (in incident) latest() *card {
+	if in.Card == nil && len(in.Ended) > 0 {
+		return &in.Ended[0]
+	}
+	return in.Card
+}
+
 // Earlier returns the ended incidents besides the one that the page is about.
 func (in incident) Earlier() []card {
 	if in.Card == nil && len(in.Ended) > 0 {

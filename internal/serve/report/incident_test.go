@@ -254,3 +254,14 @@ func TestWithoutItsExporterOrItsBrokerThePageGivesACommandThatRuns(t *testing.T)
 	frozen.Settings.Flags, fine.Settings.Flags = []string{"--config.file=/c.yml", "--cluster=other"}, []string{"--config.file=/c.yml", "--cluster=main"}
 	wantIn(t, text("/", frozen, fine), "<code>poisonwatch check --config.file=/c.yml</code>", "<code>poisonwatch check --config.file=/c.yml --cluster=other --watch=5s</code>")
 }
+
+func TestAnIncidentsReplayKeepsItsStartInTheRunbookAndAfterItsEnd(t *testing.T) {
+	const replay = "--topic=orders --since=2026-03-01T12:00:00Z</code>"
+	f := poisoned(3)
+	f.WayOut = []findings.Step{{Text: "Send them back.", Command: []string{"poisonwatch", "replay", "--topic=orders", "--since=2026-03-01T12:00:00Z"}}}
+	open := after(cluster(), time.Hour, cluster(f))
+	for _, source := range []findings.Source{open, after(open, time.Hour, movedOn(cluster()))} {
+		wantIn(t, text(billingAddress, source), replay)
+		wantIn(t, text(strings.Replace(billingAddress, "findings", "runbooks", 1), source), replay, "--topic=OTHER_TOPIC</code>")
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ type placeholders struct {
 	// flags reach the cluster. They replace --kafka.broker=ADDRESS and --rabbitmq.url=URL.
 	flags  []string
 	values map[string]string
+	// since is the flag that keeps a replay to the dead letters of one flood, or empty.
+	since string
 }
 
 func placeholdersOf(in incident) placeholders {
@@ -35,6 +38,13 @@ func placeholdersOf(in incident) placeholders {
 		address := in.Source.Settings.Address
 		p.flags, p.values["ADDRESS"], p.values["URL"] = in.Source.Settings.Flags, address, address
 	}
+	if latest := in.latest(); latest != nil {
+		for _, step := range latest.Owed() {
+			if i := slices.IndexFunc(step.Command, func(arg string) bool { return strings.HasPrefix(arg, "--since=") }); i >= 0 {
+				p.since = " " + phrase.ShellCommand(step.Command[i:i+1])
+			}
+		}
+	}
 	// A runbook's skip is completed only where the finding advises one, and then with the culprit's own partition.
 	if in.Card != nil && in.Card.Advice == findings.Skip {
 		e := in.Card.Culprit
@@ -47,6 +57,9 @@ func placeholdersOf(in incident) placeholders {
 
 // token finds the program's name, its cluster flag, a placeholder, or a quote that changes how a name must be written.
 var token = regexp.MustCompile(`(?m)^poisonwatch\b|--kafka\.broker=ADDRESS|--rabbitmq\.url=URL|\b[A-Z][A-Z_]{2,}\b|#.*|['"]`)
+
+// plainReplay would send all of the subject's dead letters back.
+var plainReplay = regexp.MustCompile(`^poisonwatch replay \S+ (--topic=TOPIC|--vhost=VHOST --queue=QUEUE)$`)
 
 // fill returns shell text with the names filled in, and whether no placeholder is left.
 func (p placeholders) fill(code string) (filled string, complete bool) {
@@ -73,7 +86,11 @@ func (p placeholders) fill(code string) (filled string, complete bool) {
 		}
 		out.WriteString(word)
 	}
-	return out.String() + code[end:], complete
+	out.WriteString(code[end:])
+	if plainReplay.MatchString(code) {
+		out.WriteString(p.since)
+	}
+	return out.String(), complete
 }
 
 // quoting is where in a shell command a placeholder stands. Double quotes inside single ones are those of JSON.
