@@ -22,7 +22,7 @@ var (
 	paced = lab.Behaviour{Work: 100 * time.Millisecond}
 )
 
-var rabbitMQRows = slices.Concat(rabbitMQPageRows, rabbitMQTicketRows, rabbitMQHealthyRows)
+var rabbitMQRows = slices.Concat(rabbitMQPageRows, rabbitMQTicketRows, rabbitMQHealthyRows, rabbitMQDefaultsRows)
 
 var rabbitMQPageRows = []row{
 	{
@@ -120,13 +120,12 @@ var rabbitMQPageRows = []row{
 		},
 	},
 	{
-		name: "rabbitmq-all-failing", story: "A Spring listener dead-letters all of 5 messages a second",
-		want: page(15, "RabbitMQAllMessagesFailing"),
+		name: "rabbitmq-all-failing", story: "A Spring listener dead-letters all of 2 messages a second",
+		want: page(15, queueFailing),
 		stage: func(s *scene) {
 			s.queue(workQueue, deadLettersTo("orders.dlq"))
 			s.queue("orders.dlq", bounded)
 			listener, _ := s.warmListener(springRejects, working)
-			s.publishSteadily(workQueue, 3, s.orders)
 			s.begin()
 			listener.behave(failing)
 		},

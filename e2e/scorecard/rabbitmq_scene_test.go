@@ -136,10 +136,15 @@ func holdEverything(lab.Delivery) lab.Outcome { return lab.Hold }
 func (s *scene) fetchOne(queue string) {
 	s.publish(queue, s.orders(1)...)
 	s.sleep(30 * time.Second)
+	s.must(s.get(queue, "ack_requeue_false"))
+}
+
+// get fetches one message through the management API.
+func (s *scene) get(queue, ackMode string) error {
 	request := struct {
 		Count    int    `json:"count"`
 		AckMode  string `json:"ackmode"`
 		Encoding string `json:"encoding"`
-	}{1, "ack_requeue_false", "auto"}
-	s.must(s.clientsNode.API(http.MethodPost, "queues/"+s.vhost.Name+"/"+queue+"/get", request, nil))
+	}{1, ackMode, "auto"}
+	return s.clientsNode.API(http.MethodPost, "queues/"+s.vhost.Name+"/"+queue+"/get", request, nil)
 }

@@ -1,10 +1,11 @@
 // Runs the Node applications. It speaks the protocol of host/Host.java, and ends when its input closes.
 import { createInterface } from "node:readline";
+import { startAmqplib } from "./amqplib.js";
 import { Handler } from "./handler.js";
 import { startKafkaJS } from "./kafkajs.js";
 
 /** Each starts an application, and returns the function that stops it. */
-const frameworks = { kafkajs: startKafkaJS };
+const frameworks = { amqplib: startAmqplib, kafkajs: startKafkaJS };
 
 const handlers = new Map();
 const stops = new Map();

@@ -9,12 +9,12 @@ import threading
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import quote
 
 from confluent_kafka import Consumer
 
 from handler import Handler
 from kafka_python_app import start_kafka_python
+from rabbitmq_apps import broker_url, start_dramatiq, start_pika
 
 Stop = Callable[[], None]
 
@@ -50,8 +50,7 @@ def start_confluent_kafka(app: dict, handler: Handler) -> Stop:
 
 def start_celery(app: dict, handler: Handler) -> Stop:
     """One worker with one child process. Stopping it is a warm shutdown, as in a deploy."""
-    broker = f"amqp://guest:guest@{app['broker']}/{quote(app['vhost'], safe='')}"
-    command = [sys.executable, "-m", "celery", "--app=celery_app", f"--broker={broker}", "worker"]
+    command = [sys.executable, "-m", "celery", "--app=celery_app", f"--broker={broker_url(app)}", "worker"]
     command += ["--concurrency=1", f"--queues={app['queue']}", f"--hostname=worker-{handler.id}"]
     command += [f"--{option}={value}" for option, value in app["properties"].items()]
     worker = subprocess.Popen(
@@ -65,7 +64,13 @@ def start_celery(app: dict, handler: Handler) -> Stop:
     return stop
 
 
-FRAMEWORKS = {"confluent-kafka": start_confluent_kafka, "kafka-python": start_kafka_python, "celery": start_celery}
+FRAMEWORKS = {
+    "confluent-kafka": start_confluent_kafka,
+    "kafka-python": start_kafka_python,
+    "celery": start_celery,
+    "dramatiq": start_dramatiq,
+    "pika": start_pika,
+}
 
 
 def obey(command: dict, running: dict[int, Stop]) -> None:

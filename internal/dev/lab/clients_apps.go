@@ -56,6 +56,12 @@ const (
 	SpringAMQPRepublish Framework = "spring-amqp-republish"
 	// Celery is a worker with one process. Its messages are CeleryTasks.
 	Celery Framework = "celery"
+	// Dramatiq is a worker with one process. Its messages are DramatiqTasks, and its Properties the actor's options that are numbers.
+	Dramatiq Framework = "dramatiq"
+	// Pika needs the property heartbeat, in seconds. It dies on a failure, unless the property failures is "reject" or a queue to copy it to.
+	Pika Framework = "pika"
+	// Amqplib handles all its messages at once, and leaves one that fails unacknowledged.
+	Amqplib Framework = "amqplib"
 )
 
 const pythonHost = "poisonwatch-python-apps"
@@ -65,9 +71,9 @@ const FlinkHost = "poisonwatch-flink-apps"
 
 func (f Framework) host() string {
 	switch {
-	case f == ConfluentKafka || f == KafkaPython || f == Celery:
+	case f == ConfluentKafka || f == KafkaPython || f == Celery || f == Dramatiq || f == Pika:
 		return pythonHost
-	case f == KafkaJS:
+	case f == KafkaJS || f == Amqplib:
 		return "poisonwatch-node-apps"
 	case f == Flink:
 		return FlinkHost
@@ -81,7 +87,7 @@ func (f Framework) host() string {
 // App says which application to run, and on what.
 type App struct {
 	Framework Framework `json:"framework"`
-	// Broker is Kafka's host:port, or RabbitMQ's for AMQP. All but Celery take several, with commas.
+	// Broker is Kafka's host:port, or RabbitMQ's for AMQP. Those in Java and for Kafka take several, with commas.
 	Broker string `json:"broker"`
 	Group  string `json:"group"`
 	Topic  string `json:"topic"`

@@ -34,6 +34,21 @@ func CeleryTasks(eta time.Time, orders ...[]byte) []Message {
 	return messages
 }
 
+// DramatiqTasks wraps each order as a message for the actor of a queue. A worker holds one in the delay queue until eta.
+func DramatiqTasks(queue string, eta time.Time, orders ...[]byte) []Message {
+	options := "{}"
+	if !eta.IsZero() {
+		options = fmt.Sprintf(`{"eta":%d}`, eta.UnixMilli())
+	}
+	messages := OrderMessages(orders...)
+	for i := range messages {
+		m := &messages[i]
+		m.Body = fmt.Appendf(nil, `{"queue_name":%q,"actor_name":"handle_order","args":[%s],"kwargs":{},"options":%s,"message_id":%q,"message_timestamp":%d}`,
+			queue, m.Body, options, m.MessageId, time.Now().UnixMilli())
+	}
+	return messages
+}
+
 // Send puts messages in a queue, and waits until the broker has answered for each.
 func (v *VHost) Send(queue string, messages ...Message) error {
 	sender := v.Sender(queue)

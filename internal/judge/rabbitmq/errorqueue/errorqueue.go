@@ -17,6 +17,8 @@ type Reading struct {
 	Broker snapshot.Version
 	Limits topology.Limits
 	Role   topology.Role
+	// StallAfter shortens the time that makes a trend, if it is below its default.
+	StallAfter time.Duration
 	// Totals are the queue's counters since the exporter started, without what Rotation leaves out.
 	Totals snapshot.Counters
 	// ConsumerRejects is set if the error queue's own consumer has rejected a message in the last minute.
@@ -96,11 +98,12 @@ func (h *History) Judge(r Reading, disks *Disks) *Verdict {
 	v.Arrivals = h.countArrivals(r, dropsUnseen)
 
 	messages := float64(r.Depth.Messages)
-	h.depths, h.depthTrend = h.depths.With(r.At, messages), h.depthTrend.with(r.At, messages)
+	shortest := min(shortestTrend, 2*r.StallAfter)
+	h.depths, h.depthTrend = h.depths.With(r.At, messages), h.depthTrend.with(r.At, messages, shortest)
 	if r.Depth.Messages == 0 {
 		h.sample, h.sampleFailure = nil, nil
 	}
-	v.Depths, v.Growth, v.Sample, v.SampleFailure = h.depths, h.depthTrend.perSecond(), h.sample, h.sampleFailure
+	v.Depths, v.Growth, v.Sample, v.SampleFailure = h.depths, h.depthTrend.perSecond(shortest), h.sample, h.sampleFailure
 	h.surge.observe(r.At, r.Depth.Messages)
 	v.surging = !h.surge.emptyAt.IsZero()
 	v.DiskFullIn = disks.fullIn(v)

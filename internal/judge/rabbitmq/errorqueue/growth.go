@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// trendStep spaces the readings of a trend, so that a trail holds a quarter of an hour.
-	trendStep     = 30 * time.Second
+	// shortestTrend is how long a figure must be watched to have one. It has stepsInATrend readings by then.
 	shortestTrend = 10 * time.Minute
+	stepsInATrend = 20
 	// minDiskShare is how much of a disk's fall a queue must explain. It is small because unsampled headers can hide most of the weight.
 	minDiskShare = 0.01
 	// minBytesAtLimit is how much a queue must hold to be named once the disk is at its limit.
@@ -21,8 +21,8 @@ const (
 // trend is the slow history of a figure.
 type trend snapshot.Trail
 
-func (t trend) with(at time.Time, value float64) trend {
-	if len(t) > 0 && at.Sub(t[len(t)-1].At) < trendStep {
+func (t trend) with(at time.Time, value float64, shortest time.Duration) trend {
+	if len(t) > 0 && at.Sub(t[len(t)-1].At) < shortest/stepsInATrend {
 		return t
 	}
 	if len(t) > 0 && at.Sub(t[len(t)-1].At) > 3*shortestTrend {
@@ -32,12 +32,12 @@ func (t trend) with(at time.Time, value float64) trend {
 }
 
 // perSecond is the slope, or 0 if the history is short or its halves disagree: one jump is no trend.
-func (t trend) perSecond() float64 {
+func (t trend) perSecond(shortest time.Duration) float64 {
 	if len(t) == 0 {
 		return 0
 	}
 	first, middle, last := t[0], t[len(t)/2], t[len(t)-1]
-	if last.At.Sub(first.At) < shortestTrend || (middle.Value-first.Value)*(last.Value-middle.Value) <= 0 {
+	if last.At.Sub(first.At) < shortest || (middle.Value-first.Value)*(last.Value-middle.Value) <= 0 {
 		return 0
 	}
 	return (last.Value - first.Value) / last.At.Sub(first.At).Seconds()
@@ -57,7 +57,7 @@ func (d *Disks) Observe(at time.Time, nodes []snapshot.Node) {
 	}
 	maps.DeleteFunc(d.headroom, func(_ string, t trend) bool { return at.Sub(t[len(t)-1].At) > 3*shortestTrend })
 	for _, n := range nodes {
-		d.headroom[n.Name] = d.headroom[n.Name].with(at, float64(n.DiskFree-n.DiskFreeLimit))
+		d.headroom[n.Name] = d.headroom[n.Name].with(at, float64(n.DiskFree-n.DiskFreeLimit), shortestTrend)
 	}
 	d.latest = nodes
 }
@@ -74,7 +74,7 @@ func (d *Disks) fullIn(v *Verdict) *time.Duration {
 		return new(time.Duration(0))
 	}
 	disk := d.headroom[v.queue.Node]
-	fall, queueGrowth := -disk.perSecond(), v.Growth*weight.TotalBytes/float64(v.queue.Depth.Messages)
+	fall, queueGrowth := -disk.perSecond(shortestTrend), v.Growth*weight.TotalBytes/float64(v.queue.Depth.Messages)
 	if fall <= 0 || queueGrowth < minDiskShare*fall {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
@@ -12,13 +13,14 @@ import (
 // Most parts are zero for a healthy queue, and are then left out.
 type Memory struct {
 	// The last reading, and for how long the queue had been watched by then.
-	At        time.Time       `json:"at"`
-	Watched   time.Duration   `json:"watched,omitempty"`
-	Counters  stored.Counters `json:"counters,omitzero"`
-	Messages  int64           `json:"messages,omitempty"`
-	Unacked   int64           `json:"unacked,omitempty"`
-	Withheld  int64           `json:"withheld,omitempty"`
-	Consumers int64           `json:"consumers,omitempty"`
+	At              time.Time       `json:"at"`
+	Watched         time.Duration   `json:"watched,omitempty"`
+	Counters        stored.Counters `json:"counters,omitzero"`
+	Messages        int64           `json:"messages,omitempty"`
+	Unacked         int64           `json:"unacked,omitempty"`
+	Withheld        int64           `json:"withheld,omitempty"`
+	Consumers       int64           `json:"consumers,omitempty"`
+	HeldDeadLetters int64           `json:"held_dead_letters,omitempty"`
 	// Away is the share of the counters that an absent node has taken along.
 	Away stored.Counters `json:"away,omitzero"`
 
@@ -34,6 +36,7 @@ type Memory struct {
 	Surplus  savedSurplus    `json:"surplus,omitzero"`
 	Dying    savedDying      `json:"dying,omitzero"`
 	Loop     savedLoop       `json:"loop,omitzero"`
+	Earlier  []savedSample   `json:"earlier,omitempty"`
 	Failures savedFailures   `json:"failures,omitzero"`
 	Stream   savedStreamRead `json:"stream,omitzero"`
 }
@@ -82,7 +85,15 @@ type savedFailures struct {
 	Redelivered  int64         `json:"redelivered,omitempty"`
 	HighestDepth int64         `json:"highest_depth,omitempty"`
 	DoubtedFor   time.Duration `json:"doubted_for,omitempty"`
+	Proofs       [4]int64      `json:"proofs,omitzero"` // the highest excess and its rises, by rejects and by the limit
 	TrustedFor   time.Duration `json:"trusted_for,omitempty"`
+}
+
+// savedSample is a reading before the last, which a proof of loss may need. Its totals are relative to the last one's.
+type savedSample struct {
+	Clock  time.Duration   `json:"clock"`
+	Depth  [5]int64        `json:"depth"` // messages, unacknowledged, withheld, consumers, held dead letters
+	Totals stored.Counters `json:"totals"`
 }
 
 type savedStreamRead struct {
@@ -102,7 +113,7 @@ func (h *History) Memory() Memory {
 	st := &ws.stall
 	m := Memory{
 		At: h.lastAt, Watched: last.clock, Counters: stored.OfCounters(*h.meter.last), Away: stored.OfCounters(h.meter.away),
-		Messages: last.Messages, Unacked: last.Unacked, Withheld: last.Withheld, Consumers: last.Consumers,
+		Messages: last.Messages, Unacked: last.Unacked, Withheld: last.Withheld, Consumers: last.Consumers, HeldDeadLetters: last.HeldDeadLetters,
 		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer,
 		Known: known{
 			Delivers: st.countsDeliveries, Finished: st.hasFinished, Returned: h.hasReturned, Polled: h.polled, Attended: st.attended,
@@ -114,6 +125,7 @@ func (h *History) Memory() Memory {
 			NotRejected: unsettled(last) - h.rejects.counted, Peeked: h.rejects.peeked,
 			ByRejects: d.byRejects.beyond(unsettled(last), d.gone), ByLimit: d.byLimit.beyond(unsettled(last), d.gone),
 			Redelivered: last.totals.Redelivered - d.redeliveredBefore, HighestDepth: d.highestDepth,
+			Proofs:     [4]int64{d.byRejects.highest, int64(d.byRejects.rises), d.byLimit.highest, int64(d.byLimit.rises)},
 			DoubtedFor: max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
 		},
 		Stream: savedStreamRead{sr.appended, sr.delivered, sr.undelivered, sr.deliveredAt, sr.rereads},
@@ -124,6 +136,11 @@ func (h *History) Memory() Memory {
 	if l.steps > 0 {
 		m.Loop = savedLoop{
 			l.since, l.first, l.last, l.longestGap, l.steps, l.returned, l.settled, l.balance, l.mostUnacked, l.mostAway, l.takingPart, l.hasTurned, l.isLoop,
+		}
+	}
+	if d.unproven(last) > 0 || h.recent.most(unsettled) > h.recent.least(unsettled) {
+		for _, s := range h.recent[:len(h.recent)-1] {
+			m.Earlier = append(m.Earlier, savedSample{s.clock, [5]int64{s.Messages, s.Unacked, s.Withheld, s.Consumers, s.HeldDeadLetters}, stored.OfCounters(s.totals.Minus(last.totals))})
 		}
 	}
 	ws.save(&m)
@@ -139,11 +156,17 @@ func (h *History) Recall(m Memory) {
 	k, f, l, ws := m.Known, m.Failures, m.Loop, &h.waits
 	h.lastAt, h.recalled, h.polled, h.hasReturned, h.peakUnacked = m.At, true, k.Polled, k.Returned, k.PeakHeld
 	h.meter = meter{last: new(m.Counters.Counters()), away: m.Away.Counters(), fellAt: m.At}
-	h.recent = window{{clock: m.Watched, Depth: snapshot.Depth{Messages: m.Messages, Unacked: m.Unacked, Withheld: m.Withheld, Consumers: m.Consumers}}}
+	h.recent = nil
+	for _, s := range append(slices.Clip(m.Earlier), savedSample{Clock: m.Watched, Depth: [5]int64{m.Messages, m.Unacked, m.Withheld, m.Consumers, m.HeldDeadLetters}}) {
+		depth := snapshot.Depth{Messages: s.Depth[0], Unacked: s.Depth[1], Withheld: s.Depth[2], Consumers: s.Depth[3], HeldDeadLetters: s.Depth[4]}
+		h.recent = append(h.recent, sample{s.Clock, depth, s.Totals.Counters()})
+	}
 	h.rejects = rejects{counted: -f.NotRejected, peeked: f.Peeked}
 	h.discards = discards{
-		byRejects: excess{unsettled: -f.ByRejects}, byLimit: excess{unsettled: -f.ByLimit}, redeliveredBefore: -f.Redelivered,
-		doubtUntil: m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor, highestDepth: f.HighestDepth,
+		byRejects:         excess{unsettled: -f.ByRejects, highest: f.Proofs[0], rises: int(f.Proofs[1])},
+		byLimit:           excess{unsettled: -f.ByLimit, highest: f.Proofs[2], rises: int(f.Proofs[3])},
+		redeliveredBefore: -f.Redelivered,
+		doubtUntil:        m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor, highestDepth: f.HighestDepth,
 	}
 	h.loop = loop{
 		usualTurns: k.UsualTurns, since: l.Since, first: l.First, last: l.Last, longestGap: l.LongestGap, steps: l.Steps,
@@ -154,7 +177,7 @@ func (h *History) Recall(m Memory) {
 	h.stream = streamReader{appended: s.Appended, delivered: s.Delivered, undelivered: s.Undelivered, deliveredAt: s.DeliveredAt, rereads: s.Rereads}
 
 	ws.stall = stall{
-		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause}, recent: h.recent,
+		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause}, recent: h.recent.back(1),
 		hadConsumer: m.HadConsumer, countsDeliveries: k.Delivers, hasFinished: k.Finished, attended: k.Attended, passedOver: k.PassedOver,
 	}
 	if k.SincePause > 0 {

@@ -158,7 +158,7 @@ func (t *Tracker) judgeErrorQueue(j *judged, broker snapshot.Version, feederReje
 		h.errors = &errorqueue.History{}
 	}
 	r := errorqueue.Reading{
-		At: t.now, Queue: j.Queue, Broker: broker, Limits: j.Limits, Role: j.Role, Totals: h.totals,
+		At: t.now, Queue: j.Queue, Broker: broker, Limits: j.Limits, Role: j.Role, StallAfter: h.stallAfter, Totals: h.totals,
 		ConsumerRejects: j.Flow != nil && j.Flow.ConsumerRejects, FeederRejects: feederRejects, FeederRejectsEver: feederRejectsEver,
 	}
 	if h.isYoung(t.now) {
