@@ -53,12 +53,16 @@ func collectInventory(out *series, inventory *snapshot.Inventory) {
 	}
 }
 
+var exporterTopicMetrics = []*Metric{
+	exporterPartitions, exporterEnd, exporterStart, exporterLeader, exporterReplicas, exporterInSync, exporterPreferred, exporterUnderReplicated,
+}
+
 func addListedTopic(out *series, t *snapshot.ListedTopic) {
 	count := 1.0
 	for _, p := range t.Partitions {
 		count += 4 + truth(p.Leader >= 0) + 2*truth(p.Read)
 	}
-	if !out.fits(int(count)) {
+	if !out.fits(int(count)) || out.passesOver(int(count), exporterTopicMetrics...) {
 		return
 	}
 	out.add(exporterPartitions, float64(len(t.Partitions)), t.Name)
@@ -106,7 +110,7 @@ func addCommits(out *series, group string, commits snapshot.TopicCommits) {
 			count += 2
 		}
 	}
-	if !out.fits(count) {
+	if !out.fits(count) || out.passesOver(count, exporterCommit, exporterLag) {
 		return
 	}
 	for i, commit := range commits.Offsets {

@@ -37,6 +37,15 @@ func (s *series) wantsAny(metrics ...*Metric) bool {
 	return slices.ContainsFunc(metrics, func(m *Metric) bool { return s.blocks[m.index] != nil })
 }
 
+// passesOver counts n samples of these metrics as added, and returns true, if this walk keeps none of the metrics.
+func (s *series) passesOver(n int, metrics ...*Metric) bool {
+	if s.wantsAny(metrics...) {
+		return false
+	}
+	s.room -= n
+	return true
+}
+
 // add counts a sample, whatever the cap, and keeps it if this walk wants it. The label values are in the order of m.Labels.
 func (s *series) add(m *Metric, value float64, labelValues ...string) {
 	s.room--

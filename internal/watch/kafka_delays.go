@@ -22,7 +22,7 @@ func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) ([]backlog.De
 		topics += len(g.Topics)
 	}
 	delays := make([]backlog.Delay, 0, topics)
-	var expiries []retention.Expiry
+	expiries := make([]retention.Expiry, 0, topics)
 	var unread []backlog.Unread
 	for _, g := range judged.Stalls.Groups {
 		for i := range g.Topics {

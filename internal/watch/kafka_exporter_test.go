@@ -1,6 +1,7 @@
 package watch_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
 )
 
 // testExporterMetrics holds our series to the values in testdata, on a cluster that nothing else has used.
@@ -288,14 +290,22 @@ func TestExporterMetricsAreOptInAndChangeNothingElse(t *testing.T) {
 func TestExporterMetricsObeyTheCap(t *testing.T) {
 	t.Parallel()
 	whole := watchKafka(t)
-	whole.topic("orders", 50)
-	whole.must(whole.Commit("billing", "orders", 0, 0))
+	whole.topic("orders", 300)
+	for _, group := range []string{"billing", "audit"} {
+		whole.must(whole.Commit(group, "orders", 0, 0))
+	}
 	capped := whole.another()
-	whole.cfg.ExporterMetrics, capped.cfg.ExporterMetrics, capped.cfg.MaxSeries = true, true, 80
+	whole.cfg.ExporterMetrics, capped.cfg.ExporterMetrics, capped.cfg.MaxSeries = true, true, 3000
 	whole.poll()
 	capped.poll()
-	if len(capped.last) > 80 || len(capped.last.Select("kafka_consumergroup_lag_sum")) != 1 {
-		t.Errorf("want at most 80 series, with the group's sum. Got %v", capped.last)
+	if len(capped.last) > 3000 || len(capped.last.Select("kafka_consumergroup_lag_sum")) != 2 || len(capped.last.Select("kafka_consumergroup_lag")) != 300 {
+		t.Errorf("got %d series, want at most 3000, with both groups' sums and one group's partitions", len(capped.last))
+	}
+	// The served text comes from several walks, each of which must leave out the same series.
+	var served bytes.Buffer
+	capped.must(exposition.WriteText(&served, capped.source.Latest()))
+	if served.String() != capped.text().String() {
+		t.Errorf("served:\n%s\nwant:\n%s", &served, capped.text())
 	}
 	capped.want(float64(len(whole.last)-len(capped.last)), "source_series_dropped")
 }

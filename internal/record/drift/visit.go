@@ -227,10 +227,14 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 		partition int32
 		order     time.Time
 	}
-	var all []placed
 	budget := readBudget
 	budget.Spent = &v.spent
-	for i, answer := range v.fetch(v.ctx, fetches, budget, snapshot.Record.Detached) {
+	answers, count := v.fetch(v.ctx, fetches, budget, snapshot.Record.Detached), 0
+	for _, answer := range answers {
+		count += len(answer.Records)
+	}
+	all := make([]placed, 0, count)
+	for i, answer := range answers {
 		if answer.Problem != nil {
 			v.denied = answer.Problem.Kind == snapshot.Permission
 			return records{}, false
@@ -249,6 +253,7 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b placed) int { return a.order.Compare(b.order) })
+	read.list, read.partitions = slices.Grow(read.list, len(all)), slices.Grow(read.partitions, len(all))
 	for _, one := range all {
 		read.list, read.partitions = append(read.list, one.Record), append(read.partitions, one.partition)
 	}
