@@ -162,6 +162,12 @@ func (g groupTopic) foretellHang(o *outlook) {
 	if alert == alerts.KafkaConsumerStuck {
 		o.offerStallAfter(t.Patience)
 	}
+	for i := range t.Partitions {
+		if p := (stalledPartition{g, &t.Partitions[i]}); p.Stall != nil && p.Stall.Cause == stall.Slow && p.Stall.Excuse != stall.WithinPatience {
+			o.say(p.describeExcuse())
+			break
+		}
+	}
 	if t.Rule.ToleratedLag > 0 {
 		o.say("A lag of up to " + phrase.Count(t.Rule.ToleratedLag, "record") + " is tolerated.")
 	}
@@ -185,6 +191,10 @@ func (s *Source) foretellBadRecord(g groupTopic, o *outlook) {
 		o.say("The exporter has no Read on this topic, so no record can be named: grant it.")
 	default:
 		o.say("A broken record " + o.raises(alerts.KafkaPartitionStalled, g.topic.Outlook.AtCulprit) + ".")
+		return
+	}
+	if rule := g.topic.Rule; g.topic.Outlook.HangEndsIn == stall.Blocked && !rule.Exact && !rule.AlwaysOn {
+		o.say("Until then, a hang in a quiet topic or a retry topic only raises a ticket.")
 	}
 }
 

@@ -75,7 +75,7 @@ func TestWatchedSaysWhatWouldPageWorstFirst(t *testing.T) {
 		{"slow", findings.Behind, "Lag alone never pages: it raises a ticket after"},
 		{"brisk", findings.CaughtUp, "It commits within 2 minutes of a record, so a hang pages after 7 minutes."},
 		{"new", findings.CaughtUp, "Its habit is not known yet, so a hang raises a ticket after 17 minutes."},
-		{"private", findings.CaughtUp, "no Read on this topic, so no record can be named"},
+		{"private", findings.CaughtUp, "no Read on this topic, so no record can be named: grant it. Until then, a hang in a quiet topic or a retry topic only raises a ticket."},
 		{"reader", findings.NoCommit, "It has never committed, so only a broken record or a crash loop pages."},
 		{"sink", findings.CaughtUp, "It commits about every 10 minutes, so a hang pages after 31 minutes."},
 		{"test-1", findings.Excluded, `excluded by the pattern "test-*" of groups.exclude`},
@@ -89,6 +89,13 @@ func TestWatchedSaysWhatWouldPageWorstFirst(t *testing.T) {
 	}
 	wantIn(t, text("/?q=slow", source), "No finding matches the filter.", "<dd>50,000</dd>", "Lag alone never pages")
 	wantIn(t, text("/?q=slwo", source), "nothing that is watched does")
+}
+
+func TestWatchedSaysWhyASinkThatFillsItsBatchIsQuiet(t *testing.T) {
+	sink := group("sink", 40, func(t *stall.Topic) {
+		t.Partitions = []stall.Partition{{Stall: &stall.Stall{Cause: stall.Slow, Excuse: stall.FillingBatch, UsualCommit: 1000}}}
+	})
+	wantIn(t, watchedJSON(t, estate(cluster(), sink))[0].Pages, "at least 1,000 records at once, and fewer are waiting")
 }
 
 func TestTheOfferedLinesLoadAndMatchOnlyTheirGroup(t *testing.T) {
