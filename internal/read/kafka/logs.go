@@ -21,23 +21,7 @@ const (
 
 // readLogs reads the offsets of the groups' topics, and of the others named.
 func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
-	needed := map[*snapshot.Topic]bool{} // false for an optional topic
-	for _, name := range more.Optional {
-		needed[p.topics[name]] = false
-	}
-	for _, name := range more.Needed {
-		needed[p.topics[name]] = true
-	}
-	for _, g := range p.snap.Groups {
-		for _, t := range g.Topics {
-			needed[t.Topic] = true
-		}
-		for _, glimpse := range g.Glimpses {
-			for _, name := range glimpse.Topics {
-				needed[p.topics[name]] = true
-			}
-		}
-	}
+	needed := p.neededTopics(more)
 	var topics []*snapshot.Topic
 	for i := range p.snap.Topics {
 		if _, wanted := needed[&p.snap.Topics[i]]; wanted || p.inventory.listsTopic(p.snap.Topics[i].Name) {
@@ -67,6 +51,28 @@ func (p *poll) readLogs(ctx context.Context, more MoreTopics) {
 			clear(t.Logs) // they were read for the inventory alone
 		}
 	}
+}
+
+// neededTopics holds the topics whose offsets the verdicts read, with false for an optional one.
+func (p *poll) neededTopics(more MoreTopics) map[*snapshot.Topic]bool {
+	needed := map[*snapshot.Topic]bool{}
+	for _, name := range more.Optional {
+		needed[p.topics[name]] = false
+	}
+	for _, name := range more.Needed {
+		needed[p.topics[name]] = true
+	}
+	for _, g := range p.snap.Groups {
+		for _, t := range g.Topics {
+			needed[t.Topic] = true
+		}
+		for _, glimpse := range g.Glimpses {
+			for _, name := range glimpse.Topics {
+				needed[p.topics[name]] = true
+			}
+		}
+	}
+	return needed
 }
 
 func leaderMoved(failed map[string]int16) bool {
