@@ -23,9 +23,9 @@ type question struct {
 	partition, offset string // as typed
 	showPayload       bool
 	save              string
-	output            string        // "text" or "json"
-	sinceText         string        // as typed
-	since             time.Duration // 0 for all that the topic or the queue holds
+	output            string    // "text" or "json"
+	sinceText         string    // as typed
+	since             time.Time // zero for all that the topic or the queue holds
 
 	queue, vhost string
 }
@@ -41,7 +41,7 @@ func explainCommand(cli *kingpin.Application) command {
 	clause.Flag("show-payload", "Print keys, values and header values.").BoolVar(&q.showPayload)
 	clause.Flag("save", "Write every record that the way past would skip to this new file.").PlaceHolder("FILE").StringVar(&q.save)
 	clause.Flag("output", "How to print the answer: text or json.").Default("text").StringVar(&q.output)
-	clause.Flag("since", "With --topic alone or --queue: only the dead letters of this last stretch of time, such as 1h.").PlaceHolder("DURATION").StringVar(&q.sinceText)
+	clause.Flag("since", "With --topic alone or --queue: only the dead letters since a time, or of a last stretch such as 1h.").PlaceHolder("WHEN").StringVar(&q.sinceText)
 	clause.Flag("queue", "The RabbitMQ queue.").StringVar(&q.queue)
 	clause.Flag("vhost", "The queue's virtual host.").StringVar(&q.vhost)
 	return command{
@@ -70,15 +70,11 @@ func position(flag, text string, bits int) (int64, error) {
 }
 
 // sinceFlag reads --since, which may be left out.
-func sinceFlag(text string) (time.Duration, error) {
+func sinceFlag(text string) (time.Time, error) {
 	if text == "" {
-		return 0, nil
+		return time.Time{}, nil
 	}
-	since, err := duration.Parse(text)
-	if err != nil || since <= 0 {
-		return 0, fmt.Errorf("--since is %q: give a length of time above 0, such as 30m, 1h or 2d", text)
-	}
-	return since, nil
+	return duration.Since(text, time.Now())
 }
 
 func (q question) validate() error {

@@ -40,7 +40,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	if queue.Detail, problem = reader.Detail(ctx, queue.QueueID); problem != nil {
 		return problemError(*problem)
 	}
-	queue.ClusterFlags, queue.PeekAsked = cluster.Flags, cluster.SampleHeaders || asked.showPayload || asked.since > 0
+	queue.ClusterFlags, queue.PeekAsked = cluster.Flags, cluster.SampleHeaders || asked.showPayload || !asked.since.IsZero()
 	if queue.Type == snapshot.Stream {
 		queue.StreamCeiling = reader.StreamCeiling(ctx, queue.QueueID)
 	}

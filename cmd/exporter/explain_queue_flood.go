@@ -38,5 +38,5 @@ func sortQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch
 		return explain.Unsorted("They could not be read.", replay), problem
 	}
 	tracker.Sampled(queue.Verdict, look.Messages, nil) // they weigh the queue better than its first few do
-	return look.Sort(asked.sinceTime(), replay), nil
+	return look.Sort(asked.since, replay), nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/explain"
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
@@ -31,7 +30,7 @@ func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q 
 	}
 	known := flood.KnownSources(q.Topic, cluster.DeadLetterSources, &snap)
 	answer, err := explain.TopicQuestion{
-		Topic: q.Topic, Partition: q.Partition, Since: q.sinceTime(), Budget: explain.TopicBudget, Brokers: cluster.Brokers,
+		Topic: q.Topic, Partition: q.Partition, Since: q.since, Budget: explain.TopicBudget, Brokers: cluster.Brokers,
 		Replay: explain.ReplayLine{
 			Flags: cluster.Flags, Source: []string{"--topic=" + q.Topic}, Since: q.sinceText,
 			Doubts: func(source string) bool { return !slices.Contains(known, source) },
@@ -48,14 +47,6 @@ func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q 
 		answer.Write(env.stdout, q.showPayload)
 	}
 	return err
-}
-
-// sinceTime is zero if --since was left out.
-func (q question) sinceTime() time.Time {
-	if q.since == 0 {
-		return time.Time{}
-	}
-	return time.Now().Add(-q.since)
 }
 
 func writeJSON[T any](w io.Writer, answer *T) error {

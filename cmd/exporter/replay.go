@@ -7,14 +7,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 )
 
@@ -42,7 +40,7 @@ func replayCommand(cli *kingpin.Application) command {
 	clause.Flag("exception", "Only dead letters of this class, with or without its package: a name, a glob or a /regular expression/.").PlaceHolder("PATTERN").StringVar(&f.exception)
 	clause.Flag("source", "Only dead letters that failed in this topic or queue. They go there even if only a header names it.").PlaceHolder("NAME").StringVar(&f.source)
 	clause.Flag("failed-in", "Select as --source does, but leave those whose target only a header names.").PlaceHolder("NAME").StringVar(&f.failedIn)
-	clause.Flag("since", "Only dead letters that failed within this time, such as 1h.").PlaceHolder("DURATION").StringVar(&f.since)
+	clause.Flag("since", "Only dead letters that failed since a time, or within one such as 1h.").PlaceHolder("WHEN").StringVar(&f.since)
 	clause.Flag("limit", "Send at most this many.").PlaceHolder("N").StringVar(&f.limit)
 	clause.Flag("to", "The topic or queue for dead letters whose origin is unknown.").PlaceHolder("NAME").StringVar(&f.to)
 	clause.Flag("rate", "Messages a second.").Default("100").StringVar(&f.rate)
@@ -99,12 +97,8 @@ func (f *replayFlags) parse() (remedy.Replay, error) {
 			return replay, err
 		}
 	}
-	if f.since != "" {
-		window, err := duration.Parse(f.since)
-		if err != nil {
-			return replay, fmt.Errorf("--since: %w", err)
-		}
-		replay.Since = time.Now().Add(-window)
+	if replay.Since, err = sinceFlag(f.since); err != nil {
+		return replay, err
 	}
 	if f.exception != "" {
 		if replay.Exception, err = classPattern(f.exception); err != nil {

@@ -49,7 +49,7 @@ func TestKafka(t *testing.T) {
 		twoSkipsWithOneFile, editedFiles, aSecondBrokenRecord, aFileIsSentOnce, skipOfTheWrongPartition,
 		aPublisherNamesAnotherTopic, sourcesAreKnownOrStay, shareGroupLetters, karafkaLetters,
 		aSuspendedReplayResumes, recordsThatFitOnlyCompressed, anOpenTransactionHoldsLettersBack,
-		randomTopicReplays, randomSkipsAndFileReplays, failedConnectorsWaysOut, theTicketEndsByReplayOrDismissal,
+		randomTopicReplays, randomSkipsAndFileReplays, failedConnectorsWaysOut, theTicketEndsByReplayOrDismissal, lettersWithoutHeaders,
 	)
 	sideBySide(t, world, replayOutlastsABrokerRestart)
 	sideBySide(t, world, replayAfterALostTail)

@@ -111,3 +111,30 @@ func karafkaLetters(w kafkaWorld) {
 	}
 	equal(w.t, "the keys", keys, map[int][]byte{1: []byte("customer-9"), 2: nil, 3: []byte("from the log")})
 }
+
+// Connect's default dead letters are bare copies. The topic is named after a connector that reads orders and refunds.
+func lettersWithoutHeaders(w kafkaWorld) {
+	refunds := w.topic + "-refunds"
+	w.dlt, w.group = "dlq-"+w.topic+"Sink", "connect-"+w.topic+"Sink"
+	w.create(refunds, nil)
+	w.create(w.dlt, nil)
+	w.produce(w.topic, 2, lab.Orders(0, 100)...)
+	w.produce(refunds, 1, lab.Orders(99, 50)...) // order 99 is in both
+	must(w.t, w.kafka.Commit(w.group, w.topic, 2, 100))
+	must(w.t, w.kafka.Commit(w.group, refunds, 1, 50))
+	w.produce(w.dlt, 0, append(lab.Orders(90, 20), lab.Order(777))...)
+
+	w.succeeds(w.replay(), "--execute", "--source="+refunds).says("Sent 10 records")
+	w.fails(w.replay(), "--execute").says("Sent 9 records", "2 records could not be sent", "origin is unknown")
+	sent := func(topic string, partition int32, before int64) (orders []int) {
+		for _, record := range w.records(topic) {
+			if record.Partition != partition || record.Offset >= before {
+				equal(w.t, "the partition", record.Partition, partition)
+				orders = append(orders, orderID(w.t, record.Value))
+			}
+		}
+		return orders
+	}
+	accountFor(w.t, sent(w.topic, 2, 100), ids(90, 9), 0)
+	accountFor(w.t, sent(refunds, 1, 50), ids(100, 10), 0)
+}

@@ -52,6 +52,23 @@ var kafkaConnectRows = []row{
 		},
 	},
 	{
+		name: "kafka-connect-no-headers", story: "A sink dead-letters all of a quiet topic, with no headers, into a topic whose name says nothing",
+		want: page(5, "KafkaAllRecordsFailing", `Group "connect-`),
+		stage: func(s *scene) {
+			app, deadLetters := s.connector(lab.ConnectSink), s.topic+"-sinks-dlq"
+			s.must(s.kafka.CreateTopic(deadLetters, 1, nil))
+			app.Properties = settings{"errors.tolerance": "all", "errors.deadletterqueue.topic.name": deadLetters}
+			_, stopOrders := s.warmConsumer(app)
+			stopOrders()
+			s.begin()
+			s.pace(0.5, func(n int) {
+				for _, order := range s.orders(n) {
+					s.produce(order[:len(order)-1])
+				}
+			})
+		},
+	},
+	{
 		name: "kafka-connect-paused", story: "A sink that tolerates errors is paused for 12 minutes, with a truncated record waiting, and is then resumed",
 		want: noPage(17),
 		stage: func(s *scene) {

@@ -50,6 +50,8 @@ type Finding struct {
 	StartUnknown bool `json:"start_unknown,omitempty"`
 	// WrittenAt is the time of the record at which a Kafka group stands, or zero.
 	WrittenAt time.Time `json:"-"`
+	// LettersSince is the --since that selects a flood's own dead letters. It is zero if the flood was under way at the first look.
+	LettersSince time.Time `json:"letters_since,omitzero"`
 	// Command is the next command to run, as an argument list. By default it explains the subject.
 	Command []string `json:"-"`
 	History History  `json:"history,omitzero"`

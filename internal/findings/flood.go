@@ -2,6 +2,7 @@ package findings
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -81,4 +82,24 @@ func arrivedIn(window time.Duration, what string, count int64) Figure {
 		return Figure{"It received %.0f " + what + " in a minute.", float64(count)}
 	}
 	return Figure{"It received %.0f " + what + " in " + phrase.Span(window) + ".", float64(count)}
+}
+
+// narrowToFlood keeps older dead letters out of a flood's commands. A second surge within the flood does not move its start.
+func (s *Source) narrowToFlood(f, earlier *Finding) {
+	switch {
+	case earlier != nil && earlier.LettersSince.Before(f.LettersSince):
+		f.LettersSince = earlier.LettersSince
+	case earlier == nil && !f.Since.After(s.FirstRead):
+		f.LettersSince = time.Time{}
+	}
+	if f.LettersSince.IsZero() {
+		return
+	}
+	since := "--since=" + f.LettersSince.UTC().Format(time.RFC3339)
+	f.Command = append(slices.Clip(f.Command), since)
+	for i, step := range f.WayOut {
+		if slices.Contains(step.Command, "replay") {
+			f.WayOut[i].Command = append(slices.Clip(step.Command), since)
+		}
+	}
 }

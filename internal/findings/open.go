@@ -116,6 +116,7 @@ func (s *Source) confirm(f, earlier *Finding) {
 	case f.Since.IsZero():
 		f.Since, f.StartUnknown = now, now.Equal(s.FirstRead)
 	}
+	s.narrowToFlood(f, earlier)
 }
 
 // carryOn decides on an open finding that this poll's checks did not make. A finding does not end because its broker has stopped answering.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -142,5 +143,25 @@ func TestKafkaHugeDeadLettersAreCountedInBoundedMemory(t *testing.T) {
 	peak := exporter.PeakMemory(t)
 	if t.Logf("peak memory %d MB", peak/1e6); peak > 200e6 {
 		t.Error("that is over 200 MB")
+	}
+}
+
+// The flood's dead letters are Connect's, so the first has the timestamp of a record that had waited for ten minutes.
+func TestAFloodsCommandsLeaveOlderDeadLettersOut(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("orders.DLT", 1)
+	w.produceAged("orders.DLT", slices.Repeat([]time.Duration{time.Hour}, 300)...)
+	w.poll()
+	w.poll()
+	first := w.produceAged("orders.DLT", append([]time.Duration{10 * time.Minute}, make([]time.Duration, 1499)...)...)
+	w.poll()
+	w.must(w.Produce("orders.DLT", 0, lab.Integers(20_000)...))
+	w.poll()
+	flood, want := w.finding("KafkaDeadLetterFlood"), "--since="+time.Unix(int64(first), 0).UTC().Format(time.RFC3339)
+	for _, command := range [][]string{flood.Command, flood.WayOut[1].Command} {
+		if got := strings.Join(command, " "); !strings.HasSuffix(got, "--topic=orders.DLT "+want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
@@ -14,7 +15,9 @@ func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) ([]backlog.De
 	failing := map[[2]string]bool{}
 	for _, topic := range judged.Letters.Topics {
 		for _, f := range topic.Failing {
-			failing[[2]string{f.Group, f.Source}] = true
+			for source := range strings.SplitSeq(f.Source, ",") {
+				failing[[2]string{f.Group, source}] = true
+			}
 		}
 	}
 	topics := 0

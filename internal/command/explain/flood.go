@@ -90,7 +90,7 @@ func (f *Flood) setGroups(sorter *flood.Sorter, replay ReplayLine) {
 	for _, g := range groups {
 		advice := floodAdvice(g.Exception)
 		if g.Source == "" {
-			advice += " Their headers name no source, so add --to with the target."
+			advice += " Their headers name no source. If the dry run finds none either, add --to with the target."
 		}
 		if more := alsoSelected(g, groups); more > 0 {
 			advice += fmt.Sprintf(" The command also selects %s of the dead letters in other rows, because no filter asks for a missing class or source.",

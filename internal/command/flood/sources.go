@@ -16,14 +16,14 @@ func KnownSources(deadLetters string, configured []config.DeadLetterSource, snap
 			sources = append(sources, pair.Source)
 		}
 	}
-	if named := framework.TopicName(deadLetters, func(topic string) bool { return snap.Topic(topic) != nil }, snap.HasGroup).Source; named != "" {
-		return append(sources, named) // a group often has the name of its first topic, and reads others too
+	exists := func(topic string) bool { return snap.Topic(topic) != nil }
+	if named := framework.TopicName(deadLetters, exists, snap.HasGroup).Source; named != "" {
+		sources = append(sources, named)
 	}
-	isReader := func(name string) bool { return snap.HasGroup(name) || snap.HasGroup("connect-"+name) }
-	reader := framework.TopicName(deadLetters, isReader, func(string) bool { return false }).Source
+	reader := framework.ReaderInName(deadLetters, exists, snap.HasGroup)
 	for _, group := range snap.Groups {
-		if reader != "" && slices.Contains([]string{reader, "connect-" + reader}, group.Name) {
-			for _, topic := range group.Topics {
+		for _, topic := range group.Topics {
+			if group.Name == reader && !slices.Contains(sources, topic.Name) {
 				sources = append(sources, topic.Name)
 			}
 		}

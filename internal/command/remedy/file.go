@@ -46,7 +46,10 @@ func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all
 		return nil, err
 	}
 	r.say("Records of %s:", path)
-	if err := run.plan(ctx, source); err != nil {
+	if err := run.survey(ctx, source); err != nil {
+		return nil, err
+	}
+	if err := run.plan(ctx); err != nil {
 		return nil, err
 	}
 	run.MayRepeat = int64(r.batchSize())

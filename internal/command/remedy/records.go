@@ -108,8 +108,10 @@ func (r *recordReplay) judge(c candidate, earlier int64) Kind {
 	return kind
 }
 
-// plan counts what would be sent, and says who would be affected.
-func (r *recordReplay) plan(ctx context.Context, source recordSource) error {
+// survey counts what would be sent.
+func (r *recordReplay) survey(ctx context.Context, source recordSource) error {
+	r.Tally = newTally()
+	clear(r.failedIn)
 	err := source.each(ctx, func(c candidate) error {
 		r.Progress("Reading", r.Examined, 0)
 		kind := r.judge(c, r.ToSend)
@@ -121,9 +123,11 @@ func (r *recordReplay) plan(ctx context.Context, source recordSource) error {
 		return nil
 	})
 	r.Progress("", 0, 0)
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+// plan says what the survey has found, and who would be affected.
+func (r *recordReplay) plan(ctx context.Context) error {
 	r.write(r.Options, anyOutcome)
 	r.say("%s of %s will be sent back, at up to %d a second.", phrase.Count(r.ToSend, "record"), humanize.Comma(r.Examined), r.Rate)
 	r.warnOfUnusedTarget(r.To, &r.Notices)

@@ -46,7 +46,10 @@ func (r Replay) FromTopic(ctx context.Context, cfg config.Kafka, name string) (*
 	}
 	source.vetting = run.newVetting(cfg)
 	defer source.vetting.originals.close()
-	if err := run.plan(ctx, source); err != nil {
+	if err := run.surveyTopic(ctx, source); err != nil {
+		return nil, err
+	}
+	if err := run.plan(ctx); err != nil {
 		return nil, err
 	}
 
@@ -58,6 +61,19 @@ func (r Replay) FromTopic(ctx context.Context, cfg config.Kafka, name string) (*
 	run.MayRepeat = int64(r.batchSize())
 	r.say("The broker keeps which records were sent, so a second run leaves them out. If the command is killed, the next run may repeat up to %d.", run.MayRepeat)
 	return run.ReplayReport, source.withHeldBack(run.finish(ctx, source), run)
+}
+
+// surveyTopic reads the topic once more if it had to look for the source of some dead letters.
+func (r *recordReplay) surveyTopic(ctx context.Context, source *topicSource) error {
+	if err := r.survey(ctx, source); err != nil {
+		return err
+	}
+	v := source.vetting
+	if looked, err := r.trace(ctx, v.tracing, v.known); !looked {
+		return err
+	}
+	v.doubts = doubts{unproven: map[string]int{}}
+	return r.survey(ctx, source)
 }
 
 // noteTopic adds the notices that hold for any run on a topic that has been read.

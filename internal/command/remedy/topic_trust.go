@@ -23,6 +23,7 @@ const (
 type vetting struct {
 	run       *recordReplay
 	originals *originals
+	tracing   *tracing
 	// known are the sources that need no proof.
 	known []string
 	doubts
@@ -38,7 +39,7 @@ type doubts struct {
 
 func (r *recordReplay) newVetting(cfg config.Kafka) *vetting {
 	return &vetting{
-		run: r, originals: newOriginals(cfg), known: flood.KnownSources(r.from, cfg.DeadLetterSources, &r.snap),
+		run: r, originals: newOriginals(cfg), tracing: newTracing(), known: flood.KnownSources(r.from, cfg.DeadLetterSources, &r.snap),
 		doubts: doubts{unproven: map[string]int{}},
 	}
 }
@@ -47,6 +48,9 @@ func (r *recordReplay) newVetting(cfg config.Kafka) *vetting {
 func (v *vetting) vet(ctx context.Context, c *candidate, origin framework.Origin) {
 	var lacks framework.Lack
 	c.record, lacks = framework.Restore(c.record)
+	if anySource := (Replay{Exception: v.run.Exception, Since: v.run.Since}); origin.Topic == "" && v.run.To == "" && anySource.selects(c.Letter) == Send {
+		v.tracing.offer(c)
+	}
 	known := slices.Contains(v.known, origin.Topic)
 	if origin.Topic == "" || known && lacks == framework.LacksNothing || v.run.judge(*c, 0).Outcome != Send {
 		return

@@ -19,3 +19,17 @@ func TestParse(t *testing.T) {
 		t.Errorf("0s gives %v and %v", got, err)
 	}
 }
+
+func TestSince(t *testing.T) {
+	now := time.Date(2026, 3, 2, 10, 14, 0, 0, time.UTC)
+	for _, text := range []string{"1h", "2026-03-02T09:14:00Z", "2026-03-02t10:14+01:00", " 2026-03-02 09:14 UTC"} {
+		if got, err := Since(text, now); err != nil || now.Sub(got) != time.Hour {
+			t.Errorf("%q gives %v and %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"0s", "09:14", "2026-03-02 09:14"} {
+		if got, err := Since(text, now); err == nil {
+			t.Errorf("%q gives %v", text, got)
+		}
+	}
+}

@@ -70,6 +70,21 @@ func TopicName(name string, topicExists, groupExists func(string) bool) Match {
 	return weakName(name, topicExists)
 }
 
+// ReaderInName returns the consumer group that a dead-letter topic is named after, or "". A connector counts even if a topic has its name too.
+// Any other group does not, since it often has the name of its first topic, and reads others as well.
+func ReaderInName(name string, topicExists, groupExists func(string) bool) string {
+	never := func(string) bool { return false }
+	stem := TopicName(name, func(s string) bool { return groupExists(s) || groupExists("connect-"+s) }, never).Source
+	switch {
+	case stem != "" && groupExists("connect-"+stem):
+		return "connect-" + stem
+	case TopicName(name, topicExists, groupExists).Source == "":
+		return stem
+	default:
+		return ""
+	}
+}
+
 // QueueName reads a RabbitMQ queue's name. exists answers for the same virtual host.
 func QueueName(name string, exists func(queue string) bool) Match {
 	if strings.HasPrefix(name, "amq.gen-") {

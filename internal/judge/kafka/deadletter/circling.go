@@ -32,9 +32,11 @@ func Condense(record snapshot.Record) snapshot.Record {
 // recentSet holds the latest hashesRemembered to twice as many hashes.
 type recentSet struct{ newer, older map[uint64]bool }
 
+func (s *recentSet) has(hash uint64) bool { return s.newer[hash] || s.older[hash] }
+
 // add reports whether the hash was there already.
 func (s *recentSet) add(hash uint64) (known bool) {
-	known = s.newer[hash] || s.older[hash]
+	known = s.has(hash)
 	if s.newer == nil || len(s.newer) >= hashesRemembered {
 		s.newer, s.older = map[uint64]bool{}, s.newer
 	}

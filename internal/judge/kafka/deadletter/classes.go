@@ -25,6 +25,8 @@ type Exception struct {
 // Yesterday's flood, and the trickle before this one, say nothing about what has gone wrong now.
 type Surge struct {
 	Since time.Time // zero if no dead letter has arrived yet
+	// Earliest is no later than the timestamp of any dead letter that was read since then. Connect's keep that of their record.
+	Earliest time.Time
 	// Exception is the commonest class since then, within the last RecentWindow. It is "" if no header named one.
 	Exception string
 	Source    string // likewise, the commonest source topic
@@ -32,9 +34,10 @@ type Surge struct {
 
 // classHistory holds the exception classes and the sources of the last RecentWindow, poll by poll.
 type classHistory struct {
-	polls      []pollClasses
-	thisPoll   pollClasses
-	surgeSince time.Time
+	polls                       []pollClasses
+	thisPoll                    pollClasses
+	surgeSince                  time.Time
+	surgeEarliest, pollEarliest time.Time
 }
 
 type pollClasses struct {
@@ -42,7 +45,8 @@ type pollClasses struct {
 	classes, sources map[string]int64
 }
 
-func (h *classHistory) add(class, source string) {
+func (h *classHistory) add(class, source string, at time.Time) {
+	h.pollEarliest = earlier(h.pollEarliest, at)
 	if h.thisPoll.classes == nil {
 		h.thisPoll = pollClasses{classes: map[string]int64{}, sources: map[string]int64{}}
 	}
@@ -57,7 +61,8 @@ func (h *classHistory) endPoll(at time.Time, before, now snapshot.Trail) {
 		h.polls, h.thisPoll = append(h.polls, h.thisPoll), pollClasses{}
 	}
 	h.polls = slices.DeleteFunc(h.polls, func(p pollClasses) bool { return at.Sub(p.at) >= RecentWindow })
-	if len(before) == 0 {
+	earliest := h.pollEarliest
+	if h.surgeEarliest, h.pollEarliest = earlier(h.surgeEarliest, earliest), (time.Time{}); len(before) == 0 {
 		return
 	}
 	last, usual := before[len(before)-1], before.Rise(time.Minute)
@@ -65,8 +70,16 @@ func (h *classHistory) endPoll(at time.Time, before, now snapshot.Trail) {
 	usualPace := usual / min(1, max(last.At.Sub(before[0].At), time.Millisecond).Minutes())
 	arrived := now[len(now)-1].Value - last.Value
 	if arrived > 4*usualPace*at.Sub(last.At).Minutes() && now.Rise(time.Minute) > 2*usual {
-		h.surgeSince = last.At
+		h.surgeSince, h.surgeEarliest = last.At, earlier(last.At, earliest)
 	}
+}
+
+// earlier passes over a zero time.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // since sums up the polls after a time.

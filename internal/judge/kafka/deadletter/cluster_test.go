@@ -14,6 +14,7 @@ type fakeTopic struct {
 	logs    []string
 	start   int64                       // of partition 0
 	headers map[int64][]snapshot.Header // of partition 0, by offset
+	values  map[int64]string            // likewise
 	commits map[string]int64            // in partition 0, by group
 }
 
@@ -93,6 +94,9 @@ func (c *cluster) answers(fetches []snapshot.Fetch) (answers []snapshot.Fetched)
 		out := snapshot.Fetched{Next: f.Until}
 		for offset := f.From; offset < f.Until; offset++ {
 			record := snapshot.Record{Offset: offset, Time: c.now, Headers: c.topics[f.Topic].headers[offset]}
+			if value, found := c.topics[f.Topic].values[offset]; found {
+				record.Value = []byte(value)
+			}
 			if c.value != nil {
 				record.Value = c.value(offset)
 			}

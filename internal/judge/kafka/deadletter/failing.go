@@ -27,7 +27,7 @@ const (
 
 // Failing is a consumer that dead-letters all that it reads from a topic.
 type Failing struct {
-	Source string
+	Source string // several, joined by commas, if the dead letters do not say which of them each is from
 	Group  string // empty if it cannot be told
 	Since  time.Time
 	// Letters is how many records have failed since then.
@@ -35,6 +35,18 @@ type Failing struct {
 }
 
 type flowKey struct{ source, group string }
+
+func (t *Tally) keyOf(origin framework.Origin, snap *snapshot.Kafka) flowKey {
+	if !snap.HasGroup(origin.Group) {
+		origin.Group = ""
+	}
+	return flowKey{origin.Topic, origin.Group}
+}
+
+func (k flowKey) sources() []string { return strings.Split(k.source, ",") }
+
+// slot numbers a partition among those of all of a flow's sources.
+func slot(source int, partition int32) int32 { return int32(source)<<20 | partition }
 
 // flow follows the dead letters of one group and source, beside what the group reads.
 //
@@ -48,7 +60,7 @@ type flow struct {
 	letterAt time.Time
 	// uncommittedSince is when the first dead letter after the last reading arrived.
 	uncommittedSince time.Time
-	positions        map[int32]int64 // by partition: the commit, or the log's end if the group is unknown
+	positions        map[int32]int64 // by slot: the commit, or the log's end if the group is unknown
 	failed           map[int32]failedRecord
 
 	// recordShare is the share of the source's offsets that are records and not transaction markers, as last sampled.
@@ -84,18 +96,14 @@ type failedRecord struct {
 	at     time.Time
 }
 
-// flowFor returns the flow of an origin, or nil. A letter that names no origin belongs to the topic's only source.
+// flowFor returns the flow of an origin, or nil.
 func (t *Tally) flowFor(dead *deadTopic, origin framework.Origin, snap *snapshot.Kafka) *flow {
 	if origin.Topic == "" {
-		if len(dead.sources) != 1 {
+		if origin = t.headerlessOrigin(dead, snap); origin.Topic == "" {
 			return nil
 		}
-		origin = framework.Origin{Topic: dead.sources[0], Group: t.groupOf(dead, dead.sources[0], snap)}
 	}
-	key := flowKey{source: origin.Topic}
-	if snap.HasGroup(origin.Group) {
-		key.group = origin.Group
-	}
+	key := t.keyOf(origin, snap)
 	f := dead.flows[key]
 	// Nothing says how much the group read while the exporter was away, so a flow cannot begin with those letters.
 	if f == nil && len(dead.flows) < maxFlows && !t.resuming {
@@ -105,6 +113,9 @@ func (t *Tally) flowFor(dead *deadTopic, origin framework.Origin, snap *snapshot
 			f.followPositions(key, t.previous)
 		}
 		dead.flows[key] = f
+		for _, source := range key.sources() {
+			dead.addSource(source)
+		}
 	}
 	return f
 }
@@ -156,7 +167,7 @@ func (t *Tally) addEstimateToFlow(dead *deadTopic, letters int64, followsLetter 
 
 func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) []Failing {
 	maps.DeleteFunc(dead.flows, func(key flowKey, f *flow) bool {
-		return snap.At.Sub(f.letterAt) > forgetFlowAfter || snap.AllTopics && snap.Topic(key.source) == nil
+		return snap.At.Sub(f.letterAt) > forgetFlowAfter || snap.AllTopics && snap.Topic(key.sources()[0]) == nil
 	})
 	var out []Failing
 	for key, f := range dead.flows {
@@ -185,12 +196,19 @@ func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) []Failing {
 
 // followPositions takes the positions of a snapshot, and returns by how many offsets they have advanced.
 func (f *flow) followPositions(key flowKey, snap *snapshot.Kafka) (moved int64) {
+	for i, source := range key.sources() {
+		moved += f.followSource(i, flowKey{source, key.group}, snap)
+	}
+	return moved
+}
+
+func (f *flow) followSource(index int, key flowKey, snap *snapshot.Kafka) (moved int64) {
 	move := func(partition int32, offset int64) {
-		if before, known := f.positions[partition]; known && offset > before {
+		if before, known := f.positions[slot(index, partition)]; known && offset > before {
 			moved += offset - before
 			f.lastRead = snapshot.Fetch{Topic: key.source, Partition: partition, From: max(before, offset-markerSampleLimit), Until: offset}
 		}
-		f.positions[partition] = offset
+		f.positions[slot(index, partition)] = offset
 	}
 	if key.group == "" {
 		if source := snap.Topic(key.source); source != nil {
@@ -209,7 +227,7 @@ func (f *flow) followPositions(key flowKey, snap *snapshot.Kafka) (moved int64) 
 	for _, p := range read.Positions {
 		if log := read.Logs[p.Partition]; p.Committed {
 			move(p.Partition, p.Commit)
-		} else if _, known := f.positions[p.Partition]; !known && !p.Unread && log.Read {
+		} else if _, known := f.positions[slot(index, p.Partition)]; !known && !p.Unread && log.Read {
 			move(p.Partition, log.Start)
 		}
 	}
@@ -252,17 +270,23 @@ func (f *flow) failedShare(now time.Time, failingAfter time.Duration) (share flo
 // uncommittedShare compares the dead letters since the group's last commit with the records beyond that commit.
 // A consumer that commits only after a success, as with Spring's manual acknowledgement, never commits while all records fail.
 func (f *flow) uncommittedShare(key flowKey, snap *snapshot.Kafka, failingAfter time.Duration) float64 {
-	letters, source := f.counts.letters-f.lastReading().letters, snap.Topic(key.source)
-	if source == nil || letters < leastFailures || snap.At.Sub(f.uncommittedSince) < failingAfter {
+	letters := f.counts.letters - f.lastReading().letters
+	if letters < leastFailures || snap.At.Sub(f.uncommittedSince) < failingAfter {
 		return 0
 	}
 	var waiting int64
-	for i, log := range source.Logs {
-		position, known := f.positions[int32(i)]
-		if !known || !log.Read {
+	for index, name := range key.sources() {
+		source := snap.Topic(name)
+		if source == nil {
 			return 0
 		}
-		waiting += max(0, log.Stable-position)
+		for i, log := range source.Logs {
+			position, known := f.positions[slot(index, int32(i))]
+			if !known || !log.Read {
+				return 0
+			}
+			waiting += max(0, log.Stable-position)
+		}
 	}
 	// Far more letters than waiting records are those of earlier records, which come late through retry topics.
 	return float64(min(letters, waiting)) / float64(max(letters, waiting))

@@ -23,18 +23,26 @@ type Memory struct {
 }
 
 type savedTopic struct {
-	Name         string           `json:"name"`
-	Reason       string           `json:"reason"`
-	Sources      []string         `json:"sources,omitempty"`
-	Cursor       savedCursor      `json:"cursor"`
-	Total        int64            `json:"total,omitempty"`
-	Approximate  bool             `json:"approximate,omitempty"`
-	Recent       []savedTotal     `json:"recent,omitempty"`
-	Exceptions   map[string]int64 `json:"exceptions,omitempty"`
-	Polls        []savedPoll      `json:"polls,omitempty"`
-	SurgeSince   time.Time        `json:"surge_since,omitzero"`
-	UnmarkedLead int64            `json:"unmarked_lead,omitempty"`
-	Flows        []savedFlow      `json:"flows,omitempty"`
+	Name          string           `json:"name"`
+	Reason        string           `json:"reason"`
+	Sources       []string         `json:"sources,omitempty"`
+	Cursor        savedCursor      `json:"cursor"`
+	Total         int64            `json:"total,omitempty"`
+	Approximate   bool             `json:"approximate,omitempty"`
+	Recent        []savedTotal     `json:"recent,omitempty"`
+	Exceptions    map[string]int64 `json:"exceptions,omitempty"`
+	Polls         []savedPoll      `json:"polls,omitempty"`
+	SurgeSince    time.Time        `json:"surge_since,omitzero"`
+	SurgeEarliest time.Time        `json:"surge_earliest,omitzero"`
+	Headerless    savedHeaderless  `json:"headerless,omitzero"`
+	UnmarkedLead  int64            `json:"unmarked_lead,omitempty"`
+	Flows         []savedFlow      `json:"flows,omitempty"`
+}
+
+type savedHeaderless struct {
+	Sources  []string  `json:"sources,omitempty"`
+	Group    string    `json:"group,omitempty"`
+	LetterAt time.Time `json:"letter_at"`
 }
 
 type savedCursor struct {
@@ -147,6 +155,7 @@ func (d *deadTopic) save() savedTopic {
 	saved := savedTopic{
 		Name: d.name, Reason: d.reason, Sources: slices.Clone(d.sources), Cursor: d.cursor.save(), Total: d.total, Approximate: d.approximate,
 		Exceptions: maps.Clone(d.exceptions), SurgeSince: d.classes.surgeSince, UnmarkedLead: d.unmarkedLead,
+		SurgeEarliest: d.classes.surgeEarliest, Headerless: savedHeaderless{slices.Clone(d.headerless.sources), d.headerless.group, d.headerless.letterAt},
 	}
 	for _, point := range d.recent {
 		saved.Recent = append(saved.Recent, savedTotal{point.At, point.Value})
@@ -240,6 +249,8 @@ func (s savedReading) recall() flowReading {
 
 func (s *savedTopic) recallInto(d *deadTopic) {
 	d.sources, d.total, d.approximate, d.unmarkedLead, d.classes.surgeSince = slices.Clone(s.Sources), s.Total, s.Approximate, s.UnmarkedLead, s.SurgeSince
+	d.classes.surgeEarliest = s.SurgeEarliest
+	d.headerless = headerless{sources: slices.Clone(s.Headerless.Sources), group: s.Headerless.Group, letterAt: s.Headerless.LetterAt}
 	maps.Copy(d.exceptions, s.Exceptions)
 	for _, point := range s.Recent {
 		d.recent, d.totals = append(d.recent, snapshot.Point{At: point.At, Value: point.Total}), d.totals.With(point.At, point.Total)

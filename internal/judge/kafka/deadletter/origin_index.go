@@ -82,6 +82,9 @@ func (t *Tally) groupOf(dead *deadTopic, source string, snap *snapshot.Kafka) st
 	if group, found := strings.CutPrefix(dead.name, "error."+source+"."); found && snap.HasGroup(group) {
 		return group
 	}
+	if reader := t.namedReader(dead, snap); reader != nil && snap.GroupTopic(reader.Name, source) != nil {
+		return reader.Name
+	}
 	if readers := t.readersOf(source, snap); len(readers) == 1 {
 		return readers[0].Name
 	}

@@ -16,7 +16,7 @@ type sample struct {
 }
 
 // Samples returns the reads that are not for counting, the most useful first: the last dead letters from before the
-// exporter started, a few records of a source whose consumer may fail on all of them, and the newest records of other topics.
+// exporter started, a few records of a source whose consumer may fail on all of them or that may be a source, and the newest records of other topics.
 // Call it after Fetches.
 func (t *Tally) Samples(snap *snapshot.Kafka) []snapshot.Fetch {
 	var ofDeadLetters, ofOthers []sample
@@ -25,6 +25,7 @@ func (t *Tally) Samples(snap *snapshot.Kafka) []snapshot.Fetch {
 		if dead := t.topics[topic.Name]; dead != nil {
 			ofDeadLetters = append(ofDeadLetters, t.earlierLetters(dead, topic, snap)...)
 			ofDeadLetters = append(ofDeadLetters, t.markerSamples(dead, snap)...)
+			ofDeadLetters = append(ofDeadLetters, t.sourceSamples(dead, snap)...)
 		} else if other := t.others[topic.Name]; other != nil {
 			ofOthers = append(ofOthers, other.newestRecords(topic)...)
 		}

@@ -73,6 +73,10 @@ func (t *Tally) Discover(snap *snapshot.Kafka) (needed, toLookAt []string) {
 		// Once found it stays, even while the group that its name points to cannot be listed.
 		if dead != nil {
 			dead.seenAt = snap.Started
+			if reader := t.namedReader(dead, snap); reader != nil && len(reader.Topics) > 0 {
+				// A topic that has a connector's name need not be one that it reads.
+				sources = slices.DeleteFunc(sources, func(name string) bool { return snap.GroupTopic(reader.Name, name) == nil })
+			}
 			dead.keepSources(sources, snap)
 			t.watchSources(dead, snap)
 		} else if t.wantsLook(topic, snap.Started) {
@@ -158,6 +162,7 @@ func (t *Tally) Count(snap *snapshot.Kafka, fetched, sampled []snapshot.Fetched)
 		}
 		if dead := t.topics[topic.Name]; dead != nil && t.stillDeadLetters(dead, snap.At) {
 			dead.noteBehind(topic)
+			t.settleSources(dead, snap)
 			verdict := dead.verdict(snap.At)
 			verdict.Failing = t.judgeFlows(dead, snap)
 			out.Topics = append(out.Topics, verdict)
@@ -205,6 +210,9 @@ func (t *Tally) takeLetter(dead *deadTopic, record snapshot.Record, snap *snapsh
 	lap := t.lapOf(dead, record, origin, snap)
 	if lap == firstLap {
 		dead.addLetter(record, origin.Topic)
+	}
+	if origin.Topic == "" {
+		dead.headerless.add(record, snap.At, quietPeriods*t.settings.FailingAfter)
 	}
 	if lap != retried {
 		t.addToFlow(dead, origin, lap, snap)

@@ -173,7 +173,7 @@ func TestAFloodNamesItsOwnClassAndSource(t *testing.T) {
 	run(8, 2, "orders", "a.JsonException")
 	began := c.now
 	got := run(6, 300, "parcels", "a.TimeoutException")
-	if want := (Surge{began, "a.TimeoutException", "parcels"}); got.Surge != want || got.RecentException != "a.JsonException" {
+	if want := (Surge{began, began, "a.TimeoutException", "parcels"}); got.Surge != want || got.RecentException != "a.JsonException" {
 		t.Errorf("got %+v and %s, want %+v and the first flood's class", got.Surge, got.RecentException, want)
 	}
 }

@@ -52,7 +52,8 @@ type deadTopic struct {
 	// unmarkedLead is by how many the records without a framework's failure headers outnumber those with them.
 	unmarkedLead int64
 
-	seen recentSet // see circling.go
+	seen       recentSet // see circling.go
+	headerless headerless
 
 	flows    map[flowKey]*flow
 	lastFlow *flow // of the last dead letter that was read
@@ -61,7 +62,7 @@ type deadTopic struct {
 func (d *deadTopic) addLetter(record snapshot.Record, source string) {
 	class := cmp.Or(framework.ExceptionClass(record.Headers), UnknownClass)
 	countClass(d.exceptions, class)
-	d.classes.add(class, source)
+	d.classes.add(class, source, record.Time)
 	d.total++
 	if framework.HasFailureHeaders(record.Headers) {
 		d.unmarkedLead--
@@ -138,6 +139,7 @@ func (d *deadTopic) verdict(at time.Time) Topic {
 	d.recent, d.totals = d.recent.Extend(at, float64(d.total), RecentWindow), d.totals.With(at, float64(d.total))
 	d.classes.endPoll(at, before, d.recent)
 	surge := d.classes.since(d.classes.surgeSince)
+	surge.Earliest = d.classes.surgeEarliest
 	if surge.Source == "" && len(d.sources) == 1 {
 		surge.Source = d.sources[0]
 	}
