@@ -52,6 +52,12 @@ func replayAfterALostTail(w kafkaWorld) {
 	must(w.t, w.kafka.Start(0))
 	lab.Await(w.t, "the shortened log", func() bool { return w.size(w.dlt) == 50 && w.size(w.topic) == 150 })
 	deadLetters(ids(150, 100))
+	exporter := w.exporter(true)
+	lab.Await(w.t, "the exporter to count the new ones as owed", func() bool {
+		exporter.Poll(w.t.Context())
+		owed := exporter.Latest().Result.Owed
+		return len(owed) == 1 && owed[0].Count == 100
+	})
 	w.succeeds(w.replay(), "--execute", "--limit=1").says("Sent 1 record")
 	w.succeeds(w.replay(), "--execute", "--rate=5000").says("Sent 99 records")
 	accountFor(w.t, w.orders(w.topic), ids(0, 250), 0)

@@ -53,7 +53,8 @@ var kafkaConnectRows = []row{
 	},
 	{
 		name: "kafka-connect-no-headers", story: "A sink dead-letters all of a quiet topic, with no headers, into a topic whose name says nothing",
-		want: page(5, "KafkaAllRecordsFailing", `Group "connect-`),
+		// A minute to find the source, two commits a minute apart until a whole one has failed, stall-after, and a scrape.
+		want: page(6, "KafkaAllRecordsFailing", `Group "connect-`),
 		stage: func(s *scene) {
 			app, deadLetters := s.connector(lab.ConnectSink), s.topic+"-sinks-dlq"
 			s.must(s.kafka.CreateTopic(deadLetters, 1, nil))

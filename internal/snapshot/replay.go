@@ -9,3 +9,10 @@ type ReplayCommit struct {
 	Partition int32
 	Metadata  string
 }
+
+// EpochEnd is the offset at which the records of a leader epoch end in a partition. It is negative until a broker has told it.
+type EpochEnd struct {
+	Topic            string
+	Partition, Epoch int32
+	Offset           int64
+}

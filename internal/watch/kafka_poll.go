@@ -85,7 +85,7 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 }
 
 func (k *kafkaPoller) dateBacklogs(ctx context.Context, snap *snapshot.Kafka) {
-	k.backlogs.Observe(snap, k.ledger.Observe(snap, k.tally.Names())...)
+	k.backlogs.Observe(snap, k.observeDebts(ctx, snap)...)
 	for round, started := 0, time.Now(); round < lookUpRounds && time.Since(started) < lookUpTime; round++ {
 		k.backlogs.TakeLookUps(k.reader.OffsetsByTime(ctx, k.backlogs.LookUps()))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/owed"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
@@ -32,6 +33,14 @@ func (k *kafkaPoller) expiry(group string, t *stall.Topic, read *snapshot.GroupT
 	e.Unknown = e.Unknown || !known && len(unread) == 0
 	e.Overtaken = slices.ContainsFunc(read.Positions, func(p snapshot.Position) bool { return p.Committed && p.Commit < read.Logs[p.Partition].Start })
 	return e, !known || len(unread) > 0 || e.Overtaken
+}
+
+// observeDebts returns the dead letters whose age must be found as a backlog's is.
+func (k *kafkaPoller) observeDebts(ctx context.Context, snap *snapshot.Kafka) []*snapshot.GroupTopic {
+	topics := k.tally.Names()
+	ends := handled.NewestEpochs(snap, topics)
+	k.reader.FindEpochEnds(ctx, ends)
+	return k.ledger.Observe(snap, topics, ends)
 }
 
 func (k *kafkaPoller) debts(snap *snapshot.Kafka, answers []snapshot.Fetched) []owed.Debt {

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 )
 
 const (

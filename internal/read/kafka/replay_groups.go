@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"context"
 	"strings"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -40,4 +42,40 @@ func (p *poll) addReplayGroup(g *group) {
 		}
 		p.snap.Replays[topic] = append(p.snap.Replays[topic], commits...)
 	}
+}
+
+// FindEpochEnds fills in the offsets, with one request to each leader. The questions must name different partitions.
+func (r *Reader) FindEpochEnds(ctx context.Context, ends []snapshot.EpochEnd) {
+	requests, asked := map[string]*kmsg.OffsetForLeaderEpochRequest{}, map[partitionKey]*snapshot.EpochEnd{}
+	for i, end := range ends {
+		leader, part := r.currentLayout().leader(end.Topic, end.Partition), kmsg.NewOffsetForLeaderEpochRequestTopicPartition()
+		if leader == "" {
+			continue
+		}
+		if requests[leader] == nil {
+			requests[leader] = kmsg.NewPtrOffsetForLeaderEpochRequest()
+			requests[leader].ReplicaID = -1
+		}
+		req := requests[leader]
+		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != end.Topic {
+			req.Topics = append(req.Topics, kmsg.OffsetForLeaderEpochRequestTopic{Topic: end.Topic})
+		}
+		last := &req.Topics[len(req.Topics)-1]
+		part.Partition, part.LeaderEpoch, asked[partitionKey{end.Topic, end.Partition}] = end.Partition, end.Epoch, &ends[i]
+		last.Partitions = append(last.Partitions, part)
+	}
+	var leaders sync.WaitGroup
+	for leader, req := range requests {
+		leaders.Go(func() {
+			resp, err := req.RequestWith(ctx, endpoint{r.conns, leader})
+			for i := 0; err == nil && i < len(resp.Topics); i++ {
+				for _, part := range resp.Topics[i].Partitions {
+					if end := asked[partitionKey{resp.Topics[i].Topic, part.Partition}]; end != nil && part.ErrorCode == 0 {
+						end.Offset = part.EndOffset
+					}
+				}
+			}
+		})
+	}
+	leaders.Wait()
 }

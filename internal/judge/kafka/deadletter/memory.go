@@ -118,7 +118,7 @@ func (t *Tally) Memory() Memory {
 		m.Topics = append(m.Topics, t.topics[name].save())
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.inflows)) {
-		m.Inflows = append(m.Inflows, savedInflow{name, t.inflows[name].cursor.save(), t.inflows[name].total})
+		m.Inflows = append(m.Inflows, savedInflow{name, t.inflows[name].save(), t.inflows[name].total})
 	}
 	for key, known := range t.origins {
 		m.Origins = append(m.Origins, savedOrigins{key.group, key.topic, slices.Clone(known.id[:]), key.partition, slices.Clone(known.offsets)})

@@ -14,8 +14,24 @@ type Marks map[int64]*markedPage
 
 type markedPage struct{ sent, either big.Int }
 
-// Read returns a topic's marks by partition. A commit that something else has written marks nothing.
-func Read(topic *snapshot.Topic, commits []snapshot.ReplayCommit) []Marks {
+// NewestEpochs asks, for each partition with marks, where the newest epoch among them ends. A mark beyond that is of a record that the log has lost.
+func NewestEpochs(snap *snapshot.Kafka, topics []string) (ends []snapshot.EpochEnd) {
+	for _, topic := range topics {
+		newest := map[int32]int32{}
+		for _, c := range snap.Replays[topic] {
+			if page, _, ok := parse(c.Metadata); ok && page.Epoch >= 0 {
+				newest[c.Partition] = max(newest[c.Partition], page.Epoch)
+			}
+		}
+		for partition, epoch := range newest {
+			ends = append(ends, snapshot.EpochEnd{Topic: topic, Partition: partition, Epoch: epoch, Offset: -1})
+		}
+	}
+	return ends
+}
+
+// Read returns a topic's marks by partition. ends holds the answers to NewestEpochs. A commit that something else has written marks nothing.
+func Read(topic *snapshot.Topic, commits []snapshot.ReplayCommit, ends map[int32]int64) []Marks {
 	all, metadata := make([]Marks, len(topic.Logs)), map[int32]map[string]string{}
 	for _, c := range commits {
 		if metadata[c.Partition] == nil {
@@ -31,6 +47,11 @@ func Read(topic *snapshot.Topic, commits []snapshot.ReplayCommit) []Marks {
 			for _, number := range pagesOf(topic.Name, group) {
 				sent, _ := Sent.Load(topic.Name, topic.ID, number, read)
 				dismissed, _ := Dismissed.Load(topic.Name, topic.ID, number, read)
+				for _, page := range []*Page{sent, dismissed} {
+					if end, known := ends[int32(i)]; known && !page.AnyEpoch {
+						page.ClearFrom(end - number*PageOffsets)
+					}
+				}
 				all[i][number] = &markedPage{sent: sent.Bits}
 				all[i][number].either.Or(&sent.Bits, &dismissed.Bits)
 			}

@@ -37,7 +37,7 @@ func TestMarksAgreeWithAList(t *testing.T) {
 	old := draw(Sent, v1PageOffsets, v1PageOffsets)
 	commits = append(commits, snapshot.ReplayCommit{Group: GroupPrefix(topic.Name) + "1", Partition: 1, Metadata: fmt.Sprintf("v1 %x %s", topic.ID[:], old.Text(62))})
 
-	marks := Read(topic, commits)
+	marks := Read(topic, commits, nil)
 	if len(marks[0]) > 0 || marks[1].Lacks(marks[1]) {
 		t.Fatalf("seed %d: the other partition has marks, or these lack their own", seed)
 	}

@@ -70,8 +70,18 @@ type topic struct {
 // NewLedger returns a ledger that has seen nothing.
 func NewLedger() *Ledger { return &Ledger{topics: map[string]*topic{}} }
 
-// Observe takes in the next snapshot. It returns where the first owed dead letters lie that no fetch has dated, in the form of a group's commits.
-func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string) (toDate []*snapshot.GroupTopic) {
+// Observe takes in the next snapshot, and the answers to handled.NewestEpochs.
+// It returns where the first owed dead letters lie that no fetch has dated, in the form of a group's commits.
+func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochEnds []snapshot.EpochEnd) (toDate []*snapshot.GroupTopic) {
+	ends := map[string]map[int32]int64{}
+	for _, end := range epochEnds {
+		if ends[end.Topic] == nil {
+			ends[end.Topic] = map[int32]int64{}
+		}
+		if end.Offset >= 0 {
+			ends[end.Topic][end.Partition] = end.Offset
+		}
+	}
 	maps.DeleteFunc(l.topics, func(name string, _ *topic) bool { return snap.AllTopics && snap.Topic(name) == nil })
 	l.current = slices.DeleteFunc(slices.Sorted(slices.Values(deadLetterTopics)), func(name string) bool { return snap.Topic(name) == nil })
 	passed := passedByGroups(snap, l.current)
@@ -85,7 +95,7 @@ func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string) (toDat
 		if !known.read {
 			continue
 		}
-		known.observe(seen, handled.Read(seen, snap.Replays[name]), passed[name], snap.At)
+		known.observe(seen, handled.Read(seen, snap.Replays[name], ends[name]), passed[name], snap.At)
 		place := &snapshot.GroupTopic{Topic: seen}
 		for i := range known.Partitions {
 			if p := &known.Partitions[i]; len(p.letters) == 0 && p.first() < p.log.Stable {
@@ -193,7 +203,8 @@ func (t *topic) judge(name string, writtenAt Dating) Debt {
 		}
 		p.First, d.Count = p.first(), d.Count+count
 		first, oldest := p.times()
-		if dated := true; first.IsZero() {
+		if first.IsZero() {
+			var dated bool
 			if first, dated = writtenAt(name, int32(i), p.First); !dated {
 				d.Undated = true
 				continue
