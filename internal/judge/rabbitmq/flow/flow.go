@@ -41,6 +41,8 @@ type Reading struct {
 type Verdict struct {
 	// Totals are the counters since the exporter started, less its own peeks. Grown is their growth at this poll.
 	Totals, Grown snapshot.Counters
+	// Interrupted is set if the poll before was missed, or Grown may lack some traffic.
+	Interrupted bool
 	// Rejected counts the messages that this poll showed to have been rejected.
 	Rejected int64
 	// Finished counts those that it showed to have left for good: settled, or rejected and not retried.
@@ -156,7 +158,7 @@ func (h *History) Redeclared() *History {
 // Judge takes a reading and returns the verdict.
 func (h *History) Judge(r Reading) *Verdict {
 	s, continuous := h.advance(r)
-	v := &Verdict{Totals: h.meter.totals, Grown: s.grown}
+	v := &Verdict{Totals: h.meter.totals, Grown: s.grown, Interrupted: s.elapsed == 0}
 	if r.Type == snapshot.Stream {
 		// Reading a stream removes nothing and returns nothing, so it can only stall.
 		v.Finished = s.grown.Settled
@@ -168,7 +170,9 @@ func (h *History) Judge(r Reading) *Verdict {
 		h.discards.restart(s.recent.last())
 	}
 	h.peakUnacked = max(h.peakUnacked, r.Depth.Unacked)
-	v.Rejected = h.rejects.observe(s, *r.Counters, h.peakUnacked)
+	if !h.waits.stall.isHoarding(*r.Depth) {
+		v.Rejected = h.rejects.observe(s, *r.Counters, h.peakUnacked)
+	}
 	if v.Rejected > 0 && r.Depth.Consumers > 0 { // without a consumer, they are somebody's peeks
 		h.rejectedAt = r.At
 	}

@@ -71,7 +71,9 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	now, p := s.recent.last(), &st.pause
 	st.recent = s.recent.back(1)
 	c := *r.Counters
-	st.hadConsumer = st.hadConsumer || now.Consumers > 0 || c.Delivered > c.Fetched || isPolled(c)
+	// A quorum queue counts whoever peeks as a consumer, for that moment.
+	onlyPeeked := c.Fetched > 0 && c.Delivered == c.Fetched && now.Messages > 0
+	st.hadConsumer = st.hadConsumer || now.Consumers > 0 && !onlyPeeked || c.Delivered > c.Fetched || isPolled(c)
 	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
 	if now.Consumers > 0 {
 		st.attended = min(st.attended+s.elapsed, settings.StallAfter)
@@ -128,6 +130,12 @@ func (st *stall) endPause(s step, settings Settings) {
 // isPinned reports whether the consumers hold all that they can get, so that what they hold is not held on purpose.
 func (st *stall) isPinned() bool {
 	return st.pause.grip == pinned || st.pause.grip != delaying && st.recent.most(ready) > 0
+}
+
+// isHoarding reports whether a consumer that has been seen to settle nothing still holds every message, and has let none go.
+// What it is given then is not rejected, even if the depth lags behind, as it does while a quorum queue changes its leader.
+func (st *stall) isHoarding(d snapshot.Depth) bool {
+	return st.pause.grip == pinned && d.Ready() == 0 && d.Unacked > fewMessages && d.Unacked >= st.pause.mostHeld
 }
 
 // holdsUndelayed reports whether a look has shown held messages, and nothing says that they are delayed tasks.

@@ -74,8 +74,8 @@ type simulation struct {
 	// channels is what a look at the consumers shows, and looks counts those.
 	channels    []snapshot.Holder
 	looks, turn int
-	// The exporter is away until then.
-	exporterBackAt time.Duration
+	// The exporter is away, and the depth is not reported, until then.
+	exporterBackAt, depthStaleUntil time.Duration
 	// onTick runs at each tick, and onPoll sees each verdict on the work queue.
 	onTick func()
 	onPoll func(*Verdict)
@@ -239,7 +239,7 @@ func (s *simulation) finish(w *worker, m message, result outcome) {
 }
 
 func (s *simulation) report() {
-	if s.now%(5*time.Second) == s.depthPhase {
+	if s.now%(5*time.Second) == s.depthPhase && s.now >= s.depthStaleUntil {
 		depth := snapshot.Depth{}
 		for _, w := range s.workers {
 			if s.now >= w.backAt {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // These stories have clients at their own defaults. For most, that is an unlimited prefetch, so that no message is ever ready.
@@ -75,6 +76,10 @@ func (s *simulation) kills(after time.Duration) {
 
 var incidentsAtDefaults = map[string]incident{
 	"a hang with an unlimited prefetch": {func(s *simulation) { s.poison(s.brisk(unlimited, 2), hang) }, "blocked", 17 * time.Minute},
+	"a hang with an unlimited prefetch, whose depth stands still for a minute": {func(s *simulation) {
+		s.poison(s.brisk(unlimited, 2), hang)
+		s.after(6*time.Minute, func() { s.depthStaleUntil = s.now + time.Minute })
+	}, "blocked", 17 * time.Minute},
 	"a hang with an unlimited prefetch, and no more traffic": {func(s *simulation) {
 		s.poison(s.brisk(unlimited, 2), hang)
 		s.perSecond = 0
@@ -243,6 +248,21 @@ func TestThePageNamesTheHungWorkerAndEndsWhenItIsReplaced(t *testing.T) {
 	s.disconnect(hung, 5*time.Second)
 	if s.run(2 * time.Minute); s.verdict("work").Stall() != nil {
 		t.Errorf("the stall goes on: %+v", s.verdict("work").Stall())
+	}
+}
+
+func TestWhoeverPeeksAtAQuorumQueueIsNoConsumer(t *testing.T) {
+	c := newCluster()
+	q := c.queue("audit")
+	for i := range int64(60) {
+		*q.Depth, *q.Counters = snapshot.Depth{Messages: 3}, snapshot.Counters{Published: 3, Delivered: 1 + i, Fetched: 1 + i, Redelivered: i}
+		if i == 5 {
+			q.Depth.Consumers, q.Depth.Unacked = 1, 1
+		}
+		c.poll(15 * time.Second)
+	}
+	if wait := c.verdict("audit").Flow.Wait; wait != nil {
+		t.Errorf("it waits: %+v", wait)
 	}
 }
 

@@ -100,6 +100,11 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged) *judged 
 		j := &listed[i]
 		m, known := s.matches[j.Name]
 		switch {
+		case known && (j.Flow == nil || j.Flow.Interrupted || sink.Flow.Interrupted):
+			if matches[j.Name] = m; m.Established && j.Flow != nil { // the counts of such a poll say nothing either way
+				found = append(found, j)
+			}
+			continue
 		case j.Flow == nil || j.Role.Kind != topology.Work || j.inGraph.IsNamedLikeDelay():
 			continue
 		case !known && j.Flow.Grown.Settled > 0 && sink.published > 0:
