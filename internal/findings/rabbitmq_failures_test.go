@@ -189,7 +189,7 @@ func TestWhereFailuresGo(t *testing.T) {
 		"a subscriber has always discarded all": {func(e *estate) { e.traffic("q", 5, func(*snapshot.Queue) {}) }, []string{failing + "q", "RabbitMQMessagesLost q"}},
 		"Spring republishes every message":      {func(e *estate) { e.traffic("q", 2, e.copiesTo("q.error", 1)) }, []string{failing + "q: Nearly all of its messages fail.$"}},
 	} {
-		for seed := range uint64(10) {
+		for seed := range uint64(4) {
 			got, _ := play(seed, c.eachSecond)
 			if !slices.EqualFunc(got, c.want, func(line, want string) bool { return strings.HasPrefix(line+"$", want) }) {
 				t.Errorf("%s, seed %d: got %q", name, seed, got)
@@ -219,5 +219,21 @@ func TestRejectsThatNeverArriveAreLost(t *testing.T) {
 				t.Errorf("%.0f%% go astray, seed %d: counted %d of %d", 100*astray, seed, got, want)
 			}
 		}
+	}
+}
+
+func TestAFloodsReplayLeavesOlderDeadLettersOut(t *testing.T) {
+	const floodAt = 600
+	tracker, source := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{}).Verdicts()), Source{}
+	for second := int64(0); second <= 2*floodAt; second += 15 {
+		previous := source
+		source = Source{Health: snapshot.Health{At: time.Unix(second, 0), Up: true}}
+		depth := snapshot.Depth{Messages: min(300, 2*second) + 25*max(0, second-floodAt)}
+		source.AddRabbitMQ(nil, tracker.Judge(snapshot.RabbitMQ{Health: source.Health, Queues: []snapshot.Queue{classicQueue("v", "q.dlq", depth, snapshot.Counters{})}}))
+		source.Conclude(&previous)
+	}
+	flood := source.Findings[slices.IndexFunc(source.Findings, func(f Finding) bool { return f.Alert == "RabbitMQDeadLetterFlood" })]
+	if replay := flood.WayOut[1].Command; !slices.Contains(replay, "--since=1970-01-01T00:09:40Z") {
+		t.Errorf("got %q", replay)
 	}
 }

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/framework"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster, q queue) *Finding {
@@ -27,7 +29,7 @@ var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster
 			gist += fmt.Sprintf(" The commonest exception of its first messages is %s.", class)
 		}
 		return &Finding{
-			Title: "Dead-letter flood", Evidence: evidence + "." + gist, Since: c.now.Add(-time.Minute),
+			Title: "Dead-letter flood", Evidence: evidence + "." + gist, Since: c.now.Add(-time.Minute), LettersSince: beforeSurge(arrivals.PerMinute),
 			Gist: strings.TrimSpace(gist), Figure: arrivedIn(time.Minute, "messages", arrivals.LastMinute),
 			History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
 			WayOut: []Step{
@@ -37,6 +39,22 @@ var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster
 		}
 	})
 }}
+
+// beforeSurge returns a time just before the arrivals of a minute last rose above twice their lowest, or zero if they have not.
+func beforeSurge(perMinute snapshot.Trail) time.Time {
+	if len(perMinute) == 0 {
+		return time.Time{}
+	}
+	usual := 2 * slices.MinFunc(perMinute, func(a, b snapshot.Point) int { return cmp.Compare(a.Value, b.Value) }).Value
+	if perMinute[len(perMinute)-1].Value <= usual {
+		return time.Time{}
+	}
+	calm := len(perMinute) - 1
+	for perMinute[calm].Value > usual {
+		calm--
+	}
+	return perMinute[calm].At.Add(-2 * snapshot.StatisticsSkew) // an arrival takes that long to be counted
+}
 
 func queueFloodAdvice(class string) string {
 	switch {

@@ -76,6 +76,11 @@ func (d *dying) observe(s step, settings Settings) {
 		*k = streak{}
 		return
 	}
+	k.observe(s, settings)
+}
+
+func (k *streak) observe(s step, settings Settings) {
+	now, recent := s.recent.last(), s.recent.back(1)
 	if s.returned > 0 && (recent.least(consumers) == 0 || recent.least(consumers) < recent.most(consumers)) {
 		k.counted, k.sinceDeath = k.counted+1, 0
 	}

@@ -68,17 +68,8 @@ type pause struct {
 
 // observe takes a step. timedOut is set if a held message had just reached the broker's consumer_timeout.
 func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
+	st.takeFigures(s, r, settings)
 	now, p := s.recent.last(), &st.pause
-	st.recent = s.recent.back(1)
-	c := *r.Counters
-	// A quorum queue counts whoever peeks as a consumer, for that moment.
-	onlyPeeked := c.Fetched > 0 && c.Delivered == c.Fetched && now.Messages > 0
-	st.hadConsumer = st.hadConsumer || now.Consumers > 0 && !onlyPeeked || c.Delivered > c.Fetched || isPolled(c)
-	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
-	if now.Consumers > 0 {
-		st.attended = min(st.attended+s.elapsed, settings.StallAfter)
-	}
-	st.passedOver = min(st.passedOver, st.recent.most(unacked))
 
 	// A TTL or a length limit drops what a hung consumer gave back, which looks like rejects or a purge.
 	isPaged := p.paged != ""
@@ -112,6 +103,20 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	if cause, _ := st.cause(r, settings); cause.Pages() && p.length >= settings.StallAfter && r.Role != topology.Delay {
 		p.paged = cause
 	}
+}
+
+func (st *stall) takeFigures(s step, r Reading, settings Settings) {
+	now := s.recent.last()
+	st.recent = s.recent.back(1)
+	c := *r.Counters
+	// A quorum queue counts whoever peeks as a consumer, for that moment.
+	onlyPeeked := c.Fetched > 0 && c.Delivered == c.Fetched && now.Messages > 0
+	st.hadConsumer = st.hadConsumer || now.Consumers > 0 && !onlyPeeked || c.Delivered > c.Fetched || isPolled(c)
+	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
+	if now.Consumers > 0 {
+		st.attended = min(st.attended+s.elapsed, settings.StallAfter)
+	}
+	st.passedOver = min(st.passedOver, st.recent.most(unacked))
 }
 
 func (st *stall) endPause(s step, settings Settings) {

@@ -130,9 +130,14 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged) *judged 
 		}
 	}
 	s.matches = matches
-	age := func(j *judged) time.Duration { return now.Sub(matches[j.Name].Since) }
+	return s.onlySource(now, sink, found)
+}
+
+// onlySource chooses among the queues that keep step: the one that has done so twice as long as any other, or nil.
+func (s *sources) onlySource(now time.Time, sink *judged, found []*judged) *judged {
+	age := func(j *judged) time.Duration { return now.Sub(s.matches[j.Name].Since) }
 	slices.SortFunc(found, func(a, b *judged) int { return cmp.Compare(age(b), age(a)) })
-	if len(found) == 0 || len(found) > 1 && age(found[0]) < 2*age(found[1]) || sink.Role.Kind != topology.Error && !matches[found[0].Name].goesRound(now) {
+	if len(found) == 0 || len(found) > 1 && age(found[0]) < 2*age(found[1]) || sink.Role.Kind != topology.Error && !s.matches[found[0].Name].goesRound(now) {
 		return nil
 	}
 	return found[0]

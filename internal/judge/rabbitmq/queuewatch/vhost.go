@@ -37,18 +37,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
 		listed = append(listed, j)
 	}
-	postponed := map[string]int64{} // by the work queue that a delay queue is named after, as default.DQ is
-	for i := range listed {
-		if j := &listed[i]; j.inGraph.IsNamedLikeDelay() {
-			t.judgeFlow(j, snap, cluster, 0)
-			postponed[j.Name[:max(0, strings.LastIndexAny(j.Name, ".-_"))]] += j.published
-		}
-	}
-	for i := range listed {
-		if j := &listed[i]; !j.inGraph.IsNamedLikeDelay() {
-			t.judgeFlow(j, snap, cluster, postponed[j.Name])
-		}
-	}
+	t.judgeFlows(listed, snap, cluster)
 	rejects, rejectsEver := t.feederRejects(listed)
 	intakes := map[*topology.Queue]topology.Intake{}
 	for i := range listed {
@@ -75,6 +64,22 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 		verdicts = append(verdicts, j.Verdict)
 	}
 	return verdicts
+}
+
+// judgeFlows begins with the delay queues, since what is published to one says something of its work queue.
+func (t *Tracker) judgeFlows(listed []judged, snap *snapshot.RabbitMQ, cluster flow.Cluster) {
+	postponed := map[string]int64{} // by the work queue that a delay queue is named after, as default.DQ is
+	for i := range listed {
+		if j := &listed[i]; j.inGraph.IsNamedLikeDelay() {
+			t.judgeFlow(j, snap, cluster, 0)
+			postponed[j.Name[:max(0, strings.LastIndexAny(j.Name, ".-_"))]] += j.published
+		}
+	}
+	for i := range listed {
+		if j := &listed[i]; !j.inGraph.IsNamedLikeDelay() {
+			t.judgeFlow(j, snap, cluster, postponed[j.Name])
+		}
+	}
 }
 
 func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster, postponed int64) {
