@@ -42,5 +42,7 @@ func (k *Stage) WriteAndCommit(group string, topics []string, n int) error {
 	for _, last := range written[len(written)-len(topics):] {
 		commits.AddOffset(last.Topic, 0, last.Offset+1, -1)
 	}
-	return k.Admin(func(ctx context.Context, admin *kadm.Client) error { return admin.CommitAllOffsets(ctx, group, commits) })
+	return k.Admin(func(ctx context.Context, admin *kadm.Client) error {
+		return admin.CommitAllOffsets(ctx, group, commits)
+	})
 }

@@ -150,6 +150,9 @@ func (w scales) oddityRate(s *suspect) float64 {
 	// The waiting records tell it too, if the earlier ones were a quiet spell.
 	next := min(w.waiting.examined, lastBatch)
 	others := w.waiting.firsts(func(o *suspect) float64 { return oneIf(o.places[0].behind < next && o.places[0] != s.places[0]) })
+	if s.places[0].behind == 0 { // all of them come after the record, and can show that a young topic is as regular as it seems
+		rate = max(firsts/float64(half), (firsts+others+0.15)/float64(half+next))
+	}
 	rate = max(rate, (firsts+others)/float64(half+next))
 	if s.reason == NewValue {
 		rate = max(rate, float64(s.slot.scalars.loneValues)/float64(s.support))

@@ -10,6 +10,8 @@ import (
 const (
 	// goneShare is the share of records that must lack a field for it to be gone. Fewer may be a rare kind of event in a busy spell.
 	goneShare = 0.4
+	// goneRecords is the fewest that must lack it. Streams have runs of a dozen odd records, as at the end of a match.
+	goneRecords = 30
 	// changeSupport is the fewest earlier records that vouch for a field which only some of them have.
 	changeSupport = 50
 )
@@ -20,6 +22,8 @@ type Change struct {
 	Evidence
 	// First is the index of the first record with the fault, and GoodAtEnd counts the records after the last.
 	First, GoodAtEnd int
+	// Few is true if too few records have the fault for it to be strong.
+	Few bool
 	// Has reports whether any other record of the topic has the fault. It is nil if that cannot be told.
 	Has func(snapshot.Record) bool
 	// Vague is true if the records are not as before, but no one field can be blamed.
@@ -52,13 +56,14 @@ func (s *Sample) Changes(earlier []snapshot.Record) (changes []Change) {
 		words, first := wording{norm: w.waiting.norm}, one.places[0].behind
 		share := float64(one.records) / float64(len(s.Records)-first)
 		isKnown := one.support >= min(w.earlier()*9/10, changeSupport)
-		isStrong := one.records > MaxFew && isKnown && w.chance(one) <= maxFaultChance && (one.grade == breakage || share >= goneShare)
+		isFew := one.records <= MaxFew || one.grade == lapse && one.records < goneRecords
+		isStrong := !isFew && isKnown && w.chance(one) <= maxFaultChance && (one.grade == breakage || share >= goneShare)
 		changes = append(changes, Change{
 			Evidence: Evidence{
 				Topic: s.topic, Confidence: confidenceOf(isStrong), Reason: one.publicReason(), Detail: shortened(words.describe(one.difference), MaxDetailBytes),
 				Broken: one.grade == breakage, Records: one.records, Field: words.field(one.difference), NewestShare: share,
 			},
-			First: first, GoodAtEnd: len(s.Records) - 1 - int(one.lastNoted),
+			Few: isFew, First: first, GoodAtEnd: len(s.Records) - 1 - int(one.lastNoted),
 			Has: func(record snapshot.Record) bool {
 				return slices.ContainsFunc(w.waiting.differences(snapshot.Scanned{Record: record}), func(d difference) bool { return d.slot == one.slot && d.isFault() })
 			},

@@ -81,6 +81,8 @@ func (n *norm) classifyFormat(d difference) (Reason, grade) {
 		return reason, oddity
 	case d.found != payload.Null && !d.withinKind && isSteady(d.slot.otherKinds(d), n.records):
 		return reason, mild // the consumer evidently gets past what it cannot read
+	case d.found == payload.Empty && d.slot.part == valuePart && !isPlain(d.usual):
+		return reason, breakage // unlike a tombstone, it reaches the parser
 	case reason == Tombstone, isJSON(d.found) && isJSON(d.usual):
 		return reason, lapse
 	default:
@@ -104,6 +106,8 @@ func (s *slot) otherKinds(d difference) *recordSet {
 }
 
 var looksLikeVersion = regexp.MustCompile(`^[vV]?\d+(\.\d+)*$`)
+
+var encodedTwice = regexp.MustCompile(`^"[{\[]`)
 
 // meansNoValue matches what tables write where a number is not known: NA, null, a dash, or one letter.
 var meansNoValue = regexp.MustCompile(`(?i)^\s*(#?n/?a|nan|null|nil|none|unknown|missing|\\n|-+|\D?)\s*$`)

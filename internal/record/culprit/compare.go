@@ -105,6 +105,9 @@ func (c *comparison) visit(s *slot, node *payload.Node) {
 		if usual == payload.Numeral && node.Kind == payload.Text && meansNoValue.Match(node.Data) || usual == payload.Number && node.Kind == payload.String && len(node.Data) == 0 {
 			d.found, d.phrase = payload.Null, "has a mark for no value in place of a number"
 		}
+		if isJSON(usual) && node.Kind == payload.Text && encodedTwice.Match(node.Data) {
+			d.phrase = "is JSON that was encoded twice"
+		}
 		c.add(c.classify(d))
 		return
 	}
@@ -273,6 +276,11 @@ func (c *comparison) compareEnvelope(record snapshot.Scanned) {
 		add(OddTimestamp, oddity, 0, "its timestamp is over a year from the usual ones")
 	}
 	if size := len(record.Value); size > max(farSize*c.largest, minLargeSize) {
-		add(Size, mild, 0, fmt.Sprintf("its value is over %d times the usual size", farSize))
+		g := mild
+		// A new field that makes a record that large is an attachment, and the size says more than the name.
+		if slices.ContainsFunc(c.differences, difference.isGain) && !slices.ContainsFunc(c.differences, difference.isLoss) {
+			g, c.differences = oddity, slices.DeleteFunc(c.differences, difference.isGain)
+		}
+		add(Size, g, 0, fmt.Sprintf("its value is over %d times the usual size", farSize))
 	}
 }

@@ -91,14 +91,15 @@ func (s *Search) learnEarlier() {
 	s.held, s.earlierAborted = nil, nil
 }
 
-// noteRareLapses looks at a record on either side of the commit for a lapse that the norm has, but hardly ever.
+// noteRareLapses looks at a record on either side of the commit for a lapse that the norm has, but hardly ever, or for its only null.
 // The last earlier record may be the one that the consumer is stuck on, and the first waiting one may be like one that was skipped.
 func (s *Search) noteRareLapses(record snapshot.Scanned, behind int) {
 	if record.Damage != snapshot.Intact {
 		return
 	}
 	for _, d := range s.scales.waiting.rarities(record) {
-		if d.grade == lapse && d.seen > 0 && (d.seen == 1 || behind == 0 && d.seen <= MaxFew) && d.support >= 50 {
+		isFirst := d.seen == 1 && d.support >= minSupport && (d.grade == lapse || d.reason == NullField && behind < 0)
+		if isFirst || d.grade == lapse && behind == 0 && d.seen > 0 && d.seen <= MaxFew && d.support >= 50 {
 			s.passed = append(s.passed, loneSuspect(d, record, behind))
 		}
 	}

@@ -110,8 +110,8 @@ func (s *Search) candidates(w scales) (candidates []candidate) {
 	}
 	for _, one := range s.passed {
 		v := w.weigh(one, one.places[0])
-		// A lapse on both sides of the commit is one that the consumer may have got past.
-		if one.grade == lapse && one.places[0].behind < 0 && slices.ContainsFunc(s.passed, func(p *suspect) bool { return p.places[0].behind == 0 }) {
+		// A lapse on both sides of the commit is one that the consumer may have got past. So is any null.
+		if one.grade < lapse || one.grade == lapse && one.places[0].behind < 0 && slices.ContainsFunc(s.passed, func(p *suspect) bool { return p.places[0].behind == 0 }) {
 			v = verdict{}
 		}
 		candidates = append(candidates, candidate{one, one.places[0], v})

@@ -203,6 +203,9 @@ func TestStories(t *testing.T) {
 		"a rollback ends it, and the next has its own start": func(t *testing.T) {
 			watched(t).write(400, renamed).want(open).write(10, good).want("400").write(10, good).want("none").write(30, mistyped).want("820 100%")
 		},
+		"a short run that lacks a field": func(t *testing.T) {
+			watched(t).write(175, good).write(25, gone).want("none").write(5, gone).want("575 100%")
+		},
 		"a burst that is over": func(t *testing.T) {
 			watched(t).write(50, mistyped).write(100, good).want("none").write(50, mistyped).want("550 100%")
 		},

@@ -79,8 +79,8 @@ func (v *visit) judgeNewest() bool {
 	case v.staysOpen(changes):
 	case len(changes) > 0 && changes[0].IsStrong() && !isOver(changes[0], changes[0].Density(sample)):
 		v.open(changes[0], newest)
-	case slices.ContainsFunc(changes, isFewFaults) && !isFull:
-		// The sample grows until it is clear whether they are many.
+	case slices.ContainsFunc(changes, func(c culprit.Change) bool { return c.Few && (!isFull || c.GoodAtEnd < minRecords) }):
+		// The records stay new until it is clear whether more like them follow.
 	case slices.ContainsFunc(changes, spoilsNorm) || compared && sample.Unresolved:
 		v.pass(v.logs)
 	default:
@@ -91,10 +91,8 @@ func (v *visit) judgeNewest() bool {
 	return true
 }
 
-func isFewFaults(c culprit.Change) bool { return !c.Vague && c.Records <= culprit.MaxFew }
-
 // spoilsNorm is true for a fault that is over, and for a few broken records, as the first pod of a rollout writes them.
-func spoilsNorm(c culprit.Change) bool { return c.IsStrong() || c.Broken && isFewFaults(c) }
+func spoilsNorm(c culprit.Change) bool { return c.IsStrong() || c.Broken && c.Few }
 
 // isOver reports whether enough records have followed the last faulty one, given the share that had the fault.
 func isOver(c culprit.Change, share float64) bool {
