@@ -175,8 +175,19 @@ func kafkaStories() []story {
 			want: []firing{{alert: alerts.KafkaPayloadChanged, before: m, by: 2 * m, says: []string{"from offset 8 on", `past them: "mailer"`, "25 in 100"}}}},
 		{name: "a changed payload that a group does not reach", length: 11 * m, judge: kafka(func(p *kafkaPoll) { p.payloadChanges(true) }),
 			want: []firing{{alert: alerts.KafkaPayloadChanged, before: 9 * m, by: 10 * m}}},
-		{name: "a changed payload that stalls a group is no ticket, even afterwards", length: 12 * m, judge: hang(6*m, func(p *kafkaPoll) { p.payloadChanges(p.at < 6*m) }),
-			want: []firing{{alert: alerts.KafkaPartitionStalled, before: 3 * m, by: 4 * m, still: 5 * m, goneBy: 7 * m, says: []string{"from offset 8 on", `past them: "mailer"`}}}},
+		{name: "a changed payload that stalls its only group is no ticket, even afterwards", length: 12 * m, judge: hang(6*m, func(p *kafkaPoll) {
+			if p.payloadChanges(p.at < 6*m); p.during(2*m-2*poll, 6*m) {
+				p.changes[0].Past = nil
+			}
+		}), want: []firing{{alert: alerts.KafkaPartitionStalled, before: 3 * m, by: 4 * m, still: 5 * m, goneBy: 7 * m, says: []string{"from offset 8 on"}}}},
+		{name: "it is a ticket after the page, if another group has got past it", length: 12 * m, judge: hang(6*m, func(p *kafkaPoll) {
+			if p.payloadChanges(p.at < 6*m); p.at >= 6*m {
+				p.changes[0].Past = []string{"billing", "mailer"}
+			}
+		}), want: []firing{
+			{alert: alerts.KafkaPartitionStalled, before: 3 * m, by: 4 * m, still: 5 * m, goneBy: 7 * m, says: []string{`past them: "mailer"`}},
+			{alert: alerts.KafkaPayloadChanged, before: 5 * m, by: 7 * m},
+		}},
 
 		{name: "a loss to retention", length: 65 * m, pods: []newPod{{from: 20 * m, to: 22 * m}}, judge: kafka(func(p *kafkaPoll) {
 			if p.at >= m {

@@ -59,6 +59,8 @@ func (s Standstill) Advise() (Advice, string) {
 		return Reset, "No record is at fault. Stop the consumers and reset the commit to an offset inside the log, or give them an auto.offset.reset other than none."
 	case s.Stopped:
 		return Restart, "Start the consumer, or delete the group if it is retired. If nobody stopped it, its last log lines say why it ended."
+	case e != nil && !e.IsStrong():
+		return ReadLog, "Read the consumer's log: it tells whether the unusual record is at fault, or something that the consumer calls. Do not skip a record unless the log blames it."
 	case !e.IsStrong() || !s.Reached:
 		return ReadLog, "No record is known to be at fault. Read the consumer's log, and check what it calls. Do not skip a record unless the log blames it."
 	case e.Reason.RecordIsValid():

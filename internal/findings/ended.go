@@ -9,7 +9,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
-	"github.com/poisonwatch/poisonwatch/internal/record/drift"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -27,8 +26,8 @@ func (s *Source) end(f Finding) {
 	case f.Connector != "":
 		state := connector{Connector: *s.connector(f.Connector)}.state()
 		f.Ending, f.EndUnseen = "The connector was "+string(state)+" then, with no failed task.", state == Orphaned
-	case f.Alert == alerts.KafkaPayloadChanged.Name && s.Health.At.Sub(f.course.opened) >= drift.NormAfter-pageWait:
-		f.Ending = "After a day, the new shape became the norm."
+	case f.Alert == alerts.KafkaPayloadChanged.Name:
+		f.Ending, f.EndUnseen = s.payloadEnding(&f)
 	case g != nil && f.Offset != nil && f.Cause != "":
 		f.Ending, f.EndUnseen = g.ending(&f)
 	case g != nil && f.Alert == alerts.KafkaRecordsExpiring.Name:

@@ -134,6 +134,8 @@ type Source struct {
 	open []Finding
 	// measured holds what the checks of this poll have compared with a threshold.
 	measured []Reading
+	// sampled holds the topics whose payloads are watched.
+	sampled []*snapshot.Topic
 	// speakers lists the pages that would speak for a finding.
 	speakers map[key][]key
 	// endings says what has become of findings that the checks may no longer make.

@@ -11,6 +11,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/drift"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // pageWait is how long the ticket waits for a page that may come of the same change, at the default poll interval.
@@ -19,6 +20,8 @@ const pageWait = 8 * time.Minute
 // Payloads is what is known of the records that producers write.
 type Payloads struct {
 	Changes []PayloadChange
+	// Sampled holds the topics that are watched for them.
+	Sampled []*snapshot.Topic
 	// Unchecked holds the subjects of consumed topics whose compatibility is NONE. Only a short watch asks for them.
 	Unchecked []string
 }
@@ -84,6 +87,7 @@ func someOf(names []string) string {
 // of a change takes its facts, and speaks for it.
 func (s *Source) AddKafkaPayloads(flags []string, payloads Payloads, letters []deadletter.Topic) {
 	c := s.cluster(flags)
+	s.sampled = payloads.Sampled
 	for _, p := range payloads.Changes {
 		f := run([]check[PayloadChange]{payloadChanged}, c, p)[0]
 		fed := slices.DeleteFunc(slices.Clone(letters), func(t deadletter.Topic) bool {
@@ -94,9 +98,11 @@ func (s *Source) AddKafkaPayloads(flags []string, payloads Payloads, letters []d
 			isFed := slices.ContainsFunc(fed, func(t deadletter.Topic) bool { return t.Name == page.Topic })
 			if page.Severity == Critical && (page.Topic == p.Topic || isFed || page.Culprit != nil && page.Culprit.Topic == p.Topic) {
 				f.course.speaker = page.key()
+				s.speaksFor(page.key(), f.key())
 				p.tellIn(page)
 			}
 		}
+		f.course.hasSeveralGroups, f.course.found = len(p.Past) > 1 || len(p.Past) == 1 && p.Behind, p.Found
 		mayPage := (p.Behind || len(fed) > 0) && c.now.Sub(p.Found) < c.window(pageWait)
 		f.course.mayWait = mayPage && f.course.speaker == (key{}) && !c.Suspects
 		s.Findings = append(s.Findings, f)
@@ -107,6 +113,18 @@ func (s *Source) AddKafkaPayloads(flags []string, payloads Payloads, letters []d
 			Severity: Info, Alert: alerts.KafkaPayloadChanged.Name, Rank: alerts.KafkaPayloadChanged.Rank, Title: "Schemas not checked", Subject: Subject{Topic: topic},
 			Evidence: fmt.Sprintf("Subject %q has the compatibility NONE, so the Schema Registry accepts a schema that no consumer can read.", subject),
 		})
+	}
+}
+
+// payloadEnding says how a change has ended. unseen is set if the new records may still be as they were.
+func (s *Source) payloadEnding(f *Finding) (words string, unseen bool) {
+	switch {
+	case !slices.ContainsFunc(s.sampled, func(t *snapshot.Topic) bool { return t.Name == f.Topic }):
+		return "The topic is no longer sampled: it is gone, or no group reads it.", true
+	case s.Health.At.Sub(cmp.Or(f.course.found, f.course.opened)) >= drift.NormAfter:
+		return "After a day, the new shape became the norm.", true
+	default:
+		return "The new records no longer have that fault.", false
 	}
 }
 

@@ -44,6 +44,9 @@ type course struct {
 	speaker key
 	// mayWait is set for a ticket that should not open yet, since a page may come and speak for it.
 	mayWait bool
+	// hasSeveralGroups and found are those of a changed payload.
+	hasSeveralGroups bool
+	found            time.Time
 }
 
 // raisesAlert is false for a finding that only says why no alert has come.
@@ -178,8 +181,12 @@ func (s *Source) joinIncidents() {
 	}
 	for i := range s.open {
 		f := &s.open[i]
-		// A changed payload gets its page when it opens. It outlasts that page if the consumer is mended, and is no news then.
-		if pages[f.course.speaker] == nil && f.Alert != alerts.KafkaPayloadChanged.Name {
+		if f.Alert == alerts.KafkaPayloadChanged.Name {
+			// It got its page when it opened. Once that has ended it is news only if the page was not about the topic's only group.
+			if f.course.hasSeveralGroups && pages[f.course.speaker] == nil && s.speakers[f.key()] == nil {
+				f.course.speaker = key{}
+			}
+		} else if pages[f.course.speaker] == nil {
 			f.course.speaker = key{}
 			for _, candidate := range s.speakers[f.key()] {
 				if page := pages[candidate]; page != nil && page.course.speaker == (key{}) && s.firesFirst(page, f) {

@@ -35,6 +35,7 @@ func (k *kafkaPoller) payloads(ctx context.Context, snap *snapshot.Kafka, out *R
 		return
 	}
 	consumed = slices.DeleteFunc(consumed, func(t *snapshot.Topic) bool { return !k.cfg.PayloadTopics.Allows(t.Name) })
+	out.Payloads.Sampled = consumed
 	for _, change := range w.sampler.Sample(snap.At, consumed, snap.AllTopics && snap.AllGroups) {
 		out.Payloads.Changes = append(out.Payloads.Changes, withReaders(change, snap))
 	}
