@@ -20,8 +20,8 @@ import (
 type replayFlags struct {
 	remedyFlags
 	queueFlags
-	topic, file, save               string
-	all, dismiss, undismiss, survey bool
+	topic, file, save                      string
+	all, again, dismiss, undismiss, survey bool
 
 	exception, source, failedIn, since, to, rate, limit string
 }
@@ -33,6 +33,7 @@ func replayCommand(cli *kingpin.Application) command {
 	f.registerQueue(clause, "The RabbitMQ error queue to send back from.")
 	clause.Flag("file", "A file that --save wrote, to send back from.").StringVar(&f.file)
 	clause.Flag("all", "Send the file's skipped and broken records too.").NoEnvar().BoolVar(&f.all)
+	clause.Flag("again", "Send the file's lines even if they were sent before.").NoEnvar().BoolVar(&f.again)
 	clause.Flag("dismiss", "Send nothing, and mark the selected dead letters as handled.").NoEnvar().BoolVar(&f.dismiss)
 	clause.Flag("undismiss", "Take back the dismissal of the selected dead letters of a topic.").NoEnvar().BoolVar(&f.undismiss)
 	clause.Flag("save", "With --dismiss and --queue: the file that keeps the messages. One of an earlier dismissal is added to.").PlaceHolder("FILE").StringVar(&f.save)
@@ -59,6 +60,8 @@ func (f *replayFlags) validate() error {
 		return errors.New("give one of --topic, --queue and --file\nFor example: poisonwatch replay --kafka.broker=localhost:9092 --topic=orders.DLT")
 	case f.queue == "" && f.vhost != "":
 		return errors.New("--vhost goes with --queue")
+	case f.file == "" && f.again:
+		return errors.New("--again goes with --file")
 	case f.file == "" && f.all:
 		return errors.New("--all goes with --file")
 	case f.dismiss && f.undismiss:
@@ -83,7 +86,7 @@ func (f *replayFlags) validate() error {
 }
 
 func (f *replayFlags) parse() (remedy.Replay, error) {
-	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to, Dismiss: f.dismiss, Undismiss: f.undismiss, Save: f.save, OnlySurvey: f.survey}
+	replay := remedy.Replay{Source: f.source, FailedIn: f.failedIn, To: f.to, Again: f.again, Dismiss: f.dismiss, Undismiss: f.undismiss, Save: f.save, OnlySurvey: f.survey}
 	if err := f.validate(); err != nil {
 		return replay, err
 	}

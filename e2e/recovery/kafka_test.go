@@ -50,6 +50,7 @@ func TestKafka(t *testing.T) {
 		aPublisherNamesAnotherTopic, sourcesAreKnownOrStay, shareGroupLetters, karafkaLetters,
 		aSuspendedReplayResumes, recordsThatFitOnlyCompressed, anOpenTransactionHoldsLettersBack,
 		randomTopicReplays, randomSkipsAndFileReplays, failedConnectorsWaysOut, theTicketEndsByReplayOrDismissal, lettersWithoutHeaders,
+		upstreamHeadersOnABareLetter, targetsWhoseRetentionCouldDelete, theSkippedFaultFarBack,
 	)
 	sideBySide(t, world, replayOutlastsABrokerRestart)
 	sideBySide(t, world, replayAfterALostTail)

@@ -1,6 +1,8 @@
 package recovery
 
 import (
+	"crypto/rand"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -137,4 +139,47 @@ func lettersWithoutHeaders(w kafkaWorld) {
 	}
 	accountFor(w.t, sent(w.topic, 2, 100), ids(90, 9), 0)
 	accountFor(w.t, sent(refunds, 1, 50), ids(100, 10), 0)
+}
+
+// An order failed upstream, was forwarded with those headers, and has failed again in a sink that writes none.
+func upstreamHeadersOnABareLetter(w kafkaWorld) {
+	upstream := w.topic + "-upstream"
+	w.create(upstream, nil)
+	w.produce(upstream, 2, lab.Order(1))
+	must(w.t, w.kafka.ProduceRecords(&kgo.Record{Topic: w.topic, Partition: 1, Value: lab.Order(1), Headers: failedAt(connectHeaders, upstream, 0)}))
+	w.deadLetter(&kgo.Record{Value: lab.Order(1), Headers: failedAt(connectHeaders, upstream, 0)})
+	must(w.t, w.kafka.Commit("redriver", w.dlt, 0, 1))
+	w.succeeds(w.replay(), "--execute").says("Sent 1 record", `may have handled some of the records already: "redriver"`)
+	equal(w.t, "the orders, here and upstream", [][]int{w.orders(w.topic), w.orders(upstream)}, [][]int{{1, 1}, {1}})
+
+	w.dlt = w.topic + "-retry-1000"
+	w.create(w.dlt, nil)
+	w.springLetters(w.topic, timeOut, ids(5, 3))
+	w.fails(w.replay(), "--execute", "--source="+w.topic).says("nothing was changed", "retry topic")
+}
+
+// The group of the first target is stopped, with 30 records of 10 kB unread.
+func targetsWhoseRetentionCouldDelete(w kafkaWorld) {
+	small, brief := w.topic+"-small", w.topic+"-brief"
+	w.create(small, map[string]string{"retention.bytes": "1100000"})
+	w.create(brief, map[string]string{"retention.ms": "600000"})
+	heavy := func(id int) []byte {
+		noise := make([]byte, 5000)
+		_, _ = rand.Read(noise)
+		return fmt.Appendf(nil, `{"id":%d,"note":"%x"}`, id, noise)
+	}
+	must(w.t, w.kafka.Commit(w.group, small, 2, 0))
+	for id := range 30 {
+		w.produce(small, 2, heavy(id))
+	}
+	for id := range 50 {
+		w.deadLetter(&kgo.Record{Value: heavy(100 + id), Headers: failedAt(connectHeaders, small, id)})
+	}
+	w.springLetters(brief, timeOut, ids(200, 3))
+	w.pairWith(small, brief)
+	w.fails(w.replay(), "--execute", "--source="+small).says("nothing was changed", "keeps 1.1 MB in a partition")
+	w.fails(w.replay(), "--execute", "--source="+brief).says("nothing was changed", "deletes records after 10m")
+	must(w.t, w.kafka.Commit(w.group, small, 2, 30))
+	w.succeeds(w.replay(), "--execute", "--source="+small).says("Sent 50 records")
+	accountFor(w.t, w.orders(small), append(ids(0, 30), ids(100, 50)...), 0)
 }

@@ -145,3 +145,23 @@ func skipOfTheWrongPartition(w kafkaWorld) {
 	w.succeeds(w.skip(55)).says("Warning: the record at offset 55 does not stand out from the others of partition 0")
 	w.wantUnchanged(map[int32]int64{0: 50, 1: 50})
 }
+
+// Every 100th of 1,501 records lacks the field whose lack stopped the consumer at the last.
+func theSkippedFaultFarBack(w kafkaWorld) {
+	var values [][]byte
+	var good []int
+	for id := range 1701 {
+		if id >= 200 && id%100 == 0 {
+			values = append(values, fmt.Appendf(nil, `{"id":%d,"name":"abc"}`, id))
+			continue
+		}
+		if values = append(values, fmt.Appendf(nil, `{"id":%d,"name":"abc","amount":%d}`, id, 1+id%90)); id >= 200 {
+			good = append(good, id)
+		}
+	}
+	w.produce(w.topic, 0, values...)
+	must(w.t, w.kafka.Commit(w.group, w.topic, 0, 200))
+	w.succeeds("explain --partition=0 --offset=1700 --save=saved.jsonl --group=" + w.group + " --topic=" + w.topic)
+	w.succeeds(w.skip(1700), "--execute")
+	accountFor(w.t, w.sentBy(func() { w.succeeds("replay --file=saved.jsonl --execute --rate=5000") }), good, 0)
+}

@@ -99,6 +99,7 @@ func (a *GroupAnswer) walk(ctx context.Context, reader GroupReader, p *Partition
 	fetch := snapshot.Fetch{Topic: p.Topic, Partition: p.Partition, From: from, Until: bad + 1}
 	if save != nil && from < bad {
 		fetch.From = max(p.place.log.Start, from-savefile.LookBack)
+		reader.Scan(ctx, snapshot.Fetch{Topic: p.Topic, Partition: p.Partition, From: bad, Until: bad + 1}, sorter.Aim) // the scan below names a failure
 	}
 	end := reader.Scan(ctx, fetch, func(record snapshot.Scanned) bool {
 		if record.LastOffset < from {

@@ -2,6 +2,8 @@ package remedy
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
@@ -34,7 +36,7 @@ func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all
 		return nil, err
 	}
 	defer run.close()
-	source := &fileSource{file: file, sent: savefile.SentBeside(path), topicIDs: map[string]snapshot.TopicID{}, all: all}
+	source := &fileSource{file: file, sent: savefile.SentBeside(path), topicIDs: map[string]snapshot.TopicID{}, all: all, again: r.Again}
 	defer source.sent.Close()
 	for _, topic := range run.snap.Topics {
 		source.topicIDs[topic.Name] = topic.ID
@@ -42,15 +44,20 @@ func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all
 	if err := r.openSent(ctx, source.sent, &run.Notices); err != nil {
 		return nil, err
 	}
-	if err := run.askToSendAgain(ctx, source); err != nil {
+	repeats, err := run.countRepeats(ctx, source)
+	if err != nil {
 		return nil, err
 	}
+	source.again = source.again || repeats > 0
 	r.say("Records of %s:", path)
 	if err := run.survey(ctx, source); err != nil {
 		return nil, err
 	}
 	if err := run.plan(ctx); err != nil {
 		return nil, err
+	}
+	if err := run.askToSendAgain(repeats); err != nil {
+		return run.ReplayReport, err
 	}
 	run.MayRepeat = int64(r.batchSize())
 	r.say("%s keeps which records were sent, so a second run leaves them out. If the command is killed, the next run may repeat up to %d.", source.sent.Path, run.MayRepeat)
@@ -74,17 +81,34 @@ func (r Replay) openSent(ctx context.Context, sent *savefile.Sent, notices *Noti
 	return nil
 }
 
-// askToSendAgain is for a run that has nothing else to send. While anything is left, --force is consent to some other harm, and repeats nothing.
-func (r *recordReplay) askToSendAgain(ctx context.Context, source *fileSource) error {
+// countRepeats returns how many records were sent before, if the run has nothing else to send. While anything is left, it repeats nothing.
+func (r *recordReplay) countRepeats(ctx context.Context, source *fileSource) (int64, error) {
 	tally := newTally()
 	err := source.each(ctx, func(c candidate) error {
 		tally.add(r.judge(c, 0))
 		return nil
 	})
-	if source.again = tally.AlreadySent > 0 && tally.ToSend+tally.Stuck == 0; source.again {
-		r.harm("an earlier run has already sent the %s, so every group would get them once more.", phrase.Count(tally.AlreadySent, "record"))
+	if tally.ToSend+tally.Stuck > 0 {
+		return 0, err
 	}
-	return err
+	return tally.AlreadySent, err
+}
+
+// askToSendAgain takes --force for consent only if nothing else needs it. Otherwise a command that is merely run twice would send twice.
+func (r *recordReplay) askToSendAgain(repeats int64) error {
+	if repeats == 0 {
+		return nil
+	}
+	words := fmt.Sprintf("an earlier run has already sent the %s, so every group would get them once more.", phrase.Count(repeats, "record"))
+	if len(r.NeedsForce) == 0 {
+		r.harm("%s", words)
+		return nil
+	}
+	if words += " That needs --again."; r.Execute {
+		return errors.New("nothing was changed: " + words)
+	}
+	r.warn("%s", words)
+	return nil
 }
 
 func (s *fileSource) each(ctx context.Context, visit func(candidate) error) error {

@@ -59,6 +59,7 @@ type recordReplay struct {
 	failedIn map[string][]string
 	// partitions holds each topic's number of partitions, as the plan saw it.
 	partitions map[string]int
+	loads      map[partition]load
 	packing    *packing
 }
 
@@ -112,10 +113,15 @@ func (r *recordReplay) judge(c candidate, earlier int64) Kind {
 func (r *recordReplay) survey(ctx context.Context, source recordSource) error {
 	r.Tally = newTally()
 	clear(r.failedIn)
+	r.loads = map[partition]load{}
 	err := source.each(ctx, func(c candidate) error {
 		r.Progress("Reading", r.Examined, 0)
 		kind := r.judge(c, r.ToSend)
 		r.add(kind)
+		if kind.Outcome == Send {
+			to := partition{kind.Target, r.partitionFor(c, kind.Target)}
+			r.loads[to] = load{r.loads[to].records + 1, r.loads[to].bytes + int64(c.record.Size())}
+		}
 		// Two groups are enough to know that each will read the other's records again.
 		if groups := r.failedIn[kind.Target]; kind.Outcome == Send && len(groups) < 2 && !slices.Contains(groups, c.group) {
 			r.failedIn[kind.Target] = append(groups, c.group)
@@ -164,6 +170,14 @@ func (r *recordReplay) finish(ctx context.Context, source recordSource) error {
 	return errors.Join(err, r.stuckError("record"))
 }
 
+// partitionFor returns the partition that a record failed in, if its target has that.
+func (r *recordReplay) partitionFor(c candidate, target string) int32 {
+	if c.Source == "" || c.partition < 0 || int(c.partition) >= r.partitions[target] {
+		return unknownPartition
+	}
+	return c.partition
+}
+
 // outgoing builds the record to send. Its timestamp is the time of the replay: with the old one, retention might delete it unread.
 func (r *recordReplay) outgoing(c candidate, target string) *kgo.Record {
 	record := &kgo.Record{Topic: target, Partition: c.partition, Key: c.record.Key, Value: c.record.Value}
@@ -176,7 +190,7 @@ func (r *recordReplay) outgoing(c candidate, target string) *kgo.Record {
 		record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 	}
 	record.Headers = append(record.Headers, kgo.RecordHeader{Key: ReplaysHeader, Value: strconv.AppendInt(nil, nextCount(replays), 10)})
-	if n := r.partitions[target]; c.Source == "" || c.partition < 0 || int(c.partition) >= n {
+	if n := r.partitions[target]; r.partitionFor(c, target) == unknownPartition {
 		record.Partition = int32(kgo.StickyKeyPartitioner(nil).ForTopic(target).Partition(record, n)) // as Java's producer hashes keys
 	}
 	return record

@@ -33,6 +33,7 @@ func (r *recordReplay) inspectTargets(ctx context.Context) error {
 			r.Missing = append(r.Missing, fmt.Sprintf("Write on topic %q", topic))
 		}
 	}
+	r.checkRetention(ctx)
 	if len(r.failedIn) > 0 && !r.snap.AllGroups {
 		r.warn("not all groups could be read, so more of them may get these records again.")
 	}

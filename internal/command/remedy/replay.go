@@ -35,6 +35,8 @@ type Replay struct {
 	ClusterFlags []string
 	// Rate is in messages a second.
 	Rate int
+	// Again sends the lines of a file even if they were sent before.
+	Again bool
 	// Dismiss marks the selected messages as handled, and sends none. Undismiss takes that back, on Kafka.
 	Dismiss, Undismiss bool
 }

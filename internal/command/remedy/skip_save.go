@@ -22,6 +22,9 @@ func (s *skipping) save(ctx context.Context) error {
 		whole.Until = min(whole.Until+lookAhead, s.log.Stable)
 	}
 	s.sorter = &savefile.Sorter{File: s.file, Topic: s.Topic, Partition: s.Partition, Skipped: s.Offset}
+	if s.Offset > from {
+		s.reader.Scan(ctx, snapshot.Fetch{Topic: s.Topic, Partition: s.Partition, From: s.Offset, Until: s.Offset + 1}, s.sorter.Aim) // the scan below names a failure
+	}
 	search := culprit.NewSearch(s.Topic, s.Partition, nil)
 	search.Name(s.Offset)
 	reached := false

@@ -54,6 +54,7 @@ func (r Replay) FromTopic(ctx context.Context, cfg config.Kafka, name string) (*
 	}
 
 	source.vetting.note()
+	run.noteReaders()
 	if run.Unreadable = source.unreadable; run.Unreadable > 0 {
 		run.warn("%s in damaged batches cannot be read, and will not be sent.", phrase.Count(run.Unreadable, "record"))
 	}
@@ -74,6 +75,24 @@ func (r *recordReplay) surveyTopic(ctx context.Context, source *topicSource) err
 	}
 	v.doubts = doubts{unproven: map[string]int{}}
 	return r.survey(ctx, source)
+}
+
+// noteReaders tells of the groups that read the topic which the records are sent from. Many only log or archive a dead letter, so they stop nothing.
+func (r *recordReplay) noteReaders() {
+	var readers []string
+	for _, group := range r.snap.Groups {
+		if reads(group, r.from) {
+			readers = append(readers, group.Name)
+		}
+	}
+	never := func(string) bool { return false }
+	switch {
+	case r.ToSend == 0:
+	case framework.TopicName(r.from, never, never).Kind == framework.Retry:
+		r.harm("topic %q is named like a retry topic. Its own consumer tries these records again, so they would be handled twice.", r.from)
+	case len(readers) > 0:
+		r.warn("these groups read topic %q, and may have handled some of the records already: %s.", r.from, quoted(readers))
+	}
 }
 
 // noteTopic adds the notices that hold for any run on a topic that has been read.

@@ -22,9 +22,10 @@ const (
 )
 
 // tracing finds the source of dead letters that name none: the one topic, of all that may feed theirs, with the same key and value.
+// If such a letter has the headers of a failure upstream, its record has them too.
 type tracing struct {
 	seed maphash.Seed
-	// found is keyed by the hash of a dead letter's key and value.
+	// found is keyed by the hash of a dead letter's key, value and origin.
 	found    map[uint64]*traced
 	oldest   time.Time
 	searched bool
@@ -40,21 +41,24 @@ type traced struct {
 func newTracing() *tracing { return &tracing{seed: maphash.MakeSeed(), found: map[uint64]*traced{}} }
 
 func (t *tracing) hash(record snapshot.Record) uint64 {
-	return maphash.Comparable(t.seed, [2]uint64{maphash.Bytes(t.seed, record.Key), maphash.Bytes(t.seed, record.Value)})
+	origin := maphash.Comparable(t.seed, framework.OriginOf(record.Headers))
+	return maphash.Comparable(t.seed, [3]uint64{maphash.Bytes(t.seed, record.Key), maphash.Bytes(t.seed, record.Value), origin})
 }
 
-// offer notes a dead letter before the search, and gives it its source after.
-func (t *tracing) offer(c *candidate) {
+// offer notes a dead letter before the search, and gives it its source after, if that was found.
+func (t *tracing) offer(c *candidate) (found bool) {
 	hash := t.hash(c.record)
 	switch place := t.found[hash]; {
 	case t.searched && place != nil && place.topic != "" && !place.ambiguous:
-		c.Source, c.partition = place.topic, place.index
+		c.Source, c.partition, c.group = place.topic, place.index, ""
+		return true
 	case !t.searched && place == nil && len(t.found) < maxTraced && len(c.record.Key)+len(c.record.Value) > 0:
 		t.found[hash], t.missing = &traced{}, t.missing+1
 		if t.oldest.IsZero() || c.record.Time.Before(t.oldest) {
 			t.oldest = c.record.Time
 		}
 	}
+	return false
 }
 
 var (
@@ -79,7 +83,7 @@ func (r *recordReplay) trace(ctx context.Context, t *tracing, known []string) (l
 		return false, errInterrupted
 	}
 	if err != nil && !errors.Is(err, errAllTraced) {
-		r.warn("the search for the source of the dead letters that name none was given up: %v.", err)
+		r.warn("the search for the records of the dead letters that name no known source was given up: %v.", err)
 		if len(topics) > 1 {
 			clear(t.found)
 		}

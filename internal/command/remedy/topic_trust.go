@@ -46,12 +46,14 @@ func (r *recordReplay) newVetting(cfg config.Kafka) *vetting {
 
 // vet takes a candidate whose record is still the dead letter. It puts the record that failed in its place, or refuses it.
 func (v *vetting) vet(ctx context.Context, c *candidate, origin framework.Origin) {
-	var lacks framework.Lack
-	c.record, lacks = framework.Restore(c.record)
-	if anySource := (Replay{Exception: v.run.Exception, Since: v.run.Since}); origin.Topic == "" && v.run.To == "" && anySource.selects(c.Letter) == Send {
-		v.tracing.offer(c)
-	}
 	known := slices.Contains(v.known, origin.Topic)
+	isUnsure := origin.Topic == "" && v.run.To == "" || origin.Topic != "" && !known && len(v.known) > 0
+	anySource := Replay{Exception: v.run.Exception, Since: v.run.Since}
+	traced := isUnsure && anySource.selects(c.Letter) == Send && v.tracing.offer(c)
+	var lacks framework.Lack
+	if c.record, lacks = framework.Restore(c.record); traced {
+		return
+	}
 	if origin.Topic == "" || known && lacks == framework.LacksNothing || v.run.judge(*c, 0).Outcome != Send {
 		return
 	}

@@ -24,6 +24,15 @@ type Sorter struct {
 	Unusual, Broken []int64
 
 	earlier, passed held
+	aim             []snapshot.Record // the skipped record, if Aim was given it
+}
+
+// Aim takes the skipped record before all others, so that its fault is known from the first of a long run of records. It always returns false.
+func (s *Sorter) Aim(record snapshot.Scanned) (more bool) {
+	if record.Offset == s.Skipped && record.Damage == snapshot.Intact && record.Size() <= culprit.MaxEarlierBytes {
+		s.aim = []snapshot.Record{record.Detached()}
+	}
+	return false
 }
 
 // Learn takes a record from before the commit, which shows what a good one looks like.
@@ -48,7 +57,11 @@ func (s *Sorter) Add(record snapshot.Record) (err error) {
 
 // Flush adds the records that are held to the file.
 func (s *Sorter) Flush() error {
-	faults := faultsOf(s.earlier.records, s.passed.records)
+	compared := s.passed.records
+	if n := len(compared); n > 0 && compared[n-1].Offset < s.Skipped {
+		compared = slices.Concat(compared, s.aim)
+	}
+	faults := faultsOf(s.earlier.records, compared)
 	skipped := faults[s.Skipped]
 	for _, record := range s.passed.records {
 		saved := Record{Record: record, Topic: s.Topic, Partition: s.Partition}

@@ -75,7 +75,7 @@ type flow struct {
 type flowCounts struct {
 	letters int64
 	read    int64 // offsets that the positions have passed
-	// spanned counts the offsets from each dead letter's origin to the next one's. It shows the
+	// spanned counts the offsets from the lowest origin of a run of dead letters to the highest. It shows the
 	// good records between them even if the positions are those of the log and not of the group.
 	spanned int64
 	// resent counts the offsets that hold a copy of an earlier dead letter. They are neither failures nor successes.
@@ -128,9 +128,9 @@ func (t *Tally) addToFlow(dead *deadTopic, origin framework.Origin, lap lap, sna
 	spanned := int64(1)
 	if origin.HasOffset {
 		if last, found := f.failed[origin.Partition]; found && snap.At.Sub(last.at) < t.settings.FailingAfter {
-			spanned = max(1, origin.Offset-last.offset)
+			spanned = max(0, origin.Offset-last.offset) // letters that were spread over partitions come in any order
 		}
-		if int(origin.Partition) < len(snap.Topic(origin.Topic).Logs) {
+		if spanned > 0 && int(origin.Partition) < len(snap.Topic(origin.Topic).Logs) {
 			f.failed[origin.Partition] = failedRecord{origin.Offset, snap.At}
 		}
 	}

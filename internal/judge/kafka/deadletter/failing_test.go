@@ -111,3 +111,20 @@ func TestAllRecordsFailing(t *testing.T) {
 		}
 	}
 }
+
+func TestAllFailingWithDeadLettersOutOfOrder(t *testing.T) {
+	c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
+	var failing []Failing
+	for range 12 {
+		first := int64(len(c.topics["orders"].logs[0]))
+		for i := range int64(15) {
+			c.write("orders", nil)
+			c.write("orders.DLT", springLetter("orders", "billing", first+i%5*3+i/5)) // as read from three partitions
+		}
+		c.topics["orders"].commits["billing"] = first + 15
+		failing = c.poll().Topics[0].Failing
+	}
+	if len(failing) != 1 || failing[0].Group != "billing" {
+		t.Errorf("got %+v", failing)
+	}
+}
