@@ -124,15 +124,15 @@ func TestEachAlertIsTestedAndDocumented(t *testing.T) {
 	for _, name := range glob(t, "tests/*.yml") {
 		tests += read(t, name)
 	}
-	manual := read(t, "../docs/alerts.md")
+	manual := read(t, "../docs/reference/alerts.md")
 	sections := regexp.MustCompile(`(?s)## Meaning\n.+## Impact\n.+## Diagnosis\n.+## Mitigation\n.+## Prevention\n.+`)
 	for _, a := range allAlerts(t) {
 		isTested := strings.Contains(tests, "alertname: "+a.Alert+"}") && strings.Contains(tests, "/runbooks/"+a.Alert+"\n")
 		if entry(t, a.Alert).HasTemplate && !isTested {
 			t.Errorf("%s needs a test of its silence and one of its text", a.Alert)
 		}
-		if row := "(../alerts/runbooks/" + a.Alert + ".md) | " + a.Labels["severity"] + " |"; !strings.Contains(manual, row) {
-			t.Errorf("docs/alerts.md has no row with %s", row)
+		if row := "(../../alerts/runbooks/" + a.Alert + ".md) | " + a.Labels["severity"] + " |"; !strings.Contains(manual, row) {
+			t.Errorf("docs/reference/alerts.md has no row with %s", row)
 		}
 		if runbook, err := fs.ReadFile(alerts.Runbooks(), a.Alert+".md"); !sections.Match(runbook) {
 			t.Errorf("%s needs a runbook with the five sections (reading: %v)", a.Alert, err)

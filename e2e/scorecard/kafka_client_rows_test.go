@@ -1,7 +1,6 @@
 package scorecard
 
 import (
-	"os/exec"
 	"slices"
 	"time"
 
@@ -155,9 +154,6 @@ var kafkaClientRows = []row{
 
 // flinkRows are played only where the job is installed, as by `make scorecard VERSIONS='kafka flink' ROWS=flink`.
 func flinkRows() []row {
-	if _, err := exec.LookPath(lab.FlinkHost); err != nil {
-		return nil
-	}
 	// It takes five checkpoints to show that a job commits without members, and how often.
 	warmJob := func(s *scene) *application {
 		job, _ := s.warmConsumer(flink)

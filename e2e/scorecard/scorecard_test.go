@@ -7,12 +7,15 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 var (
@@ -76,6 +79,9 @@ func chosenRows(t *testing.T) []row {
 	unwanted, err := regexp.Compile(cmp.Or(*except, "^$"))
 	must(t, err)
 	rows := slices.DeleteFunc(allRows(), func(r row) bool { return !pattern.MatchString(r.name) || unwanted.MatchString(r.name) })
+	if _, err := exec.LookPath(lab.FlinkHost); err != nil {
+		rows = slices.DeleteFunc(rows, func(r row) bool { return strings.HasPrefix(r.name, "kafka-flink-") })
+	}
 	if len(rows) == 0 {
 		t.Fatalf("no row's name matches %q", *rowPattern)
 	}

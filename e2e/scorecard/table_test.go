@@ -70,16 +70,19 @@ func writeRows(out io.Writer, results []result, withBaselines bool) {
 	line(head)
 	fmt.Fprintln(out, strings.Repeat("|---", len(head))+"|")
 	for _, r := range results {
-		story := r.story
-		if r.note != "" {
-			story += " *(" + r.note + ")*"
-		}
-		cells := []string{"`" + r.name + "`", story, r.want.String(), r.arrived()}
+		cells := []string{"`" + r.name + "`", r.storyWithNote(), r.want.String(), r.arrived()}
 		for _, b := range baselines[:len(head)-len(cells)] {
 			cells = append(cells, []string{"silent", "fires"}[count(slices.Contains(r.seen.baselines, b.alert))])
 		}
 		line(cells)
 	}
+}
+
+func (r row) storyWithNote() string {
+	if r.note == "" {
+		return r.story
+	}
+	return r.story + " *(" + r.note + ")*"
 }
 
 // arrived describes the first of the loudest notifications.

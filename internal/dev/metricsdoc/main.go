@@ -1,4 +1,4 @@
-// Command metricsdoc writes the metric reference, docs/metrics.md.
+// Command metricsdoc writes the metric reference, docs/reference/metrics.md.
 package main
 
 //go:generate go run .
@@ -24,7 +24,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/serve/app"
 )
 
-const output = "../../../docs/metrics.md"
+const output = "../../../docs/reference/metrics.md"
 
 //go:embed metrics.md.tmpl
 var page string
