@@ -52,7 +52,8 @@ func (c *cluster) reaches(gauge *alerts.Gauge, subject Subject, value float64) b
 // window shortens a time over which a check looks back, in step with a poll interval that is shorter than the default.
 func (c *cluster) window(atDefault time.Duration) time.Duration {
 	const defaultInterval = 15 * time.Second
-	return atDefault / defaultInterval * min(cmp.Or(c.PollInterval, defaultInterval), defaultInterval)
+	share := min(1, cmp.Or(c.PollInterval, defaultInterval).Seconds()/defaultInterval.Seconds())
+	return time.Duration(share * float64(atDefault)).Round(time.Millisecond)
 }
 
 // input is what a check looks at, such as a partition or a queue.

@@ -17,6 +17,10 @@ const endSeenWithin = time.Minute
 
 // end remembers a finding whose subject was read, and no longer has it.
 func (s *Source) end(f Finding) {
+	if f.course.doubted {
+		s.loseSightOf(f, s.Health.At, "The exporter's settings were changed, and it has not found it since.")
+		return
+	}
 	if s.isGone(f.Subject) {
 		s.loseSightOf(f, s.Health.At, "What it was about is gone from the broker.")
 		return
@@ -30,6 +34,8 @@ func (s *Source) end(f Finding) {
 		f.Ending, f.EndUnseen = s.payloadEnding(&f)
 	case g != nil && f.Offset != nil && f.Cause != "":
 		f.Ending, f.EndUnseen = g.ending(&f)
+	case g != nil && f.Alert == alerts.KafkaRecordsExpiring.Name && (g.topic.Idle || g.topic.Abandoned):
+		f.Ending, f.EndUnseen = "The group had been away from the topic for too long to count. Its records were still unread.", true
 	case g != nil && f.Alert == alerts.KafkaRecordsExpiring.Name:
 		if f.Ending = "The group read on, or the retention was extended."; g.topic.LossAt.After(f.course.opened) {
 			f.Ending = deletedUnread
@@ -97,7 +103,9 @@ func (s *Source) groupTopic(subject Subject) *groupTopic {
 // ending says what has become of the partition of a stall's finding. unseen is set if the same records still wait.
 func (g groupTopic) ending(f *Finding) (words string, unseen bool) {
 	i := slices.IndexFunc(g.topic.Partitions, func(p stall.Partition) bool { return p.Index == *f.Partition })
-	if i < 0 {
+	if i < 0 && len(g.topic.Partitions) == g.topic.Watched {
+		return "The group's commit in that partition was deleted.", true
+	} else if i < 0 {
 		return "Records no longer wait there.", false
 	}
 	switch p := g.topic.Partitions[i]; {
@@ -110,7 +118,7 @@ func (g groupTopic) ending(f *Finding) (words string, unseen bool) {
 	case p.Offset == *f.Offset && g.topic.ReplacedBy != "":
 		return fmt.Sprintf("Group %q took the topic over.", g.topic.ReplacedBy), false
 	case p.Offset == *f.Offset:
-		return "The commit had not moved, but the group had a consumer again, or the wait no longer counted.", false
+		return "The commit had not moved, but the group had a consumer again, or the wait no longer counted.", true
 	case !p.Committed || p.Commit < p.Offset:
 		return "Retention deleted the records that waited. The group never read them.", false
 	case f.HoldsCulprit() && p.Commit > f.Culprit.Offset && g.group.Described && g.group.Members == 0 && !g.topic.Outlook.Memberless:

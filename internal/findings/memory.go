@@ -60,7 +60,7 @@ func (s *Source) Recall(m Memory, now time.Time) {
 			continue
 		}
 		s.Readings = append(s.Readings, f.reading())
-		if alerts.Named(f.Alert).Outlasts == 0 || now.Sub(f.course.confirmed) <= alerts.Bridge {
+		if restsOnWindow := alerts.Named(f.Alert).Outlasts > 0 && f.Connector == ""; !restsOnWindow || now.Sub(f.course.confirmed) <= alerts.Bridge {
 			s.open = append(s.open, f)
 		} else {
 			s.loseSightOf(f, f.course.confirmed, "It was still open when the exporter stopped.")
@@ -102,7 +102,7 @@ func (s *Source) SameIncidents(other *Source) bool {
 	return slices.EqualFunc(s.open, other.open, func(a, b Finding) bool { return a.key() == b.key() })
 }
 
-// Doubt is for findings that were recalled under other settings. Each stands only if the next poll that reaches the cluster makes it again.
+// Doubt is for findings that were recalled under other settings. If one is not made again, that may be why, so it is not called over.
 func (s *Source) Doubt() {
 	for i := range s.open {
 		s.open[i].course.doubted = true

@@ -35,7 +35,7 @@ type course struct {
 	opened, confirmed time.Time
 	// fading is set once its cause is no longer seen.
 	fading bool
-	// doubted is set for a finding of an exporter that had other settings.
+	// doubted is set for a finding that has not been seen since the settings changed.
 	doubted bool
 	// gauge is nil if the rule reads the finding itself. Otherwise value is the last that reached the threshold.
 	gauge *alerts.Gauge
@@ -127,8 +127,6 @@ func (s *Source) carryOn(f Finding, speaksForAnother bool) {
 	now, course := s.Health.At, &f.course
 	hasFired := f.PartOf == "" && !course.confirmed.Before(s.firesAt(&f))
 	switch {
-	case course.doubted && s.Health.Up:
-		return
 	case speaksForAnother:
 		f.SeenAt, course.confirmed = time.Time{}, now
 	case (!s.Sees(f.Subject) || s.endings[f.key()].unknown) && !course.fading:

@@ -122,8 +122,9 @@ func TestAPageEndsIfItsGroupIsNowExcluded(t *testing.T) {
 	w.cfg.Groups.Exclude = pattern.Must("billing")
 	w.runExporter(folder, func() {
 		w.poll()
+		w.poll()
 		w.wantPage(0)
-		if ended := w.source.Report().Ended; len(ended) != 0 {
+		if ended := w.source.Report().Ended; len(ended) != 1 || !ended[0].EndUnseen {
 			t.Errorf("nobody saw it end: %+v", ended)
 		}
 	})
