@@ -87,7 +87,7 @@ func arrivedIn(window time.Duration, what string, count int64) Figure {
 // narrowToFlood keeps older dead letters out of a flood's commands. A second surge within the flood does not move its start.
 func (s *Source) narrowToFlood(f, earlier *Finding) {
 	switch {
-	case earlier != nil && earlier.LettersSince.Before(f.LettersSince):
+	case earlier != nil && (f.LettersSince.IsZero() || earlier.LettersSince.Before(f.LettersSince)):
 		f.LettersSince = earlier.LettersSince
 	case earlier == nil && !f.Since.After(s.FirstRead):
 		f.LettersSince = time.Time{}
