@@ -184,7 +184,9 @@ func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) []Failing {
 		if f.failing && !wasFailing {
 			f.failingStart = start
 		}
-		if f.failing && snap.At.Sub(f.letterAt) < quietPeriods*t.settings.FailingAfter {
+		if f.failing && snap.At.Sub(f.letterAt) >= quietPeriods*t.settings.FailingAfter {
+			delete(dead.flows, key) // so that the next page takes leastFailures anew, and not one
+		} else if f.failing {
 			out = append(out, Failing{Source: key.source, Group: key.group, Since: f.failingStart.at, Letters: f.counts.letters - f.failingStart.letters})
 		}
 	}

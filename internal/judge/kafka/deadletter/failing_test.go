@@ -1,6 +1,7 @@
 package deadletter
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -126,5 +127,25 @@ func TestAllFailingWithDeadLettersOutOfOrder(t *testing.T) {
 	}
 	if len(failing) != 1 || failing[0].Group != "billing" {
 		t.Errorf("got %+v", failing)
+	}
+}
+
+func TestOneDeadLetterAfterALullDoesNotPageAgain(t *testing.T) {
+	c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
+	failingAfter := func(letters, polls int) bool {
+		var failing []Failing
+		for poll := range polls {
+			if poll < letters {
+				offset := c.write("orders", nil)
+				c.write("orders.DLT", springLetter("orders", "billing", offset))
+				c.topics["orders"].commits["billing"] = offset + 1
+			}
+			failing = c.poll().Topics[0].Failing
+		}
+		return len(failing) > 0
+	}
+	got := []bool{failingAfter(9, 12), failingAfter(0, 80), failingAfter(1, 12), failingAfter(5, 14)}
+	if !slices.Equal(got, []bool{true, false, false, true}) {
+		t.Errorf("failing after nine, a lull, one and five more: %v", got)
 	}
 }
