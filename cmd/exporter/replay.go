@@ -104,6 +104,7 @@ func (f *replayFlags) parse() (remedy.Replay, error) {
 		return replay, err
 	}
 	if f.exception != "" {
+		replay.OrCauses = !fullClass.MatchString(f.exception)
 		if replay.Exception, err = classPattern(f.exception); err != nil {
 			return replay, fmt.Errorf("--exception: %w", err)
 		}
@@ -118,6 +119,9 @@ func positive(flag, text string) (int64, error) {
 	}
 	return n, nil
 }
+
+// fullClass is a class as explain prints it, in a command that must select its row and no other.
+var fullClass = regexp.MustCompile("^\\w+(\\.[\\w$+`]+)+$")
 
 // nestedClass is a name such as HttpClientErrorException$NotFound, or Outer+Inner in .NET, which a glob would refuse.
 var nestedClass = regexp.MustCompile("^[\\w.]+([$+][\\w`]+)+$")

@@ -120,6 +120,18 @@ var rabbitMQPageRows = []row{
 		},
 	},
 	{
+		name: "rabbitmq-flood", story: "A Go consumer rejects a burst of 1,500 bad messages amid good ones",
+		want: page(3, "RabbitMQDeadLetterFlood"),
+		stage: func(s *scene) {
+			s.queue(workQueue, deadLettersTo("orders.dlq"))
+			s.queue("orders.dlq", bounded)
+			s.vhost.Consume(workQueue, 100, onBadOrders(lab.Reject))
+			s.warm()
+			s.begin()
+			s.publish(workQueue, badOrders(1500)...)
+		},
+	},
+	{
 		name: "rabbitmq-all-failing", story: "A Spring listener dead-letters all of 2 messages a second",
 		want: page(15, queueFailing),
 		stage: func(s *scene) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 
@@ -35,6 +36,18 @@ func onCluster(rows []row) (again []row) {
 	for _, r := range rows {
 		r.name, r.story, r.note, r.site = r.name+"@cluster", "As on one node", "", clusterSite
 		again = append(again, r)
+	}
+	return again
+}
+
+// withoutStatistics returns the stalls, loops and floods again, with some healthy systems that look like them.
+func withoutStatistics(rows []row) (again []row) {
+	chosen := regexp.MustCompile(`^rabbitmq-((spring|amqplib|celery)-hangs|crash-loop|requeue-loop|retry-cycle|flood|celery-eta|batch-consumer)$`)
+	for _, r := range rows {
+		if chosen.MatchString(r.name) {
+			r.name, r.story, r.note, r.site = r.name+"@plain", "As above, with the management statistics off", "", plainSite
+			again = append(again, r)
+		}
 	}
 	return again
 }

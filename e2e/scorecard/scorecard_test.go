@@ -70,7 +70,7 @@ func TestScorecard(t *testing.T) {
 }
 
 func allRows() []row {
-	return slices.Concat(kafkaRows, onNode(rabbitMQRows), onCluster(rabbitMQRows))
+	return slices.Concat(kafkaRows, onNode(rabbitMQRows), onCluster(rabbitMQRows), withoutStatistics(rabbitMQRows))
 }
 
 func chosenRows(t *testing.T) []row {

@@ -30,6 +30,8 @@ const (
 	// clusterSite is three RabbitMQ nodes. The first leads the queues and is the exporter's first choice, and is
 	// restarted at nodeRestartAt. Clients connect to the second.
 	clusterSite
+	// plainSite is one RabbitMQ node without the management statistics.
+	plainSite
 )
 
 // Counted from the start of the run.
@@ -102,7 +104,10 @@ func (w *world) startSite(kind siteKind) *site {
 	switch kind {
 	case kafkaSite, restartSite:
 		s.startKafka(w.t)
-	case rabbitMQSite:
+	case rabbitMQSite, plainSite:
+		if kind == plainSite {
+			statistics = append(statistics, lab.NoStatistics)
+		}
 		s.rabbit = lab.NewRabbitMQ(w.t, statistics...)
 		s.clientsNode, s.flags = s.rabbit, append(s.flags, "--rabbitmq.url="+s.rabbit.URL())
 	case clusterSite:

@@ -78,6 +78,7 @@ var kafkaTuningFlags = []flagSpec{
 
 var rabbitMQConnectionFlags = append([]flagSpec{
 	{"rabbitmq.url", addresses, "url", "Management API of a RabbitMQ cluster, such as http://rabbitmq:15672. For more of its nodes, repeat it or separate with commas."},
+	{"rabbitmq.metrics-url", addresses, "metrics_url", "rabbitmq_prometheus on every node, for a cluster whose management statistics are off. Default: found on the hosts of --rabbitmq.url."},
 	{"rabbitmq.name", "NAME", "name", "The broker_cluster label. Default: the first URL's host:port."},
 }, httpFlags("rabbitmq", "RabbitMQ")...)
 
@@ -85,7 +86,7 @@ var rabbitMQTuningFlags = []flagSpec{
 	{"rabbitmq.stall-after", "5m", "stall_after", "How long messages must wait with none settled to be a stall."},
 	{"rabbitmq.always-on", patterns, "always_on", "Queues that must always have a consumer: one that stops is a page, not a ticket. A pattern is a glob, or a /regular expression/."},
 	{"rabbitmq.loop-after", "1m", "loop_after", "How long the same messages must keep coming back to be a loop."},
-	{"rabbitmq.sample-headers", onOff, "sample_headers", "Weigh the headers of a few messages in classic error queues. It marks them as redelivered."},
+	{"rabbitmq.sample-headers", onOff, "sample_headers", "Weigh the headers of a few messages in each error queue where that is safe. It marks them as redelivered."},
 	{"rabbitmq.max-series", "1000000", "max_series", "Series of one cluster past which the detail of healthy queues is dropped."},
 }
 

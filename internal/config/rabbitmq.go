@@ -23,7 +23,9 @@ type RabbitMQ struct {
 	URL *url.URL
 	// OtherURLs lead to more nodes of the same cluster. They are asked when one node does not answer.
 	OtherURLs []*url.URL
-	HTTP      promconfig.HTTPClientConfig `yaml:",inline"`
+	// MetricsURLs are the /metrics of rabbitmq_prometheus on each node. They are read only where the management statistics are off.
+	MetricsURLs []*url.URL
+	HTTP        promconfig.HTTPClientConfig `yaml:",inline"`
 	// Flags are the arguments that make another poisonwatch command reach this cluster. They hold no secret.
 	Flags []string
 
@@ -90,11 +92,13 @@ func DefaultRabbitMQ(root *url.URL) RabbitMQ {
 
 // rabbitMQEntry is a RabbitMQ cluster as the user writes it.
 type rabbitMQEntry struct {
-	RabbitMQ  `yaml:",inline"`
-	Address   urlTexts     `yaml:"url"`
-	Addresses []string     `yaml:"urls"`
-	AlwaysOn  pattern.List `yaml:"always_on"`
-	startsAt  int
+	RabbitMQ    `yaml:",inline"`
+	Address     urlTexts     `yaml:"url"`
+	Addresses   []string     `yaml:"urls"`
+	Metrics     urlTexts     `yaml:"metrics_url"`
+	MoreMetrics []string     `yaml:"metrics_urls"`
+	AlwaysOn    pattern.List `yaml:"always_on"`
+	startsAt    int
 }
 
 func (e *rabbitMQEntry) begin(line int) {
@@ -114,6 +118,9 @@ func (e *rabbitMQEntry) finish() error {
 		return fmt.Errorf("%w; give the management API's address, as in --rabbitmq.url=http://rabbitmq:15672", err)
 	}
 	e.URL, e.OtherURLs, e.Name = roots[0], append(e.OtherURLs, roots[1:]...), cmp.Or(e.Name, hostPort(roots[0]))
+	if e.MetricsURLs, err = parseMetricsURLs(slices.Concat(e.Metrics, e.MoreMetrics)); err != nil {
+		return fmt.Errorf("%w; give the address of rabbitmq_prometheus, as in --rabbitmq.metrics-url=http://rabbitmq:15692", err)
+	}
 	for _, queue := range e.AlwaysOn {
 		e.Overrides = append(e.Overrides, QueueOverride{Queue: queue, AlwaysOn: new(true)})
 	}

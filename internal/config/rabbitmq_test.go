@@ -28,3 +28,9 @@ rabbitmq:
 		equal(t, fmt.Sprint(queue), fmt.Sprint(r.OverridesFor(queue[0], queue[1])), want)
 	}
 }
+
+func TestMetricsURLsAsPeopleTypeThem(t *testing.T) {
+	r := mustLoad(t, "--rabbitmq.url=a", "--rabbitmq.metrics-url=a, b:15691", "--rabbitmq.metrics-url=HTTP://u:hunter2@c:9/metrics/detailed/?family=x").RabbitMQ[0]
+	equal(t, "endpoints", fmt.Sprint(r.MetricsURLs), "[http://a:15692/metrics https://b:15691/metrics http://u:hunter2@c:9/metrics]")
+	equal(t, "reached by its flags", fmt.Sprint(mustLoad(t, r.Flags...).RabbitMQ[0].MetricsURLs), "[http://a:15692/metrics https://b:15691/metrics http://c:9/metrics]")
+}

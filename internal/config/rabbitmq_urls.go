@@ -65,3 +65,26 @@ func parseManagementURLs(texts []string, hasTLS bool) (roots []*url.URL, login *
 	}
 	return roots, login, nil
 }
+
+// parseMetricsURLs takes a host, or the address of any page of rabbitmq_prometheus, and returns that of /metrics. A login stays in it.
+func parseMetricsURLs(texts []string) (endpoints []*url.URL, err error) {
+	for _, text := range texts {
+		for _, one := range splitURLs(text) {
+			u, user, err := parseURL(one)
+			if err != nil {
+				return nil, err
+			}
+			if u.Scheme == "" && u.Port() == "15691" {
+				u.Scheme = "https"
+			} else if u.Scheme == "" && u.Port() == "" {
+				u.Host = withPort(u, "15692")
+			}
+			u.User, u.Path = user, cmp.Or(strings.TrimSuffix(strings.TrimSuffix(u.Path, "/detailed"), "/per-object"), "/metrics")
+			if err := finishScheme(u); err != nil {
+				return nil, err
+			}
+			endpoints = append(endpoints, u)
+		}
+	}
+	return endpoints, nil
+}

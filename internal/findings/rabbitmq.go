@@ -26,7 +26,7 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 	s.takeQueues(verdicts)
 	for i := range verdicts {
 		q := queue{&verdicts[i]}
-		if q.IsRead() {
+		if q.IsRead() && !q.CountersLost {
 			s.markRead(q.subject())
 		}
 		if q.Error != nil {

@@ -46,6 +46,18 @@ func TestManyMildFindingsAreOneLine(t *testing.T) {
 	}
 }
 
+// A consumer over AMQP 1.0 or MQTT works through a backlog, and moves no counter.
+func TestUncountedConsumersRaiseNothing(t *testing.T) {
+	for name, earlier := range map[string]snapshot.Counters{"after one fetch": {Delivered: 1, Fetched: 1}, "after another consumer": {Delivered: 500, Settled: 500}} {
+		got := watchQueues(Settings{}, time.Hour, func(s int64) []snapshot.Queue {
+			return []snapshot.Queue{classicQueue("v", "q", snapshot.Depth{Messages: 9000 - s, Unacked: 10, Consumers: 1}, earlier)}
+		})
+		if len(got) > 0 {
+			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
+
 func TestFindingsOfAQueuesFlow(t *testing.T) {
 	hung := func(int64) []snapshot.Queue {
 		return []snapshot.Queue{classicQueue("v", "q", snapshot.Depth{Messages: 431, Unacked: 1, Consumers: 1}, snapshot.Counters{Delivered: 1})}

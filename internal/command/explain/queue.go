@@ -132,6 +132,8 @@ func (q queueText) findings() {
 	switch {
 	case !q.IsRead():
 		q.say("  Cannot tell: the broker has no statistics for it.")
+	case q.Counters == nil:
+		q.say("  Cannot tell whether its consumers make progress: their counters could not be read.")
 	case q.isReturning():
 		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
 	case q.Depth.Unacked > 0 && q.Depth.Ready() > 0 && q.Detail.AckRate == 0:

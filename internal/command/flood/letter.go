@@ -9,7 +9,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Letter is what one dead letter says about its failure. It holds no payload.
+// Letter is what one dead letter says about its failure. Only Headers can hold payload.
 type Letter struct {
 	// Class is the exception's class, or the broker's reason, such as "rejected". It is empty if there is neither.
 	Class string
@@ -20,6 +20,8 @@ type Letter struct {
 	// SourceTime is set if Time is only when the message was first written.
 	SourceTime bool
 	Example    Example
+	// Headers are those that Class was read from.
+	Headers []snapshot.Header
 }
 
 // SourceTimeWarning explains Letter.SourceTime to a user of --since.
@@ -48,7 +50,7 @@ func OfRecord(partition int32, record snapshot.Record) Letter {
 	origin := framework.OriginOf(record.Headers)
 	record.Headers = framework.WithoutEarlierFailures(record.Headers)
 	letter := Letter{
-		Class: framework.ExceptionClass(record.Headers), Source: origin.Topic,
+		Class: framework.ExceptionClass(record.Headers), Source: origin.Topic, Headers: record.Headers,
 		Time: record.Time, SourceTime: framework.KeepsSourceTime(record.Headers),
 		Example: Example{At: &Position{partition, record.Offset}},
 	}

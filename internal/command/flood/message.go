@@ -72,7 +72,7 @@ func OfMessage(m snapshot.Peeked, errorQueue string, route Router) Letter {
 // Trace is OfMessage, and also says what names the source. The broker's record comes first, where it led into this queue.
 // Otherwise a framework's headers do: a message that it has republished may carry the x-death of a delay queue.
 func Trace(m snapshot.Peeked, errorQueue string, route Router) (Letter, Witness) {
-	letter := Letter{Class: framework.ExceptionClass(m.Headers), Time: m.Timestamp, SourceTime: !m.Timestamp.IsZero()}
+	letter := Letter{Class: framework.ExceptionClass(m.Headers), Headers: m.Headers, Time: m.Timestamp, SourceTime: !m.Timestamp.IsZero()}
 	letter.Example = Example{RoutingKey: m.RoutingKey, MessageID: m.MessageID}
 	deaths := slices.DeleteFunc(slices.Clone(m.Deaths), func(d snapshot.Death) bool { return d.Queue == errorQueue || d.Queue == "" })
 	if chain := leadingInto(errorQueue, deaths, route); len(chain) > 0 {

@@ -118,7 +118,7 @@ func (s *fileSource) each(ctx context.Context, visit func(candidate) error) erro
 		}
 		id, exists := s.topicIDs[record.Topic]
 		c := candidate{
-			Letter: flood.Letter{Class: framework.ExceptionClass(record.Headers), Source: record.Topic, Time: record.Time},
+			Letter: flood.Letter{Class: framework.ExceptionClass(record.Headers), Headers: record.Headers, Source: record.Topic, Time: record.Time},
 			record: record.Record, partition: record.Partition, receipt: savefile.ReceiptOf(record, id),
 		}
 		switch {

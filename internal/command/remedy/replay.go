@@ -2,12 +2,14 @@ package remedy
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 )
 
 // ReplaysHeader counts how often a message has been replayed.
@@ -18,6 +20,8 @@ type Replay struct {
 	Options
 	// Exception matches a class with or without its package. Nil selects all.
 	Exception *pattern.Pattern
+	// OrCauses lets Exception match the wrappers and the causes of the class too.
+	OrCauses bool
 	// Source is the topic or queue that the messages failed in. Empty selects all.
 	// The user vouches for it as a target. FailedIn selects in the same way, and vouches for nothing.
 	Source, FailedIn string
@@ -45,11 +49,17 @@ func (r Replay) filters() bool {
 	return r.Exception != nil || r.Source != "" || r.FailedIn != "" || !r.Since.IsZero()
 }
 
+func (r Replay) matchesException(letter flood.Letter) bool {
+	matches := func(class string) bool {
+		return r.Exception.Match(class) || r.Exception.Match(class[strings.LastIndex(class, ".")+1:])
+	}
+	return matches(letter.Class) || r.OrCauses && slices.ContainsFunc(framework.ExceptionChain(letter.Headers), matches)
+}
+
 // selects returns Send if the filters take the letter, and otherwise why they do not.
 func (r Replay) selects(letter flood.Letter) Outcome {
-	simpleName := letter.Class[strings.LastIndex(letter.Class, ".")+1:]
 	switch {
-	case r.Exception != nil && !r.Exception.Match(letter.Class) && !r.Exception.Match(simpleName),
+	case r.Exception != nil && !r.matchesException(letter),
 		r.Source != "" && r.Source != letter.Source, r.FailedIn != "" && r.FailedIn != letter.Source:
 		return NotSelected
 	case !r.Since.IsZero() && letter.Time.IsZero():

@@ -25,6 +25,8 @@ type RabbitMQ struct {
 	Address string
 	// Name is the node's name, as the API gives it.
 	Name string
+	// MetricsAddress is the host:port of rabbitmq_prometheus, which runs only with NoStatistics.
+	MetricsAddress string
 
 	clusterConf                  []string // the lines of rabbitmq.conf that all nodes of its cluster keep
 	dir, sbin                    string
@@ -34,6 +36,9 @@ type RabbitMQ struct {
 
 // DefaultStatistics is the line of conf that leaves a broker's statistics as shipped, in steps of 5 s.
 const DefaultStatistics = "collect_statistics_interval = 5000"
+
+// NoStatistics is the line of conf that makes a broker as RabbitMQ's plain image is: no management statistics, and rabbitmq_prometheus on.
+const NoStatistics = "management_agent.disable_metrics_collector = true"
 
 // NewRabbitMQ starts a broker for one test. Each conf is a line of rabbitmq.conf.
 func NewRabbitMQ(t testing.TB, conf ...string) *RabbitMQ {
@@ -69,13 +74,13 @@ func prepareRabbitMQ(name string) (_ *RabbitMQ, err error) {
 	if r.sbin, err = rabbitScripts(); err != nil {
 		return nil, err
 	}
-	var managementPort string
-	for _, port := range []*string{&managementPort, &r.amqpPort, &r.epmdPort, &r.distPort} {
+	var managementPort, metricsPort string
+	for _, port := range []*string{&managementPort, &metricsPort, &r.amqpPort, &r.epmdPort, &r.distPort} {
 		if *port, err = FreePort(); err != nil {
 			return nil, err
 		}
 	}
-	r.Address = "127.0.0.1:" + managementPort
+	r.Address, r.MetricsAddress = "127.0.0.1:"+managementPort, "127.0.0.1:"+metricsPort
 	r.dir, err = os.MkdirTemp("", "poisonwatch-rabbitmq-")
 	return r, err
 }
@@ -145,10 +150,16 @@ func (r *RabbitMQ) Start(conf ...string) error {
 			"management.sample_retention_policies.detailed.10 = 1",
 		)
 	}
+	plugins := "rabbitmq_management,rabbitmq_auth_backend_oauth2"
+	if slices.Contains(conf, NoStatistics) {
+		_, metricsPort, _ := net.SplitHostPort(r.MetricsAddress)
+		plugins += ",rabbitmq_prometheus"
+		defaults = append(defaults, "prometheus.tcp.ip = 127.0.0.1", "prometheus.tcp.port = "+metricsPort)
+	}
 	conf = slices.Concat(defaults, conf) // a later line wins
 	err := errors.Join(
 		os.WriteFile(filepath.Join(r.dir, "rabbitmq.conf"), []byte(strings.Join(conf, "\n")+"\n"), 0o600),
-		os.WriteFile(filepath.Join(r.dir, "enabled_plugins"), []byte("[rabbitmq_management,rabbitmq_auth_backend_oauth2].\n"), 0o600),
+		os.WriteFile(filepath.Join(r.dir, "enabled_plugins"), []byte("["+plugins+"].\n"), 0o600),
 	)
 	if err != nil {
 		return err

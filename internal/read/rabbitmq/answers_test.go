@@ -96,6 +96,8 @@ func TestBadAnswers(t *testing.T) {
 		"login page":  {"overview", answer(200, "\n<!DOCTYPE html><title>Sign in</title>"), "an HTML page, not JSON"},
 		"proxy error": {"queues", answer(502, "<h1>user:hunter2</h1>"), "HTTP 502"},
 		"other JSON":  {"overview", answer(200, `{"status":"ok"}`), "not RabbitMQ's"},
+		"LavinMQ":     {"overview", answer(200, `{"lavinmq_version":"2.4.0"}`), "LavinMQ, which is not supported"},
+		"cut off":     {"queues", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "overloaded or restarting"},
 		"other shape": {"queues", answer(200, `{"status":"ok"}`), "not RabbitMQ's"},
 		"null":        {"queues", answer(200, `null`), "not RabbitMQ's"},
 		"cut short":   {"queues", answer(200, `[{"name":`), "cut short"},

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/klauspost/compress/gzhttp"
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
@@ -20,11 +22,16 @@ import (
 // maxResponseBytes caps one answer, after decompression. It is enough for about 250,000 queues.
 const maxResponseBytes = 128 << 20
 
+// promptRefusal is how soon a port closes a connection that speaks the wrong protocol.
+const promptRefusal = 2 * time.Second
+
 // statusError is a refusal by the API, or by a proxy in front of it.
 type statusError struct {
 	code int
 	// reason is RabbitMQ's own. It is matched but never printed: a proxy may echo credentials.
 	reason string
+	// listening is what a health check that fails lists.
+	listening nodePorts
 }
 
 func (e *statusError) Error() string {
@@ -44,6 +51,8 @@ type api struct {
 	client   *http.Client
 	pool     http.RoundTripper // the client's transport, below decompression
 	maxBytes int64
+	// knownScheme is set once a port has answered, or has kept a request for longer than one that expects TLS would.
+	knownScheme atomic.Bool
 }
 
 func newAPI(cfg config.RabbitMQ) (*api, error) {
@@ -72,7 +81,11 @@ func (a *api) send(ctx context.Context, method, address string, body io.Reader) 
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
+	start := time.Now()
 	res, err := a.client.Do(req)
+	if err == nil && res.StatusCode == http.StatusOK || errors.Is(err, io.EOF) && time.Since(start) > promptRefusal {
+		a.knownScheme.Store(true)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -81,9 +94,12 @@ func (a *api) send(ctx context.Context, method, address string, body io.Reader) 
 		return res, nil
 	}
 	defer res.Body.Close()
-	var refusal struct{ Reason string }
+	var refusal struct {
+		Reason string
+		nodePorts
+	}
 	_ = json.NewDecoder(res.Body).Decode(&refusal) // only RabbitMQ's own refusals are JSON
-	return nil, &statusError{code: res.StatusCode, reason: refusal.Reason}
+	return nil, &statusError{code: res.StatusCode, reason: refusal.Reason, listening: refusal.nodePorts}
 }
 
 // call decodes the answer into our own types. It is for what rabbit-hole's lack: limits by policy,

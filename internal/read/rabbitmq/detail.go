@@ -12,13 +12,18 @@ type rate struct{ Rate float64 }
 
 // Detail reads what is too costly to ask of every queue.
 func (r *Reader) Detail(ctx context.Context, id snapshot.QueueID) (snapshot.QueueDetail, *snapshot.Problem) {
+	var detail snapshot.QueueDetail
+	if r.plugin.channels != nil {
+		if problem := r.addRates(ctx, id, &detail); problem != nil {
+			return detail, problem
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()
-	var detail snapshot.QueueDetail
 	if err := r.api.get(ctx, "policies/"+url.PathEscape(id.VHost), &detail.Policies); err != nil {
 		return detail, new(r.diagnose("the policies", err))
 	}
-	if isDots(id.Name) {
+	if isDots(id.Name) || r.plugin.channels != nil {
 		return detail, nil
 	}
 	var queue struct {

@@ -70,7 +70,7 @@ func (r *Reader) statusProblem(err error) snapshot.Problem {
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return problem(snapshot.Unreachable, status.Error()+", as from a proxy that cannot reach the broker", "check the broker, then the proxy")
 	case http.StatusBadRequest:
-		if r.api.root().Scheme == "http" && status.reason == "" {
+		if r.api.root().Scheme == "http" && status.reason == "" && !r.api.knownScheme.Load() {
 			return problem(snapshot.BadResponse, status.Error()+", as from a port that expects TLS", "try https://")
 		}
 	}
@@ -127,6 +127,8 @@ func answerProblem(err error) snapshot.Problem {
 		return problem(snapshot.BadResponse, "the answer is an HTML page, not JSON, as from a proxy or a login page", "let /api/ through the proxy, or give the broker's own address")
 	case notJSON:
 		return problem(snapshot.BadResponse, "the answer is not JSON, or is cut short", checkURL)
+	case errors.Is(err, errLavinMQ):
+		return problem(snapshot.BadResponse, err.Error(), "watch it with its own metrics: its queues count and limit messages differently from RabbitMQ's")
 	case wrongShape || errors.Is(err, errNotRabbitMQ):
 		return problem(snapshot.BadResponse, errNotRabbitMQ.Error(), checkURL)
 	case strings.Contains(err.Error(), `malformed HTTP response "AMQP`):
@@ -142,7 +144,9 @@ func (r *Reader) networkProblem(err error) snapshot.Problem {
 		return problem(snapshot.Timeout, "no answer in time", "check the broker's load, and any firewall on the way")
 	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE):
 		fix := "if the port expects TLS, use https://"
-		if r.api.root().Scheme == "https" {
+		if r.api.knownScheme.Load() {
+			fix = "the broker is overloaded or restarting, or a proxy has given up on it: check its load and its log"
+		} else if r.api.root().Scheme == "https" {
 			fix = "check that the port speaks TLS, and whether it wants a client certificate"
 		}
 		return problem(snapshot.Unreachable, "the connection was closed without an answer", fix)

@@ -13,12 +13,17 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
+// exporter returns the program, which is built once.
+func exporter(t testing.TB) string {
+	binary := filepath.Join(shared.dir, "poisonwatch")
+	shared.build.Do(func() { must(t, os.Rename(lab.BuildExporter(t), binary)) })
+	return binary
+}
+
 // tryExplain runs the explain command on a queue of the stage.
 func (s *stage) tryExplain(queue string, more ...string) (string, error) {
-	binary := filepath.Join(shared.dir, "poisonwatch")
-	shared.build.Do(func() { must(s.t, os.Rename(lab.BuildExporter(s.t), binary)) })
 	flags := []string{"explain", "--rabbitmq.url=http://" + s.user + ":secret@" + shared.broker.Address + "/api/", "--vhost=" + s.Name, "--queue=" + queue}
-	out, err := exec.Command(binary, append(flags, more...)...).CombinedOutput()
+	out, err := exec.Command(exporter(s.t), append(flags, more...)...).CombinedOutput()
 	s.t.Logf("%s", out)
 	return string(out), err
 }

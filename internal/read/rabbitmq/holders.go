@@ -28,10 +28,14 @@ type consumerDetails struct {
 // Holders reads the channels through which a queue is consumed with acknowledgements.
 // A channel has no figures if ctx ended first, or the user lacks the monitoring tag.
 func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []snapshot.Holder, ok bool) {
+	if r.plugin.channels != nil {
+		return r.plugin.holders(ctx, id)
+	}
 	var queue struct {
+		Type      snapshot.QueueType
 		Consumers []consumerDetails `json:"consumer_details"`
 	}
-	if isDots(id.Name) || r.api.get(ctx, queuePath(id.VHost, id.Name)+columns("consumer_details"), &queue) != nil {
+	if isDots(id.Name) || r.api.get(ctx, queuePath(id.VHost, id.Name)+columns("type consumer_details"), &queue) != nil {
 		return nil, false
 	}
 	prefetches := map[string][]int64{}
@@ -39,6 +43,9 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 	for _, c := range queue.Consumers {
 		if name := fieldOrZero[string](c.Channel, "name"); name != "" && c.AckRequired {
 			timeout, _ := strconv.Atoi(string(c.Timeout))
+			if r.version.AtLeast(4, 3) && queue.Type != snapshot.Quorum {
+				timeout = 0 // only quorum queues still have one
+			}
 			prefetches[name] = append(prefetches[name], c.Prefetch)
 			byChannel[name] = snapshot.Holder{
 				Channel: name, Connection: fieldOrZero[string](c.Channel, "connection_name"), Host: fieldOrZero[string](c.Channel, "peer_host"),

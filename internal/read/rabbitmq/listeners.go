@@ -20,17 +20,22 @@ func (r *Reader) Listeners(ctx context.Context) (Listeners, *snapshot.Problem) {
 	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()
 	var answer struct {
-		ClusterName string `json:"cluster_name"`
-		Node        string
-		Listeners   []struct {
+		ClusterName  string `json:"cluster_name"`
+		Node         string
+		DisableStats bool `json:"disable_stats"`
+		Listeners    []struct {
 			Node, Protocol string
 			Port           int
 		}
 	}
-	if err := r.api.get(ctx, "overview"+columns("cluster_name node listeners"), &answer); err != nil {
+	if err := r.api.get(ctx, "overview"+columns("cluster_name node listeners disable_stats"), &answer); err != nil {
 		return Listeners{}, new(r.diagnose("the listeners", err))
 	}
 	found := Listeners{ClusterName: answer.ClusterName, Host: r.api.root().Hostname()}
+	if answer.DisableStats {
+		ports, _ := r.api.portsOf(ctx, r.api.root()) // with none, the user is asked to name the listener
+		found.Port, found.TLSPort = ports.find(ctx, r.api.root(), "amqp", 5672, speaksAMQP), ports.find(ctx, r.api.root(), "amqp/ssl", 5671, nil)
+	}
 	for _, l := range answer.Listeners {
 		switch {
 		case l.Node != answer.Node:

@@ -87,7 +87,7 @@ func (l *listedQueue) hasNoDeliveryLimit(q snapshot.Queue, broker snapshot.Versi
 	if broker.Major == 3 {
 		return q.Arguments.DeliveryLimit == nil && q.Policy.DeliveryLimit == nil
 	}
-	return string(l.DeliveryLimit) == `"unlimited"` && *cmp.Or(q.Policy.DeliveryLimit, new(int64(-1))) < 0
+	return slices.Contains([]string{`"unlimited"`, "-1"}, string(l.DeliveryLimit)) && broker.Major > 3 && *cmp.Or(q.Policy.DeliveryLimit, new(int64(-1))) < 0
 }
 
 // A queue that has only just been declared has no state on 3.10.

@@ -26,6 +26,9 @@ type Reader struct {
 	api         *api
 	listTimeout time.Duration
 	topology    topologyCache
+	plugin      plugin
+	// version is from the latest reading.
+	version snapshot.Version
 }
 
 // New prepares a reader. It does not connect.
@@ -34,14 +37,18 @@ func New(cfg config.RabbitMQ) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("RabbitMQ %s: %w", cfg.Name, err)
 	}
-	return &Reader{cfg: cfg, api: a, listTimeout: firstListTimeout}, nil
+	p, err := newPlugin(cfg)
+	return &Reader{cfg: cfg, api: a, listTimeout: firstListTimeout, plugin: p}, err
 }
 
 // Address returns the root of the management API on the node that is being asked. It holds no credentials.
 func (r *Reader) Address() string { return r.api.root().String() }
 
 // Close releases the connections.
-func (r *Reader) Close() { r.api.close() }
+func (r *Reader) Close() {
+	r.api.close()
+	r.plugin.api.close()
+}
 
 // Read takes a snapshot with three requests, and four or five more when the topology is due.
 // It keeps to one node for as long as that node answers. The cluster is down only if no node does.
@@ -83,6 +90,11 @@ func (r *Reader) readThroughOneNode(ctx context.Context) snapshot.RabbitMQ {
 	// After the queues, so that the topology is never older than a setting that it is judged with.
 	r.addTopology(ctx, &snap, overview.ObjectTotals.Exchanges)
 	r.addNodes(ctx, &snap)
+	if r.version, r.plugin.channels = snap.Version, nil; overview.DisableStats {
+		if err := r.addWithoutStatistics(ctx, &snap, overview); err != nil {
+			return r.down("the depths of the queues", err)
+		}
+	}
 	haltMinorities(&snap)
 	return snap
 }
@@ -96,19 +108,26 @@ func (r *Reader) down(what string, err error) snapshot.RabbitMQ {
 
 type overview struct {
 	Version      string                          `json:"rabbitmq_version"`
+	LavinMQ      string                          `json:"lavinmq_version"`
+	ClusterName  string                          `json:"cluster_name"`
 	RatesMode    string                          `json:"rates_mode"`
 	DisableStats bool                            `json:"disable_stats"`
 	ObjectTotals struct{ Exchanges, Queues int } `json:"object_totals"`
 }
 
-var errNotRabbitMQ = errors.New("the answer is JSON, but not RabbitMQ's")
+var (
+	errNotRabbitMQ = errors.New("the answer is JSON, but not RabbitMQ's")
+	errLavinMQ     = errors.New("this broker is LavinMQ, which is not supported")
+)
 
 func (r *Reader) readOverview(ctx context.Context) (overview, error) {
 	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()
 	var o overview
-	err := r.api.get(ctx, "overview"+columns("rabbitmq_version rates_mode disable_stats object_totals"), &o)
-	if err == nil && o.Version == "" {
+	err := r.api.get(ctx, "overview"+columns("rabbitmq_version lavinmq_version cluster_name rates_mode disable_stats object_totals"), &o)
+	if o.LavinMQ != "" {
+		err = errLavinMQ
+	} else if err == nil && o.Version == "" {
 		err = errNotRabbitMQ
 	}
 	return o, err
@@ -120,13 +139,7 @@ func (o overview) version() (v snapshot.Version) {
 }
 
 func (o overview) problems() []snapshot.Problem {
-	switch {
-	case o.DisableStats:
-		return []snapshot.Problem{{
-			Kind: snapshot.Unavailable, What: "queue statistics", Cause: "statistics are switched off on the broker",
-			Fix: "set management_agent.disable_metrics_collector and management.disable_stats to false",
-		}}
-	case o.RatesMode == "none":
+	if o.RatesMode == "none" && !o.DisableStats {
 		return []snapshot.Problem{{
 			Kind: snapshot.Unavailable, What: "message counters",
 			Cause: "message statistics are switched off on the broker (rates_mode is none), so loops and consumed dead letters go unseen",

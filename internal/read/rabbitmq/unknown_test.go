@@ -185,11 +185,7 @@ func TestRestartsAndStatisticsOff(t *testing.T) {
 	w.expectHealth(1, 0)
 	w.expectLog("connection refused", "management.rates_mode")
 
-	restart("management_agent.disable_metrics_collector = true")
-	w.poll()
-	w.expectHealth(1, 0)
-	w.expectLog("disable_metrics_collector")
-	if w.has("error_queue_messages", "classic.dlq") || w.has("dead_letters_total", "classic.dlq") {
-		w.fail("a depth was exported with statistics off")
-	}
+	restart(lab.NoStatistics)
+	w.awaitValue(110, "error_queue_messages", "classic.dlq")
+	withoutStatistics(t, b, w)
 }

@@ -82,6 +82,23 @@ func ExceptionClass(headers []snapshot.Header) string {
 	return class
 }
 
+// ExceptionChain returns every class that a dead letter's headers name: wrappers, the exception, and its causes.
+func ExceptionChain(headers []snapshot.Header) (classes []string) {
+	for _, name := range classHeaders {
+		if class := classOfHeaders([]snapshot.Header{{Name: name, Value: lastValue(headers, name)}}); class != "" {
+			classes = append(classes, class)
+		}
+	}
+	for _, name := range traceHeaders {
+		for _, line := range unindentedLines(lastValue(headers, name)) {
+			if found := classInTrace.FindSubmatch(line); found != nil {
+				classes = append(classes, string(found[1])+string(found[2]))
+			}
+		}
+	}
+	return classes
+}
+
 // homeMadeClass returns the exception with which a header such as x-error begins, or nil.
 func homeMadeClass(h snapshot.Header) []byte {
 	found := leadingClass.FindSubmatch(h.Value[:min(len(h.Value), maxTraceLineLength)])

@@ -30,8 +30,8 @@ type batch struct {
 
 // WithoutAtOnce is Without for the time that the exporter was away. It passes nothing on late, which would look like a burst.
 func WithoutAtOnce(q *snapshot.Queue, grown snapshot.Counters) snapshot.Counters {
-	if q.Type == snapshot.Quorum && q.Depth.Messages >= leastToRotate {
-		grown.Published, grown.Settled = max(0, grown.Published-grown.Fetched), max(0, grown.Settled-grown.Fetched)
+	if q.Type == snapshot.Quorum && q.Depth.Messages >= leastToRotate && grown.Fetched > 0 {
+		grown.Published, grown.Settled = max(0, grown.Published-grown.Delivered), max(0, grown.Settled-grown.Delivered)
 	}
 	return grown
 }

@@ -135,6 +135,9 @@ func NewHistory(settings Settings, justDeclared bool) *History {
 // Missed notes a poll that could not read the queue.
 func (h *History) Missed() { h.missed = true }
 
+// HasCounted reports whether the queue's counters have ever been read, by this exporter or an earlier one.
+func (h *History) HasCounted() bool { return !h.lastAt.IsZero() }
+
 // Peeked notes the exporter's own look at some messages, which is not traffic.
 func (h *History) Peeked(messages []snapshot.Peeked) {
 	h.meter.ownPeeks = snapshot.Counters{Fetched: int64(len(messages))}

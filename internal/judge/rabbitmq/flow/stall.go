@@ -21,8 +21,9 @@ type stall struct {
 	pace pace
 	// hadConsumer is set once a consumer has been seen, or its traffic.
 	hadConsumer bool
-	// countsDeliveries is set once the counters have shown a delivery. Until then they may not see acknowledgements either.
-	countsDeliveries bool
+	// countsDeliveries is set once the counters have shown a delivery to those who hold the messages. Consumers over AMQP 1.0
+	// and MQTT may move none, and somebody's fetch says nothing of them. allSettled is set while they show no delivery that could be held.
+	countsDeliveries, allSettled bool
 	// hasFinished is set once a message has been seen to be finished.
 	hasFinished bool
 	// attended is how long it has been seen with a consumer, up to stall-after.
@@ -82,11 +83,11 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	switch {
 	case s.finished > 0 && !dropped && !timeLimited:
 		st.endPause(s, settings)
-	case emptied && (!isPaged || !r.Limits.Expiring()):
+	case emptied && (!isPaged || !r.Limits.Expiring()), !isPaged && st.movesUncounted(s):
 		*p = pause{}
 	default:
 		st.addTime(s, settings)
-		st.addDeparture(s, settings, timedOut && p.holdsUndelayed(r))
+		st.addDeparture(s, settings, timedOut && p.holdsUndelayed(r) && st.seesHolders())
 	}
 
 	p.wasHolding = now.Unacked > st.passedOver
@@ -98,7 +99,7 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	}
 	p.mostHeld = max(p.mostHeld, now.Unacked)
 	if p.wasHolding {
-		p.overdue = (st.isPinned() || p.holdsUndelayed(r)) && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
+		p.overdue = st.seesHolders() && (st.isPinned() || p.holdsUndelayed(r)) && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
 	}
 	if cause, _ := st.cause(r, settings); cause.Pages() && p.length >= settings.StallAfter && r.Role != topology.Delay {
 		p.paged = cause
@@ -112,11 +113,23 @@ func (st *stall) takeFigures(s step, r Reading, settings Settings) {
 	// A quorum queue counts whoever peeks as a consumer, for that moment.
 	onlyPeeked := c.Fetched > 0 && c.Delivered == c.Fetched && now.Messages > 0
 	st.hadConsumer = st.hadConsumer || now.Consumers > 0 && !onlyPeeked || c.Delivered > c.Fetched || isPolled(c)
-	st.countsDeliveries = st.countsDeliveries || c.Delivered > 0
+	heldByFetch := c.Fetched > 0 && now.Unacked > 0 && st.recent.most(consumers) == 0
+	st.countsDeliveries = st.countsDeliveries || c.Delivered > c.Fetched || isPolled(c) || heldByFetch
+	st.allSettled = c.Delivered > 0 && c.Delivered <= c.Settled
 	if now.Consumers > 0 {
 		st.attended = min(st.attended+s.elapsed, settings.StallAfter)
 	}
 	st.passedOver = min(st.passedOver, st.recent.most(unacked))
+}
+
+// seesHolders reports whether the counters would show it if the held messages were settled.
+func (st *stall) seesHolders() bool { return st.countsDeliveries && !st.allSettled }
+
+// movesUncounted reports whether the depth shows the progress of consumers that move no counter.
+func (st *stall) movesUncounted(s step) bool {
+	n := len(s.recent)
+	return n > 1 && !st.seesHolders() && s.recent[n-1].Consumers > 0 && s.recent[n-1].Unacked > 0 &&
+		s.recent[n-1].Messages < s.recent[n-2].Messages+min(1, s.grown.Published)
 }
 
 func (st *stall) endPause(s step, settings Settings) {
@@ -251,7 +264,7 @@ func (st *stall) verdict(r Reading, settings Settings) *Wait {
 // cause returns false for a queue that nobody is expected to consume.
 func (st *stall) cause(r Reading, settings Settings) (cause Cause, judged bool) {
 	p := &st.pause
-	holding := st.recent.most(unacked) > 0 && st.countsDeliveries
+	holding := st.recent.most(unacked) > 0 && st.seesHolders()
 	tooLong := holding && p.blocked >= st.pace.patience(settings) && p.length >= settings.StallAfter && p.idle == 0
 	// A pattern such as payments* also matches payments.dlq, which nobody may be meant to consume.
 	alwaysOn := settings.AlwaysOn && (r.Role != topology.Error || settings.AlwaysOnByName || st.attended >= settings.StallAfter)

@@ -37,6 +37,8 @@ type history struct {
 	totals   snapshot.Counters
 	rotation errorqueue.Rotation
 	peekedAt time.Time
+	// uncounted is set if the last reading had a depth, but no counters.
+	uncounted bool
 }
 
 // presence is when a queue was listed and read. Each time is zero if it does not apply.

@@ -37,6 +37,8 @@ type Verdict struct {
 	// Flow is nil, and Outcomes zero, unless the queue's counters were read.
 	Flow     *flow.Verdict
 	Outcomes flow.Outcomes
+	// CountersLost is set while the depth is known, and the counters no longer are.
+	CountersLost bool
 	// Error is nil unless the role is topology.Error.
 	Error *errorqueue.Verdict
 }

@@ -19,7 +19,7 @@ const noStatisticsYet = "the broker has no statistics yet, as for a queue just d
 var (
 	statisticsOverdue = snapshot.Problem{
 		Kind: snapshot.Unavailable, What: "some queues", Cause: "the broker has had no statistics for over a minute",
-		Fix: "check that statistics are switched on, and that rabbitmq_management_agent runs on every node",
+		Fix: "check that rabbitmq_management_agent runs on every node. Before RabbitMQ 4.0 its statistics must be on",
 	}
 	neededQueueUnread = snapshot.Problem{Kind: snapshot.Unavailable, What: "queues that alerts rest on", Cause: noStatisticsYet, Fix: "wait a few seconds"}
 	newQueueUnread    = snapshot.Problem{Kind: snapshot.Unavailable, What: "new queues", Cause: noStatisticsYet, Fix: "wait a few seconds", Optional: true}

@@ -85,6 +85,8 @@ func (t *Tracker) judgeFlows(listed []judged, snap *snapshot.RabbitMQ, cluster f
 func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster, postponed int64) {
 	if j.Counters == nil {
 		j.past.flow.Missed()
+		j.CountersLost = j.Depth != nil && j.past.flow.HasCounted()
+		j.past.uncounted = j.past.uncounted || j.CountersLost
 		return
 	}
 	j.Flow = j.past.flow.Judge(flow.Reading{
@@ -96,12 +98,14 @@ func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Clu
 	j.wasRecalled, j.past.recalled = j.past.recalled, false
 	switch {
 	case j.Role.Kind != topology.Error:
+	case j.past.uncounted:
+		grown = snapshot.Counters{} // the arrivals of that time were counted by the depth, and must not come again as one burst
 	case j.wasRecalled:
 		grown = errorqueue.WithoutAtOnce(j.Queue, grown)
 	default:
 		grown = j.past.rotation.Without(t.now, j.Queue, grown)
 	}
-	j.published, j.past.totals = grown.Published, j.past.totals.Plus(grown)
+	j.published, j.past.totals, j.past.uncounted = grown.Published, j.past.totals.Plus(grown), false
 }
 
 // feederRejects returns, for each queue, the rejects that are sure to have been dead-lettered into it:
