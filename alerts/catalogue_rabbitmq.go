@@ -19,6 +19,7 @@ var rabbitMQGroups = []Group{
 		RabbitMQDeadLettersHeld,
 	}},
 	{Name: "poisonwatch-rabbitmq-error-queues", System: "rabbitmq", Interval: time.Minute, Alerts: []*Alert{
+		RabbitMQDeadLettersUnhandled,
 		RabbitMQErrorQueueUnbounded,
 		RabbitMQErrorQueueGrowing,
 		RabbitMQErrorQueueHeavyMessages,
@@ -143,12 +144,19 @@ var (
 		Why:     "They are safe, but they count towards the queue's own limit, at which it refuses publishers",
 	}
 
+	RabbitMQDeadLettersUnhandled = &Alert{
+		Name: "RabbitMQDeadLettersUnhandled", Severity: Warning, Rank: 232, Subject: aboutQueue,
+		Summary: "RabbitMQ dead letters wait to be replayed or dismissed.",
+		When:    "The oldest message of an error queue has waited a day, or three quarters of the queue's TTL",
+		Why:     "A flood's page ends while its work is still undone",
+	}
+
 	RabbitMQErrorQueueUnbounded = &Alert{
 		Name: "RabbitMQErrorQueueUnbounded", Severity: Warning, Rank: 310, Subject: aboutQueue,
 		For:     UnboundedFor,
 		Summary: "A RabbitMQ error queue holds messages and has no limit.",
-		When:    "An error queue with no limit holds messages for {unbounded-for}",
-		Why:     "Most brokers have many error queues with no limit, and an empty one does no harm",
+		When:    "An error queue with no limit holds 100 messages or 10 MB for {unbounded-for}",
+		Why:     "Most brokers have many error queues with no limit, and a few messages in one do no harm",
 	}
 
 	RabbitMQErrorQueueGrowing = &Alert{

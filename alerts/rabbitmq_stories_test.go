@@ -135,8 +135,17 @@ func rabbitMQStories(t *testing.T) []story {
 		tell("dead letters are held", 12*m, func(s shop) {
 			s.work.Type, *s.work.Depth = snapshot.Quorum, snapshot.Depth{Messages: 9, Withheld: 9, HeldDeadLetters: 9, Consumers: 1}
 		}, ticket(alerts.RabbitMQDeadLettersHeld, 9*m, 11*m, "holds 9")),
-		tell("unbounded", 12*m, func(s shop) { s.dead.Arguments.MaxLength, s.dead.Depth.Messages = nil, 3 }, ticket(alerts.RabbitMQErrorQueueUnbounded, 9*m, 10*m)),
-		tell("unbounded and empty", 12*m, func(s shop) { s.dead.Arguments.MaxLength = nil }),
+		tell("unbounded", 12*m, func(s shop) { s.dead.Arguments.MaxLength, s.dead.Depth.Messages = nil, 300 }, ticket(alerts.RabbitMQErrorQueueUnbounded, 9*m, 10*m)),
+		tell("three messages are no risk to the disk", 12*m, func(s shop) { s.dead.Arguments.MaxLength, s.dead.Depth.Messages = nil, 3 }),
+		tell("an unbounded queue that grows has one ticket", 30*m, func(s shop) { s.dead.Arguments.MaxLength = nil; s.handle(6000, 100) },
+			ticket(alerts.RabbitMQErrorQueueUnbounded, 10*m, 12*m)),
+		tell("dead letters near their TTL, and expire", 32*m, func(s shop) {
+			s.dead.Arguments.MaxLength, s.dead.Arguments.MessageTTL = nil, new(int64(20*60_000))
+			if s.minutes >= 1 && s.minutes < 21 {
+				s.dead.Depth.Messages = 480
+			}
+		}, firing{alert: alerts.RabbitMQErrorQueueUnbounded, before: 10 * m, by: 12 * m, still: 15 * m, goneBy: 17 * m},
+			firing{alert: alerts.RabbitMQDeadLettersUnhandled, before: 15 * m, by: 17 * m, still: 23 * m, goneBy: 26 * m, says: []string{"480 are unhandled", "TTL takes the first"}}),
 		tell("full", 7*m, func(s shop) { s.dead.Arguments.MaxLength, s.dead.Depth.Messages = new(int64(5)), 5 }, ticket(alerts.RabbitMQErrorQueueFull, 4*m, 6*m)),
 		tell("heavy", 12*m, func(s shop) { s.dead.Depth.Messages, *s.dead.BodyBytes = 10, 200_000 }, ticket(alerts.RabbitMQErrorQueueHeavyMessages, 9*m, 10*m, "20,000 bytes")),
 		tell("a disk fills", 30*m, func(s shop) {

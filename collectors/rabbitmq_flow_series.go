@@ -14,7 +14,9 @@ func (q queueSeries) stall() {
 	stall := q.Stall()
 	if q.isLasting() || isWaiting(q.Verdict) {
 		q.add(rabbitStalled, truth(stall != nil))
-		q.add(rabbitOldest, timestamp(q.Flow.Oldest))
+		if q.Error == nil || q.Error.Owed == nil {
+			q.add(rabbitOldest, timestamp(q.Flow.Oldest))
+		}
 	}
 	if isWaiting(q.Verdict) {
 		q.add(rabbitWaiting, float64(q.Depth.Messages))

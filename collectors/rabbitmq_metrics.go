@@ -31,6 +31,10 @@ var (
 
 	rabbitDeadLetters = metric("rabbitmq_dead_letters_total", vq,
 		"Messages that arrived in an error queue since the exporter started.")
+	rabbitUnhandled = metric("rabbitmq_dead_letters_unhandled", vq,
+		"Dead letters that nobody has replayed, dismissed or consumed. Absent for a stream.")
+	rabbitUnhandledDeadline = metric("rabbitmq_dead_letters_deadline_timestamp_seconds", vq,
+		"When the queue's TTL takes the oldest of those, at the latest. Absent if there is none.")
 	rabbitDeadLettersLowerBound = metric("rabbitmq_dead_letters_lower_bound", vq,
 		"1 while arrivals may go unseen, as in a full or expiring queue. Otherwise 0.")
 
@@ -43,7 +47,7 @@ var (
 	rabbitWaiting = metric("rabbitmq_queue_waiting_messages", vq,
 		"Depth of a queue that is stalled, or in which messages wait and this exporter has yet to see one settled. Otherwise absent.")
 	rabbitOldest = metric("rabbitmq_queue_oldest_message_timestamp_seconds", vq,
-		"When the oldest unsettled message came, held or ready, as estimated from the counters. The time of the poll if there is none. Present for consumed queues.")
+		"When the oldest unsettled message came, held or ready, as estimated from the counters. The time of the poll if there is none. Present for consumed queues, and for error queues that hold messages.")
 
 	rabbitLoop = metric("rabbitmq_redelivery_loop", vq,
 		"1 while the same messages keep coming back and little else is settled. Otherwise 0 or absent.")

@@ -88,6 +88,15 @@ func (q queueSeries) errorQueue() {
 		q.add(rabbitErrorQueueMessages, float64(q.Depth.Messages))
 		q.add(rabbitDeadLetters, float64(e.Arrivals.Total))
 	}
+	if e.Owed == nil {
+		return
+	}
+	if q.add(rabbitUnhandled, float64(e.Owed.Count)); e.Owed.Count > 0 {
+		q.add(rabbitOldest, timestamp(e.Owed.Oldest))
+	}
+	if deadline := e.Owed.Deadline(); !deadline.IsZero() {
+		q.add(rabbitUnhandledDeadline, timestamp(deadline))
+	}
 }
 
 func (q queueSeries) weight() {

@@ -35,13 +35,13 @@ var rabbitMQ = board{
 			counter("Stalled queues", "Queues in which messages wait and none is settled, for a cause that pages."+unknownNote, "red",
 				countIn(rabbitSources, stuckQueues.value("rabbitmq_stall_info"))),
 			counter("Looping queues", "Queues whose messages circle without being settled."+unknownNote, "red", countIn(rabbitSources, loopingQueues)),
-			counter("Filling up", "RabbitMQ error queues that hold messages and have no effective limit, or are full and dropping."+unknownNote, "orange",
-				countIn(rabbitSources, "("+queues.only(queues.value("rabbitmq_error_queue_unbounded")+" == 1", queues.series("rabbitmq_error_queue_messages")+" > 0")+
+			counter("Filling up", "RabbitMQ error queues that hold 100 messages and have no effective limit, or are full and dropping."+unknownNote, "orange",
+				countIn(rabbitSources, "("+queues.only(queues.value("rabbitmq_error_queue_unbounded")+" == 1", queues.series("rabbitmq_error_queue_messages")+" >= 100")+
 					") or "+queues.value("rabbitmq_error_queue_full"))),
 			counter("Losing dead letters", "RabbitMQ queues whose dead letters would vanish. A delivery limit with no exchange counts only after redeliveries."+unknownNote, "orange",
 				countIn(rabbitSources, queues.where(`reason!="delivery_limit_without_exchange"`).value("rabbitmq_dead_letter_loss_risk")+" or "+
 					queues.only(queues.value("rabbitmq_dead_letter_loss_risk"), queues.series("rabbitmq_redeliveries_total")+" > 0"))),
-			stalledQueues.panel, redeliveryLoops.panel, lossRisks.panel, errorQueues(chosenQueues).panel,
+			stalledQueues.panel, redeliveryLoops.panel, lossRisks.panel, errorQueues(chosenQueues).panel, unhandledMessages.panel,
 		}},
 		{"Failing messages", []panel{
 			graph("Share of messages that fail", "Messages that consumers rejected or dead-lettered, over all that they handled. The 10 queues with the most failures.", units.PercentUnit, third,
@@ -97,6 +97,16 @@ var lossRisks = listing{
 	links:       links(linkToFinding(alerts.RabbitMQDeadLetterLossRisk.Name, queues)),
 	description: "Queues whose dead-letter exchange is missing or routes nowhere, or that have a delivery limit and no exchange. Next: poisonwatch explain --queue." + emptyNote,
 	columns:     []column{{"At risk", units.BoolYesNo, queues.with("reason").value("rabbitmq_dead_letter_loss_risk")}},
+}
+
+var unhandledMessages = listing{
+	title: "Unhandled dead letters", width: full, of: queues, links: links(linkToFinding(alerts.RabbitMQDeadLettersUnhandled.Name, queues)),
+	description: "Dead letters that nobody has replayed, dismissed or consumed, and how long until the queue's TTL takes the first." + emptyNote,
+	columns: []column{
+		{"Owed", units.Short, queues.value("rabbitmq_dead_letters_unhandled") + " > 0"},
+		{"Oldest", units.Seconds, queues.age("rabbitmq_queue_oldest_message_timestamp_seconds")},
+		{"Time left", units.Seconds, "-" + queues.age("rabbitmq_dead_letters_deadline_timestamp_seconds")},
+	},
 }
 
 func errorQueues(s subject) listing {

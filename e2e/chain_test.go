@@ -75,7 +75,7 @@ func (c *chain) stageRabbitMQ() {
 	c.shop.ErrorQueue("emails", oddName, nil)
 	c.shop.ErrorQueue("invoices", "invoices.capped", lab.Table{"x-max-length": 100})
 	c.shop.ErrorQueue("labels", "labels.failed", lab.Table{"x-max-length": 5000})
-	c.shop.Flood("emails", 3)
+	c.shop.Flood("emails", 130)
 	c.shop.Flood("invoices", 3)
 	c.shop.Queue("shipping", nil)
 	c.shop.RequeueLoop("shipping")
@@ -118,7 +118,7 @@ func (c *chain) ticket(t *testing.T) lab.SlackMessage {
 }
 
 func (c *chain) unboundedQueue(t *testing.T) {
-	if text := c.ticket(t).Attachments[0].Text; !containsAll(text, "odd", `vhost "shop"`, "depth is 3") {
+	if text := c.ticket(t).Attachments[0].Text; !containsAll(text, "odd", `vhost "shop"`, "depth is 130") {
 		t.Errorf("ticket: %s", text)
 	}
 	c.prometheus.Await(t, `poisonwatch_rabbitmq_error_queue_messages{queue="invoices.capped"} == 3`)

@@ -94,6 +94,7 @@ func (s *Source) Conclude(previous *Source) {
 	}
 	s.trimEnded()
 	s.joinIncidents()
+	s.joinTickets()
 
 	s.Findings = mild
 	for _, f := range s.open {

@@ -13,7 +13,7 @@ var (
 		queueStalled, queueConsumerStuck, queueConsumerStopped, redeliveryLoop, redeliveriesHigh, allMessagesFailing, failedShareHigh, messagesLost, deadLettersHeld,
 	}
 	// These run only on an error queue whose depth is known.
-	errorQueueChecks = []check[queue]{rabbitMQFlood, rabbitMQDeadLettersArriving, fillingDisk, queueUnbounded, queueFull, queueGrowing, heavyMessages}
+	errorQueueChecks = []check[queue]{rabbitMQFlood, rabbitMQDeadLettersArriving, rabbitMQUnhandled, fillingDisk, queueUnbounded, queueFull, queueGrowing, heavyMessages}
 )
 
 type queue struct{ *queuewatch.Verdict }
@@ -33,6 +33,7 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Role.Reason, Sources: q.Role.Feeders})
 		}
 		s.noteWait(q)
+		s.noteUnhandled(q)
 		s.Findings = append(s.Findings, q.findings(c)...)
 	}
 	s.noteSharedCauses(verdicts)

@@ -37,7 +37,7 @@ func watchQueues(settings Settings, length time.Duration, at func(second int64) 
 func TestManyMildFindingsAreOneLine(t *testing.T) {
 	got := watchQueues(Settings{}, 0, func(int64) (queues []snapshot.Queue) {
 		for i := range int64(1501) {
-			queues = append(queues, classicQueue("v", fmt.Sprint(i, ".dlq"), snapshot.Depth{Messages: i / 1500}, snapshot.Counters{}))
+			queues = append(queues, classicQueue("v", fmt.Sprint(i, ".dlq"), snapshot.Depth{Messages: i / 1500 * 100}, snapshot.Counters{}))
 		}
 		return queues
 	})

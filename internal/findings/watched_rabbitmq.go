@@ -29,7 +29,10 @@ func (s *Source) watchedQueue(q queue) Watched {
 	switch {
 	case q.Error != nil && q.Error.Arrivals != nil:
 		w.State, w.Pages = Quiet, s.floodOutlook(w.Subject)
-		w.DeadLettersOwed, w.history = &q.Depth.Messages, History{Label: "messages", Points: q.Error.Depths}
+		w.history = History{Label: "messages", Points: q.Error.Depths}
+		if owed := q.Error.Owed; owed != nil {
+			w.DeadLettersOwed, w.Deadline = &owed.Count, owed.Deadline()
+		}
 		if q.Error.Arrivals.Recent > 0 {
 			w.State = Receiving
 		}

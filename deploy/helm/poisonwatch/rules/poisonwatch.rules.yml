@@ -78,7 +78,7 @@ groups:
       <<: *check_cluster
   # An incident of a new kind would not alert.
   - alert: PoisonwatchRulesOutdated
-    expr: max without (instance, pod) (last_over_time(poisonwatch_rules_version[2m])) > 47
+    expr: max without (instance, pod) (last_over_time(poisonwatch_rules_version[2m])) > 48
     for: 5m
     labels: {severity: warning}
     annotations:

@@ -130,7 +130,15 @@ groups:
 - name: poisonwatch-rabbitmq-error-queues
   interval: 1m
   rules:
-  # Most brokers have many error queues with no limit, and an empty one does no harm.
+  # A flood's page ends while its work is still undone.
+  - alert: RabbitMQDeadLettersUnhandled
+    expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="RabbitMQDeadLettersUnhandled"}[10m])) == 1
+    labels: {finding_address: "", severity: warning}
+    annotations:
+      summary: RabbitMQ dead letters wait to be replayed or dismissed.
+      runbook_url: http://localhost:10073/runbooks/RabbitMQDeadLettersUnhandled
+      <<: *rabbitmq_finding
+  # Most brokers have many error queues with no limit, and a few messages in one do no harm.
   - alert: RabbitMQErrorQueueUnbounded
     expr: max without (finding, instance, pod) (last_over_time(poisonwatch_finding_open{finding="RabbitMQErrorQueueUnbounded"}[10m])) == 1
     for: 10m

@@ -26,6 +26,8 @@ type Reading struct {
 	// FeederRejects counts the rejects, since the last poll, in the queues whose dead letters are sure to come here.
 	// FeederRejectsEver is about how many they have had since the broker's counters began.
 	FeederRejects, FeederRejectsEver int64
+	// Taken counts the messages that clients have settled or rejected since the last poll.
+	Taken int64
 	// DeclaredAt is set for a new queue. Everything that such a queue holds has arrived since.
 	DeclaredAt time.Time
 }
@@ -38,7 +40,9 @@ type Verdict struct {
 	Full bool
 	// Arrivals is nil while the depth is unknown.
 	Arrivals *Arrivals
-	Depths   snapshot.Trail
+	// Owed is nil then too, and for a stream, which keeps what has been handled.
+	Owed   *Owed
+	Depths snapshot.Trail
 	// Growth is the trend of the depth over the last minutes, in messages a second.
 	Growth float64
 	// DiskFullIn is nil unless the queue is bringing its node's disk to the limit.
@@ -77,6 +81,7 @@ type History struct {
 	totals, perMinute, depths snapshot.Trail
 	depthTrend                trend
 	surge                     surge
+	ledger                    ledger
 	sample                    *Sample
 	sampleFailure             *snapshot.Problem
 	// recalled is an earlier exporter's memory, until the first reading.
@@ -95,7 +100,10 @@ func (h *History) Judge(r Reading, disks *Disks) *Verdict {
 	v.Full = v.Bound != "" && v.Bound != NotEnforced && r.atLimit()
 	// A stream drops whole segments, at a size that the API does not show.
 	dropsUnseen := v.Full || r.mayExpireUnseen() || r.Type == snapshot.Stream && r.Limits.Capped() || r.ConsumerRejects
-	v.Arrivals = h.countArrivals(r, dropsUnseen)
+	if v.Arrivals = h.countArrivals(r, dropsUnseen); r.Type != snapshot.Stream {
+		h.ledger.observe(r, v.Arrivals.Fresh)
+		v.Owed = h.ledger.verdict()
+	}
 
 	messages := float64(r.Depth.Messages)
 	shortest := min(shortestTrend, 2*r.StallAfter)
@@ -119,12 +127,12 @@ func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
 	case h.arrivals != nil:
 	case recalled != nil:
 		h.totals, h.arrivals, h.recalled = recalled.arrivalsUpTo(r, dropsUnseen), newArrivals(r.At, *r.Depth, r.Totals, 0), nil
-		r.FeederRejects = 0
+		h.ledger, r.FeederRejects = recalled.Ledger.ledger(r.At, r.Depth.Messages+r.Totals.Settled-recalled.Uncounted), 0
 	case !r.DeclaredAt.IsZero() && !h.counted:
 		h.arrivals = newArrivals(r.DeclaredAt, snapshot.Depth{}, snapshot.Counters{}, 0)
 		h.totals = h.totals.Extend(r.DeclaredAt, 0, RecentWindow)
 	default:
-		h.arrivals = newArrivals(r.At, *r.Depth, r.Totals, h.total)
+		h.arrivals, h.ledger = newArrivals(r.At, *r.Depth, r.Totals, h.total), newLedger(r.At, r.Depth.Messages)
 		if c := r.Counters; c != nil {
 			h.arrivals.unreportedBacklog = max(0, r.Depth.Messages+c.Settled-c.Published-r.FeederRejectsEver)
 		}

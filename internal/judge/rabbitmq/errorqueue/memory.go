@@ -21,6 +21,7 @@ type Memory struct {
 	EmptyAt   time.Time    `json:"empty_at,omitzero"`
 	GrewAt    time.Time    `json:"grew_at,omitzero"`
 	Sample    *savedSample `json:"sample,omitempty"`
+	Ledger    *savedLedger `json:"ledger,omitempty"`
 }
 
 type savedSample struct {
@@ -40,7 +41,7 @@ func (h *History) Memory() *Memory {
 	last := a.tallies[len(a.tallies)-1]
 	m := &Memory{
 		At: last.at, Messages: last.messages, Uncounted: max(0, last.messages+last.settled+a.removed+a.credit.stored-last.total),
-		EmptyAt: h.surge.emptyAt, GrewAt: h.surge.grewAt, Trend: stored.OfTrail(snapshot.Trail(h.depthTrend), last.at, 0),
+		EmptyAt: h.surge.emptyAt, GrewAt: h.surge.grewAt, Ledger: h.ledger.memory(), Trend: stored.OfTrail(snapshot.Trail(h.depthTrend), last.at, 0),
 	}
 	if h.totals.Rise(RecentWindow) > 0 {
 		m.Arrivals, m.PerMinute = stored.OfTrail(h.totals, m.At, h.total), stored.OfTrail(h.perMinute, m.At, 0)

@@ -81,6 +81,10 @@ func (h *History) Sampled(v *Verdict, messages []snapshot.Peeked, failure *snaps
 		h.sample = summarize(messages)
 		h.sample.Depth = v.queue.Depth.Messages
 	}
+	if len(messages) > 0 && v.Owed != nil {
+		h.ledger.sampled(messages[0])
+		v.Owed = h.ledger.verdict()
+	}
 	h.sampleFailure = failure
 	v.Sample, v.SampleFailure = h.sample, failure
 }

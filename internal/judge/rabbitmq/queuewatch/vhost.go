@@ -170,6 +170,9 @@ func (t *Tracker) judgeErrorQueue(j *judged, broker snapshot.Version, feederReje
 		At: t.now, Queue: j.Queue, Broker: broker, Limits: j.Limits, Role: j.Role, StallAfter: h.stallAfter, Totals: h.totals,
 		ConsumerRejects: j.Flow != nil && j.Flow.ConsumerRejects, FeederRejects: feederRejects, FeederRejectsEver: feederRejectsEver,
 	}
+	if j.Flow != nil {
+		r.Taken = j.Flow.Finished
+	}
 	if h.isYoung(t.now) {
 		r.DeclaredAt = h.declaredAt
 	}
