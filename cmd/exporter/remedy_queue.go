@@ -101,7 +101,7 @@ func (f *replayFlags) putBack(ctx context.Context, cfg config.Config, replay rem
 		if err != nil {
 			return remedy.AMQP{}, remedy.VHost{}, err
 		}
-		defer access.close()
+		context.AfterFunc(ctx, access.close)
 		return access.broker, access.vhost, nil
 	})
 }
@@ -122,7 +122,7 @@ func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.Rabb
 		if err != nil {
 			return remedy.VHost{}, errors.Join(err, problemError(snap.Problems...))
 		}
-		vhost := remedy.VHost{Name: errorQueue.VHost, Broker: snap.Version, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost)}
+		vhost := remedy.VHost{Name: errorQueue.VHost, Broker: snap.Version, API: reader, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost)}
 		settled := true
 		for _, v := range verdicts {
 			if v.VHost == vhost.Name {

@@ -36,6 +36,7 @@ func TestRabbitMQ(t *testing.T) {
 		limitedTargetWithLiveTraffic, randomReplaysLoseNothing,
 		skipParksAndReplayBringsBack, queueSkipCatchesACrashLoop, skipRefusesWhileAClientHolds, skipNeedsASafeParkingQueue,
 		dismissedMessagesComeBack, killedDismissalLosesNothing, quorumErrorQueuesAreWeighed, surveyChangesNothingUnasked,
+		heldMessagesCountTowardsALimit, aRouteMustEndInAQueueThatHolds, unseenMessagesFailTheRun, aFullQueueTakesItsDismissedMessagesBackOnce,
 	)
 	sideBySide(t, world, queueReplayCutByABrokerRestart)
 }

@@ -109,7 +109,8 @@ func skipRefusesWhileAClientHolds(w rabbitWorld) {
 }
 
 func skipNeedsASafeParkingQueue(w rabbitWorld) {
-	w.Policy("house", "^orders", lab.Table{"message-ttl": 3_600_000})
+	w.Queue("attic", nil)
+	w.Policy("house", "^orders", lab.Table{"message-ttl": 3_600_000, "dead-letter-exchange": "", "dead-letter-routing-key": "attic"})
 	w.Queue("orders", nil)
 	must(w.t, w.Send("orders", orderMessages(1, 3)...))
 	w.fails(w.skip("orders"), "--execute").says("no message was taken", "needs --force", `"orders.parked" has a TTL`)

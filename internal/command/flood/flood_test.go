@@ -79,7 +79,7 @@ func TestTheQueueThatAMessageDiedIn(t *testing.T) {
 			return map[string][]string{"one": {"orders"}, "many": {"audit", "orders", "orders.billing"}, "others": {"audit", "mail"}}[exchange]
 		},
 		DeadLetters: func(queue, _ string) []string {
-			return map[string][]string{"work": {"orders.billing.dlq"}, "wait": {"work"}}[queue]
+			return map[string][]string{"work": {"orders.billing.dlq"}, "key": {"orders.billing.dlq"}, "wait": {"work"}}[queue]
 		},
 	}
 	spring := func(exchange string) []snapshot.Header {
@@ -97,6 +97,9 @@ func TestTheQueueThatAMessageDiedIn(t *testing.T) {
 		"rejected in the error queue": {snapshot.Peeked{Deaths: []snapshot.Death{{Queue: "orders.billing.dlq", Reason: "rejected"}, rejected}}, "work"},
 		"Spring, after a delay":       {snapshot.Peeked{Headers: spring("one"), Deaths: []snapshot.Death{expired}}, "orders"},
 		"a header against x-death":    {snapshot.Peeked{Headers: headers("NServiceBus.FailedQ", "payouts"), Deaths: []snapshot.Death{rejected}}, "work"},
+		"two frameworks disagree":     {snapshot.Peeked{Headers: append(spring("one"), headers("NServiceBus.FailedQ", "payouts")...)}, ""},
+		"two feeders are named":       {snapshot.Peeked{Headers: spring(""), Deaths: []snapshot.Death{rejected}}, ""},
+		"Spring's against x-death":    {snapshot.Peeked{Headers: spring("one"), Deaths: []snapshot.Death{rejected}}, "work"},
 		"a publisher's own x-death":   {snapshot.Peeked{Deaths: []snapshot.Death{{Queue: "work", Reason: "expired"}, {Queue: "payouts", Reason: "rejected"}}}, "work"},
 		"Spring, replayed by a run":   {snapshot.Peeked{Headers: spring("poisonwatch-replay.abcd2345.mail.out")}, "mail.out"},
 		"Spring, default exchange":    {snapshot.Peeked{Headers: spring("")}, "key"},

@@ -19,6 +19,8 @@ type Router struct {
 	Reach func(exchange, routingKey string) []string
 	// DeadLetters returns the queues that a queue may dead-letter a message with this routing key into.
 	DeadLetters func(queue, routingKey string) []string
+	// IsSure reports whether such a message reaches all of those, whatever its headers.
+	IsSure func(queue, routingKey string) bool
 }
 
 // AnyKey stands for all routing keys.
@@ -36,16 +38,21 @@ func RouterOf(snap *snapshot.RabbitMQ, vhost string) Router {
 		queues, _ := graph.Reach(exchange, routingKey) // a message did arrive, so the one queue that it may reach is the one
 		return queues
 	}
-	return Router{Reach: reach, DeadLetters: func(queue, routingKey string) []string {
+	deadLetters := func(queue, routingKey string) (queues []string, sure bool) {
 		switch l := limits[queue]; {
 		case !l.Exchange.IsSet():
-			return nil
+			return nil, false
 		case l.Key.IsSet():
-			return reach(l.Exchange.Value, l.Key.Value)
+			return graph.Reach(l.Exchange.Value, l.Key.Value)
 		default:
-			return reach(l.Exchange.Value, routingKey)
+			return graph.Reach(l.Exchange.Value, routingKey)
 		}
-	}}
+	}
+	return Router{
+		Reach:       reach,
+		DeadLetters: func(queue, routingKey string) []string { queues, _ := deadLetters(queue, routingKey); return queues },
+		IsSure:      func(queue, routingKey string) bool { _, sure := deadLetters(queue, routingKey); return sure },
+	}
 }
 
 // Witness is what names the source of a dead letter.
@@ -75,19 +82,29 @@ func Trace(m snapshot.Peeked, errorQueue string, route Router) (Letter, Witness)
 	letter := Letter{Class: framework.ExceptionClass(m.Headers), Headers: m.Headers, Time: m.Timestamp, SourceTime: !m.Timestamp.IsZero()}
 	letter.Example = Example{RoutingKey: m.RoutingKey, MessageID: m.MessageID}
 	deaths := slices.DeleteFunc(slices.Clone(m.Deaths), func(d snapshot.Death) bool { return d.Queue == errorQueue || d.Queue == "" })
+	exchange, routingKey, republished := framework.OriginalRoute(m.Headers)
+	var bySpring string
+	if republished {
+		bySpring = queueOfRoute(exchange, routingKey, errorQueue, route)
+	}
 	if chain := leadingInto(errorQueue, deaths, route); len(chain) > 0 {
-		return letter.diedOf(fatalDeath(chain)), Broker
+		died := letter.diedOf(fatalDeath(chain))
+		died.Source = cmp.Or(ParkedFrom(died.Source, route), died.Source)
+		if bySpring != died.Source && slices.Contains(route.DeadLetters(bySpring, AnyKey), errorQueue) {
+			return letter, Header // two of the queue's feeders are named, and a publisher can have written either
+		}
+		return died, Broker
 	}
 	if source := ParkedFrom(errorQueue, route); source != "" {
 		letter.Source = source
 		return letter, Parked
 	}
-	exchange, routingKey, republished := framework.OriginalRoute(m.Headers)
 	switch named := framework.FailedQueue(m.Headers); {
+	case named != "" && republished && named != bySpring: // two frameworks disagree
 	case named != "":
 		letter.Source = named
 	case republished:
-		letter.Source = queueOfRoute(exchange, routingKey, errorQueue, route)
+		letter.Source = bySpring
 		letter.Example.Exchange, letter.Example.RoutingKey = exchange, routingKey
 	case len(deaths) > 0:
 		return letter.diedOf(fatalDeath(deaths)), StrayDeath

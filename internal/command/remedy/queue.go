@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -23,6 +24,13 @@ type VHost struct {
 	Broker snapshot.Version
 	Queues map[string]Queue
 	Route  flood.Router
+	API    Management
+}
+
+// Management asks the management API for what changes during a run, and AMQP does not tell.
+type Management interface {
+	Unacked(context.Context, snapshot.QueueID) (int64, error)
+	Prefetches(context.Context, snapshot.QueueID) []int64
 }
 
 // Queue is a queue that a run may take from or send to.
@@ -50,7 +58,10 @@ type queueReplay struct {
 	// cameBack counts the messages that this run has met a second time.
 	cameBack int64
 	heaviest int64
-	tail     tail
+	// priorities holds those that have been met, and heldByOthers is how many messages other clients hold at the end.
+	priorities              map[uint8]bool
+	heldByOthers, overtaken int64
+	tail                    tail
 	// saved takes the messages that are dismissed.
 	saved *savefile.MessageFile
 	// nearsLimit is set if a survey gives back a message that has used half of its delivery limit.
@@ -65,7 +76,7 @@ type queueReplay struct {
 func (r Replay) FromQueue(ctx context.Context, broker AMQP, vhost VHost, name string) (*ReplayReport, error) {
 	q := &queueReplay{
 		Replay: r, ReplayReport: newReplayReport(), sender: newSender(r.Options, vhost, broker), queue: vhost.Queues[name], home: vhost.Queues[name],
-		run: rand.Text()[:8], sent: map[uint64]struct{}{}, removed: map[string]bool{}, heaviest: 1,
+		run: rand.Text()[:8], sent: map[uint64]struct{}{}, removed: map[string]bool{}, heaviest: 1, priorities: map[uint8]bool{},
 	}
 	if home, exists := vhost.Queues[strings.TrimPrefix(name, overflowPrefix)]; exists {
 		q.home = home
@@ -197,7 +208,7 @@ func (q *queueReplay) rehearseBlind() error {
 	}
 	for _, name := range q.known {
 		isSelected := !q.OnlySurvey && !q.Dismiss && (q.Source == "" || q.Source == name || q.To == name)
-		if harm := q.vhost.harmIn(q.vhost.Queues[name], anyMessage); harm != "" && isSelected {
+		if harm := q.vhost.harmIn(q.vhost.Queues[name], landing{keys: []string{flood.AnyKey}, home: q.home.Name, company: *q.Depth}); harm != "" && isSelected {
 			q.allows(harm)
 		}
 	}
@@ -221,7 +232,7 @@ func (q *queueReplay) rehearse(ctx context.Context) error {
 		return err
 	}
 	if q.OnlySurvey {
-		q.Executed, err = q.Execute, q.unreachedError()
+		q.Executed, err = q.Execute, cmp.Or(q.finish(ctx), q.unreachedError())
 		q.Survey.write(q.Options, err == nil)
 		q.say("Warning: %s", q.afterLook())
 		return err
@@ -277,7 +288,7 @@ func (q *queueReplay) eachBatch(ctx context.Context, step string, most func() in
 			*q.Depth = max(*q.Depth, int64(batch[0].MessageCount)+1)
 		}
 		for _, d := range batch {
-			q.heaviest = max(q.heaviest, weight(copyOf(d)))
+			q.heaviest, q.priorities[d.Priority] = max(q.heaviest, weight(copyOf(d))), true
 		}
 		if more, err := visit(batch); err != nil || !more {
 			return err

@@ -68,10 +68,17 @@ func (r Replay) ToQueues(ctx context.Context, path string, open func(snapshot.Qu
 		return nil, err
 	}
 	if run.again = run.AlreadySent > 0 && run.ToSend+run.Stuck == 0; run.again {
-		run.harm("an earlier run has already put the %s back, so they would be there twice.", phrase.Count(run.AlreadySent, "message"))
+		twice := fmt.Sprintf("an earlier run has already put the %s back, so they would be there twice.", phrase.Count(run.AlreadySent, "message"))
 		if err := run.plan(open); err != nil {
 			return nil, err
 		}
+		if len(run.NeedsForce) > 0 || run.needsBrim() { // the first run had --force too, so it is no consent to this
+			return nil, fmt.Errorf("%s To do it all the same, copy the file to another folder", twice)
+		}
+		run.harm("%s", twice)
+	}
+	if run.needsBrim() {
+		run.warn("a queue with a length limit is filled only to half of it. --force fills it to the limit, where a new dead letter may cost a message.")
 	}
 	r.say("Messages of %s:", path)
 	run.write(r.Options, anyOutcome)
@@ -88,6 +95,14 @@ func (r Replay) ToQueues(ctx context.Context, path string, open func(snapshot.Qu
 		r.say("  %s", r.command("--vhost="+queue.VHost, "--queue="+queue.Name))
 	}
 	return run.ReplayReport, errors.Join(err, run.stuckError("message"))
+}
+
+// needsBrim reports whether some queue would be over half full.
+func (r *restore) needsBrim() bool {
+	return slices.ContainsFunc(r.queues, func(id snapshot.QueueID) bool {
+		q := r.vhosts[id.VHost].vhost.Queues[id.Name]
+		return q.Depth != nil && !q.hasRoomFor(q.Depth.Messages+2*r.ToSend)
+	})
 }
 
 // plan reads the whole file, so that a bad line is found before anything is sent.
@@ -115,7 +130,7 @@ func (r *restore) judge(m savefile.Message) Kind {
 	kind := Kind{Exception: letter.Class, Source: letter.Source, Target: m.Queue.Name, Outcome: r.selects(letter)}
 	switch target, exists := v.vhost.Queues[m.Queue.Name]; {
 	case kind.Outcome != Send:
-	case r.sent.Has(m.Receipt(v.broker.ClusterName)) && !r.again:
+	case r.sent.Has(m.Receipt()) && !r.again:
 		kind.Outcome = AlreadySent
 	case !exists:
 		kind.Outcome = TargetGone
@@ -124,7 +139,7 @@ func (r *restore) judge(m savefile.Message) Kind {
 	case target.neverHolds(copyOf(m.Delivery)):
 		kind.Outcome, kind.Reason = Refused, noRoomEver
 	default:
-		harm := v.vhost.harmIn(target, landing{keys: routingKeys(m.RoutingKey, m.Headers), expiration: m.Expiration, unconsumed: true})
+		harm := v.vhost.harmIn(target, landing{keys: routingKeys(m.RoutingKey, m.Headers), expiration: m.Expiration, unconsumed: true, company: r.ToSend + r.Sent + 1})
 		if harm != "" && !slices.Contains(r.NeedsForce, harm+".") {
 			r.harm("%s.", harm)
 		}
@@ -193,12 +208,15 @@ func (r *restore) put(ctx, writes context.Context, batch []savefile.Message, pla
 		}
 		all = append(all, p)
 	}
+	if r.Force {
+		v.roomOf(batch[0].Queue.Name).share = 1
+	}
 	err := v.sendBack(ctx, writes, batch[0].Queue.Name, admitted)
 	var receipts []savefile.Receipt
 	for i, p := range all {
 		done := v.outcomeOf(p, planned[i])
 		if r.settle(planned[i], done.Outcome, done.Reason); p.err == nil {
-			receipts = append(receipts, batch[i].Receipt(v.broker.ClusterName))
+			receipts = append(receipts, batch[i].Receipt())
 		}
 	}
 	return errors.Join(err, r.sent.Add(receipts))

@@ -64,10 +64,7 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 		err = errors.Join(err, q.placeHeld(writes))
 	}
 	spent := q.source.hasSpentDeliveries()
-	// Closing waits for the acknowledgements, and gives a classic queue back what was passed over.
-	if closing := q.source.channel.Close(); err == nil {
-		err = closing
-	}
+	err = cmp.Or(err, q.finish(writes))
 	if q.queue.Limits.DeliveryLimit.IsSet() {
 		failureMark{q.queue.Name}.note(spent && (q.nearsLimit || !errors.Is(err, errWouldChange)), err, taking, conn)
 	}
@@ -97,16 +94,43 @@ func (q *queueReplay) tell(isComplete bool) {
 
 func (q *queueReplay) reachedLimit() bool { return q.Limit > 0 && q.Sent+q.Dismissed >= q.Limit }
 
-// unreachedError makes a run fail if it has not seen every message, since those may have been selected.
-func (q *queueReplay) unreachedError() error {
-	unreached := max(0, *q.Depth-q.Examined)
+// finish closes the channel, which waits for the acknowledgements and gives a classic queue back what was passed over.
+// It notes the messages that the run may have missed.
+func (q *queueReplay) finish(ctx context.Context) error {
+	if len(q.priorities) > 1 {
+		state, err := q.source.conn.state(q.queue.Name)
+		if err != nil {
+			return errors.Join(err, q.source.channel.Close())
+		}
+		if q.overtaken = int64(state.Messages); q.queue.Type == snapshot.Quorum && !q.onlyReads() {
+			q.overtaken -= q.Examined - q.Sent - q.Dismissed // the copies at its tail
+		}
+	}
+	if err := q.source.channel.Close(); err != nil {
+		return err
+	}
 	if d := q.queue.Depth; d != nil && q.source.shared {
-		unreached += d.Unacked
+		q.heldByOthers = d.Unacked
+	} else if q.queue.Type == snapshot.Classic { // a quorum queue counts a client that has fetched as a consumer
+		var err error
+		if q.heldByOthers, err = q.vhost.API.Unacked(ctx, q.queue.QueueID); err != nil {
+			return fmt.Errorf("cannot tell whether another client holds messages of the queue: %w", err)
+		}
 	}
-	if unreached == 0 || q.reachedLimit() {
-		return nil
+	return nil
+}
+
+// unreachedError makes a run fail if it may not have seen every message, since those may have been selected.
+func (q *queueReplay) unreachedError() error {
+	switch unreached := max(0, *q.Depth-q.Examined) + q.heldByOthers; {
+	case q.reachedLimit():
+	case unreached > 0:
+		return fmt.Errorf("%s could not be looked at: another client of the queue has them, or they have expired", phrase.Count(unreached, "message"))
+	case q.overtaken > 0:
+		return fmt.Errorf("%s in the queue may be older than the run, since new ones with a higher priority can have gone first. Run the command again",
+			phrase.Count(q.overtaken, "message"))
 	}
-	return fmt.Errorf("%s could not be looked at: a consumer of the queue has them, or they have expired", phrase.Count(unreached, "message"))
+	return nil
 }
 
 // nextBatch returns how many messages to take. It waits for room first, so that the wait seldom finds messages in hand.

@@ -76,6 +76,7 @@ func (q *queueReplay) objection(target Queue, p *envelope, witness flood.Witness
 	}
 	harm := q.vhost.harmIn(target, landing{
 		keys: routingKeys(p.routingKey, p.message.Headers), expiration: p.message.Expiration,
+		home: q.home.Name, provenRoute: witness == flood.Broker, company: *q.Depth,
 		failsByDeadLettering: witness == flood.Broker || witness == flood.StrayDeath,
 	})
 	if harm != "" && !q.allows(harm) {

@@ -29,8 +29,6 @@ type tail struct {
 	heldBytes int64
 	// overflowed counts those that found no room even then, and went to the overflow queue.
 	overflowed int64
-	// hasPriorities is set once a message with a priority has been met.
-	hasPriorities bool
 }
 
 func (q *queueReplay) overflowQueue() string { return overflowPrefix + q.queue.Name }
@@ -127,8 +125,7 @@ func (q *queueReplay) overflowError() error {
 // move puts copies into a queue, with all their headers, and then acknowledges the originals.
 func (q *queueReplay) move(ctx context.Context, messages []amqp.Delivery, queue string) (refused []*envelope, err error) {
 	// A survey marks its copies only if one could overtake an original. From 4.3, no priority outranks a low one.
-	q.tail.hasPriorities = q.tail.hasPriorities || slices.ContainsFunc(messages, func(d amqp.Delivery) bool { return d.Priority > 0 })
-	marks := !q.OnlySurvey || q.tail.hasPriorities || q.vhost.Broker.AtLeast(4, 3)
+	marks := !q.OnlySurvey || len(q.priorities) > 1 || !q.priorities[0] || q.vhost.Broker.AtLeast(4, 3)
 	var envelopes []*envelope
 	for _, d := range messages {
 		message := copyOf(d)

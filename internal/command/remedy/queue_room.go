@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -26,6 +27,7 @@ const (
 type room struct {
 	queue Queue
 	state func() (amqp.Queue, error)
+	api   Management
 	force bool
 	// waiting is called once, when the first wait for room has lasted a second.
 	waiting func()
@@ -35,12 +37,20 @@ type room struct {
 	heaviest int64
 	// expected is the most that the queue can hold unless others publish to it. It is negative before the first look.
 	expected int64
+	// recent holds the sends that a quorum queue's statistics may not show yet. prefetches are its consumers', where known.
+	recent     []send
+	prefetches []int64
 	// gaveUp is the answer from the moment that waiting has proved useless.
 	gaveUp error
 }
 
-func newRoom(queue Queue, force bool, state func() (amqp.Queue, error), waiting func()) *room {
-	r := &room{queue: queue, state: state, force: force, waiting: waiting, share: usualShare, heaviest: 1, expected: -1}
+type send struct {
+	at       time.Time
+	messages int64
+}
+
+func newRoom(queue Queue, api Management, force bool, state func() (amqp.Queue, error), waiting func()) *room {
+	r := &room{queue: queue, api: api, state: state, force: force, waiting: waiting, share: usualShare, heaviest: 1, expected: -1}
 	if queue.Depth != nil && queue.Depth.Messages > 0 && queue.BodyBytes != nil {
 		r.weigh(*queue.BodyBytes / queue.Depth.Messages)
 	}
@@ -51,7 +61,40 @@ func (q Queue) hasLengthLimit() bool { return q.Type != snapshot.Stream && q.Lim
 
 func (r *room) weigh(bytes int64) { r.heaviest = max(r.heaviest, bytes) }
 
-func (r *room) took(messages int) { r.expected += int64(messages) }
+func (r *room) took(messages int) {
+	if r.expected += int64(messages); r.queue.Type == snapshot.Quorum && r.queue.hasLengthLimit() {
+		r.recent = append(r.recent, send{time.Now(), int64(messages)})
+	}
+}
+
+// held is the most that consumers may hold. The limit does not count those messages until they come back, and then it drops the excess.
+func (r *room) held(ctx context.Context, state amqp.Queue) (int64, error) {
+	if state.Consumers == 0 {
+		return 0, nil
+	}
+	held, err := r.api.Unacked(ctx, r.queue.QueueID)
+	if err != nil {
+		return 0, &refusal{reason: "its target has a length limit, and what the consumers hold could not be read: " + err.Error()}
+	}
+	if r.recent = slices.DeleteFunc(r.recent, func(s send) bool { return time.Since(s.at) > snapshot.StatisticsSkew }); len(r.recent) == 0 {
+		return held, nil
+	}
+	var unseen, most int64
+	for _, s := range r.recent {
+		unseen += s.messages
+	}
+	held += max(0, unseen-int64(state.Messages))
+	if len(r.prefetches) != state.Consumers {
+		r.prefetches = r.api.Prefetches(ctx, r.queue.QueueID)
+	}
+	if len(r.prefetches) != state.Consumers || slices.Contains(r.prefetches, 0) {
+		return held, nil
+	}
+	for _, prefetch := range r.prefetches {
+		most += prefetch
+	}
+	return min(held, most), nil
+}
 
 // limit is the queue's limits as a number of messages.
 func (r *room) limit() int64 {
@@ -76,12 +119,19 @@ func (r *room) await(ctx context.Context) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		ready, unattended, expected, wait := int64(state.Messages), state.Consumers == 0, r.expected, roomPoll
+		held, err := r.held(ctx, state)
+		if err != nil {
+			return 0, err
+		}
+		ready, unattended, expected, wait := int64(state.Messages)+held, state.Consumers == 0, r.expected, roomPoll
+		if time.Since(start) > time.Second {
+			wait *= 10 // each look also costs the management API a request
+		}
 		if r.expected = ready; ready < lowest {
 			headway, lowest = time.Now(), ready
 		}
 		if unattended || time.Since(start) > backlogWait {
-			r.share = backlogShare
+			r.share = min(r.share, backlogShare)
 		}
 		switch free := max(1, r.limit()/r.share) - ready; {
 		case unattended && expected < 0:
@@ -91,7 +141,7 @@ func (r *room) await(ctx context.Context) (int, error) {
 		case free > 0:
 			return int(min(free, max(1, r.limit()/stepShare), maxInHand)), nil
 		case time.Since(headway) > patience, unattended && time.Since(headway) > backlogWait:
-			r.gaveUp = &refusal{reason: fmt.Sprintf("its target stays at half of its length limit of %d or more, so run the command again once the consumer has caught up", r.limit())}
+			r.gaveUp = &refusal{reason: fmt.Sprintf("its target stays at half of its length limit of %d or more, so run the command again once it holds fewer", r.limit())}
 		case time.Since(start) > time.Second && r.waiting != nil:
 			r.waiting()
 			r.waiting = nil

@@ -73,7 +73,7 @@ func (s *sender) sendBack(ctx, writes context.Context, target string, envelopes 
 func (s *sender) roomOf(target string) *room {
 	if s.rooms[target] == nil {
 		s.options.say("Sending to queue %q.", target)
-		s.rooms[target] = newRoom(s.vhost.Queues[target], s.options.Force,
+		s.rooms[target] = newRoom(s.vhost.Queues[target], s.vhost.API, s.options.Force,
 			func() (amqp.Queue, error) { return s.publisher.conn.state(target) },
 			func() { s.options.say("Waiting for room in queue %q, to stay well below its length limit.", target) })
 	}

@@ -156,7 +156,11 @@ func (q *queueSkip) plan() error {
 }
 
 func (q *queueSkip) parkingHarm() string {
-	return q.vhost.harmIn(q.vhost.Queues[q.report.ParkedIn], landing{keys: []string{q.Queue}, unconsumed: true})
+	parking := q.vhost.Queues[q.report.ParkedIn]
+	if ttl := parking.Limits.MessageTTL; ttl.IsSet() { // where it would go depends on its routing key, which is not known yet
+		return fmt.Sprintf("queue %q has a TTL: after %s it deletes the message, or dead-letters it if its routing key has a route", parking.Name, millis(ttl.Value))
+	}
+	return q.vhost.harmIn(parking, landing{unconsumed: true})
 }
 
 func (q *queueSkip) execute(ctx, writes context.Context, broker AMQP) error {
@@ -224,7 +228,7 @@ func (q *queueSkip) prepareParking(ctx context.Context, p *publisher) error {
 	if err := p.bind(name); err != nil {
 		return err
 	}
-	_, err := newRoom(q.vhost.Queues[name], q.Force, func() (amqp.Queue, error) { return p.conn.state(name) }, nil).await(ctx)
+	_, err := newRoom(q.vhost.Queues[name], q.vhost.API, q.Force, func() (amqp.Queue, error) { return p.conn.state(name) }, nil).await(ctx)
 	if isRefusal(err) {
 		return fmt.Errorf("queue %q is too near its length limit. Replay what it holds first", name)
 	}

@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,6 +40,12 @@ func TestOneZeroIsNotBelieved(t *testing.T) {
 	}
 }
 
+// holding is a management API by which consumers hold so many messages.
+type holding int64
+
+func (h holding) Unacked(context.Context, snapshot.QueueID) (int64, error) { return int64(h), nil }
+func (holding) Prefetches(context.Context, snapshot.QueueID) []int64       { return nil }
+
 func TestRoomInALimitedTarget(t *testing.T) {
 	set := func(n int64) topology.Setting[int64] {
 		return topology.Setting[int64]{Value: n, Origin: topology.FromPolicy}
@@ -62,7 +69,7 @@ func TestRoomInALimitedTarget(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
-			r := newRoom(Queue{Queue: &snapshot.Queue{}, Limits: c.limits}, false, func() (amqp.Queue, error) {
+			r := newRoom(Queue{Queue: &snapshot.Queue{}, Limits: c.limits}, holding(0), false, func() (amqp.Queue, error) {
 				return amqp.Queue{Messages: int(c.depth(time.Since(start).Seconds())), Consumers: c.consumers}, nil
 			}, nil)
 			r.weigh(1000)

@@ -39,9 +39,9 @@ func EachMessage(path string, visit func(Message) error) error {
 	})
 }
 
-// Receipt takes the name of the cluster, so that a trial on another does not count.
-func (m Message) Receipt(cluster string) Receipt {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", m.ID, cluster, m.Queue))
+// Receipt is stored in the list of sent records, so it must never change.
+func (m Message) Receipt() Receipt {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", m.ID, m.Queue.VHost, m.Queue.Name))
 	return Receipt(sum[:])
 }
 

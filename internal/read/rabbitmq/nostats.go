@@ -190,11 +190,13 @@ func (r *Reader) ask(ctx context.Context, e *endpoint) (*nodeMetrics, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.listTimeout)
 	defer cancel()
 	m, err := r.plugin.api.scrape(ctx, e.address)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("%s: %s", e.address.Host, plain(err))
-	case m.cluster != r.plugin.overview.ClusterName:
-		return nil, fmt.Errorf("%s is a node of the cluster %q, not of %q", e.address.Host, m.cluster, r.plugin.overview.ClusterName)
+	}
+	// Unless it is set, each node has its own name for the cluster.
+	o, members := r.plugin.overview, r.plugin.members
+	if _, isMember := members[m.node]; members != nil && !isMember || m.node == o.Node && m.cluster != o.ClusterName {
+		return nil, fmt.Errorf("%s is the node %q of another cluster", e.address.Host, m.node)
 	}
 	e.node = m.node
 	return m, nil

@@ -70,7 +70,7 @@ func TestCountersAreSummedAndASilentNodeIsUnknown(t *testing.T) {
 				w.WriteHeader(http.StatusBadGateway)
 				return
 			}
-			fmt.Fprintf(w, "%srabbitmq_identity_info{rabbitmq_node=%q,rabbitmq_cluster=\"c\"} 1\n", series, name)
+			fmt.Fprintf(w, "%srabbitmq_identity_info{rabbitmq_node=%q,rabbitmq_cluster=%[2]q} 1\n", series, name)
 			for _, counter := range []string{"delivered_ack", "redelivered"} {
 				fmt.Fprintf(w, "rabbitmq_detailed_queue_messages_%s_total{vhost=\"/\",queue=\"q\"} %d\n", counter, 1000+10*polls.Load())
 			}
@@ -79,7 +79,7 @@ func TestCountersAreSummedAndASilentNodeIsUnknown(t *testing.T) {
 		return &url.URL{Scheme: "http", Host: server.Listener.Addr().String(), Path: "/metrics"}
 	}
 	management := serveStandIn(t, map[string]http.HandlerFunc{
-		"overview": answer(200, `{"rabbitmq_version":"4.2.5","cluster_name":"c","disable_stats":true}`),
+		"overview": answer(200, `{"rabbitmq_version":"4.2.5","cluster_name":"a","node":"a","disable_stats":true}`),
 		"nodes":    answer(200, `[{"name":"a","running":true},{"name":"b","running":true},{"name":"stopped"}]`),
 		"queues":   answer(200, `[{"vhost":"/","name":"q","type":"classic","node":"a","messages":1,"effective_policy_definition":[]}]`),
 	})

@@ -110,6 +110,7 @@ type overview struct {
 	Version      string                          `json:"rabbitmq_version"`
 	LavinMQ      string                          `json:"lavinmq_version"`
 	ClusterName  string                          `json:"cluster_name"`
+	Node         string                          `json:"node"`
 	RatesMode    string                          `json:"rates_mode"`
 	DisableStats bool                            `json:"disable_stats"`
 	ObjectTotals struct{ Exchanges, Queues int } `json:"object_totals"`
@@ -124,7 +125,7 @@ func (r *Reader) readOverview(ctx context.Context) (overview, error) {
 	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()
 	var o overview
-	err := r.api.get(ctx, "overview"+columns("rabbitmq_version lavinmq_version cluster_name rates_mode disable_stats object_totals"), &o)
+	err := r.api.get(ctx, "overview"+columns("rabbitmq_version lavinmq_version cluster_name node rates_mode disable_stats object_totals"), &o)
 	if o.LavinMQ != "" {
 		err = errLavinMQ
 	} else if err == nil && o.Version == "" {
