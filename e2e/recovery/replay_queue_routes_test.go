@@ -95,4 +95,5 @@ func aFullQueueTakesItsDismissedMessagesBackOnce(w rabbitWorld) {
 	w.succeeds(back, "--force").says("Put 100 messages back")
 	w.fails(back, "--force").says("already put")
 	equal(w.t, "the orders", w.drainOrders("orders.dlq"), ids(1, 100))
+	w.succeeds(back, "--force", "--again").says("Put 100 messages back")
 }

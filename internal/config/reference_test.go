@@ -50,6 +50,7 @@ var sections = []section{
 	}, alertKeys)},
 	{"Each entry of `rabbitmq`", reflect.TypeFor[rabbitMQEntry](), slices.Concat(rabbitMQConnectionFlags, rabbitMQTuningFlags, []flagSpec{
 		fileOnly("urls", "Several nodes of one cluster, as a list."),
+		fileOnly("metrics_urls", "The rabbitmq_prometheus of each node, as a list."),
 		fileOnly("vhosts.include", "Watch only these virtual hosts."),
 		fileOnly("vhosts.exclude", "Leave out these virtual hosts."),
 		fileOnly("queues.include", "Watch only these queues."),

@@ -58,7 +58,7 @@ type restoreVHost struct {
 
 // ToQueues undoes a dismissal. open reads the virtual host of a queue.
 func (r Replay) ToQueues(ctx context.Context, path string, open func(snapshot.QueueID) (AMQP, VHost, error)) (*ReplayReport, error) {
-	run := &restore{Replay: r, ReplayReport: newReplayReport(), path: path, sent: savefile.SentBeside(path), vhosts: map[string]*restoreVHost{}}
+	run := &restore{Replay: r, ReplayReport: newReplayReport(), path: path, again: r.Again, sent: savefile.SentBeside(path), vhosts: map[string]*restoreVHost{}}
 	run.MayRepeat = r.inHand()
 	defer run.sent.Close()
 	if err := r.openSent(ctx, run.sent, &run.Notices); err != nil {
@@ -67,13 +67,14 @@ func (r Replay) ToQueues(ctx context.Context, path string, open func(snapshot.Qu
 	if err := run.plan(open); err != nil {
 		return nil, err
 	}
-	if run.again = run.AlreadySent > 0 && run.ToSend+run.Stuck == 0; run.again {
+	if run.AlreadySent > 0 && run.ToSend+run.Stuck == 0 {
+		run.again = true
 		twice := fmt.Sprintf("an earlier run has already put the %s back, so they would be there twice.", phrase.Count(run.AlreadySent, "message"))
 		if err := run.plan(open); err != nil {
 			return nil, err
 		}
 		if len(run.NeedsForce) > 0 || run.needsBrim() { // the first run had --force too, so it is no consent to this
-			return nil, fmt.Errorf("%s To do it all the same, copy the file to another folder", twice)
+			return nil, fmt.Errorf("%s That needs --again", twice)
 		}
 		run.harm("%s", twice)
 	}
