@@ -6,9 +6,9 @@ import "time"
 type coverage struct {
 	// groupsJudged is set for a Kafka cluster, and allGroupsRead if no group can have been missed.
 	groupsJudged, allGroupsRead bool
-	// allConnectorsRead is set if Connect's status topics were read to their ends. They say nothing of a connector that is between two workers.
+	// allConnectorsRead is set if Connect's status topics were read to their ends. It speaks for those that connectorInDoubt lacks.
 	allConnectorsRead bool
-	movingConnectors  map[string]bool
+	connectorInDoubt  map[string]bool
 	// read is filled only where the poll may have missed something.
 	read      map[place]bool
 	undecided []undecided
@@ -26,7 +26,8 @@ func (s *Source) Sees(subject Subject) bool {
 
 func (s *Source) seesAllLike(subject Subject) bool {
 	if subject.Connector != "" {
-		return s.allConnectorsRead && !s.movingConnectors[subject.Connector]
+		inDoubt, known := s.connectorInDoubt[subject.Connector]
+		return !inDoubt && (known || s.allConnectorsRead)
 	}
 	if subject.Group != "" && s.groupsJudged {
 		return s.Health.Up && s.allGroupsRead

@@ -28,8 +28,7 @@ func (s *Source) end(f Finding) {
 	switch g := s.groupTopic(f.Subject); {
 	case f.Ending != "":
 	case f.Connector != "":
-		state := connector{Connector: *s.connector(f.Connector)}.state()
-		f.Ending, f.EndUnseen = "The connector was "+string(state)+" then, with no failed task.", state == Orphaned
+		f.Ending, f.EndUnseen = connector{Connector: *s.connector(f.Connector)}.ending()
 	case f.Alert == alerts.KafkaPayloadChanged.Name:
 		f.Ending, f.EndUnseen = s.payloadEnding(&f)
 	case g != nil && f.Offset != nil && f.Cause != "":

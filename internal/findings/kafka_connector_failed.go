@@ -25,13 +25,13 @@ func (c connector) subject() Subject { return Subject{Connector: c.Name, Group: 
 func (s *Source) AddKafkaConnectors(flags []string, verdicts connect.Verdicts, stalls stall.Verdicts) {
 	c := s.cluster(flags)
 	s.connectors = verdicts.Connectors
-	s.allConnectorsRead, s.movingConnectors = verdicts.Complete, map[string]bool{}
+	s.allConnectorsRead, s.connectorInDoubt = verdicts.Complete, map[string]bool{}
 	for _, verdict := range verdicts.Connectors {
 		in := connector{Connector: verdict}
 		if i, found := slices.BinarySearchFunc(stalls.Groups, verdict.Group, func(g stall.Group, name string) int { return strings.Compare(g.Name, name) }); found {
 			in.group = &stalls.Groups[i]
 		}
-		s.movingConnectors[verdict.Name] = verdict.State == snapshot.ConnectorMoving
+		s.connectorInDoubt[verdict.Name] = verdict.InDoubt()
 		s.Findings = append(s.Findings, run([]check[connector]{connectorFailed}, c, in)...)
 	}
 }
@@ -57,6 +57,14 @@ var connectorFailed = check[connector]{alerts.KafkaConnectorFailed, func(c *clus
 	f.Evidence = f.Gist + describeSpread(f.Culprit)
 	return f
 }}
+
+// ending says what has become of a failed connector. unseen is set if nothing shows that it was mended.
+func (c connector) ending() (words string, unseen bool) {
+	if c.State == snapshot.ConnectorHalted {
+		return "The connector was paused or stopped. It may fail again when it is resumed.", true
+	}
+	return "The connector was " + string(c.state()) + " then, with no failed task.", c.State == snapshot.ConnectorOrphaned
+}
 
 func (c connector) describeFailure() string {
 	const maxTasks = 10

@@ -39,6 +39,8 @@ const (
 func (s *Source) noticeAddress(alert string, subject Subject) string {
 	if subject.Group != "" && subject.Partition != nil {
 		subject = Subject{Group: subject.Group}
+	} else if subject.Connector != "" {
+		subject = Subject{Connector: subject.Connector}
 	}
 	return alert + "?" + s.Query(subject)
 }

@@ -113,6 +113,7 @@ func (s *Source) confirm(f, earlier *Finding) {
 	f.course.opened, f.course.confirmed = now, now
 	if earlier != nil {
 		f.course.opened, f.course.speaker = earlier.course.opened, earlier.course.speaker
+		f.Group = earlier.Group // a connector's alert keeps the labels with which it began
 	}
 	switch {
 	case earlier != nil && f.Cause == "": // a stall's start is the verdict's

@@ -85,7 +85,10 @@ type place struct {
 }
 
 func (s Subject) place() place {
-	at := place{s.Connector, s.Group, s.Topic, s.VHost, s.Queue, -1}
+	if s.Connector != "" { // its group may turn up later
+		return place{connector: s.Connector, partition: -1}
+	}
+	at := place{"", s.Group, s.Topic, s.VHost, s.Queue, -1}
 	if s.Partition != nil {
 		at.partition = *s.Partition
 	}

@@ -150,9 +150,9 @@ const (
 	ConnectorDeleted
 	// ConnectorHalted means paused or stopped.
 	ConnectorHalted
-	// ConnectorOrphaned means that it was running on a worker that has gone without a word.
+	// ConnectorOrphaned means that its worker has gone without a word, or belongs to another Kafka cluster.
 	ConnectorOrphaned
-	// ConnectorMoving means that its worker has shut down, and no other has started it yet.
+	// ConnectorMoving means that it restarts, or that its worker has shut down and no other has started it yet.
 	ConnectorMoving
 	ConnectorRunning
 	ConnectorFailed

@@ -21,13 +21,14 @@ type cluster struct {
 	// budget is how many records one fetch gets.
 	budget  int
 	refused bool
+	topic   string
 	last    Verdicts
 }
 
 func newCluster() *cluster {
 	c := &cluster{
 		now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), workers: map[string]string{"a:8083": "https", "b:8083": "https"},
-		group: snapshot.Group{Name: "connect-search-1"}, budget: 100, follower: NewFollower(pattern.Filter{}, pattern.Filter{}),
+		group: snapshot.Group{Name: "connect-search-1"}, topic: "etl-3", budget: 100, follower: NewFollower(pattern.Filter{}, pattern.Filter{}),
 	}
 	c.play("connector=RUNNING@a 0=RUNNING@b")
 	return c
@@ -76,7 +77,7 @@ func (c *cluster) poll() snapshot.ConnectorState {
 	c.now = c.now.Add(15 * time.Second)
 	snap := &snapshot.Kafka{
 		Health: snapshot.Health{Up: true, At: c.now}, Started: c.now, AllTopics: true, AllGroups: true, ConnectWorkers: c.workers,
-		Topics: []snapshot.Topic{{Name: "etl-3", Logs: []snapshot.Log{{Read: true, Stable: int64(len(c.log))}}}},
+		Topics: []snapshot.Topic{{Name: c.topic, Logs: []snapshot.Log{{Read: true, Stable: int64(len(c.log))}}}},
 		Groups: []snapshot.Group{c.group}, GroupNames: []string{c.group.Name},
 	}
 	c.follower.Topics(snap)
@@ -103,7 +104,7 @@ func (c *cluster) answer(fetches []snapshot.Fetch) []snapshot.Fetched {
 // The letters are those of deleted, halted, orphaned, moving, running and failed.
 func TestTimelines(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
-		"a task fails and is restarted":        {". 0=FAILED@b . restart . 0=RESTARTING@b . 0=RUNNING@b .", "rffrr"},
+		"a task fails and is restarted":        {". 0=FAILED@b . restart . 0=RESTARTING@b . 0=RUNNING@b .", "rffmr"},
 		"a connector fails":                    {"connector=FAILED@a .", "f"},
 		"paused with a failed task":            {"0=FAILED@b . connector=PAUSED@a . connector=RUNNING@a .", "fhf"},
 		"stopped":                              {"connector=STOPPED@a 0=UNASSIGNED@b .", "h"},
@@ -114,7 +115,7 @@ func TestTimelines(t *testing.T) {
 		"all workers are stopped":              {"connector=UNASSIGNED@a 0=UNASSIGNED@b -a -b . 48h .", "mm"},
 		"a worker is killed":                   {"-b .", "o"},
 		"an old failure":                       {"0=FAILED@b 48h . -b .", "ff"},
-		"an old failure in a retired cluster":  {"0=FAILED@b -a -b . 48h .", "fr"},
+		"an old failure in a retired cluster":  {"0=FAILED@b -a -b . 48h .", "fo"},
 		"the former worker writes last":        {"0=FAILED@b connector=UNASSIGNED@b . .", "ff"},
 		"a task that was scaled away has gone": {"1=FAILED@b . 1= .", "fr"},
 	} {
@@ -153,9 +154,22 @@ func TestWithoutReadNothingIsKnown(t *testing.T) {
 	c.play(".")
 	c.refused = true
 	got := c.play("0=FAILED@b . .")
+	if c.last.Complete {
+		t.Error("a refusal passes for a topic that was read")
+	}
 	c.refused = false
-	if got += c.play("11m ."); got != "??f" {
+	if got += c.play("."); got != "??f" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestACopiedTopicCountsOnlyWithItsWorkers(t *testing.T) {
+	for topic, want := range map[string]string{"primary.connect-status": "of", "mm2-status.primary.internal": "ff"} {
+		c := newCluster()
+		c.topic = topic
+		if got := c.play("0=FAILED@b -a -b . +b ."); got != want {
+			t.Errorf("%s: got %s, want %s", topic, got, want)
+		}
 	}
 }
 

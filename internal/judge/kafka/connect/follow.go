@@ -48,7 +48,7 @@ func (f *Follower) Topics(snap *snapshot.Kafka) (followed, toLookAt []string) {
 	maps.DeleteFunc(f.others, func(name string, _ *otherTopic) bool { return snap.AllTopics && snap.Topic(name) == nil })
 	maps.DeleteFunc(f.found, func(name string, t *statusTopic) bool {
 		now := snap.Topic(name)
-		return t.refused || now == nil && snap.AllTopics || now != nil && t.id.Follow(now.ID)
+		return now == nil && snap.AllTopics || now != nil && t.id.Follow(now.ID)
 	})
 	consumed := map[*snapshot.Topic]bool{}
 	for _, g := range snap.Groups {
@@ -118,6 +118,7 @@ func (f *Follower) Fetches(snap *snapshot.Kafka) []snapshot.Fetch {
 	f.asked = nil
 	for _, name := range slices.Sorted(maps.Keys(f.found)) {
 		t, topic := f.found[name], snap.Topic(name)
+		t.refused = false
 		if t.current = topic != nil && len(topic.Logs) > 0; !t.current {
 			continue
 		}

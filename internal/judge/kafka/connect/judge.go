@@ -5,8 +5,10 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/mirror"
 	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -33,7 +35,10 @@ type Connector struct {
 	// Group is a sink's consumer group, and empty for a source.
 	Group string
 
-	// The rest describes a failure.
+	// Stale is true if this poll could not read the connector's status topic to its end.
+	Stale bool
+
+	// The rest describes a failure, also one that does not count: a task stays failed while its connector is paused.
 	Since time.Time
 	// Tasks lists the failed tasks. Itself is true if the connector's own instance has failed.
 	Tasks  []int
@@ -41,6 +46,14 @@ type Connector struct {
 	// Worker and Exception are those of the first failure. URL is that worker's REST API, or empty if it has none.
 	Worker, URL string
 	Exception   framework.Thrown
+}
+
+// HasFailure reports whether the connector or one of its tasks is marked as failed.
+func (c *Connector) HasFailure() bool { return c.Itself || len(c.Tasks) > 0 }
+
+// InDoubt reports whether an earlier failure may still go on, though the state is not ConnectorFailed.
+func (c *Connector) InDoubt() bool {
+	return c.Stale || c.State == snapshot.ConnectorMoving || c.State == snapshot.ConnectorOrphaned && c.HasFailure()
 }
 
 // Judge takes an answer for each of Fetches, and sets Connector on the snapshot's groups that are sinks.
@@ -54,7 +67,7 @@ func (f *Follower) Judge(snap *snapshot.Kafka, answers []snapshot.Fetched) Verdi
 			continue
 		}
 		t.linkGroups(snap)
-		for _, c := range t.judge(snap) {
+		for _, c := range t.judge(snap, mayBeCopy(name, snap)) {
 			if c.State > worst[c.Name].State && f.groupFilter.Allows(cmp.Or(c.Group, groupPrefix+c.Name)) {
 				worst[c.Name] = c
 			}
@@ -113,13 +126,23 @@ func (t *statusTopic) linkGroups(snap *snapshot.Kafka) {
 	}
 }
 
-func (t *statusTopic) judge(snap *snapshot.Kafka) []Connector {
+// mayBeCopy reports whether MirrorMaker may have brought a topic from another cluster. It puts that cluster's
+// alias and a dot before the name, unless it is told not to, and leaves out topics such as its own mm2-status.ALIAS.internal.
+func mayBeCopy(name string, snap *snapshot.Kafka) bool {
+	return !strings.HasSuffix(name, "internal") && (strings.Contains(name, ".") || len(mirror.Topics(snap)) > 0)
+}
+
+func (t *statusTopic) judge(snap *snapshot.Kafka, mayBeCopy bool) []Connector {
 	var all []Connector
 	anyWorker := t.anyWorker(snap)
 	for name, own := range t.connectors {
-		c := Connector{Name: name, Group: t.groups[name], State: own.state(snap, anyWorker)}
-		if c.State == snapshot.ConnectorFailed {
+		c := Connector{Name: name, Group: t.groups[name], State: own.state(snap, anyWorker), Stale: !t.current}
+		if own.any(is(failed)) {
 			c.describeFailure(own, snap)
+		}
+		recent := own.any(func(s *status) bool { return s.state == failed && snap.At.Sub(s.at) < retiredAfter })
+		if c.State == snapshot.ConnectorFailed && !anyWorker && (mayBeCopy || !recent) {
+			c.State = snapshot.ConnectorOrphaned
 		}
 		all = append(all, c)
 	}
@@ -149,6 +172,8 @@ func (own statuses) any(holds func(*status) bool) bool {
 	return false
 }
 
+func is(state string) func(*status) bool { return func(s *status) bool { return s.state == state } }
+
 // state sums a connector's statuses up. A failed task stays so whatever becomes of its connector, so the connector's own status comes first.
 func (own statuses) state(snap *snapshot.Kafka, anyWorker bool) snapshot.ConnectorState {
 	head := own[itself]
@@ -157,13 +182,11 @@ func (own statuses) state(snap *snapshot.Kafka, anyWorker bool) snapshot.Connect
 		return snapshot.ConnectorDeleted
 	case head.state == paused || head.state == stopped:
 		return snapshot.ConnectorHalted
-	case head.state == unassigned && head.isLeftOver(snap, anyWorker) && !own.any(func(s *status) bool { return s.state == running }):
+	case head.state == unassigned && head.isLeftOver(snap, anyWorker) && !own.any(is(running)):
 		return snapshot.ConnectorDeleted
-	case own.any(func(s *status) bool {
-		return s.state == failed && (head.state != unassigned || s.at.After(head.at)) && (anyWorker || snap.At.Sub(s.at) < retiredAfter)
-	}):
+	case own.any(func(s *status) bool { return s.state == failed && (head.state != unassigned || s.at.After(head.at)) }):
 		return snapshot.ConnectorFailed
-	case head.state == unassigned:
+	case head.state == unassigned || own.any(is(restarting)):
 		return snapshot.ConnectorMoving
 	case own.any(func(s *status) bool { return s != head && s.state == running && snap.ConnectWorkers[s.worker] == "" }):
 		return snapshot.ConnectorOrphaned

@@ -28,6 +28,7 @@ const (
 	paused     = "PAUSED"
 	stopped    = "STOPPED"
 	unassigned = "UNASSIGNED"
+	restarting = "RESTARTING"
 	destroyed  = "DESTROYED"
 )
 

@@ -66,6 +66,7 @@ func TestLiveConsumers(t *testing.T) {
 		"a long batch":                                     {{brisk, ""}, {write("rrr"), untilStall + times(8, "s")}, {caughtUp, "."}},
 		"five-minute commits earn 15 minutes":              {{commitsEvery(20), ""}, {write(ordinaries(30)), untilStall + times(52, "s") + "b"}},
 		"and a culprit waits for one pause":                {{commitsEvery(20), ""}, {write("x"), untilStall + times(12, "s") + "b"}},
+		"also if the broker was away for a part of it":     {{brisk, ""}, {write("rrr"), untilStall + "ss"}, {loseLeader, "......"}, {heal, "ssss"}, {leave, times(11, "s") + "b"}},
 		"a hang that ends in an eviction":                  {{brisk, ""}, {write("rrr"), untilStall + times(12, "s")}, {leave, "ssssbb"}},
 		"the same, with an unknown habit":                  {{nil, untilStall + times(12, "s")}, {leave, times(44, "s") + "b"}},
 		"which may also be a slow sink's":                  {{nil, untilStall + times(40, "s")}, {leave, times(100, "n")}},

@@ -25,7 +25,8 @@ type clock struct {
 	lagAboveOne time.Duration
 	// batchFilled is when as many records began to wait as the group always commits at once.
 	batchFilled time.Duration
-	// unseen is how much longer the records may have waited, because the exporter was away just before the clock started.
+	// unseen is how much longer the records may have waited, because the exporter was away just before the clock started,
+	// or the clock was paused. It counts only towards an eviction, whose timer runs on in the consumer.
 	unseen time.Duration
 	// growths lets the first record that a probe finds be dated.
 	growths []growth

@@ -8,13 +8,17 @@ import (
 // Some applications make a new group for each pod or release, such as cache-7d9f8b6c5-x2x4k or billing-v2.
 // The old group never runs again, and nobody needs to hear that it has stopped.
 
-// leastGenerated is how many varying characters show that a name was generated, and not numbered like shard-1 and shard-2.
-const leastGenerated = 5
+// A name was generated if so many of its characters are random, or if it holds a number as long as a timestamp.
+// Otherwise it is merely numbered, like shard-1 and tenant-10002.
+const leastRandom, leastTimestamp = 5, 10
 
 var (
 	nameWord = regexp.MustCompile(`[\pL\pN]+`)
 	// varyingWord has a digit, or is a part of a UUID, or is a pod's suffix, for which Kubernetes uses no vowels.
 	varyingWord = regexp.MustCompile(`\d|^[a-f]{4}$|^[a-f]{8}$|^[bcdfghjklmnpqrstvwxz]{5,10}$`)
+	// chosenWord begins as words do that people choose, such as orders2es and billing2. hexWord rules out a hash that happens to.
+	chosenWord = regexp.MustCompile(`^(?:[aeiouy]\pL{2}|\pL[aeiouy]\pL|\pL{2}[aeiouy]|\pL{3}[aeiouy])`)
+	hexWord    = regexp.MustCompile(`^[\da-f]+$`)
 )
 
 // family is what namesakes have in common.
@@ -25,15 +29,18 @@ type family struct {
 
 func familyOf(name string) family {
 	var stem []string
-	varying := 0
+	random, timestamp := 0, false
 	for _, word := range nameWord.FindAllString(strings.ToLower(name), -1) {
-		if varyingWord.MatchString(word) {
-			varying += len(word)
-		} else {
-			stem = append(stem, word)
+		switch unnumbered := strings.TrimRight(word, "0123456789"); {
+		case unnumbered == "":
+			timestamp = timestamp || len(word) >= leastTimestamp
+		case !varyingWord.MatchString(word) || chosenWord.MatchString(word) && !hexWord.MatchString(word):
+			stem = append(stem, unnumbered)
+		default:
+			random += len(word)
 		}
 	}
-	return family{strings.Join(stem, "-"), varying >= leastGenerated}
+	return family{strings.Join(stem, "-"), random >= leastRandom || timestamp}
 }
 
 // findSuccessors marks the topics of stopped groups that a namesake reads now.

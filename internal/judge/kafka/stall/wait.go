@@ -55,6 +55,9 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	if p.aliveByHabit() && !p.group.longUnwatched {
 		p.still.departure.logEnd = log.now.End
 	}
+	if lastRead != h.before.number && w.clock.elapsed > 0 {
+		w.clock.unseen = min(w.clock.unseen+h.now.started.Sub(w.clock.countedUntil), p.stallAfter())
+	}
 	w.clock.tick(h.now, lastRead == h.before.number)
 	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.ended.After(w.clock.began) {
 		w.clock.noteGrowth(log.before.Stable)
