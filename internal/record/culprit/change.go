@@ -55,7 +55,8 @@ func (s *Sample) Changes(earlier []snapshot.Record) (changes []Change) {
 		}
 		words, first := wording{norm: w.waiting.norm}, one.places[0].behind
 		share := float64(one.records) / float64(len(s.Records)-first)
-		isKnown := one.support >= min(w.earlier()*9/10, changeSupport)
+		// In a young topic all records will do, but not to say which fields an array's elements must have.
+		isKnown := one.support >= changeSupport || one.support >= w.earlier()*9/10 && (!one.slot.repeats() || one.found != payload.Absent)
 		isFew := one.records <= MaxFew || one.grade == lapse && one.records < goneRecords
 		isStrong := !isFew && isKnown && w.chance(one) <= maxFaultChance && (one.grade == breakage || share >= goneShare)
 		changes = append(changes, Change{

@@ -249,6 +249,9 @@ func TestStories(t *testing.T) {
 		"a new topic": func(t *testing.T) {
 			newCluster(t, 1, 1).want("none").write(50, good).want("none").write(30, mistyped).want("50 100%")
 		},
+		"other elements in a new topic": func(t *testing.T) {
+			newCluster(t, 1, 1).write(40, layout(`{"odds": [{"id": #, "back": #}]}`)).want("none").write(40, layout(`{"odds": [{"id": #, "lay": #}]}`)).want("none")
+		},
 		"spread thinly over many partitions": func(t *testing.T) {
 			newCluster(t, 1, 50).write(8, good).want("none").write(8, renamed).want("8 100%").write(2, good).want("none")
 		},
