@@ -45,13 +45,7 @@ func TestTheTicketForAnErrorQueueEndsWithTheTruth(t *testing.T) {
 		var opened time.Duration
 		for at := time.Duration(0); at < then+10*time.Minute; at += 15 * time.Second {
 			if at%time.Hour == 30*time.Minute {
-				var memory queuewatch.Memory
-				saved, _ := json.Marshal(tracker.Memory())
-				if err := json.Unmarshal(saved, &memory); err != nil {
-					t.Fatal(err)
-				}
-				tracker = queuewatch.NewTracker(settings)
-				tracker.Recall(memory)
+				tracker = recalledTracker(t, settings, tracker.Memory())
 			}
 			q := classicQueue("v", "q.dlq", snapshot.Depth{Messages: 48*min(1, int64(at/time.Minute)) + 2*int64(at/(20*time.Hour))}, snapshot.Counters{})
 			if q.Type = snapshot.Quorum; at >= then {
@@ -73,4 +67,15 @@ func TestTheTicketForAnErrorQueueEndsWithTheTruth(t *testing.T) {
 			t.Errorf("%s: it opened after %s, and ended %d times: %q", name, opened, len(source.Ended), ending)
 		}
 	}
+}
+
+func recalledTracker(t *testing.T, settings queuewatch.Settings, earlier queuewatch.Memory) *queuewatch.Tracker {
+	var memory queuewatch.Memory
+	saved, _ := json.Marshal(earlier)
+	if err := json.Unmarshal(saved, &memory); err != nil {
+		t.Fatal(err)
+	}
+	tracker := queuewatch.NewTracker(settings)
+	tracker.Recall(memory)
+	return tracker
 }

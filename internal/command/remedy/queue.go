@@ -12,7 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
-	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy/dismissed"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -63,7 +63,7 @@ type queueReplay struct {
 	heldByOthers, overtaken int64
 	tail                    tail
 	// saved takes the messages that are dismissed.
-	saved *savefile.MessageFile
+	saved *dismissed.MessageFile
 	// nearsLimit is set if a survey gives back a message that has used half of its delivery limit.
 	nearsLimit bool
 
@@ -128,7 +128,7 @@ func (q *queueReplay) validate() error {
 		return fmt.Errorf("queue %q is a %s queue, not an error queue: %s. Even a dry run could mark its messages as redelivered, so none was read. "+
 			"If it does hold dead letters, include it under error_queues in the config file, or add --force", name, q.home.Role.Kind, q.home.Role.Reason)
 	case q.Dismiss:
-		return savefile.CheckAppend(q.Save)
+		return dismissed.CheckAppend(q.Save)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy/dismissed"
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -109,7 +110,7 @@ func (r *restore) needsBrim() bool {
 // plan reads the whole file, so that a bad line is found before anything is sent.
 func (r *restore) plan(open func(snapshot.QueueID) (AMQP, VHost, error)) error {
 	r.Tally = newTally()
-	return savefile.EachMessage(r.path, func(m savefile.Message) error {
+	return dismissed.EachMessage(r.path, func(m dismissed.Message) error {
 		if r.vhosts[m.Queue.VHost] == nil {
 			broker, vhost, err := open(m.Queue)
 			if err != nil {
@@ -125,7 +126,7 @@ func (r *restore) plan(open func(snapshot.QueueID) (AMQP, VHost, error)) error {
 	})
 }
 
-func (r *restore) judge(m savefile.Message) Kind {
+func (r *restore) judge(m dismissed.Message) Kind {
 	v := r.vhosts[m.Queue.VHost]
 	letter := flood.OfMessage(observe(m.Delivery), m.Queue.Name, v.vhost.Route)
 	kind := Kind{Exception: letter.Class, Source: letter.Source, Target: m.Queue.Name, Outcome: r.selects(letter)}
@@ -161,7 +162,7 @@ func (r *restore) execute(ctx context.Context) error {
 			return lacksPermission(v.user, err)
 		}
 	}
-	var batch []savefile.Message
+	var batch []dismissed.Message
 	var planned []Kind
 	var bytes int64
 	pace := rate.NewLimiter(rate.Limit(r.Rate), int(r.MayRepeat))
@@ -176,7 +177,7 @@ func (r *restore) execute(ctx context.Context) error {
 		batch, planned, bytes = nil, nil, 0
 		return err
 	}
-	err := savefile.EachMessage(r.path, func(m savefile.Message) error {
+	err := dismissed.EachMessage(r.path, func(m dismissed.Message) error {
 		if len(batch) > 0 && (batch[0].Queue != m.Queue || int64(len(batch)) == r.MayRepeat || bytes > maxInHandBytes) {
 			if err := flush(); err != nil {
 				return err
@@ -195,7 +196,7 @@ func (r *restore) execute(ctx context.Context) error {
 }
 
 // put sends messages of one queue, and notes those that have arrived.
-func (r *restore) put(ctx, writes context.Context, batch []savefile.Message, planned []Kind) error {
+func (r *restore) put(ctx, writes context.Context, batch []dismissed.Message, planned []Kind) error {
 	v := r.vhosts[batch[0].Queue.VHost]
 	var all, admitted []*envelope
 	for _, m := range batch {

@@ -11,7 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/time/rate"
 
-	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
+	"github.com/poisonwatch/poisonwatch/internal/command/remedy/dismissed"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -26,14 +26,9 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 		return err
 	}
 	defer conn.close()
-	// A dismissal that need not publish also works while a disk alarm blocks publishers.
-	if copies := q.queue.Type == snapshot.Quorum && q.mayPassOver(); copies || !q.Dismiss {
-		if q.publisher, err = openPublisher(writes, conn); err == nil && copies {
-			err = q.publisher.bind(q.queue.Name)
-		}
-	}
+	err = q.preparePublisher(writes, conn)
 	if err == nil && q.Dismiss {
-		if q.saved, err = savefile.Append(q.Save); err == nil {
+		if q.saved, err = dismissed.Append(q.Save); err == nil {
 			defer q.saved.Close()
 		}
 	}
@@ -74,6 +69,18 @@ func (q *queueReplay) execute(ctx, writes context.Context, broker AMQP, taking *
 		return errors.Join(fmt.Errorf("%w\n%s. Run the command again for the rest", err, returnedWords(q.queue, spent)), q.overflowError())
 	}
 	return errors.Join(q.stuckError("message"), q.unreachedError(), q.overflowError())
+}
+
+// preparePublisher opens none for a dismissal that need not publish, which then also works while a disk alarm blocks publishers.
+func (q *queueReplay) preparePublisher(ctx context.Context, conn *connection) (err error) {
+	copies := q.queue.Type == snapshot.Quorum && q.mayPassOver()
+	if q.Dismiss && !copies {
+		return nil
+	}
+	if q.publisher, err = openPublisher(ctx, conn); err == nil && copies {
+		return q.publisher.bind(q.queue.Name)
+	}
+	return err
 }
 
 func (q *queueReplay) tell(isComplete bool) {

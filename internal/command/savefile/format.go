@@ -1,4 +1,4 @@
-// Package savefile writes and reads the files of skipped Kafka records and of dismissed RabbitMQ messages: one JSON object a line.
+// Package savefile writes and reads the file of skipped Kafka records: one JSON object a line.
 // Files that earlier releases wrote must always open, so a field may be added but never changed.
 package savefile
 

@@ -133,11 +133,11 @@ func Print(path string, to io.Writer) error {
 }
 
 func readLines(path string, visit func(r Record, bystander bool) error) error {
-	return decodeLines(path, line.record, func(r Record, l line) error { return visit(r, l.Bystander) })
+	return DecodeLines(path, line.record, func(r Record, l line) error { return visit(r, l.Bystander) })
 }
 
-// decodeLines takes only a regular file, which can be read again.
-func decodeLines[Line, Item any](path string, parse func(Line) (Item, error), visit func(Item, Line) error) error {
+// DecodeLines takes only a regular file, which can be read again.
+func DecodeLines[Line, Item any](path string, parse func(Line) (Item, error), visit func(Item, Line) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
@@ -163,4 +163,15 @@ func decodeLines[Line, Item any](path string, parse func(Line) (Item, error), vi
 			return err
 		}
 	}
+}
+
+var errFound = errors.New("found")
+
+// HoldsMessages reports whether a file starts with a RabbitMQ message, and not with a Kafka record.
+func HoldsMessages(path string) bool {
+	type start struct{ Queue json.RawMessage }
+	isMessage := func(l start) (bool, error) { return l.Queue != nil, nil }
+	holds := false
+	_ = DecodeLines(path, isMessage, func(first bool, _ start) error { holds = first; return errFound }) // whoever reads it names any fault
+	return holds
 }

@@ -131,7 +131,7 @@ func (w *Writer) Keep() error {
 			return err
 		}
 	}
-	err := syncFolder(w.path)
+	err := SyncFolder(w.path)
 	w.kept = err == nil
 	return err
 }
@@ -176,8 +176,8 @@ func from(file *os.File, offset int64) io.Reader {
 	return io.NewSectionReader(file, offset, math.MaxInt64-offset)
 }
 
-// syncFolder puts a file's name on disk.
-func syncFolder(path string) error {
+// SyncFolder puts a file's name on disk.
+func SyncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot sync a folder
 	}

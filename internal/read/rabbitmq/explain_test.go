@@ -71,7 +71,8 @@ func TestExplainQueue(t *testing.T) {
 		s.awaitValue(1, "error_queue_unbounded", queue)
 		out, err := explain(queue)
 		must(t, err)
-		expect(out[:strings.Index(out, "set_policy")], "deletes")
+		beforeCommand, _, _ := strings.Cut(out, "set_policy")
+		expect(beforeCommand, "deletes")
 		_, err = shared.broker.Shell(t.Context(), regexp.MustCompile(`rabbitmqctl set_policy .*`).FindString(out))
 		must(t, err)
 	}

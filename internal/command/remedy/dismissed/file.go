@@ -1,4 +1,4 @@
-package savefile
+package dismissed
 
 import (
 	"crypto/rand"
@@ -13,24 +13,14 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"github.com/rogpeppe/go-internal/lockedfile"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
-
-var errFound = errors.New("found")
-
-// HoldsMessages reports whether a file starts with a RabbitMQ message, and not with a Kafka record.
-func HoldsMessages(path string) bool {
-	type start struct{ Queue text }
-	isMessage := func(l start) (bool, error) { return l.Queue != "", nil }
-	holds := false
-	_ = decodeLines(path, isMessage, func(first bool, _ start) error { holds = first; return errFound }) // whoever reads it names any fault
-	return holds
-}
 
 // EachMessage calls visit once for each message, in the order of the lines, and stops at the first error.
 func EachMessage(path string, visit func(Message) error) error {
 	seen := map[string]bool{}
-	return decodeLines(path, messageLine.message, func(m Message, _ messageLine) error {
+	return savefile.DecodeLines(path, messageLine.message, func(m Message, _ messageLine) error {
 		if seen[m.ID] {
 			return nil
 		}
@@ -40,9 +30,9 @@ func EachMessage(path string, visit func(Message) error) error {
 }
 
 // Receipt is stored in the list of sent records, so it must never change.
-func (m Message) Receipt() Receipt {
+func (m Message) Receipt() savefile.Receipt {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", m.ID, m.Queue.VHost, m.Queue.Name))
-	return Receipt(sum[:])
+	return savefile.Receipt(sum[:])
 }
 
 // MessageFile adds messages to a file. It may hold the only copy of those of an earlier run, so it changes no byte that is there.
@@ -55,10 +45,10 @@ func CheckAppend(path string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		_, err = os.Stat(filepath.Dir(path))
 	case err == nil && !info.Mode().IsRegular():
-		return existsError(path)
+		return fmt.Errorf("cannot save: %s is not a regular file", path)
 	case err == nil:
 		if err := EachMessage(path, func(Message) error { return nil }); err != nil {
-			return fmt.Errorf("%w (%w)", existsError(path), err)
+			return fmt.Errorf("--save adds only to a file of dismissed messages, so name a new file: %w", err)
 		}
 	}
 	if err != nil {
@@ -73,7 +63,7 @@ func Append(path string) (*MessageFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot save: %w", err)
 	}
-	if err := errors.Join(CheckAppend(path), syncFolder(path)); err != nil {
+	if err := errors.Join(CheckAppend(path), savefile.SyncFolder(path)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &MessageFile{file}, nil

@@ -1,4 +1,4 @@
-package savefile
+package dismissed
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -26,7 +27,7 @@ func TestMessagesKeepEveryPropertyAndType(t *testing.T) {
 			"x-death": []any{amqp.Table{"count": int64(1), "routing-keys": []any{"orders"}}},
 		},
 	}
-	bare := amqp.Delivery{Headers: amqp.Table{}}
+	bare := amqp.Delivery{Headers: amqp.Table{}, Body: []byte{}}
 	path, queue := filepath.Join(t.TempDir(), "dismissed.jsonl"), snapshot.QueueID{VHost: "/", Name: "orders.dlq"}
 	for _, run := range [][]amqp.Delivery{{full, bare}, {bare}} {
 		file, err := Append(path)
@@ -48,7 +49,7 @@ func TestMessagesKeepEveryPropertyAndType(t *testing.T) {
 	}
 
 	twiceWithCRLF := bytes.ReplaceAll(bytes.Repeat(saved, 2), []byte("\n"), []byte("\r\n\r\n"))
-	if got, err := read(twiceWithCRLF); err != nil || !reflect.DeepEqual(got, []amqp.Delivery{full, bare, bare}) || !HoldsMessages(path) || Check(path) != nil {
+	if got, err := read(twiceWithCRLF); err != nil || !reflect.DeepEqual(got, []amqp.Delivery{full, bare, bare}) || !savefile.HoldsMessages(path) || savefile.Check(path) != nil {
 		t.Errorf("read %+v, %v", got, err)
 	}
 	for name, content := range map[string][]byte{

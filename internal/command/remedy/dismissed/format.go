@@ -1,4 +1,6 @@
-package savefile
+// Package dismissed writes and reads the file of RabbitMQ dead letters that replay --dismiss has taken out of their queue: one JSON object a line.
+// It may hold their only copy, so a field may be added but never changed.
+package dismissed
 
 import (
 	"encoding/json"
@@ -15,9 +17,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Dismissed is the kind of a RabbitMQ dead letter that replay --dismiss has taken out of its queue.
-const Dismissed Kind = "dismissed"
-
 // Message is a RabbitMQ message and the queue that it was taken from.
 type Message struct {
 	amqp.Delivery
@@ -27,15 +26,15 @@ type Message struct {
 }
 
 type messageLine struct {
-	Kind       Kind        `json:"kind"`
-	ID         string      `json:"id"`
-	VHost      text        `json:"vhost"`
-	Queue      text        `json:"queue"`
-	Exchange   text        `json:"exchange"`
-	RoutingKey text        `json:"routing_key"`
-	Properties properties  `json:"properties"`
-	Headers    []field     `json:"headers"`
-	Body       bytesOrNull `json:"body"`
+	Kind       string     `json:"kind"`
+	ID         string     `json:"id"`
+	VHost      text       `json:"vhost"`
+	Queue      text       `json:"queue"`
+	Exchange   text       `json:"exchange"`
+	RoutingKey text       `json:"routing_key"`
+	Properties properties `json:"properties"`
+	Headers    []field    `json:"headers"`
+	Body       *[]byte    `json:"body"`
 }
 
 type properties struct {
@@ -56,8 +55,8 @@ type properties struct {
 func toMessageLine(m Message) (messageLine, error) {
 	headers, err := tableFields(m.Headers)
 	l := messageLine{
-		Kind: Dismissed, ID: m.ID, VHost: text(m.Queue.VHost), Queue: text(m.Queue.Name), Exchange: text(m.Exchange), RoutingKey: text(m.RoutingKey),
-		Headers: headers, Body: bytesOrNull{bytes: m.Body},
+		Kind: "dismissed", ID: m.ID, VHost: text(m.Queue.VHost), Queue: text(m.Queue.Name), Exchange: text(m.Exchange), RoutingKey: text(m.RoutingKey),
+		Headers: headers, Body: new(append([]byte{}, m.Body...)),
 		Properties: properties{
 			ContentType: text(m.ContentType), ContentEncoding: text(m.ContentEncoding), DeliveryMode: m.DeliveryMode, Priority: m.Priority,
 			CorrelationID: text(m.CorrelationId), ReplyTo: text(m.ReplyTo), Expiration: text(m.Expiration), MessageID: text(m.MessageId),
@@ -71,13 +70,13 @@ func toMessageLine(m Message) (messageLine, error) {
 }
 
 func (l messageLine) message() (Message, error) {
-	if l.ID == "" || l.VHost == "" || l.Queue == "" || !l.Body.present {
+	if l.ID == "" || l.VHost == "" || l.Queue == "" || l.Body == nil {
 		return Message{}, errors.New("it needs the fields id, vhost, queue and body")
 	}
 	headers, err := tableOf(l.Headers)
 	p := l.Properties
 	m := Message{ID: l.ID, Queue: snapshot.QueueID{VHost: string(l.VHost), Name: string(l.Queue)}, Delivery: amqp.Delivery{
-		Exchange: string(l.Exchange), RoutingKey: string(l.RoutingKey), Headers: headers, Body: l.Body.bytes,
+		Exchange: string(l.Exchange), RoutingKey: string(l.RoutingKey), Headers: headers, Body: *l.Body,
 		ContentType: string(p.ContentType), ContentEncoding: string(p.ContentEncoding), DeliveryMode: p.DeliveryMode, Priority: p.Priority,
 		CorrelationId: string(p.CorrelationID), ReplyTo: string(p.ReplyTo), Expiration: string(p.Expiration), MessageId: string(p.MessageID),
 		Type: string(p.Type), UserId: string(p.UserID), AppId: string(p.AppID),
