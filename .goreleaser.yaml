@@ -22,7 +22,7 @@ archives:
     wrap_in_directory: true
     format_overrides:
       - {goos: windows, formats: [zip]}
-    files: [LICENSE, "*.md", docs/*, alerts/*.yml, alerts/runbooks/*, dashboards/*.json, deploy/systemd/*]
+    files: [LICENSE, "*.md", docs/*.*, docs/reference/*, alerts/*.yml, alerts/runbooks/*, dashboards/*.json, deploy/systemd/*]
 
 checksum:
   name_template: sha256sums.txt

@@ -125,7 +125,7 @@ func TestEachAlertIsTestedAndDocumented(t *testing.T) {
 		tests += read(t, name)
 	}
 	manual := read(t, "../docs/reference/alerts.md")
-	sections := regexp.MustCompile(`(?s)## Meaning\n.+## Impact\n.+## Diagnosis\n.+## Mitigation\n.+## Prevention\n.+`)
+	sections := regexp.MustCompile(`(?s)^# \w+\n\n\*\*What to do:\*\* .+## Meaning\n.+## Impact\n.+## Diagnosis\n.+## Mitigation\n.+## Prevention\n.+`)
 	for _, a := range allAlerts(t) {
 		isTested := strings.Contains(tests, "alertname: "+a.Alert+"}") && strings.Contains(tests, "/runbooks/"+a.Alert+"\n")
 		if entry(t, a.Alert).HasTemplate && !isTested {
@@ -135,7 +135,7 @@ func TestEachAlertIsTestedAndDocumented(t *testing.T) {
 			t.Errorf("docs/reference/alerts.md has no row with %s", row)
 		}
 		if runbook, err := fs.ReadFile(alerts.Runbooks(), a.Alert+".md"); !sections.Match(runbook) {
-			t.Errorf("%s needs a runbook with the five sections (reading: %v)", a.Alert, err)
+			t.Errorf("%s needs a runbook that opens with what to do, and has the five sections (reading: %v)", a.Alert, err)
 		}
 	}
 	if runbooks, want := len(glob(t, "runbooks/*")), len(allAlerts(t)); runbooks != want {

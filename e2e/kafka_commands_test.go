@@ -29,7 +29,7 @@ func TestKafkaCommands(t *testing.T) {
 	lab.NeedApacheKafka(t)
 	k := securedKafka{security: lab.NewApacheSecurity(t, "poisonwatch", "stranger"), binary: lab.BuildExporter(t)}
 	k.ApacheKafka = lab.NewApacheKafka(t, lab.ApacheSetup{Secure: k.security})
-	grants := kafkaCommands(t, "../docs/kafka.md", "../docs/security.md")
+	grants := kafkaCommands(t, "../docs/security.md")
 	grants = slices.DeleteFunc(grants, func(command string) bool { return !strings.Contains(command, "User:poisonwatch ") })
 	if len(grants) == 0 {
 		t.Fatal("the manual gives no ACLs for the exporter's user")

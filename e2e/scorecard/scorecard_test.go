@@ -1,5 +1,5 @@
 // Package scorecard stages incidents and their healthy look-alikes with real brokers and real clients, and scores
-// what reaches the person on call. Run it with `make scorecard`. docs/scorecard.md has the method.
+// what reaches the person on call. Run it with `make scorecard`. docs/evidence.md has the method.
 package scorecard
 
 import (

@@ -2,6 +2,19 @@
 //
 // The bulk reads of a poll are batched requests that the package sends to each broker itself, because the client
 // library's own routing is all-or-nothing and lets one hung broker blank out the healthy ones. Other calls use kadm.
+//
+// A sick cluster gives answers that are well-formed and wrong, so some are not believed at once:
+//
+//   - No broker lists a known group, as while its coordinator starts: every broker is asked for it by name,
+//     and the poll is incomplete until a coordinator confirms that it is gone.
+//   - Two brokers answer for one group, as after one was frozen: the coordinator that most brokers name is believed.
+//     Before Kafka 3.0 they cannot be asked, and neither is.
+//   - Too few replicas of __consumer_offsets are left for a commit: that coordinator's groups are not judged.
+//     Without DescribeConfigs there, half of the replicas are taken to be needed, rounded up.
+//   - A broker's metadata lacks a topic, or names older leaders than before: a second broker is asked.
+//   - A fetch comes back empty, as under a quota or from tiered storage: it is repeated with a wait.
+//
+// A broker that misses answerTimeout is asked nothing more in that poll.
 package kafka
 
 import (

@@ -1,4 +1,14 @@
 // Package deadletter finds the Kafka topics that hold dead letters, and counts the ones that arrive.
+//
+// A topic is found by the configuration, by its name, or by the headers of its newest record (byrecords.go). Its sources come
+// from the same three, and else from records with the same key and value around a commit (headerless.go).
+//
+// The count is of what a read_committed consumer would get. When a poll's budget does not reach, topics take turns:
+// batches too large to unpack are counted from their headers, a short rest is read in a later poll, and a long one is
+// estimated from offsets at once, so that a flood never waits. A log that seems shorter is read again before it is believed.
+//
+// A consumer fails on all records if its dead letters keep up with its commits in the source (failing.go). If it commits only
+// after a success, they are compared with the records beyond its commit; if its group is unknown, with those written to the source.
 package deadletter
 
 import (

@@ -1,6 +1,17 @@
 // Package flow judges how messages move through one RabbitMQ queue: whether they stall, circle, fail or vanish.
 // It goes by the queue's depth and counters, and asks for a look at the consumers where those give cause.
 // It does no I/O, and takes the time from its readings.
+//
+// A message is ready while it waits, held while a consumer has it, and settled once it is acknowledged or taken without
+// acknowledgements. A stall compares the age of the oldest unsettled one, which the counters only estimate, with the habit
+// of the queue's consumers. A loop compares returns with what is settled and held. For example, in one minute:
+//
+//	                                                returned  settled  held
+//	one message is requeued amid good traffic         12,000      600     2  a loop
+//	one goes round a retry queue with a TTL of 60 s        1        0     1  a loop in the sixth minute
+//	jobs go round a retry queue ten times, and end        60        6    10  none
+//	a rolling deploy with a prefetch of 250            2,496      374 2,500  none: each came back once
+//	30% of the messages fail once                         51      165     1  none
 package flow
 
 import (

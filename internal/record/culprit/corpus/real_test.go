@@ -16,7 +16,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// The npm packages that ship the real data. docs/culprit.md credits them.
+// The npm packages that ship the real data. doc.go credits them.
 var dataPackages = []string{
 	"vega-datasets@3.2.1", "@octokit/webhooks-examples@7.6.1", "emojibase-data@17.0.0", "world-countries@5.1.0",
 	"mime-db@1.54.0", "spdx-license-list@6.12.0", "node-releases@2.0.65",
