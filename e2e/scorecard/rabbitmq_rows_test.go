@@ -50,6 +50,23 @@ var rabbitMQPageRows = []row{
 		},
 	},
 	{
+		name: "rabbitmq-slow-loop-in-traffic", story: "A Go consumer requeues one message each second, among 10 good ones",
+		want: page(12, loop),
+		stage: func(s *scene) {
+			s.queue(workQueue, nil)
+			s.vhost.Consume(workQueue, 10, func(d lab.Delivery) lab.Outcome {
+				if isBad(d) {
+					time.AfterFunc(scaled(time.Second), func() { _ = d.Nack(false, true) }) // fails once the row is over
+				}
+				return onBadOrders(lab.Hold)(d)
+			})
+			s.publishSteadily(workQueue, 10, s.orders)
+			s.sleep(warmUp)
+			s.begin()
+			s.publish(workQueue, lab.MistypedOrder)
+		},
+	},
+	{
 		name: "rabbitmq-spring-hangs", story: "A Spring listener's dependency hangs",
 		want: page(20, queueStalled),
 		stage: func(s *scene) {
@@ -196,23 +213,6 @@ var rabbitMQTicketRows = []row{
 			s.warmListener(springRejects, working)
 			s.begin()
 			s.publish(workQueue, badOrders(50)...)
-		},
-	},
-	{
-		name: "rabbitmq-slow-loop-in-traffic", story: "A Go consumer requeues one message each second, among 10 good ones",
-		note: "Alertmanager can hold it for 10 minutes, in a group with another row's ticket", want: ticket(27, "RabbitMQRedeliveriesHigh"),
-		stage: func(s *scene) {
-			s.queue(workQueue, nil)
-			s.vhost.Consume(workQueue, 10, func(d lab.Delivery) lab.Outcome {
-				if isBad(d) {
-					time.AfterFunc(scaled(time.Second), func() { _ = d.Nack(false, true) }) // fails once the row is over
-				}
-				return onBadOrders(lab.Hold)(d)
-			})
-			s.publishSteadily(workQueue, 10, s.orders)
-			s.sleep(warmUp)
-			s.begin()
-			s.publish(workQueue, lab.MistypedOrder)
 		},
 	},
 	{

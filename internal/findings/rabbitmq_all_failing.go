@@ -2,12 +2,14 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/flow"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 var allMessagesFailing = check[queue]{alerts.RabbitMQAllMessagesFailing, findAllMessagesFailing}
@@ -20,9 +22,18 @@ func findAllMessagesFailing(c *cluster, q queue) *Finding {
 	}
 	f := q.aboutFailures("Every message fails", window)
 	f.Gist, f.Figure = strings.TrimSpace("Nearly all of its messages fail. "+f.Gist), q.depth()
-	f.Since = c.now.Add(-2 * window)
+	f.Since = startOfRise(q.Outcomes.Failed.Trail(), c.now.Add(-2*window))
 	f.WayOut = []Step{{Text: "No single message is at fault. Look for a new release or a failed dependency, and stop the consumer so that the rest can wait."}}
 	return f
+}
+
+// startOfRise returns the last reading at which a total was still what it was at a time, or that time.
+func startOfRise(totals snapshot.Trail, from time.Time) time.Time {
+	first := slices.IndexFunc(totals, func(p snapshot.Point) bool { return !p.At.Before(from) })
+	for i := max(0, first); i < len(totals) && totals[i].Value == totals[max(0, first)].Value; i++ {
+		from = totals[i].At
+	}
+	return from
 }
 
 func (q queue) aboutFailures(title string, window time.Duration) *Finding {

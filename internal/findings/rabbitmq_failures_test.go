@@ -134,6 +134,26 @@ func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
 	return slices.Compact(seen), lost
 }
 
+func hangsUntilTheTimeLimit(e *estate) {
+	q, retry := e.queue("default"), e.retries(0, 1)
+	e.traffic("default", 1, func(q *snapshot.Queue) {
+		if !e.inIncident() {
+			acknowledge(q)
+		} else if q.Depth.Messages++; q.Depth.Unacked < 16 {
+			q.Depth.Unacked++
+		} else {
+			q.Counters.Delivered--
+		}
+	})
+	if e.second%600 == 310 && e.second > 310 {
+		for range 8 {
+			retry(q)
+		}
+		clear(e.later) // the copies wait behind the backlog
+		q.Depth.Messages, q.Counters.Delivered = q.Depth.Messages-8, q.Counters.Delivered+8
+	}
+}
+
 func TestWhereFailuresGo(t *testing.T) {
 	const failing = "RabbitMQAllMessagesFailing "
 	for name, c := range map[string]struct {
@@ -150,28 +170,22 @@ func TestWhereFailuresGo(t *testing.T) {
 			e.traffic("busy", 10, e.copiesTo("error", 0.1))
 			e.traffic("quiet", 1, acknowledge)
 		}, nil},
-		"all tasks go round Dramatiq's delay queue": {func(e *estate) { e.traffic("default", 1, e.retries(0, 20)) }, []string{failing + "default"}},
-		"Dramatiq's time limit ends eight hung tasks every ten minutes": {func(e *estate) {
-			q, retry := e.queue("default"), e.retries(0, 1)
-			e.traffic("default", 1, func(q *snapshot.Queue) {
-				if !e.inIncident() {
-					acknowledge(q)
-				} else if q.Depth.Messages++; q.Depth.Unacked < 16 {
-					q.Depth.Unacked++
-				} else {
-					q.Counters.Delivered--
-				}
-			})
-			if e.second%600 == 310 && e.second > 310 {
-				for range 8 {
-					retry(q)
-				}
-				clear(e.later) // the copies wait behind the backlog
-				q.Depth.Messages, q.Counters.Delivered = q.Depth.Messages-8, q.Counters.Delivered+8
+		"a healthy queue gets the same failures as the error queue": {func(e *estate) {
+			e.exchanges["failures"] = &snapshot.Exchange{Type: "fanout", Bindings: []snapshot.Binding{{Destination: "error"}, {Destination: "notify"}}}
+			e.traffic("notify", 1, e.copiesTo("error", 1))
+		}, nil},
+		"a script reads a last-value queue, and puts the value back": {func(e *estate) {
+			q := e.queue("latest")
+			q.Arguments.MaxLength, q.Depth.Messages = new(int64(1)), 1
+			if q.Counters.Published++; e.second%5 == 0 {
+				q.Counters.Delivered++
+				q.Counters.Fetched++
 			}
-		}, []string{"RabbitMQQueueStalled default"}},
-		"all tasks are retried once":  {func(e *estate) { e.traffic("default", 1, e.retries(0, 1)) }, nil},
-		"all tasks are retried twice": {func(e *estate) { e.traffic("default", 1, e.retries(0, 2)) }, nil},
+		}, nil},
+		"all tasks go round Dramatiq's delay queue":                     {func(e *estate) { e.traffic("default", 1, e.retries(0, 20)) }, []string{failing + "default"}},
+		"Dramatiq's time limit ends eight hung tasks every ten minutes": {hangsUntilTheTimeLimit, []string{"RabbitMQQueueStalled default"}},
+		"all tasks are retried once":                                    {func(e *estate) { e.traffic("default", 1, e.retries(0, 1)) }, nil},
+		"all tasks are retried twice":                                   {func(e *estate) { e.traffic("default", 1, e.retries(0, 2)) }, nil},
 		"a subscriber has always discarded 95%": {func(e *estate) {
 			e.traffic("q", 5, func(q *snapshot.Queue) {
 				if e.IntN(20) == 0 {
@@ -235,5 +249,15 @@ func TestAFloodsReplayLeavesOlderDeadLettersOut(t *testing.T) {
 	flood := source.Findings[slices.IndexFunc(source.Findings, func(f Finding) bool { return f.Alert == "RabbitMQDeadLetterFlood" })]
 	if replay := flood.WayOut[1].Command; !slices.Contains(replay, "--since=1970-01-01T00:09:40Z") {
 		t.Errorf("got %q", replay)
+	}
+}
+
+func TestFailuresBeginAtTheLastPollWithoutOne(t *testing.T) {
+	var totals snapshot.Trail
+	for i, value := range []float64{0, 4, 4, 4, 19, 34} {
+		totals = append(totals, snapshot.Point{At: time.Unix(int64(15*i), 0), Value: value})
+	}
+	if got := startOfRise(totals, time.Unix(10, 0)).Unix(); got != 45 {
+		t.Errorf("got second %d, want 45", got)
 	}
 }

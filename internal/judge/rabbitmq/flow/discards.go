@@ -85,10 +85,11 @@ func (d *discards) excuseUpTo(s sample) {
 // observe returns the messages that this step proves. overdue is set if a consumer seemed to hang, so that somebody may restart it and purge.
 func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, settings Settings) int64 {
 	now, recent := s.recent.last(), s.recent.back(1)
-	if overdue || s.unseen && s.gap > 0 || consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
+	mayHavePurgedUnseen := s.unseen && s.gap > 0 && (s.gap > settings.StallAfter || !s.wasEmpty || now.Consumers == 0)
+	if overdue || mayHavePurgedUnseen || consumerLeft(s.recent) || leftUndelivered(s.recent) || prefetchVanished(s.recent) {
 		d.doubtUntil = now.clock + skew
 	}
-	if shrankUnattended(recent) {
+	if shrankUnattended(recent) && (!r.Limits.DeliveryLimit.IsSet() || s.recent.grown().Redelivered == 0) {
 		d.restart(now)
 	}
 	gaveBack := now.Consumers == 0 && now.Ready() > 0 && recent.most(consumers) > 0

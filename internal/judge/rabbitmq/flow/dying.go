@@ -9,6 +9,8 @@ import "time"
 type dying struct {
 	// rate is the recent number of messages finished in a second.
 	rate float64
+	// empty is the recent share of polls that found no message.
+	empty float64
 	// quiet is how long consumers have been there and given nothing back. returning is for how long they have kept doing so.
 	quiet, returning time.Duration
 	streak           streak
@@ -22,8 +24,10 @@ type streak struct {
 	mostConsumers   int64
 	// sinceDeath is how long consumers have been there since the last, and longestLife the most that quiet has reached.
 	sinceDeath, longestLife time.Duration
-	rateBefore              float64
-	finished, firstDepth    int64
+	// wasOftenEmpty is set if the queue was before, so that it means something that it no longer is.
+	wasOftenEmpty        bool
+	rateBefore           float64
+	finished, firstDepth int64
 	// drainedAt is the number of deaths when the queue last had no backlog.
 	drainedAt int
 	// habitual is set if messages were coming back long before, and consumers have been there throughout.
@@ -35,6 +39,7 @@ const (
 	leastDeaths      = 5
 	deathsOfEach     = 3
 	deathsPerBacklog = 2
+	oftenEmpty       = 0.3
 	// fewMessages are no backlog.
 	fewMessages = 10
 )
@@ -63,14 +68,17 @@ func (d *dying) observe(s step, settings Settings) {
 	}
 	if s.returned > 0 {
 		if k.since.IsZero() || k.deaths() == 0 && k.sinceDeath >= settings.StallAfter {
-			*k = streak{since: s.at, rateBefore: d.rate, firstDepth: now.Messages, habitual: d.returning >= 3*settings.StallAfter || !k.since.IsZero()}
+			habitual := d.returning >= 3*settings.StallAfter || !k.since.IsZero()
+			*k = streak{habitual: habitual, since: s.at, rateBefore: d.rate, wasOftenEmpty: d.empty >= oftenEmpty, firstDepth: now.Messages}
 		} else {
 			k.longestLife = max(k.longestLife, d.quiet)
 		}
 		d.quiet = 0
 	}
 	if s.elapsed > 0 {
-		d.rate += (float64(s.finished)/s.elapsed.Seconds() - d.rate) * min(1, float64(s.elapsed)/float64(min(settings.StallAfter, s.clock())))
+		weight := min(1, float64(s.elapsed)/float64(min(settings.StallAfter, s.clock())))
+		d.rate += (float64(s.finished)/s.elapsed.Seconds() - d.rate) * weight
+		d.empty += (float64(1-min(1, now.Messages)) - d.empty) * weight
 	}
 	if k.since.IsZero() {
 		*k = streak{}
@@ -92,7 +100,7 @@ func (k *streak) observe(s step, settings Settings) {
 	drains := k.deaths()-k.drainedAt <= deathsPerBacklog
 	fallsBehind := now.Messages > k.firstDepth && float64(k.finished) < 0.75*k.rateBefore*lasted.Seconds()
 	keepsDying := s.returned > 0 && k.deaths() >= max(leastDeaths, deathsOfEach*int(k.mostConsumers)) && lasted >= 2*settings.StallAfter
-	k.paged = k.paged || keepsDying && !k.habitual && (drains || fallsBehind)
+	k.paged = k.paged || keepsDying && !k.habitual && (drains && k.wasOftenEmpty || !drains && fallsBehind)
 }
 
 // replaced takes the number of consumers that have gone between two looks.

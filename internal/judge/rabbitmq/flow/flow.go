@@ -101,7 +101,11 @@ type step struct {
 	waited time.Duration
 	// unseen is set for the first reading, and for the first after the exporter has been away for long.
 	unseen bool
-	grown  snapshot.Counters
+	// prompt is set if the consumers are known to come down to holding nothing.
+	prompt bool
+	// wasEmpty is set if the previous reading showed no message.
+	wasEmpty bool
+	grown    snapshot.Counters
 	// returned counts the messages that came back, and finished those that left for good: settled or dead-lettered.
 	returned, finished int64
 	// polled is set if an application is known to fetch from the queue. Otherwise fetches are somebody's peeks.
@@ -129,6 +133,7 @@ type History struct {
 	returned    int64
 	hasReturned bool
 	loop        loop
+	lingering   lingering
 	waits       waits
 	stream      streamReader
 	discards    discards
@@ -183,9 +188,14 @@ func (h *History) Judge(r Reading) *Verdict {
 		h.rejects.restart(s.recent.last())
 		h.discards.restart(s.recent.last())
 	}
-	h.peakUnacked = max(h.peakUnacked, r.Depth.Unacked)
+	if h.peakUnacked = max(h.peakUnacked, r.Depth.Unacked); r.Depth.Consumers == 0 {
+		h.peakUnacked = max(h.peakUnacked, min(r.Depth.Messages, s.grown.Delivered-s.grown.Fetched-s.grown.Settled)) // one came and went between two polls
+	}
 	if !h.waits.stall.isHoarding(*r.Depth) {
 		v.Rejected = h.rejects.observe(s, *r.Counters, h.peakUnacked)
+	}
+	if !s.polled && r.Counters.Delivered == r.Counters.Fetched && (r.Limits.Capped() || r.Limits.Expiring()) {
+		v.Rejected = 0 // what somebody peeked at has been pushed out, or has expired
 	}
 	if v.Rejected > 0 && r.Depth.Consumers > 0 { // without a consumer, they are somebody's peeks
 		h.rejectedAt = r.At
@@ -203,6 +213,10 @@ func (h *History) Judge(r Reading) *Verdict {
 	v.Finished, v.Returned = s.finished, h.returned
 	if h.hasReturned {
 		v.Circling = h.loop.verdict(s.clock())
+	}
+	if !r.Retries {
+		h.lingering.observe(s, &h.waits.dying, h.loop.isLoop, h.settings)
+		h.lingering.amend(v)
 	}
 	return v
 }
@@ -246,7 +260,7 @@ func (h *History) advance(r Reading) (s step, continuous bool) {
 	}
 	now := sample{Depth: *r.Depth, totals: h.meter.totals}
 	if len(h.recent) > 0 {
-		now.clock = h.recent.last().clock + s.elapsed
+		now.clock, s.wasEmpty = h.recent.last().clock+s.elapsed, h.recent.last().Messages == 0
 	}
 	if !continuous || s.unseen {
 		h.recent = nil

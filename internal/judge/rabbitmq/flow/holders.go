@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -62,9 +63,14 @@ type holder struct {
 	diligence int
 	// frozen is set once a second look has confirmed that, and paged once it has been an incident.
 	frozen, paged bool
+	// missing counts the looks since a frozen channel has closed. It is kept for a few, as the message that froze it goes to another.
+	missing int
 }
 
-const mostDiligence = 10
+const (
+	mostDiligence    = 10
+	looksOfAHandover = 3
+)
 
 // letNoneGo reports whether it has neither acknowledged nor rejected a message by the next look.
 // Rejects have no counter: they show as deliveries that it no longer holds. The two figures may be seconds apart.
@@ -123,7 +129,26 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 		hs.timeout = slices.Min(timeouts)
 	}
 	hs.inARow++
-	return len(before), thawed
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		h := before[name]
+		if h.missing == 0 {
+			gone++
+		}
+		if h.missing++; h.frozen && h.unlimited && h.missing <= looksOfAHandover && !hs.handOver(h) {
+			hs.channels = append(hs.channels, h)
+		}
+	}
+	return gone, thawed
+}
+
+// handOver gives a closed channel's wait to one that has frozen since, and reports whether there is one.
+func (hs *holders) handOver(closed holder) bool {
+	i := slices.IndexFunc(hs.channels, func(h holder) bool { return h.frozen && h.missing == 0 && h.since.After(closed.since) })
+	if i >= 0 {
+		heir := &hs.channels[i]
+		heir.since, heir.finishedThen, heir.paged = closed.since, closed.finishedThen, heir.paged || closed.paged
+	}
+	return i >= 0
 }
 
 // worst returns the most suspect channel: of equals the one that is frozen, or holds most. It is zero if there is none.
@@ -141,6 +166,11 @@ func (hs *holders) anyFrozen() bool {
 	return slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
 }
 
+// anyHoarding reports whether a frozen channel goes on taking messages.
+func (hs *holders) anyHoarding() bool {
+	return slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.unlimited && h.grip != delaying })
+}
+
 // verdict is about a consumer that settles nothing while its peers work. It pages if that consumer goes on taking messages.
 func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed bool) (w *Wait) {
 	// Where each consumer settles only a few messages in that time, the queue is brisk but they are not.
@@ -151,7 +181,7 @@ func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed bool
 		h := &hs.channels[i]
 		outrun := peerWorks && hs.finished-h.finishedThen >= leastByEachPeer*peers
 		// Only what a look has confirmed counts.
-		if !h.frozen || h.grip == delaying || !h.paged && (hs.lookedAt.Sub(h.since) < patience || !outrun) {
+		if !h.frozen || h.grip == delaying || !h.paged && (hs.lookedAt.Sub(h.since) < patience || !outrun || h.missing > 0) {
 			continue
 		}
 		one := &Wait{Since: h.since, Length: now.Sub(h.since), Stalled: true, Cause: Stuck, Sign: OneConsumer, Suspect: h.suspect}

@@ -28,17 +28,18 @@ type Memory struct {
 	HadConsumer bool        `json:"had_consumer,omitempty"`
 	Known       known       `json:"known,omitzero"`
 
-	Queued   stored.Trail    `json:"queued,omitempty"`
-	Held     stored.Trail    `json:"held,omitempty"`
-	Pause    savedPause      `json:"pause,omitzero"`
-	Holders  []savedHolder   `json:"holders,omitempty"`
-	Looks    savedLooks      `json:"looks,omitzero"`
-	Surplus  savedSurplus    `json:"surplus,omitzero"`
-	Dying    savedDying      `json:"dying,omitzero"`
-	Loop     savedLoop       `json:"loop,omitzero"`
-	Earlier  []savedSample   `json:"earlier,omitempty"`
-	Failures savedFailures   `json:"failures,omitzero"`
-	Stream   savedStreamRead `json:"stream,omitzero"`
+	Queued    stored.Trail    `json:"queued,omitempty"`
+	Held      stored.Trail    `json:"held,omitempty"`
+	Pause     savedPause      `json:"pause,omitzero"`
+	Holders   []savedHolder   `json:"holders,omitempty"`
+	Looks     savedLooks      `json:"looks,omitzero"`
+	Surplus   savedSurplus    `json:"surplus,omitzero"`
+	Dying     savedDying      `json:"dying,omitzero"`
+	Loop      savedLoop       `json:"loop,omitzero"`
+	Earlier   []savedSample   `json:"earlier,omitempty"`
+	Lingering lingering       `json:"lingering,omitzero"`
+	Failures  savedFailures   `json:"failures,omitzero"`
+	Stream    savedStreamRead `json:"stream,omitzero"`
 }
 
 // known is what has been learned about a queue's consumers, besides their habit.
@@ -56,6 +57,8 @@ type known struct {
 	PromptPolls  int           `json:"prompt_polls,omitempty"`
 	Holds        habit.Saved   `json:"holds,omitzero"`
 	UsualTurns   int64         `json:"usual_turns,omitempty"`
+	Empty        float32       `json:"empty,omitempty"`
+	Batch        batch         `json:"batch,omitzero"`
 	Rate         float32       `json:"rate,omitempty"`
 	Timeout      time.Duration `json:"consumer_timeout,omitempty"`
 }
@@ -114,12 +117,12 @@ func (h *History) Memory() Memory {
 	m := Memory{
 		At: h.lastAt, Watched: last.clock, Counters: stored.OfCounters(*h.meter.last), Away: stored.OfCounters(h.meter.away),
 		Messages: last.Messages, Unacked: last.Unacked, Withheld: last.Withheld, Consumers: last.Consumers, HeldDeadLetters: last.HeldDeadLetters,
-		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer,
+		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer, Lingering: h.lingering,
 		Known: known{
 			Delivers: st.countsDeliveries, Finished: st.hasFinished, Returned: h.hasReturned, Polled: h.polled, Attended: st.attended,
 			LongestPause: st.pace.longest, PeakHeld: h.peakUnacked, UsualHeld: ws.surplus.usual, PassedOver: st.passedOver,
 			PromptPolls: ws.surplus.promptPolls, Holds: ws.surplus.holds.Save(), UsualTurns: l.usualTurns,
-			Rate: float32(ws.dying.rate), Timeout: ws.holders.timeout,
+			Rate: float32(ws.dying.rate), Empty: float32(ws.dying.empty), Batch: st.pace.batch, Timeout: ws.holders.timeout,
 		},
 		Failures: savedFailures{
 			NotRejected: unsettled(last) - h.rejects.counted, Peeked: h.rejects.peeked,
@@ -173,18 +176,19 @@ func (h *History) Recall(m Memory) {
 		returned: l.Returned, settled: l.Settled, balance: l.Balance, mostUnacked: l.MostUnacked, mostAway: l.MostAway,
 		takingPart: l.TakingPart, hasTurned: l.HasTurned, isLoop: l.IsLoop,
 	}
+	h.lingering = m.Lingering
 	s := m.Stream
 	h.stream = streamReader{appended: s.Appended, delivered: s.Delivered, undelivered: s.Undelivered, deliveredAt: s.DeliveredAt, rereads: s.Rereads}
 
 	ws.stall = stall{
-		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause}, recent: h.recent.back(1),
+		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause, batch: k.Batch}, recent: h.recent.back(1),
 		hadConsumer: m.HadConsumer, countsDeliveries: k.Delivers, hasFinished: k.Finished, attended: k.Attended, passedOver: k.PassedOver,
 	}
 	if k.SincePause > 0 {
 		ws.stall.pace.learnedAt = m.At.Add(1 - k.SincePause)
 	}
 	ws.surplus = surplus{usual: k.UsualHeld, promptPolls: k.PromptPolls, holds: k.Holds.Habit()}
-	ws.dying.rate, ws.holders.timeout = float64(k.Rate), k.Timeout
+	ws.dying.rate, ws.dying.empty, ws.holders.timeout = float64(k.Rate), float64(k.Empty), k.Timeout
 	ws.recall(m)
 }
 

@@ -43,6 +43,7 @@ type savedHolder struct {
 	Since         time.Time `json:"since"`
 	HeldThen      int64     `json:"held_then,omitempty"`
 	DeliveredThen int64     `json:"delivered_then,omitempty"`
+	Missing       int       `json:"missing,omitempty"`
 	Diligence     int       `json:"diligence,omitempty"`
 	FinishedSince int64     `json:"finished_since,omitempty"`
 	Frozen        bool      `json:"frozen,omitempty"`
@@ -76,6 +77,7 @@ type savedDying struct {
 	Finished      int64         `json:"finished,omitempty"`
 	FirstDepth    int64         `json:"first_depth,omitempty"`
 	DrainedAt     int           `json:"drained_at,omitempty"`
+	WasOftenEmpty bool          `json:"was_often_empty,omitempty"`
 	Habitual      bool          `json:"habitual,omitempty"`
 	Paged         bool          `json:"paged,omitempty"`
 }
@@ -94,7 +96,7 @@ func (ws *waits) save(m *Memory) {
 		m.Holders = append(m.Holders, savedHolder{
 			Channel: h.channel, Suspect: h.suspect, Grip: h.grip, Unlimited: h.unlimited, Held: h.held, Settled: h.settled,
 			Since: h.since, HeldThen: h.heldThen, FinishedSince: hs.finished - h.finishedThen, Frozen: h.frozen, Paged: h.paged,
-			DeliveredThen: h.deliveredThen, Diligence: h.diligence,
+			DeliveredThen: h.deliveredThen, Diligence: h.diligence, Missing: h.missing,
 		})
 	}
 	if hs.inARow > 0 {
@@ -107,7 +109,7 @@ func (ws *waits) save(m *Memory) {
 		m.Dying = savedDying{
 			Quiet: d.quiet, Returning: d.returning, Since: k.since, Counted: k.counted, Looked: k.looked, MostConsumers: k.mostConsumers,
 			SinceDeath: k.sinceDeath, LongestLife: k.longestLife, RateBefore: k.rateBefore, Finished: k.finished, FirstDepth: k.firstDepth,
-			DrainedAt: k.drainedAt, Habitual: k.habitual, Paged: k.paged,
+			DrainedAt: k.drainedAt, Habitual: k.habitual, WasOftenEmpty: k.wasOftenEmpty, Paged: k.paged,
 		}
 	}
 }
@@ -126,7 +128,7 @@ func (ws *waits) recall(m Memory) {
 		hs.channels = append(hs.channels, holder{
 			channel: h.Channel, suspect: h.Suspect, grip: h.Grip, unlimited: h.Unlimited, held: h.Held, settled: h.Settled,
 			since: h.Since, heldThen: h.HeldThen, finishedThen: -h.FinishedSince, frozen: h.Frozen, paged: h.Paged,
-			deliveredThen: h.DeliveredThen, diligence: h.Diligence,
+			deliveredThen: h.DeliveredThen, diligence: h.Diligence, missing: h.Missing,
 		})
 	}
 	hs.lookedAt, hs.inARow, ws.nearTimeout = m.Looks.Last, m.Looks.InARow, m.Looks.NearTimeout
@@ -136,7 +138,7 @@ func (ws *waits) recall(m Memory) {
 	ws.dying.quiet, ws.dying.returning = d.Quiet, d.Returning
 	ws.dying.streak = streak{
 		since: d.Since, counted: d.Counted, looked: d.Looked, mostConsumers: d.MostConsumers, sinceDeath: d.SinceDeath, longestLife: d.LongestLife,
-		rateBefore: d.RateBefore, finished: d.Finished, firstDepth: d.FirstDepth, drainedAt: d.DrainedAt, habitual: d.Habitual, paged: d.Paged,
+		rateBefore: d.RateBefore, finished: d.Finished, firstDepth: d.FirstDepth, drainedAt: d.DrainedAt, habitual: d.Habitual, wasOftenEmpty: d.WasOftenEmpty, paged: d.Paged,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // moment is the shortest time that means anything about a consumer: a minute by default.
@@ -16,6 +17,36 @@ type pace struct {
 	// longest is the longest recent pause that was no incident. Unlike the habit, it tells 2 seconds from 2 minutes.
 	longest   time.Duration
 	learnedAt time.Time
+	batch     batch
+}
+
+// batch finds a consumer that acknowledges by count, and so pauses for longer when traffic falls. Its JSON names are a stored format.
+type batch struct {
+	// Size divides each of the latest Times growths of the acknowledgements.
+	Size  int64 `json:"size"`
+	Times int   `json:"times"`
+}
+
+const leastBatch, batchesInAHabit = 5, 3
+
+func (b *batch) observe(settled int64) {
+	if settled == 0 {
+		return
+	}
+	size := settled
+	for rest := b.Size; rest > 0; {
+		size, rest = rest, size%rest
+	}
+	if size < leastBatch {
+		*b = batch{}
+		return
+	}
+	*b = batch{size, min(b.Times+1, batchesInAHabit)}
+}
+
+// mayHold reports whether the consumers may still be waiting for their batches to fill.
+func (b batch) mayHold(d snapshot.Depth) bool {
+	return b.Times == batchesInAHabit && d.Unacked < b.Size*d.Consumers
 }
 
 // longestHalvesIn is the number of stall-afters, an hour by default, in which a long pause is half forgotten.

@@ -87,6 +87,7 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 		*p = pause{}
 	default:
 		st.addTime(s, settings)
+		st.addUnseenHold(s, r, settings)
 		st.addDeparture(s, settings, timedOut && p.holdsUndelayed(r) && st.seesHolders())
 	}
 
@@ -135,8 +136,9 @@ func (st *stall) movesUncounted(s step) bool {
 func (st *stall) endPause(s step, settings Settings) {
 	p := &st.pause
 	length := p.held
-	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && st.recent.least(unacked) > 0 {
+	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && st.recent.least(unacked) > 0 && (s.prompt || p.held >= skew) {
 		// New messages were taken and finished, past those that are still held. So the time was merely quiet.
+		// A consumer that has always had some in hand, and has not paused, may hold new ones each time.
 		st.passedOver, length = st.recent.least(unacked), p.blocked
 	}
 	if !s.unseen {
@@ -191,6 +193,16 @@ func (st *stall) addTime(s step, settings Settings) {
 			p.blocked = 0 // the consumer was stopped, so the next one starts with its whole patience
 		}
 	}
+}
+
+// addUnseenHold is for a consumer that has left while the exporter was away. Its share of that time's messages tells how long it stayed.
+func (st *stall) addUnseenHold(s step, r Reading, settings Settings) {
+	p := &st.pause
+	if !s.unseen || !p.wasHolding || s.grown.Published == 0 || s.grown.Redelivered > 0 || r.Depth.Consumers > 0 || p.grip == delaying || r.HoldsDelayed {
+		return
+	}
+	stayed := time.Duration(float64(s.waited) * min(1, float64(s.grown.Delivered)/float64(s.grown.Published)))
+	p.overdue = p.overdue || st.pace.witnessed(settings) && p.blocked+stayed >= st.pace.unusual(settings)
 }
 
 // addDeparture notes a consumer that has left, or messages that have come back.

@@ -40,6 +40,7 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 	timeout := cmp.Or(ws.holders.timeout, defaultTimeout)
 	timedOut := heldFor+s.gap >= timeout && heldFor <= timeout+timeoutCheck+2*s.gap && s.gap <= settings.StallAfter
 	isFirst := !ws.stall.hasFinished
+	s.prompt = ws.surplus.isPrompt()
 	ws.stall.observe(s, r, settings, timedOut)
 
 	// The highest of a skew, so that one false reading of 0 makes no message younger.
@@ -62,6 +63,7 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 	}
 
 	ws.holders.finished += s.finished
+	ws.stall.pace.batch.observe(s.grown.Settled)
 	if ws.stall.countsDeliveries {
 		ws.surplus.observe(s, settings, isFirst)
 	}
@@ -151,7 +153,7 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 	nearTimeout := now.Sub(ws.oldestHeld(now)) >= cmp.Or(ws.holders.timeout, defaultTimeout)*3/4
 	lasting := max(settings.StallAfter, unusual)
 	switch {
-	case !overdue && !nearTimeout && ws.surplus.length(now) < lasting && !ws.holders.anyFrozen():
+	case !overdue && !nearTimeout && ws.surplus.length(now) < lasting && !ws.holders.anyHoarding():
 		if now.Sub(ws.queued.oldest(now)) >= lasting {
 			return settings.StallAfter // behind a backlog, one consumer's hang changes none of the queue's figures
 		}
@@ -172,6 +174,9 @@ func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, settings
 	gone, thawed := hs.look(now, seen, ws.stall.recent.last().Unacked, ws.surplus.since)
 	ws.dying.replaced(gone)
 	worst := hs.worst()
+	if last := ws.stall.recent.last(); worst.grip == pinned && last.Ready() == 0 && !ws.surplus.isPrompt() && ws.stall.pace.batch.mayHold(last.Depth) {
+		worst.grip = delaying
+	}
 	ws.stall.looked(worst.grip, worst.suspect, gone)
 	if !ws.surplus.sitsOnMessages() {
 		ws.surplus.learn(thawed, now, settings)

@@ -74,6 +74,40 @@ func (s *simulation) kills(after time.Duration) {
 	}
 }
 
+// blocksEach publishes a message on which any worker hangs, until the broker drops it after a time. It is back in 5 s.
+func (s *simulation) blocksEach(dropAfter time.Duration) {
+	id := s.publish(1)
+	for _, w := range s.workers {
+		w.handle = failsOn(id, hang)
+	}
+	s.onTick = func() {
+		for _, w := range s.workers {
+			if w.busy && s.now-w.busyUntil >= dropAfter {
+				s.disconnect(w, 5*time.Second)
+			}
+		}
+	}
+}
+
+// countsToAHundred starts a worker that acknowledges each hundred messages, and runs it on brisk traffic.
+func (s *simulation) countsToAHundred() *worker {
+	w := s.start(unlimited, 0, always(keep))
+	s.perSecond, s.onTick = 2, func() {
+		if len(w.kept) >= 100 {
+			s.flush(w)
+		}
+	}
+	s.run(10 * time.Minute)
+	return w
+}
+
+// requeuesAfter makes a brisk worker give one message back again and again, while it goes on with the others.
+func (s *simulation) requeuesAfter(turn time.Duration) {
+	w := s.brisk(unlimited, 1)
+	s.poison(w, keep)
+	s.every(turn, func() { s.giveBack(w.kept); w.kept = nil })
+}
+
 var incidentsAtDefaults = map[string]incident{
 	"a hang with an unlimited prefetch": {func(s *simulation) { s.poison(s.brisk(unlimited, 2), hang) }, "blocked", 17 * time.Minute},
 	"a hang with an unlimited prefetch, whose depth stands still for a minute": {func(s *simulation) {
@@ -94,6 +128,29 @@ var incidentsAtDefaults = map[string]incident{
 		s.perSecond = 0
 	}, "blocked", 17 * time.Minute},
 	"a hang with a prefetch that takes 67 minutes to fill": {func(s *simulation) { s.poison(s.brisk(2000, 0.5), hang) }, "blocked", 73 * time.Minute},
+	"one message blocks each of four workers in turn, until its heartbeats are missed": {func(s *simulation) {
+		s.team(4, unlimited, 2, 0)
+		s.blocksEach(150 * time.Second)
+	}, "pages", 25 * time.Minute},
+	"consumer_timeout hands the message on to the next of four workers": {func(s *simulation) {
+		s.team(4, unlimited, 2, 0)
+		s.blocksEach(22 * time.Minute)
+	}, "blocked", 18 * time.Minute},
+	"a consumer that acknowledges by count hangs": {func(s *simulation) { s.countsToAHundred().handle = always(hang) }, "blocked", 18 * time.Minute},
+	"a worker that always has five messages in hand hangs": {func(s *simulation) {
+		w := s.start(unlimited, time.Second, always(ack))
+		s.onTick = func() { s.publish(max(0, 5-len(w.buffer)-len(s.ready))) }
+		s.run(10 * time.Minute)
+		w.handle = always(hang)
+	}, "blocked", 17 * time.Minute},
+	"a blocked callback is dropped while the exporter is away": {func(s *simulation) {
+		s.poison(s.brisk(unlimited, 0.5), hang)
+		s.after(150*time.Second, func() { s.disconnect(s.workers[0], never) })
+		s.run(45 * time.Second)
+		s.restartExporter(2 * time.Minute)
+	}, "blocked", 8 * time.Minute},
+	"one message is requeued three times a second, amid one good one": {func(s *simulation) { s.requeuesAfter(300 * time.Millisecond) }, "loop", 11 * time.Minute},
+	"one task kills its child process every 3 s, amid good ones":      {func(s *simulation) { s.requeuesAfter(3 * time.Second) }, "loop", 11 * time.Minute},
 	"all of four workers hang": {func(s *simulation) {
 		s.team(4, unlimited, 4, 0)
 		for _, w := range s.workers {
@@ -188,6 +245,27 @@ var lookAlikesAtDefaults = map[string]func(*simulation){
 		s.perSecond = 2
 		turn := 0
 		s.every(4*time.Minute, func() { s.flush(s.workers[turn%4]); turn++ })
+	},
+	"a consumer that acknowledges by count, when traffic falls": func(s *simulation) { s.countsToAHundred(); s.perSecond = 0.06 },
+	"that consumer is stopped": func(s *simulation) {
+		w := s.countsToAHundred()
+		s.perSecond = 0.02
+		s.run(4 * time.Minute)
+		s.disconnect(w, never)
+	},
+	"workers that are nearly always busy begin to be recycled": func(s *simulation) {
+		s.team(2, unlimited, 7, 200*time.Millisecond)
+		s.run(10 * time.Minute)
+		turn := 0
+		s.every(70*time.Second, func() { s.disconnect(s.workers[turn%2], 3*time.Second); turn++ })
+	},
+	"a busy worker is killed every five minutes, and is back in one": func(s *simulation) {
+		w := s.team(1, unlimited, 1, 700*time.Millisecond)
+		s.every(5*time.Minute, func() { s.disconnect(w, time.Minute) })
+	},
+	"a worker becomes slow, and three in ten fail once": func(s *simulation) {
+		w := s.brisk(unlimited, 2)
+		w.work, w.handle = 300*time.Millisecond, failsOnce(3, requeue)
 	},
 	"a clean stop":                func(s *simulation) { s.disconnect(s.team(1, unlimited, 2, 200*time.Millisecond), never) },
 	"a clean stop amid a backlog": func(s *simulation) { s.disconnect(s.team(1, unlimited, 2, 2*time.Second), never) },

@@ -25,7 +25,12 @@ func TestLossIsCounted(t *testing.T) {
 		"one in ten of 20":      func(s *simulation) { s.brisk(250, 20).handle = rejectsOneIn(10, reject) },
 		"one in 40 of 20":       func(s *simulation) { s.brisk(250, 20).handle = rejectsOneIn(40, reject) },
 		"one, in a quiet queue": func(s *simulation) { s.poison(s.brisk(250, 0), reject) },
-		"a burst":               func(s *simulation) { s.brisk(250, 0).handle = always(reject); s.publish(1000) },
+		"a burst, while the exporter is away": func(s *simulation) {
+			s.brisk(250, 0).handle = always(reject)
+			s.restartExporter(2 * time.Minute)
+			s.publish(300)
+		},
+		"a burst": func(s *simulation) { s.brisk(250, 0).handle = always(reject); s.publish(1000) },
 		"a backlog, by a new consumer": func(s *simulation) {
 			s.publish(2000)
 			s.run(time.Minute)
@@ -197,5 +202,26 @@ func TestStopAfterRetriesIsNoLossToADeliveryLimit(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestACrashLoopsBacklogIsLostOnlyAsItPassesTheDeliveryLimit(t *testing.T) {
+	for seed := range uint64(3) {
+		for name, c := range map[string]struct {
+			stage func(*simulation, *worker)
+			least float64
+		}{
+			"one message crashes it": {func(s *simulation, w *worker) { w.backOff = kubernetes; s.poison(w, crash) }, 0},
+			"any message crashes it": {func(_ *simulation, w *worker) {
+				w.work, w.handle, w.backOff = time.Second, always(crash), func(int) time.Duration { return 20 * time.Second }
+			}, 0.85},
+		} {
+			s := newSimulation(seed + 1)
+			s.withDeliveryLimit(20)
+			c.stage(s, s.brisk(unlimited, 0.5))
+			if s.run(110 * time.Minute); s.discarded() > s.gone || float64(s.discarded()) < c.least*float64(s.gone) {
+				t.Errorf("%s, seed %d: counted %d of %d", name, seed, s.discarded(), s.gone)
+			}
+		}
 	}
 }

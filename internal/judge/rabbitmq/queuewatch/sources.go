@@ -61,7 +61,7 @@ func (m match) goesRound(now time.Time) bool {
 }
 
 // noteCopies marks each work queue of which all acknowledged messages are copied into a shared error queue or a delay queue.
-func (t *Tracker) noteCopies(listed []judged) {
+func (t *Tracker) noteCopies(listed []judged, exchanges snapshot.Exchanges) {
 	var sinks []*judged
 	for i := range listed {
 		j := &listed[i]
@@ -85,15 +85,34 @@ func (t *Tracker) noteCopies(listed []judged) {
 		s := &sink.past.sources
 		if i >= mostSinks {
 			s.matches = nil
-		} else if source := s.observe(t.now, sink, listed); source != nil {
+		} else if source := s.observe(t.now, sink, listed, boundAlike(exchanges, sink.Name)); source != nil {
 			source.FailsInto = sink.Name
 		}
 		s.messages = sink.Depth.Messages
 	}
 }
 
+// boundAlike returns the queues that may get the same messages as one queue, and so keep step with it however healthy they are.
+func boundAlike(exchanges snapshot.Exchanges, queue string) map[string]bool {
+	alike := map[string]bool{}
+	for _, x := range exchanges {
+		keys := map[string]bool{}
+		for _, b := range x.Bindings {
+			if !b.ToExchange && b.Destination == queue {
+				keys[b.Key] = true
+			}
+		}
+		for _, b := range x.Bindings {
+			if keys[b.Key] || len(keys) > 0 && x.Type == "fanout" {
+				alike[b.Destination] = true
+			}
+		}
+	}
+	return alike
+}
+
 // observe takes a poll, and returns the source if the rates leave no doubt.
-func (s *sources) observe(now time.Time, sink *judged, listed []judged) *judged {
+func (s *sources) observe(now time.Time, sink *judged, listed []judged, siblings map[string]bool) *judged {
 	matches := make(map[string]match, len(s.matches))
 	var found []*judged
 	for i := range listed {
@@ -105,7 +124,7 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged) *judged 
 				found = append(found, j)
 			}
 			continue
-		case j.Flow == nil || j.Role.Kind != topology.Work || j.inGraph.IsNamedLikeDelay():
+		case j.Flow == nil || j.Role.Kind != topology.Work || j.inGraph.IsNamedLikeDelay() || siblings[j.Name]:
 			continue
 		case !known && j.Flow.Grown.Settled > 0 && sink.published > 0:
 			matches[j.Name] = match{Since: now, From: now}

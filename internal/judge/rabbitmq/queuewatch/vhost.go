@@ -48,7 +48,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 		}
 	}
 	intakeOfTargets, republished := graph.Gather(intakes), republishedBySource(listed)
-	t.noteCopies(listed)
+	t.noteCopies(listed, snap.Topology.VHosts[queues[0].VHost])
 	verdicts := make([]Verdict, 0, len(listed))
 	for i := range listed {
 		j := &listed[i]

@@ -1,0 +1,72 @@
+package flow
+
+import (
+	"math"
+	"time"
+)
+
+// lingering finds a slow loop amid good traffic. Its counters are those of many messages that each fail once, but its depth is not:
+//
+//	depth at each poll
+//	0 0 1 0 0 0 0 1 0    some fail once
+//	0 0 1 1 2 1 1 1 1    one never leaves
+//	0 0 9 7 8 5 9 6 8    the consumer has become slow, and some fail once
+//
+// The zero value has no streak. Its JSON names are a stored format.
+type lingering struct {
+	Since      time.Time `json:"since"`
+	ReturnedAt time.Time `json:"returned_at"`
+	// Surprise is how unlikely one more poll without an empty queue is, as a negative logarithm.
+	Surprise float32 `json:"surprise"`
+	// Floor is the lowest depth, which AtFloor of the Polls have shown.
+	Floor    int64 `json:"floor"`
+	AtFloor  int   `json:"at_floor"`
+	Polls    int   `json:"polls"`
+	Returned int64 `json:"returned"`
+	Settled  int64 `json:"settled"`
+	IsLoop   bool  `json:"is_loop"`
+}
+
+// surpriseOfALoop is a chance of about one in 500 million.
+const surpriseOfALoop = 20
+
+// observe takes a step. d has seen it already, and knows how often the queue is empty and whether consumers die.
+// A loop that is only just fast enough for the counters would come and go, so this one then takes it over.
+func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings) {
+	now := s.recent.last()
+	if s.returned > 0 {
+		l.ReturnedAt = s.at
+	}
+	isEmpty := now.Messages == 0 && (!l.IsLoop || s.recent.back(1).most(messages) == 0)
+	switch {
+	case isEmpty || s.at.Sub(l.ReturnedAt) > max(settings.LoopAfter, skew):
+		*l = lingering{}
+		return
+	case l.Since.IsZero():
+		// If messages came back long before, the polls may only have fallen into step with a steady producer.
+		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment() {
+			l.Surprise = float32(-math.Log(1 - min(d.empty, 0.9)))
+		}
+	case now.Messages < l.Floor && now.Messages > 0:
+		l.Floor, l.AtFloor = now.Messages, 0
+	}
+	if l.Polls++; now.Messages == l.Floor {
+		l.AtFloor++
+	}
+	l.Returned, l.Settled = l.Returned+s.returned, l.Settled+s.grown.Settled
+	lasted := s.at.Sub(l.Since) >= settings.StallAfter && float32(l.Polls)*l.Surprise >= surpriseOfALoop
+	l.IsLoop = l.IsLoop || (lasted || isFastLoop && l.Surprise > 1) && l.turns() && 2*l.AtFloor > l.Polls && l.Settled > 0 && d.streak.deaths() == 0
+}
+
+// turns reports whether the messages that stay could each have come back as often as in a loop.
+func (l *lingering) turns() bool { return l.Returned >= turnsInALoop*max(1, l.Floor) }
+
+// amend tells the loop as one, and not as a consumer that sits on a message.
+func (l *lingering) amend(v *Verdict) {
+	if l.turns() && v.Wait != nil && v.Wait.Sign == PassedOver {
+		v.Wait = nil
+	}
+	if c := v.Circling; l.IsLoop && c != nil {
+		c.Loop, c.Since, c.Returned, c.Settled, c.Messages, v.Oldest = true, l.Since, l.Returned, l.Settled, l.Floor, l.Since
+	}
+}
