@@ -119,12 +119,21 @@ func (q *queueReplay) finish(ctx context.Context) error {
 	if d := q.queue.Depth; d != nil && q.source.shared {
 		q.heldByOthers = d.Unacked
 	} else if q.queue.Type == snapshot.Classic { // a quorum queue counts a client that has fetched as a consumer
-		var err error
+		return q.countHeldByOthers(ctx)
+	}
+	return nil
+}
+
+// countHeldByOthers allows some seconds for the queue to take back what this run has held.
+func (q *queueReplay) countHeldByOthers(ctx context.Context) (err error) {
+	for start := time.Now(); ; time.Sleep(consumerPoll) {
 		if q.heldByOthers, err = q.vhost.API.Unacked(ctx, q.queue.QueueID); err != nil {
 			return fmt.Errorf("cannot tell whether another client holds messages of the queue: %w", err)
 		}
+		if q.heldByOthers == 0 || time.Since(start) > backlogWait {
+			return nil
+		}
 	}
-	return nil
 }
 
 // unreachedError makes a run fail if it may not have seen every message, since those may have been selected.
