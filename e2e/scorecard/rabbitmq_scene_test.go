@@ -46,6 +46,8 @@ func withoutStatistics(rows []row) (again []row) {
 	for _, r := range rows {
 		if chosen.MatchString(r.name) {
 			r.name, r.story, r.note, r.site = r.name+"@plain", "As above, with the management statistics off", "", plainSite
+			// Without them, the broker does not say which connection a channel belongs to.
+			r.want.mentions = slices.DeleteFunc(slices.Clone(r.want.mentions), func(words string) bool { return words == namesConsumer })
 			again = append(again, r)
 		}
 	}
