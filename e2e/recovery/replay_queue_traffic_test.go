@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -100,11 +99,7 @@ func limitedTargetWithLiveTraffic(w rabbitWorld) {
 
 // randomReplaysLoseNothing draws the queues, their limits, the live traffic and the kills. POISONWATCH_SEED repeats a draw.
 func randomReplaysLoseNothing(w rabbitWorld) {
-	seed, err := strconv.ParseUint(os.Getenv("POISONWATCH_SEED"), 10, 64)
-	if err != nil {
-		seed = rand.Uint64()
-	}
-	w.t.Logf("POISONWATCH_SEED=%d", seed)
+	seed := drawSeed(w.t)
 	var rounds sync.WaitGroup
 	for round := range uint64(3) {
 		rounds.Go(func() {

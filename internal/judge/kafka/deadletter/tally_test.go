@@ -1,7 +1,6 @@
 package deadletter
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -179,9 +178,6 @@ func TestAFloodNamesItsOwnClassAndSource(t *testing.T) {
 }
 
 func TestTotalIsExactAndNeverFalls(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
 	rapid.Check(t, func(t *rapid.T) {
 		c := newCluster(Settings{}, "orders.DLT")
 		dlt := c.topics["orders.DLT"]
