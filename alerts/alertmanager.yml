@@ -9,7 +9,7 @@ route:
   # cluster, namespace and job keep apart two broker clusters of the same name.
   group_by: [alertname, cluster, namespace, job, broker_cluster, consumergroup]
   group_wait: 1m
-  group_interval: 10m
+  group_interval: 2m
   repeat_interval: 24h
   routes:
     - matchers: [severity="critical"]
