@@ -31,6 +31,7 @@ func TestASignalBeforeTheConfigurationIsRead(t *testing.T) {
 		must, file := server{t: t}.must, filepath.Join(t.TempDir(), "poisonwatch.yml")
 		must(exec.Command("mkfifo", file).Run())
 		cmd := exec.CommandContext(t.Context(), "poisonwatch", "--config.file="+file, "--web.listen-address=127.0.0.1:0")
+		cmd.Dir = t.TempDir()
 		log, err := cmd.StderrPipe()
 		must(err)
 		must(cmd.Start())
