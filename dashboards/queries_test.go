@@ -116,7 +116,7 @@ func stageKafka(t *testing.T) (*lab.Kafka, func()) {
 		must(t, k.CreateTopic(topic, 1, nil))
 	}
 	must(t, k.Produce("clicks", 0, lab.Integers(10)...), k.Commit("forgotten", "clicks", 0, 2), k.DeleteRecords("clicks", 0, 6))
-	must(t, k.Commit("nightly", "clicks", 0, 7))
+	must(t, k.Commit("nightly", "clicks", 0, 7), k.StageFailedConnector(), k.StageRenamedField())
 	// A group is idle, and not just stopped, if its oldest unread record is over a day old.
 	must(t, k.ProduceRecords(&kgo.Record{Topic: "archive", Timestamp: time.Now().Add(-72 * time.Hour)}), k.Commit("retired", "archive", 0, 0))
 	must(t, k.Produce("payments", 0, lab.Integers(1)...), k.Commit("ledger", "payments", 0, 1))
@@ -132,7 +132,7 @@ func stageRabbitMQ(t *testing.T, r *lab.RabbitMQ) func() {
 	v := r.VHost(t, "shop")
 	v.ErrorQueue("orders", "orders.failed", nil)
 	v.Publish("orders.failed", 3, "poisoned", lab.StackTrace())
-	v.ErrorQueue("mails", "mails.failed", lab.Table{"x-max-length": 5})
+	v.ErrorQueue("mails", "mails.failed", lab.Table{"x-max-length": 5, "x-message-ttl": 86_400_000})
 	v.Flood("mails", 8)
 	v.Queue("refunds", lab.Table{"x-dead-letter-exchange": "missing"})
 	v.Queue("parcels", nil)

@@ -28,7 +28,7 @@ func stage(kafka *lab.Kafka) (*lab.Consumer, error) {
 	retention := map[string]string{"retention.ms": "120000"}
 	// Dead letters stay for 30 minutes, so that retention does not take them from under a replay.
 	longRetention := map[string]string{"retention.ms": "1800000"}
-	return refunds, errors.Join(refundsErr, poisonErr, healthyErr, stageDeadConsumer(kafka), stageRenamedField(kafka), stageFailedConnector(kafka),
+	return refunds, errors.Join(refundsErr, poisonErr, healthyErr, stageDeadConsumer(kafka), kafka.StageRenamedField(), kafka.StageFailedConnector(),
 		kafka.CreateTopic("payments", 1, retention), kafka.CreateTopic("payments.DLT", 1, longRetention),
 		kafka.CreateTopic("clicks", 1, retention), kafka.Commit("warehouse", "clicks", 0, 0), kafka.ConsumeAsSink("warehouse", "clicks", sinkPause))
 }
@@ -41,28 +41,6 @@ func stageDeadConsumer(kafka *lab.Kafka) error {
 	}
 	invoices[badInvoice] = fmt.Appendf(nil, `{"id":%d,"amount":"12,50","currency":"EUR"}`, badInvoice)
 	return errors.Join(kafka.CreateTopic("invoices", 1, nil), kafka.Produce("invoices", 0, invoices...), kafka.Commit("accounting", "invoices", 0, badInvoice))
-}
-
-// stageFailedConnector leaves what a Connect worker does whose sink has met truncated JSON.
-func stageFailedConnector(kafka *lab.Kafka) error {
-	const status, bad = "connect-status", 120
-	products := lab.Orders(0, bad+9)
-	products[bad] = lab.TruncatedOrder
-	return errors.Join(
-		kafka.CreateTopic("products", 1, nil), kafka.Produce("products", 0, products...), kafka.Commit("connect-search", "products", 0, bad),
-		kafka.CreateTopic(status, 5, nil), kafka.ProduceRecords(
-			lab.ConnectStatus(status, "status-connector-search", "RUNNING", ""), lab.ConnectStatus(status, "status-task-search-0", "FAILED", lab.ConverterTrace),
-		))
-}
-
-// stageRenamedField leaves what a consumer does that drops the records of a producer's new release, and goes on.
-func stageRenamedField(kafka *lab.Kafka) error {
-	const old, all = 400, 800
-	signups := make([][]byte, all)
-	for i := range signups {
-		signups[i] = fmt.Appendf(nil, `{"id":%d,%q:"user%d@example.com"}`, i, []string{"email", "mail"}[i/old], i)
-	}
-	return errors.Join(kafka.CreateTopic("signups", 1, nil), kafka.Produce("signups", 0, signups...), kafka.Commit("mailer", "signups", 0, all))
 }
 
 // traffic feeds the sink, and acts out a dependency's outage: for a while, half of all payments end as dead letters.

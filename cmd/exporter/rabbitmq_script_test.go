@@ -16,12 +16,12 @@ func TestRabbitMQScripts(t *testing.T) {
 	shop := broker.VHost(t, "shop")
 	shop.ErrorQueue("orders", `<script>"; rm -rf keep`, nil)
 	shop.Policy("expiry", "script", lab.Table{"message-ttl": 86_400_000})
-	shop.Flood("orders", 3)
+	shop.Flood("orders", 130)
 	shop.Queue("mail", nil)
 	t.Cleanup(shop.RequeueLoop("mail"))
 	lab.Await(t, "the broker's statistics to show both", func() bool {
 		var queues []struct{ Messages int }
-		return broker.API(http.MethodGet, "queues/shop", nil, &queues) == nil && len(queues) == 3 && queues[0].Messages == 3 && queues[1].Messages == 1
+		return broker.API(http.MethodGet, "queues/shop", nil, &queues) == nil && len(queues) == 3 && queues[0].Messages == 130 && queues[1].Messages == 1
 	})
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/rabbitmq", RequireExplicitExec: true,

@@ -27,26 +27,25 @@ func TestAHundredRequestsForTenThousandFindingsNeedLittleMoreThanOne(t *testing.
 	// Parsing the answer also shows that a metric that is written in many blocks has one header.
 	s.await(float64(estate.Groups*lab.PartitionsPerGroup), "kafka_partition_stalled")
 
-	sizes := map[string]int{}
-	for _, path := range []string{"/metrics", "/", "/api/v1/findings"} {
+	paths, sizes := []string{"/metrics", "/", "/api/v1/findings"}, map[string]int{}
+	for _, path := range paths {
 		_, body := s.get(http.DefaultClient, "http://"+s.Addr+path)
 		if sizes[path] = len(body); !strings.Contains(body, "group-10") {
 			t.Fatalf("%s names no stalled group", path)
 		}
 	}
 	afterOne := s.PeakMemory(t)
-	for path, size := range sizes {
-		var requests errgroup.Group
-		for i := range 100 {
-			// An answer's memory is taken before its first bytes are sent, so most clients can spare the machine and leave early.
-			wanted := size / 2
-			if i >= 4 {
-				wanted = min(wanted, 64<<10)
-			}
-			requests.Go(func() error { return download("http://"+s.Addr+path, i%2 == 0, wanted) })
+	var requests errgroup.Group
+	for i := range 100 {
+		// An answer's memory is taken before its first bytes are sent, so most clients can spare the machine and leave early.
+		path := paths[i%len(paths)]
+		wanted := sizes[path] / 2
+		if i >= 2*len(paths) {
+			wanted = min(wanted, 64<<10)
 		}
-		s.must(requests.Wait())
+		requests.Go(func() error { return download("http://"+s.Addr+path, i%2 == 0, wanted) })
 	}
+	s.must(requests.Wait())
 	afterAll := s.PeakMemory(t)
 	if t.Logf("the peak is %d MB after one request of each kind, and %d MB after a hundred at once", afterOne/1e6, afterAll/1e6); afterAll >= 3*afterOne {
 		t.Error("that is three times as much, or more")

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -150,4 +151,26 @@ func (k *Stage) DeadLetters(topic, source, exception string, n int) error {
 		}
 	}
 	return k.ProduceRecords(letters...)
+}
+
+// StageFailedConnector leaves what a Connect worker does whose sink has met truncated JSON.
+func (k *Kafka) StageFailedConnector() error {
+	const status, bad = "connect-status", 120
+	products := Orders(0, bad+9)
+	products[bad] = TruncatedOrder
+	return errors.Join(
+		k.CreateTopic("products", 1, nil), k.Produce("products", 0, products...), k.Commit("connect-search", "products", 0, bad),
+		k.CreateTopic(status, 5, nil), k.ProduceRecords(
+			ConnectStatus(status, "status-connector-search", "RUNNING", ""), ConnectStatus(status, "status-task-search-0", "FAILED", ConverterTrace),
+		))
+}
+
+// StageRenamedField leaves what a consumer does that drops the records of a producer's new release, and goes on.
+func (k *Kafka) StageRenamedField() error {
+	const old, all = 400, 800
+	signups := make([][]byte, all)
+	for i := range signups {
+		signups[i] = fmt.Appendf(nil, `{"id":%d,%q:"user%d@example.com"}`, i, []string{"email", "mail"}[i/old], i)
+	}
+	return errors.Join(k.CreateTopic("signups", 1, nil), k.Produce("signups", 0, signups...), k.Commit("mailer", "signups", 0, all))
 }

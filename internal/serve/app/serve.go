@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/serve/report"
 )
 
 // shutdownGrace is how long scrapes and polls get to end, and the state to be saved.
@@ -53,7 +54,7 @@ func (e Exporter) Run(ctx context.Context) error {
 		}
 	}()
 
-	server := &http.Server{Handler: a.routes(), ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 5 * time.Minute}
+	server := &http.Server{Handler: a.routes(), ReadTimeout: 10 * time.Second, WriteTimeout: report.WriteTimeout, IdleTimeout: 5 * time.Minute}
 	failed := make(chan error, 1)
 	go func() { failed <- e.Listen(server) }()
 	select {

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"net/http"
+	"time"
 )
 
 // pagesAtOnce bounds memory: making a page sorts and groups every finding, although it shows only 100.
@@ -23,9 +24,14 @@ func (t inTurn) serve(makePage http.HandlerFunc) http.Handler {
 			defer func() { <-t.turns }()
 			makePage(held, r)
 		}()
-		_, _ = held.body.WriteTo(w) // fails only when the client has left
+		// The wait for a turn is not the client's fault. Either call fails only when the client has left.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(WriteTimeout))
+		_, _ = held.body.WriteTo(w)
 	})
 }
+
+// WriteTimeout is how long a client may take over one response.
+const WriteTimeout = 2 * time.Minute
 
 // heldResponse keeps a response's body back.
 type heldResponse struct {
