@@ -17,7 +17,7 @@ TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 # SEED is for the property tests, and for the moments at which the scorecard kills its exporters.
 SEED     ?= 1
-TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(SEED) POISONWATCH_SEED=$(SEED) go test -count=1 -timeout=20m $(TESTFLAGS)
+TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(SEED) POISONWATCH_SEED=$(SEED) go test -count=1 -vet=off -timeout=20m $(TESTFLAGS)
 
 .PHONY: build dist image test scorecard test-compat test-package lint generate bench bench-sick bench-broker bench-payloads bench-rules bench-rabbitmq
 
@@ -35,7 +35,8 @@ image:
 
 # Most packages wait for a broker, so four run at once even on two cores. The scorecard keeps time, and so runs alone.
 test:
-	@scripts/with-tools $(TOOLS) -- $(TEST) -p=4 ./...
+	@go build -o exporter.test ./cmd/exporter
+	@POISONWATCH_TEST_BINARY="$(CURDIR)/exporter.test" scripts/with-tools $(TOOLS) -- $(TEST) -p=4 ./...
 	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.

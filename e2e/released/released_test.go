@@ -55,6 +55,12 @@ func (p poisonwatch) flags(t *testing.T) {
 	help := map[string]string{}
 	for _, entry := range entries(t, "flags.txt") {
 		command, flag := entry[0], strings.TrimPrefix(entry[1], "--")
+		if flag == "help" || flag == "version" {
+			if out, code := p.run(command, "--"+flag); code != 0 || out == "" {
+				t.Errorf("%s --%s exits with %d: %s", command, flag, code, out)
+			}
+			continue
+		}
 		if help[command] == "" {
 			help[command], _ = p.run(command, "--help-long")
 		}

@@ -1,17 +1,23 @@
 package lab
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
 // BuildExporter builds the poisonwatch binary for one test, and returns its path.
+// Linking takes seconds, so `make test` builds it once, and names it in POISONWATCH_TEST_BINARY.
 func BuildExporter(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "poisonwatch")
-	if out, err := exec.Command("go", "build", "-o", path, "github.com/poisonwatch/poisonwatch/cmd/exporter").CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
+	build := exec.Command("go", "build", "-o", path, "github.com/poisonwatch/poisonwatch/cmd/exporter")
+	if built := os.Getenv("POISONWATCH_TEST_BINARY"); built != "" {
+		build = exec.Command("cp", built, path)
+	}
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", build, err, out)
 	}
 	return path
 }

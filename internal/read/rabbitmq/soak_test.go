@@ -64,6 +64,9 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 				t.Fatalf("round %d has %d error queues", round, found)
 			}
 			poll("cut short")
+			for range 6 { // a gauge that a rule reads rests at 0 for 12 minutes after its finding has ended
+				poll("[]")
+			}
 			if poll("[]"); len(w.metrics) != quiet {
 				w.fail("round %d left %d series, want %d", round, len(w.metrics), quiet)
 			}

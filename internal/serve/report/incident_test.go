@@ -51,7 +51,7 @@ func movedOn(source findings.Source) findings.Source {
 
 // waiting is a poll in which billing has records waiting, and no verdict yet.
 func waiting(source findings.Source) findings.Source {
-	return reading(source, stall.Topic{Undecided: 1, Lag: 6})
+	return reading(source, stall.Topic{Undecided: 1, Lag: 6, Watched: 1})
 }
 
 func TestAFindingsAddressSaysWhatBecameOfIt(t *testing.T) {
