@@ -17,8 +17,6 @@ import (
 // 48 dead letters come in the first hour's second minute, and 2 more after 20 hours. After 25 hours something happens to them.
 // The tracker is replaced every hour, and goes on from its memory.
 func TestTheTicketForAnErrorQueueEndsWithTheTruth(t *testing.T) {
-	const then = 25 * time.Hour
-	settings := config.DefaultRabbitMQ(&url.URL{}).Verdicts()
 	for name, c := range map[string]struct {
 		change func(since time.Duration, q *snapshot.Queue)
 		ending string
@@ -41,24 +39,7 @@ func TestTheTicketForAnErrorQueueEndsWithTheTruth(t *testing.T) {
 			*q.Counters = snapshot.Counters{Published: 50, Delivered: 50, Fetched: 9, Settled: 50}
 		}, ""},
 	} {
-		tracker, source := queuewatch.NewTracker(settings), Source{}
-		var opened time.Duration
-		for at := time.Duration(0); at < then+10*time.Minute; at += 15 * time.Second {
-			if at%time.Hour == 30*time.Minute {
-				tracker = recalledTracker(t, settings, tracker.Memory())
-			}
-			q := classicQueue("v", "q.dlq", snapshot.Depth{Messages: 48*min(1, int64(at/time.Minute)) + 2*int64(at/(20*time.Hour))}, snapshot.Counters{})
-			if q.Type = snapshot.Quorum; at >= then {
-				c.change(at-then, &q)
-			}
-			previous := source
-			source = Source{Health: snapshot.Health{At: time.Unix(1_800_000_000, 0).Add(at), Up: true}}
-			source.AddRabbitMQ(nil, tracker.Judge(snapshot.RabbitMQ{Health: source.Health, Queues: []snapshot.Queue{q}}))
-			source.Conclude(&previous)
-			if opened == 0 && slices.ContainsFunc(source.Findings, func(f Finding) bool { return f.Alert == alerts.RabbitMQDeadLettersUnhandled.Name }) {
-				opened = at
-			}
-		}
+		source, opened := playErrorQueue(t, c.change)
 		var ending string
 		for _, f := range source.Ended {
 			ending += f.Ending
@@ -67,6 +48,31 @@ func TestTheTicketForAnErrorQueueEndsWithTheTruth(t *testing.T) {
 			t.Errorf("%s: it opened after %s, and ended %d times: %q", name, opened, len(source.Ended), ending)
 		}
 	}
+}
+
+// playErrorQueue returns the last poll, and when the ticket opened.
+func playErrorQueue(t *testing.T, change func(since time.Duration, q *snapshot.Queue)) (Source, time.Duration) {
+	const then = 25 * time.Hour
+	settings := config.DefaultRabbitMQ(&url.URL{}).Verdicts()
+	tracker, source := queuewatch.NewTracker(settings), Source{}
+	var opened time.Duration
+	for at := time.Duration(0); at < then+10*time.Minute; at += 15 * time.Second {
+		if at%time.Hour == 30*time.Minute {
+			tracker = recalledTracker(t, settings, tracker.Memory())
+		}
+		q := classicQueue("v", "q.dlq", snapshot.Depth{Messages: 48*min(1, int64(at/time.Minute)) + 2*int64(at/(20*time.Hour))}, snapshot.Counters{})
+		if q.Type = snapshot.Quorum; at >= then {
+			change(at-then, &q)
+		}
+		previous := source
+		source = Source{Health: snapshot.Health{At: time.Unix(1_800_000_000, 0).Add(at), Up: true}}
+		source.AddRabbitMQ(nil, tracker.Judge(snapshot.RabbitMQ{Health: source.Health, Queues: []snapshot.Queue{q}}))
+		source.Conclude(&previous)
+		if opened == 0 && slices.ContainsFunc(source.Findings, func(f Finding) bool { return f.Alert == alerts.RabbitMQDeadLettersUnhandled.Name }) {
+			opened = at
+		}
+	}
+	return source, opened
 }
 
 func recalledTracker(t *testing.T, settings queuewatch.Settings, earlier queuewatch.Memory) *queuewatch.Tracker {

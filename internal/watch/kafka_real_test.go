@@ -198,7 +198,7 @@ func deadLettersByRecordsAndAllFailing(w *kafkaWatch) {
 		w.poll()
 		return len(w.series("kafka_all_records_failing_since_timestamp_seconds", "consumergroup", "letters", "source_topic", "letters")) == 1
 	})
-	if got := w.series("finding_info", "finding", "KafkaAllRecordsFailing", "topic", "letters-quarantine"); len(got) != 1 || !strings.Contains(string(got[0].Metric["what"]+got[0].Metric["advice"]), "dependency") {
+	if got := w.series("finding_info", "finding", "KafkaAllRecordsFailing", "topic", "letters-quarantine"); len(got) != 1 || !strings.Contains(string(got[0].Metric["what"]+got[0].Metric["advice"]), "Something that the consumer calls") {
 		w.Errorf("got %v, want a page that blames a dependency", got)
 	}
 }

@@ -71,7 +71,7 @@ func TestVersion1OpensWholeAlsoAfterAnEditorHasSavedIt(t *testing.T) {
 func TestABadRecordIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		version1[:len(version1)-9]:                          "record 2 is not as --save writes it: unexpected EOF",
-		strings.Replace(version2, "skipped", "skiped", 1):   "record 2 is not as --save writes it: its kind is none of",
+		strings.Replace(version2, "skipped", "passed", 1):   "record 2 is not as --save writes it: its kind is none of",
 		strings.Replace(version1, `"value":null,`, "", 1):   "record 2 is not as --save writes it: it needs the fields",
 		strings.Replace(version1, `"/wA="`, `"plain!"`, 1):  "record 2 is not as --save writes it: illegal base64",
 		strings.Replace(version1, `tion":2`, `tion":-2`, 1): "record 1 is not as --save writes it: its partition or offset is negative",
