@@ -90,6 +90,7 @@ linters:
         only-the-command-line-writes:
           list-mode: lax
           files:
+            - "!**/internal/command/remedy/**"
             - "!**/cmd/exporter/*.go"
           deny:
             - pkg: github.com/poisonwatch/poisonwatch/internal/command/remedy

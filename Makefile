@@ -34,10 +34,12 @@ image:
 	$(ENGINE) build --build-arg VERSION=$(VERSION) --build-arg REVISION=$(REVISION) $(IMAGEFLAGS) -t $(IMAGE) .
 
 # Most packages wait for a broker, so four run at once even on two cores. The scorecard keeps time, and so runs alone.
+# All its rows at that speed need more than two cores. These cost the most, or need a consumer that never waits for one.
+HEAVY_ROWS := @cluster|connect-rolling-restart|kafka-flood|slow-loop-in-traffic|dramatiq-hangs
 test:
 	@go build -o exporter.test ./cmd/exporter
 	@POISONWATCH_TEST_BINARY="$(CURDIR)/exporter.test" scripts/with-tools $(TOOLS) -- $(TEST) -p=4 ./...
-	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5)
+	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5 EXCEPT='$(HEAVY_ROWS)')
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
 # RULES is a folder with other rules, such as those of an earlier release. DESCRIBE_ONLY=1 gives the exporter a Kafka user without Read.

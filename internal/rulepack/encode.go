@@ -71,7 +71,7 @@ func (s sharedText) merge(annotations *yaml.Node, anchors map[string]*yaml.Node)
 	} else {
 		anchors[s.anchor] = common
 	}
-	annotations.Content = append(own, &yaml.Node{Kind: yaml.ScalarNode, Value: "<<"}, common)
+	annotations.Content = slices.Concat(own, []*yaml.Node{{Kind: yaml.ScalarNode, Value: "<<"}, common})
 }
 
 // field returns the value of a mapping's key, or nil.
