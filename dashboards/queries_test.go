@@ -39,7 +39,7 @@ func TestQueries(t *testing.T) {
 	must(t, os.WriteFile(config, fmt.Appendf(nil, `
 poll_interval: 1s
 kafka: [{name: busy, brokers: [%q], stall_after: 3s}, {name: calm, brokers: [%q]}]
-rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers: true}, {name: broken, url: %q}]
+rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers: true, overrides: [{queue: hung, stall_after: 5s}]}, {name: broken, url: %q}]
 `, incidents.Addr(), calm.Addr(), rabbit.URL(), broken.URL), 0o600))
 	exporter := lab.BuildExporter(t)
 	var targets []string
@@ -67,7 +67,7 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers
 		board                board
 		cluster, panel, want string
 	}{
-		{overview, ".*", "Stuck partitions and queues", "[3]"},
+		{overview, ".*", "Stuck partitions and queues", "[4]"},
 		{overview, ".*", "Clusters not fully seen", "[1]"},
 		{overview, "calm", "Stuck partitions and queues", "[0]"},
 		{overview, "calm", "Behind a stopped consumer", "[0]"},

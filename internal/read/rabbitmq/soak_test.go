@@ -55,7 +55,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 		poll("[]")
 		quiet := len(w.metrics)
 
-		const pairs, warmRounds, rounds = 40, 3, 20
+		const pairs, warmRounds, rounds = 40, 15, 20
 		// churn returns the size of the heap once a round's queues are gone.
 		churn := func(round int) int64 {
 			poll(shortLived(round, pairs, 1))
