@@ -131,7 +131,7 @@ func stageKafka(t *testing.T) (*lab.Kafka, func()) {
 func stageRabbitMQ(t *testing.T, r *lab.RabbitMQ) func() {
 	v := r.VHost(t, "shop")
 	v.ErrorQueue("orders", "orders.failed", nil)
-	v.Publish("orders.failed", 3, "poisoned", lab.StackTrace())
+	v.Publish("orders.failed", 130, "poisoned", lab.StackTrace())
 	v.ErrorQueue("mails", "mails.failed", lab.Table{"x-max-length": 5, "x-message-ttl": 86_400_000})
 	v.Flood("mails", 8)
 	v.Queue("refunds", lab.Table{"x-dead-letter-exchange": "missing"})
