@@ -82,8 +82,8 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers
 			return fmt.Sprint(grafana{t, prometheus, c.cluster}.values(c.board, c.panel, 0)) == c.want
 		})
 	}
-	if got := all.values(kafka, "Stalled partitions", 1); !slices.Equal(got, []float64{lab.PoisonOffset}) {
-		t.Errorf("the stalled offsets are %v, want one row with %d", got, lab.PoisonOffset)
+	if got := all.values(kafka, "Stalled partitions", 1); len(got) != 2 || !slices.Contains(got, lab.PoisonOffset) {
+		t.Errorf("the stalled offsets are %v, want one row with %d, and the failed connector's", got, lab.PoisonOffset)
 	}
 	// Each dead letter comes with ten records, and two exporters must not change that share.
 	lab.Await(t, "a dead-letter share of a tenth", func() bool {
