@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"html"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,11 @@ func TestChain(t *testing.T) {
 	c := &chain{shop: rabbit.VHost(t, "shop")}
 	c.stageRabbitMQ()
 	c.stageKafka(t)
+	// Dead letters that the statistics showed only after the first poll would rightly count as arrivals.
+	lab.Await(t, "the broker's statistics to show the old dead letters", func() bool {
+		var queue struct{ Messages int }
+		return rabbit.API(http.MethodGet, "queues/shop/invoices.capped", nil, &queue) == nil && queue.Messages == 3
+	})
 	c.monitoring = startMonitoring(t, "--kafka.broker="+c.kafka.Addr(), "--rabbitmq.url="+rabbit.URL(),
 		"--poll.interval=1s", "--kafka.stall-after=5s", "--rabbitmq.loop-after=10s")
 
