@@ -103,7 +103,7 @@ const intro = `A throw-away Kafka is up at %s. On it:
   billing fails on one record of topic orders, and tries again for ever.
   refunds does too, but is mended in a moment, so that one incident has ended.
   accounting has died on one record of topic invoices.
-  The Connect sink search has failed on one record of topic returns.
+  The Connect sink search has failed on one record of topic products.
   warehouse is a healthy sink that commits seldom, and shipping is simply healthy. Neither should page.
   Half of topic payments times out for 2 minutes, and floods into payments.DLT.
 
