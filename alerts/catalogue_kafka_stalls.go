@@ -18,9 +18,9 @@ var kafkaStallGroups = []Group{
 
 // The thresholds of the alerts about Kafka consumers that do not move.
 var (
-	StallFor       = &Threshold{"stall-for", Duration, "1m", "How long a stall must last, on top of the exporter's stall-after, to page."}
-	StoppedFor     = &Threshold{"stopped-for", Duration, "2h", "How long records must wait for a stopped consumer group."}
-	TransactionAge = &Threshold{"transaction-age", Duration, "20m", "How long a transaction must stay open to count as hanging."}
+	StallFor       = newThreshold("stall-for", Duration, "1m", "How long a stall must last, on top of the exporter's stall-after, to page.")
+	StoppedFor     = newThreshold("stopped-for", Duration, "2h", "How long records must wait for a stopped consumer group.")
+	TransactionAge = newThreshold("transaction-age", Duration, "20m", "How long a transaction must stay open to count as hanging.")
 )
 
 // OpenTransactionAge is the gauge of KafkaTransactionHanging.

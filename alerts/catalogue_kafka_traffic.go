@@ -19,9 +19,9 @@ var kafkaTrafficGroups = []Group{
 
 // The thresholds of the alerts about Kafka's dead letters and lag.
 var (
-	DeadLetterShare = &Threshold{"dead-letter-share", Share, "0.05", "Share of a topic's traffic that may become dead letters, from 0 to 1."}
-	ConsumerDelay   = &Threshold{"consumer-delay", Duration, "30m", "How long a group's oldest unread record may wait before that is a ticket."}
-	LagGrowth       = &Threshold{"lag-growth", Number, "1000", "Growth of a group's lag on a topic in 15 minutes that counts as falling behind."}
+	DeadLetterShare = newThreshold("dead-letter-share", Share, "0.05", "Share of a topic's traffic that may become dead letters, from 0 to 1.")
+	ConsumerDelay   = newThreshold("consumer-delay", Duration, "30m", "How long a group's oldest unread record may wait before that is a ticket.")
+	LagGrowth       = newThreshold("lag-growth", Number, "1000", "Growth of a group's lag on a topic in 15 minutes that counts as falling behind.")
 )
 
 // The gauges of the alerts about Kafka's dead letters and lag.

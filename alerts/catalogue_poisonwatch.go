@@ -14,8 +14,8 @@ var poisonwatchGroups = []Group{
 
 // The thresholds of the alerts about poisonwatch itself.
 var (
-	DownFor       = &Threshold{"down-for", Duration, "5m", "How long the exporter or a whole cluster must be down to page."}
-	IncompleteFor = &Threshold{"incomplete-for", Duration, "15m", "How long part of a cluster must stay unreadable."}
+	DownFor       = newThreshold("down-for", Duration, "5m", "How long the exporter or a whole cluster must be down to page.")
+	IncompleteFor = newThreshold("incomplete-for", Duration, "15m", "How long part of a cluster must stay unreadable.")
 )
 
 // The alerts about poisonwatch itself.

@@ -31,14 +31,14 @@ var rabbitMQGroups = []Group{
 
 // The thresholds of the alerts about RabbitMQ.
 var (
-	LoopFor          = &Threshold{"loop-for", Duration, "1m", "How long a redelivery loop must last, on top of the exporter's loop-after, to page."}
-	RedeliveryShare  = &Threshold{"redelivery-share", Share, "0.02", "Returns for each settled message that a queue may keep having, from 0 to 1."}
-	FailingFor       = &Threshold{"failing-for", Duration, "3m", "How long nearly every message must fail, to page."}
-	UnboundedFor     = &Threshold{"unbounded-for", Duration, "10m", "How long an unbounded error queue must hold messages."}
-	QueueGrowth      = &Threshold{"queue-growth", Number, "10", "Growth of an error queue in 10 minutes that counts as growing."}
-	HeavyHeaderBytes = &Threshold{"heavy-header-bytes", Number, "1024", "Mean bytes of headers that make an error queue's messages heavy."}
-	HeavyBodyBytes   = &Threshold{"heavy-body-bytes", Number, "16384", "Mean bytes of body that make an error queue's messages heavy."}
-	DiskHorizon      = &Threshold{"disk-horizon", Duration, "4h", "Page when an error queue will fill the disk within this time."}
+	LoopFor          = newThreshold("loop-for", Duration, "1m", "How long a redelivery loop must last, on top of the exporter's loop-after, to page.")
+	RedeliveryShare  = newThreshold("redelivery-share", Share, "0.02", "Returns for each settled message that a queue may keep having, from 0 to 1.")
+	FailingFor       = newThreshold("failing-for", Duration, "3m", "How long nearly every message must fail, to page.")
+	UnboundedFor     = newThreshold("unbounded-for", Duration, "10m", "How long an unbounded error queue must hold messages.")
+	QueueGrowth      = newThreshold("queue-growth", Number, "10", "Growth of an error queue in 10 minutes that counts as growing.")
+	HeavyHeaderBytes = newThreshold("heavy-header-bytes", Number, "1024", "Mean bytes of headers that make an error queue's messages heavy.")
+	HeavyBodyBytes   = newThreshold("heavy-body-bytes", Number, "16384", "Mean bytes of body that make an error queue's messages heavy.")
+	DiskHorizon      = newThreshold("disk-horizon", Duration, "4h", "Page when an error queue will fill the disk within this time.")
 )
 
 // The gauges of the alerts about RabbitMQ.

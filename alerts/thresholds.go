@@ -22,6 +22,8 @@ type Threshold struct {
 	// Default is written as a user would type it.
 	Default string
 	Help    string
+
+	byDefault float64
 }
 
 // Unit says what kind of figure a threshold is.
@@ -34,11 +36,20 @@ const (
 	Duration             // 0s or more
 )
 
+func newThreshold(name string, unit Unit, byDefault, help string) *Threshold {
+	t := &Threshold{Name: name, Unit: unit, Default: byDefault, Help: help}
+	var err error
+	if t.byDefault, err = t.parse(byDefault); err != nil {
+		panic("the catalogue's default for " + name + ": " + err.Error())
+	}
+	return t
+}
+
 // FloodPerMinute is shared by both brokers' flood alerts. An override can change it for one topic or queue.
-var FloodPerMinute = &Threshold{"flood-per-minute", Number, "1000", "Dead letters in one minute that page, in a topic or an error queue."}
+var FloodPerMinute = newThreshold("flood-per-minute", Number, "1000", "Dead letters in one minute that page, in a topic or an error queue.")
 
 // fixed is a duration that no setting changes.
-func fixed(duration string) *Threshold { return &Threshold{Unit: Duration, Default: duration} }
+func fixed(duration string) *Threshold { return newThreshold("", Duration, duration, "") }
 
 // Key returns the threshold's key in the configuration file.
 func (t *Threshold) Key() string { return strings.ReplaceAll(t.Name, "-", "_") }
@@ -94,11 +105,7 @@ func (v Thresholds) Number(t *Threshold) float64 {
 	if value, changed := v.changed[t]; changed {
 		return value
 	}
-	value, err := t.parse(t.Default)
-	if err != nil {
-		panic("the catalogue's default for " + t.Name + ": " + err.Error())
-	}
-	return value
+	return t.byDefault
 }
 
 // Duration returns the value of a threshold whose unit is Duration.
