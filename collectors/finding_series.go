@@ -32,13 +32,17 @@ var gaugeMetrics = func() map[*alerts.Gauge]*Metric {
 
 // collectFindings adds what the rules read, whatever the cap.
 func collectFindings(out *series, report *findings.Source) {
+	var labels []string
 	for i := range report.Readings {
 		r := &report.Readings[i]
 		if r.Gauge == nil {
 			out.add(findingOpen, r.Value, r.Alert.Name, r.Address, r.Reason, r.Connector, r.Group, r.Topic, partitionOf(r.Subject), r.VHost, r.Queue)
 			continue
 		}
-		labels := []string{r.Address}
+		if out.passesOver(1, gaugeMetrics[r.Gauge]) {
+			continue
+		}
+		labels = append(labels[:0], r.Address)
 		for _, name := range r.Alert.Subject {
 			labels = append(labels, r.Label(name))
 		}

@@ -1,8 +1,8 @@
 package findings
 
 import (
-	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
@@ -54,21 +54,33 @@ func (f *Finding) reading() Reading {
 // lately come to rest. moved lists subjects for which an earlier exporter may have paged.
 func (s *Source) makeReadings(previous []Reading, moved []Subject) {
 	now := s.Health.At
-	before := make(map[readingKey]Reading, len(previous))
-	for _, r := range previous {
-		before[r.key()] = r
+	type earlier struct {
+		*Reading // nil if the last poll had none
+		replaced bool
 	}
-	done, waits := map[readingKey]bool{}, map[key]bool{}
+	known := make(map[readingKey]earlier, len(previous))
+	for i := range previous {
+		known[previous[i].key()] = earlier{Reading: &previous[i]}
+	}
+	s.Readings = slices.Grow(s.Readings, len(previous))
 	add := func(r Reading) {
-		if done[r.key()] {
+		id := r.key()
+		before := known[id]
+		switch {
+		case before.replaced:
 			return
+		case before.Reading == nil:
+		case r.Alert.For == nil && r.Gauge != nil && before.Value > r.Value && now.Sub(before.at) < r.Alert.Outlasts:
+			r = *before.Reading // a burst must outlast a scrape's interval under any threshold
+		default:
+			r.Address = before.Address
 		}
-		if peak := before[r.key()]; r.Alert.For == nil && peak.Value > r.Value && now.Sub(peak.at) < r.Alert.Outlasts && r.Gauge != nil {
-			r = peak // a burst must outlast a scrape's interval under any threshold
+		if r.Address == "" {
+			r.Address = s.noticeAddress(r.Alert.Name, r.Subject)
 		}
-		done[r.key()], r.Address = true, cmp.Or(before[r.key()].Address, s.noticeAddress(r.Alert.Name, r.Subject))
-		s.Readings = append(s.Readings, r)
+		known[id], s.Readings = earlier{replaced: true}, append(s.Readings, r)
 	}
+	waits := map[key]bool{}
 	surplus := s.surplusPartitions()
 	for i := range s.open {
 		f := &s.open[i]
