@@ -60,12 +60,7 @@ func (k *Kafka) GroupTopic(group, topic string) *GroupTopic {
 	if !found {
 		return nil
 	}
-	topics := k.Groups[i].Topics
-	j, found := slices.BinarySearchFunc(topics, topic, func(t GroupTopic, name string) int { return strings.Compare(t.Name, name) })
-	if !found {
-		return nil
-	}
-	return &topics[j]
+	return k.Groups[i].Topic(topic)
 }
 
 // HasGroup reports whether a broker listed the group.
@@ -157,6 +152,15 @@ const (
 	ConnectorRunning
 	ConnectorFailed
 )
+
+// Topic returns the group's place in a topic, or nil.
+func (g *Group) Topic(name string) *GroupTopic {
+	i, found := slices.BinarySearchFunc(g.Topics, name, func(t GroupTopic, name string) int { return strings.Compare(t.Name, name) })
+	if !found {
+		return nil
+	}
+	return &g.Topics[i]
+}
 
 // Owner returns the member that holds a position of the group, or nil.
 func (g *Group) Owner(p Position) *Member {

@@ -27,10 +27,17 @@ func (k *kafkaPoller) delays(snap *snapshot.Kafka, judged *Result) ([]backlog.De
 	delays := make([]backlog.Delay, 0, topics)
 	expiries := make([]retention.Expiry, 0, topics)
 	var unread []backlog.Unread
+	seen := snap.Groups // both lists are by name
 	for _, g := range judged.Stalls.Groups {
+		for len(seen) > 0 && seen[0].Name < g.Name {
+			seen = seen[1:]
+		}
+		if len(seen) == 0 || seen[0].Name != g.Name {
+			continue
+		}
 		for i := range g.Topics {
 			t := &g.Topics[i]
-			read := snap.GroupTopic(g.Name, t.Name)
+			read := seen[0].Topic(t.Name)
 			if read == nil {
 				continue
 			}

@@ -77,7 +77,7 @@ func withReaders(change drift.Change, snap *snapshot.Kafka) findings.PayloadChan
 	c := findings.PayloadChange{Change: change}
 	for i := range snap.Groups {
 		group := &snap.Groups[i]
-		read := snap.GroupTopic(group.Name, change.Topic)
+		read := group.Topic(change.Topic)
 		if read == nil || group.Mirrored {
 			continue
 		}

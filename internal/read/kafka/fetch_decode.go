@@ -11,6 +11,9 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
+// These size a job's list of records beforehand.
+const leastRecordBytes, usualRecords = 7, 256
+
 // decode gives a job the records of an answer that a read-committed consumer would get, and charges the budget.
 func (run *fetchRun) decode(job *fetchJob, part *kmsg.FetchResponseTopicPartition) {
 	run.receiveLeft.Add(-int64(len(part.RecordBatches)))
@@ -34,6 +37,9 @@ func (run *fetchRun) open(job *fetchJob, part *kmsg.FetchResponseTopicPartition)
 	keptBytes := func() int64 { return int64(len(job.out.Records)-before) * recordOverhead }
 	wantsMore := func() bool { return !job.full() && keptBytes() < run.openLeft.Load() }
 	stoppedAt := int64(-1)
+	if job.MaxRecords == 0 {
+		job.out.Records = slices.Grow(job.out.Records, int(min(job.Until-job.out.Next, int64(len(part.RecordBatches))/leastRecordBytes, usualRecords)))
+	}
 	end := run.openAnswer(part, job.rest(), func(record snapshot.Scanned) bool {
 		switch {
 		case record.Aborted:

@@ -60,10 +60,12 @@ type learner struct {
 func learn(records []snapshot.Scanned, schemas registries, ownRecords bool) *norm {
 	n := &norm{records: len(records), schemas: schemas, ownRecords: ownRecords, codecs: map[string]*trait{}}
 	l := learner{norm: n, nodesLeft: maxLearnedNodes}
-	var values, keys, headers []occurrence
+	values, keys, headers := make([]occurrence, len(records)), make([]occurrence, len(records)), make([]occurrence, len(records))
+	parts := make([]struct{ value, key, headers payload.Node }, len(records))
 	for i, record := range records {
-		value, key, header := n.split(record.Record)
-		values, keys, headers = append(values, occurrence{i, &value}), append(keys, occurrence{i, &key}), append(headers, occurrence{i, &header})
+		p := &parts[i]
+		p.value, p.key, p.headers = n.split(record.Record)
+		values[i], keys[i], headers[i] = occurrence{i, &p.value}, occurrence{i, &p.key}, occurrence{i, &p.headers}
 		n.keys.repeats(record.Key)
 		n.codecs[record.Codec] = n.codecs[record.Codec].with(i)
 	}
@@ -82,23 +84,28 @@ func learn(records []snapshot.Scanned, schemas registries, ownRecords bool) *nor
 func (n *norm) split(record snapshot.Record) (value, key, headers payload.Node) {
 	value, key = payload.Node{Kind: payload.Bytes, Data: record.Value}, payload.Node{Kind: payload.Bytes, Data: record.Key}
 	headers.Kind = payload.Object
-	framedBy := map[string]*payload.Node{"__value_schema_id": &value, "__key_schema_id": &key}
 	for _, header := range record.Headers {
-		if target := framedBy[header.Name]; target != nil && target.Kind == payload.Bytes {
-			schemas := n.schemas.value
-			if target == &key {
-				schemas = n.schemas.key
-			}
-			if framed, ok := payload.HeaderFrame(header.Value, target.Data, schemas); ok {
-				*target = framed
-				continue
-			}
+		if header.Name == "__value_schema_id" && frameByHeader(&value, header, n.schemas.value) ||
+			header.Name == "__key_schema_id" && frameByHeader(&key, header, n.schemas.key) {
+			continue
 		}
 		if headers.Partial = len(headers.Children) == payload.MaxElements; !headers.Partial {
 			headers.Children = append(headers.Children, payload.Node{Name: header.Name, Kind: payload.Bytes, Data: header.Value})
 		}
 	}
 	return value, key, headers
+}
+
+// frameByHeader reads a part by the schema that a header names, and reports whether it could.
+func frameByHeader(part *payload.Node, header snapshot.Header, schemas payload.Schemas) bool {
+	if part.Kind != payload.Bytes {
+		return false
+	}
+	framed, ok := payload.HeaderFrame(header.Value, part.Data, schemas)
+	if ok {
+		*part = framed
+	}
+	return ok
 }
 
 func (l *learner) add(s *slot, occurrences []occurrence) *slot {
@@ -143,9 +150,9 @@ func (l *learner) learnColumn(c column) {
 // decode reads the column's bytes. Once it has used half of the nodes that are left, it leaves the older records out.
 func (l *learner) decode(c column) []occurrence {
 	var unread [][]byte
-	for _, o := range c.occurrences {
+	for i, o := range c.occurrences {
 		if o.node.Kind == payload.Bytes {
-			unread = append(unread, o.node.Data)
+			unread = append(slices.Grow(unread, len(c.occurrences)-i), o.node.Data)
 		}
 	}
 	switch {
@@ -258,8 +265,7 @@ func isMap(byName map[string][]occurrence, objects int) bool {
 }
 
 func (n *norm) learnEnvelope(records []snapshot.Scanned) {
-	var times []time.Time
-	sizes := []int{0}
+	times, sizes := make([]time.Time, 0, len(records)), make([]int, 1, 1+len(records))
 	for _, record := range records {
 		if sizes = append(sizes, len(record.Value)); record.Time.UnixMilli() < 0 {
 			n.untimed++

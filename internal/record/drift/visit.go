@@ -221,7 +221,7 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 		}
 	}
 	type placed struct {
-		snapshot.Record
+		*snapshot.Record
 		partition int32
 		order     time.Time
 	}
@@ -241,7 +241,8 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 			read.ranges = append(read.ranges, Range{f.Partition, f.From, min(answer.Next, f.Until)})
 		}
 		var order time.Time // never falls within a partition, whatever its producers' clocks say
-		for _, record := range answer.Records {
+		for j := range answer.Records {
+			record := &answer.Records[j]
 			if record.Time.After(order) {
 				order = record.Time
 			}
@@ -253,7 +254,7 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 	slices.SortStableFunc(all, func(a, b placed) int { return a.order.Compare(b.order) })
 	read.list, read.partitions = slices.Grow(read.list, len(all)), slices.Grow(read.partitions, len(all))
 	for _, one := range all {
-		read.list, read.partitions = append(read.list, one.Record), append(read.partitions, one.partition)
+		read.list, read.partitions = append(read.list, *one.Record), append(read.partitions, one.partition)
 	}
 	return read, v.ctx.Err() == nil
 }

@@ -39,6 +39,14 @@ type topic struct {
 	usedAt     time.Time
 }
 
+// read returns a partition whose log this poll has read, or nil.
+func (t *topic) read(index int32) *partition {
+	if t == nil || int(index) >= len(t.partitions) || !t.partitions[index].log.Read {
+		return nil
+	}
+	return &t.partitions[index]
+}
+
 type place struct {
 	*partition
 	topic string
@@ -196,14 +204,10 @@ func (t *Tracker) TakeProbes(answers []snapshot.Fetched) {
 // WrittenAt returns when the first record from an offset on was written, within 25% of its age or one poll.
 // The offset is one at which a group stands in this poll. If only markers follow it, the result is the time of the poll.
 func (t *Tracker) WrittenAt(topic string, index int32, offset int64) (at time.Time, known bool) {
-	return t.writtenAt(t.topics[topic], index, offset)
-}
-
-func (t *Tracker) writtenAt(history *topic, index int32, offset int64) (at time.Time, known bool) {
-	if history == nil || int(index) >= len(history.partitions) || !history.partitions[index].log.Read {
+	p := t.topics[topic].read(index)
+	if p == nil {
 		return time.Time{}, false
 	}
-	p := &history.partitions[index]
 	i, _ := slices.BinarySearchFunc(p.stands, offset, func(s stand, offset int64) int { return cmp.Compare(s.offset, offset) })
 	if i == len(p.stands) {
 		return time.UnixMilli(t.clock.now), true

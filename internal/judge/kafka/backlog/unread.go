@@ -33,13 +33,16 @@ func (t *Tracker) Unread(list []Unread, read *snapshot.GroupTopic, drained []int
 		if _, isDrained := slices.BinarySearch(drained, p.Partition); isDrained || offset >= read.Logs[p.Partition].End {
 			continue
 		}
-		arrived, dated := t.writtenAt(history, p.Partition, offset)
-		if !dated {
+		partition := history.read(p.Partition)
+		if partition == nil {
 			return list, false
 		}
-		partition := &history.partitions[p.Partition]
 		if s := partition.standAt(offset); s != nil && !partition.drained(s) {
-			record := Unread{Partition: p.Partition, Offset: s.next, Arrived: arrived}
+			arrived, dated := partition.oldestUnread(s, t.clock, t.canProbe)
+			if !dated {
+				return list, false
+			}
+			record := Unread{Partition: p.Partition, Offset: s.next, Arrived: time.UnixMilli(arrived)}
 			if s.hasRecord && snapshot.PlausibleTimestamp(time.UnixMilli(s.timestamp), now) {
 				record.Timestamp = time.UnixMilli(s.timestamp)
 			}
@@ -50,9 +53,10 @@ func (t *Tracker) Unread(list []Unread, read *snapshot.GroupTopic, drained []int
 }
 
 // Waited returns how long the oldest of some records has waited, or 0 if there is none.
-func (t *Tracker) Waited(unread []Unread) (waited time.Duration) {
-	for _, record := range unread {
-		waited = max(waited, time.UnixMilli(t.clock.now).Sub(record.Arrived))
+func (t *Tracker) Waited(unread []Unread) time.Duration {
+	oldest := t.clock.now
+	for i := range unread {
+		oldest = min(oldest, unread[i].Arrived.UnixMilli())
 	}
-	return waited
+	return time.Duration(t.clock.now-oldest) * time.Millisecond
 }

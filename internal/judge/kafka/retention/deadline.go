@@ -47,16 +47,18 @@ func (t *Tracker) Deadline(name string, unread []backlog.Unread) (d Deadline) {
 	if known == nil {
 		return Deadline{Unknown: len(unread) > 0}
 	}
-	for _, record := range unread {
+	var oldest time.Time // by which retention.ms goes
+	longAgo := t.now.Add(-briefPolls * t.interval)
+	for i := range unread {
+		record := &unread[i]
 		if int(record.Partition) >= len(known.partitions) {
 			continue
 		}
 		p := &known.partitions[record.Partition]
-		isLong := t.now.Sub(record.Arrived) > briefPolls*t.interval
+		isLong := record.Arrived.Before(longAgo)
 		p.waits, known.atRisk = p.waits || isLong, known.atRisk || isLong
-		if limits := known.settings; limits != nil && limits.Time > 0 {
-			written := p.writtenAt(record, t.now)
-			d.take(ByTime, written, written.Add(limits.Time), t.now)
+		if written := p.writtenAt(record, t.now); oldest.IsZero() || written.Before(oldest) {
+			oldest = written
 		}
 		if limits := known.settings; limits != nil && limits.Bytes > 0 {
 			if known.atRisk = true; p.bytesPerOffset > 0 {
@@ -65,11 +67,14 @@ func (t *Tracker) Deadline(name string, unread []backlog.Unread) (d Deadline) {
 		}
 		// Kafka Streams deletes from its own topics what it has read, so their start always follows the commit.
 		if known.goesByPace(p) && isLong && !framework.IsInternalTopic(name) {
-			at, found := p.startReaches(record.Offset, t.now.Add(-briefPolls*t.interval))
+			at, found := p.startReaches(record.Offset, longAgo)
 			if d.Unknown = d.Unknown || !found && known.tellsNothing(); found {
 				d.take(ByPace, record.Arrived, at, t.now)
 			}
 		}
+	}
+	if limits := known.settings; limits != nil && limits.Time > 0 && !oldest.IsZero() {
+		d.take(ByTime, oldest, oldest.Add(limits.Time), t.now)
 	}
 	return d
 }
@@ -88,8 +93,8 @@ func (d *Deadline) take(by Limit, written, at, now time.Time) {
 }
 
 // writtenAt returns the time from which retention.ms runs for a record. Its own timestamp counts unless an earlier record is newer.
-func (p *partition) writtenAt(record backlog.Unread, now time.Time) time.Time {
-	written, b := record.Arrived, p.boundary
+func (p *partition) writtenAt(record *backlog.Unread, now time.Time) time.Time {
+	written, b := record.Arrived, &p.boundary
 	isOld := record.Offset < b.offset
 	if b.poll > 0 && !record.Timestamp.IsZero() && (isOld || !record.Timestamp.Before(b.found)) {
 		written = record.Timestamp
@@ -105,7 +110,7 @@ func (p *partition) writtenAt(record backlog.Unread, now time.Time) time.Time {
 }
 
 // bySize takes the faster of two paces: that since the record arrived, and that of the last minutes.
-func (t *Tracker) bySize(d *Deadline, p *partition, record backlog.Unread, limit float64) {
+func (t *Tracker) bySize(d *Deadline, p *partition, record *backlog.Unread, limit float64) {
 	paceSince := func(earlier reading) float64 {
 		return float64(p.log.End-earlier.Offset) / max(t.now.Sub(earlier.At), t.interval).Seconds()
 	}

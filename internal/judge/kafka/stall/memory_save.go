@@ -9,7 +9,7 @@ import (
 
 // Memory returns a copy of all that the verdicts rest on, with what was recalled and could not be read yet. Call it between polls.
 func (h *History) Memory() Memory {
-	m := Memory{At: momentOf(h.now.ended)}
+	m := Memory{At: momentOf(h.now.ended), Groups: slices.Grow([]savedGroup(nil), len(h.groups))}
 	for _, name := range slices.Sorted(maps.Keys(h.logs)) {
 		m.Logs = append(m.Logs, h.logs[name].save(name))
 	}
@@ -47,6 +47,7 @@ func (h *History) saveGroup(g *group) savedGroup {
 	if g.unplaced != nil {
 		saved.UnplacedSince, saved.UnplacedCrashes = momentOf(g.unplaced.since), g.unplaced.crashes.save()
 	}
+	saved.Topics = slices.Grow(saved.Topics, len(g.topics))
 	for _, t := range g.topics {
 		if h.logs[t.name] == t.log {
 			saved.Topics = append(saved.Topics, t.save(g))
