@@ -16,10 +16,11 @@ TOOLS    := rabbitmq-server prometheus promtool alertmanager amtool chromium hel
 TOOLS    += $(CLIENTS) kafka
 TOOLS    += $(if $(filter Linux,$(shell uname)),systemd-analyze)
 # SEED is for the property tests, and for the moments at which the scorecard kills its exporters.
-SEED     ?= 1
-TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(SEED) POISONWATCH_SEED=$(SEED) go test -count=1 -vet=off -timeout=20m $(TESTFLAGS)
+SEED     ?= $(RAPID_SEED)
+PACKAGES  = ./...
+TEST      = env POISONWATCH_TEST_REQUIRE=1 RAPID_SEED=$(or $(SEED),1) go test -count=1 -vet=off -p=4 -timeout=20m $(TESTFLAGS)
 
-.PHONY: build dist image test scorecard test-compat test-package lint generate bench bench-sick bench-broker bench-payloads bench-rules bench-rabbitmq
+.PHONY: build dist image test test-deep test-seeds test-fuzz test-race scorecard test-compat test-package lint generate bench bench-sick bench-broker bench-payloads bench-rules bench-rabbitmq
 
 build:
 	$(BUILD) -o poisonwatch ./cmd/exporter
@@ -38,15 +39,36 @@ image:
 HEAVY_ROWS := @cluster|connect-rolling-restart|kafka-flood|slow-loop-in-traffic|dramatiq-hangs
 test:
 	@go build -o exporter.test ./cmd/exporter
-	@POISONWATCH_TEST_BINARY="$(CURDIR)/exporter.test" scripts/with-tools $(TOOLS) -- $(TEST) -p=4 ./...
+	@POISONWATCH_TEST_BINARY="$(CURDIR)/exporter.test" scripts/with-tools $(TOOLS) -- $(TEST) $(PACKAGES)
 	@$(if $(TESTFLAGS),,$(MAKE) --no-print-directory scorecard SPEED=5 EXCEPT='$(HEAVY_ROWS)')
+
+test-deep: test-seeds test-fuzz test-race
+
+# Usage: $(call seeds,HOW_MANY). They are fresh, unless one is given.
+seeds = $(or $(SEED),$(shell od -An -tu4 -N$$((4 * $(1))) /dev/urandom))
+PROPERTY_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' 'pgregory.net/rapid|internal/dev/seeded' .)))
+test-seeds:
+	@for seed in $(call seeds,5); do \
+		echo "make test-seeds SEED=$$seed"; \
+		RAPID_SEED=$$seed go test -count=1 -vet=off -short $(PROPERTY_PACKAGES) || exit; \
+	done
+
+FUZZTIME ?= 10s
+test-fuzz:
+	@grep -roE --include='*_test.go' '^func Fuzz\w+' . | while read -r file fuzzer; do \
+		go test -vet=off -run='^$$' -fuzz="^$$fuzzer\$$" -fuzztime=$(FUZZTIME) "$${file%/*}" || exit; \
+	done
+
+# The corpus is arithmetic on much data, which the race detector makes ten times as slow.
+test-race:
+	$(MAKE) test SEED=$(strip $(call seeds,1)) TESTFLAGS='-race -p=2 -timeout=1h' PACKAGES="$$(go list $(PACKAGES) | grep -v /corpus$$ | xargs)"
 
 # SPEED=1 is the default settings, and takes half an hour. ROWS and EXCEPT are regular expressions for the rows' names.
 # RULES is a folder with other rules, such as those of an earlier release. DESCRIBE_ONLY=1 gives the exporter a Kafka user without Read.
 SPEED ?= 1
 scorecard:
 	@cd e2e/scorecard && ../../scripts/with-tools $(CLIENTS) $(or $(VERSIONS),kafka rabbitmq-server) prometheus alertmanager -- \
-		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -seed=$(SEED) -rows='$(value ROWS)' -except='$(value EXCEPT)' $(if $(RULES),-rules='$(abspath $(RULES))') $(if $(DESCRIBE_ONLY),-describe-only)
+		$(TEST) -timeout=45m -run=TestScorecard -speed=$(SPEED) -rows='$(value ROWS)' -except='$(value EXCEPT)' $(if $(RULES),-rules='$(abspath $(RULES))') $(if $(DESCRIBE_ONLY),-describe-only)
 
 # The other supported versions of Kafka, RabbitMQ and Prometheus. `make test` has the newest Kafka, and 3.3 is the first
 # whose KRaft mode is for production. Older brokers lack the newer kinds of group, and cannot lift a delivery limit

@@ -14,6 +14,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 )
 
 const firstLiveOrder = 1_000_000
@@ -97,16 +98,15 @@ func limitedTargetWithLiveTraffic(w rabbitWorld) {
 	accountFor(w.t, handled, append(ids(1, 1500), live.published...), 0)
 }
 
-// randomReplaysLoseNothing draws the queues, their limits, the live traffic and the kills. POISONWATCH_SEED repeats a draw.
+// randomReplaysLoseNothing draws the queues, their limits, the live traffic and the kills.
 func randomReplaysLoseNothing(w rabbitWorld) {
-	seed := drawSeed(w.t)
 	var rounds sync.WaitGroup
 	for round := range uint64(3) {
 		rounds.Go(func() {
 			w.t.Run(fmt.Sprint(round), func(t *testing.T) {
 				own := w
 				own.t, own.VHost = t, w.broker.VHost(t, fmt.Sprint(w.Name, round))
-				randomReplay(own, rand.New(rand.NewPCG(seed, round)))
+				randomReplay(own, seeded.Rand(round))
 			})
 		})
 	}

@@ -4,23 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"strconv"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 )
-
-// drawSeed returns a new seed, or the one in POISONWATCH_SEED.
-func drawSeed(t *testing.T) uint64 {
-	seed, err := strconv.ParseUint(os.Getenv("POISONWATCH_SEED"), 10, 64)
-	if err != nil {
-		seed = rand.Uint64()
-	}
-	t.Logf("POISONWATCH_SEED=%d", seed)
-	return seed
-}
 
 // killAtRandom starts a command some times, and ends each run soon after its plan.
 func (c cli) killAtRandom(draw *rand.Rand, line, afterPlan string, kills int) {
@@ -35,7 +24,7 @@ func (c cli) killAtRandom(draw *rand.Rand, line, afterPlan string, kills int) {
 
 // Whatever the targets, their size limits, the live traffic and the kills, each selected order reaches its own topic, and no other order does.
 func randomTopicReplays(w kafkaWorld) {
-	draw := rand.New(rand.NewPCG(drawSeed(w.t), 0))
+	draw := seeded.Rand(0)
 	targets := []string{w.topic + "-a", w.topic + "-b", w.topic + "-c"}[:1+draw.IntN(3)]
 	want := map[string][]int{}
 	for _, name := range targets {
@@ -73,7 +62,7 @@ func randomTopicReplays(w kafkaWorld) {
 
 // Wherever skip and the replays of its file are killed, each good order before the bad one is sent.
 func randomSkipsAndFileReplays(w kafkaWorld) {
-	draw := rand.New(rand.NewPCG(drawSeed(w.t), 0))
+	draw := seeded.Rand(0)
 	commit := 40 + draw.IntN(100)
 	bad := commit + 1 + draw.IntN(300)
 	w.stageOrders(500, int64(commit), bad)

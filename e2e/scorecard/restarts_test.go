@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 )
 
 // Each exporter is killed kills times, at random moments before killsEnd. Most rows are decided by then.
@@ -31,10 +32,10 @@ func (w *world) scheduleRestarts() {
 		})
 	}
 	for _, kind := range slices.Sorted(maps.Keys(w.sites)) {
-		random := rand.New(rand.NewPCG(*seed, uint64(kind)))
+		random := rand.New(rand.NewPCG(seeded.Seed(), uint64(kind)))
 		for range kills {
 			when := time.Duration(random.Int64N(int64(killsEnd)))
-			w.t.Logf("With -seed=%d the exporter of site %d is killed soon after %s.", *seed, kind, clock(when))
+			w.t.Logf("With SEED=%d the exporter of site %d is killed soon after %s.", seeded.Seed(), kind, clock(when))
 			at(when, kind, func(s *site) { w.replaceExporter(s, s.storage) })
 		}
 	}

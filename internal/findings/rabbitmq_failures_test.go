@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -94,7 +95,7 @@ func (e *estate) routeByKey(name string) (dead *snapshot.Queue) {
 
 // play returns the pages and tickets about failures and loss that came in 25 minutes, as "alert queue: gist", and what was counted as lost.
 func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
-	e := &estate{Rand: rand.New(rand.NewPCG(seed, 2)), exchanges: snapshot.Exchanges{}, later: map[int][]func(){}}
+	e := &estate{Rand: seeded.Rand(seed), exchanges: snapshot.Exchanges{}, later: map[int][]func(){}}
 	tracker, source := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{}).Verdicts()), Source{}
 	var reported []snapshot.Queue
 	for ; e.second < 25*60; e.second++ {

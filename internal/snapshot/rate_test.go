@@ -2,15 +2,16 @@ package snapshot
 
 import (
 	"math"
-	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 )
 
 var epoch = time.Unix(1_700_000_000, 0)
 
 func TestRiseOfASteadyFlowIgnoresJitter(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
+	random := seeded.Rand(1)
 	for _, interval := range []time.Duration{time.Second, 15 * time.Second, 45 * time.Second, 3 * time.Minute} {
 		var totals Trail
 		for poll := range 200 {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"math/big"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -102,8 +102,7 @@ func sendEach(int64) bool { return true }
 func TestProgressKnowsExactlyWhichRecordsWereSent(t *testing.T) {
 	s := newCommitStore(t)
 	s.limitMetadata(1024)
-	seed := rand.Uint64()
-	random, held := rand.New(rand.NewPCG(seed, 0)), s.lease()
+	random, held := seeded.Rand(0), s.lease()
 	var epochs []int32
 	var want []int64
 	epoch := int32(0)
@@ -124,7 +123,7 @@ func TestProgressKnowsExactlyWhichRecordsWereSent(t *testing.T) {
 			return pick
 		})
 		if !slices.Equal(got, want) {
-			t.Fatalf("seed %d, round %d: %d records count as sent, want %d", seed, round, len(got), len(want))
+			t.Fatalf("round %d: %d records count as sent, want %d", round, len(got), len(want))
 		}
 		want = slices.Sorted(slices.Values(append(want, picked...)))
 	}

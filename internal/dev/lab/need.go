@@ -10,9 +10,12 @@ import (
 )
 
 // Need returns the path of a program on the PATH. If it is missing the test is skipped,
-// or fails under `make test`, which sets POISONWATCH_TEST_REQUIRE.
+// or fails under `make test`, which sets POISONWATCH_TEST_REQUIRE. With -short it is always skipped.
 func Need(t testing.TB, program string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out what needs " + program)
+	}
 	path, err := exec.LookPath(program)
 	if err == nil {
 		return path

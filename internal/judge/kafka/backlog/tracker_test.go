@@ -2,11 +2,11 @@ package backlog
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -157,7 +157,7 @@ func TestManyGroupsCostNoMoreThanOne(t *testing.T) {
 
 func TestLagFollowsBurstyTrafficThroughJitterAndGaps(t *testing.T) {
 	for seed := range uint64(30) {
-		random := rand.New(rand.NewPCG(seed, 0))
+		random := seeded.Rand(seed)
 		w := newWorld()
 		w.write(random.IntN(3000), 5*time.Hour, time.Duration(random.IntN(200))*time.Minute)
 		w.commits = make([]int64, 3)

@@ -3,16 +3,15 @@ package handled
 import (
 	"fmt"
 	"math/big"
-	"math/rand/v2"
 	"testing"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // Pages of both formats and both marks, some full and some missing, are compared with a plain list.
 func TestMarksAgreeWithAList(t *testing.T) {
-	seed := rand.Uint64()
-	random, topic := rand.New(rand.NewPCG(seed, 0)), &snapshot.Topic{Name: "a.DLT", ID: snapshot.TopicID{1}, Logs: make([]snapshot.Log, 2)}
+	random, topic := seeded.Rand(0), &snapshot.Topic{Name: "a.DLT", ID: snapshot.TopicID{1}, Logs: make([]snapshot.Log, 2)}
 	want := make([]Mark, 10*PageOffsets)
 	draw := func(mark Mark, first, offsets int) (bits big.Int) {
 		share := []float64{0, 0.5, 0.999, 1}[random.IntN(4)]
@@ -39,7 +38,7 @@ func TestMarksAgreeWithAList(t *testing.T) {
 
 	marks := Read(topic, commits, nil)
 	if len(marks[0]) > 0 || marks[1].Lacks(marks[1]) {
-		t.Fatalf("seed %d: the other partition has marks, or these lack their own", seed)
+		t.Fatal("the other partition has marks, or these lack their own")
 	}
 	for range 200 {
 		from := random.IntN(9 * PageOffsets)
@@ -55,7 +54,7 @@ func TestMarksAgreeWithAList(t *testing.T) {
 		m := marks[1]
 		got := fmt.Sprint(m.Of(int64(from)), " ", m.FirstUnmarked(int64(from)), m.Unmarked(int64(from), int64(until)))
 		if want := fmt.Sprint(want[from], " ", first, unmarked); got != want {
-			t.Fatalf("seed %d, from %d until %d: got %q, want %q", seed, from, until, got, want)
+			t.Fatalf("from %d until %d: got %q, want %q", from, until, got, want)
 		}
 	}
 }

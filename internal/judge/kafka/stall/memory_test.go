@@ -5,11 +5,11 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"testing"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -143,7 +143,7 @@ func TestAMemoryThatDoesNotFitTogetherIsLeftOut(t *testing.T) {
 // Each group has 3 members and a topic of its own with 10 partitions. In a third of them all partitions wait.
 func TestTenThousandGroupsNeedLessThanFiveMegabytes(t *testing.T) {
 	const groups, partitions = 10_000, 10
-	random := rand.New(rand.NewPCG(rand.Uint64(), 0))
+	random := seeded.Rand(0)
 	snap := &snapshot.Kafka{Health: snapshot.Health{At: lifeBegins, Up: true}, AllTopics: true, AllGroups: true, Topics: make([]snapshot.Topic, groups)}
 	for i := range groups {
 		topic := &snap.Topics[i]

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/seeded"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -84,7 +85,7 @@ type simulation struct {
 const tick = 50 * time.Millisecond
 
 func newSimulation(seed uint64, options ...option) *simulation {
-	s := &simulation{cluster: newCluster(), random: rand.New(rand.NewPCG(seed, 1)), deliveryLimit: -1, interval: 15 * time.Second}
+	s := &simulation{cluster: newCluster(), random: seeded.Rand(seed), deliveryLimit: -1, interval: 15 * time.Second}
 	s.work = s.queue("work", options...)
 	s.depthPhase, s.counterPhase = tick*time.Duration(s.random.IntN(100)), tick*time.Duration(s.random.IntN(100))
 	return s

@@ -28,6 +28,9 @@ var installing sync.Mutex
 
 // installData returns the folder of the packages, which it installs into the user's cache once. It runs none of their code.
 func installData(t *testing.T) string {
+	if testing.Short() {
+		t.Skip("-short leaves out what needs the real data")
+	}
 	installing.Lock()
 	defer installing.Unlock()
 	cache, err := os.UserCacheDir()
