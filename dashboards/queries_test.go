@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -49,16 +50,16 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers
 	prometheus := lab.StartPrometheus(t, lab.PrometheusSetup{Targets: targets})
 	all := grafana{t, prometheus, ".*"}
 
-	var empty []string
+	empty := all.queries()
 	defer func() {
 		if t.Failed() {
-			t.Logf("no data from: %q", empty)
+			t.Logf("no data from: %q", slices.Sorted(maps.Keys(empty)))
 		}
 	}()
 	lab.Await(t, "data from every query", func() bool {
 		keepFailing()
 		keepRejecting()
-		empty = all.emptyQueries()
+		maps.DeleteFunc(empty, func(_ string, results func() int) bool { return results() > 0 })
 		return len(empty) == 0
 	})
 
@@ -82,9 +83,10 @@ rabbitmq: [{name: busy, url: %q, loop_after: 5s, stall_after: 5s, sample_headers
 			return fmt.Sprint(grafana{t, prometheus, c.cluster}.values(c.board, c.panel, 0)) == c.want
 		})
 	}
-	if got := all.values(kafka, "Stalled partitions", 1); len(got) != 2 || !slices.Contains(got, lab.PoisonOffset) {
-		t.Errorf("the stalled offsets are %v, want one row with %d, and the failed connector's", got, lab.PoisonOffset)
-	}
+	lab.Await(t, "two stalled offsets: the poison record's, and the failed connector's", func() bool {
+		offsets := all.values(kafka, "Stalled partitions", 1)
+		return len(offsets) == 2 && slices.Contains(offsets, lab.PoisonOffset)
+	})
 	// Each dead letter comes with ten records, and two exporters must not change that share.
 	lab.Await(t, "a dead-letter share of a tenth", func() bool {
 		keepFailing()
@@ -161,24 +163,26 @@ func (g grafana) expand(expr string) string {
 	).Replace(expr)
 }
 
-func (g grafana) emptyQueries() (empty []string) {
+// queries returns each query of a variable or a panel, by name, as a function that counts its results.
+func (g grafana) queries() map[string]func() int {
+	all := map[string]func() int{}
 	for _, b := range boards {
 		d := load(g.t, b)
 		for _, v := range d.Templating.List {
 			parts := labelValues.FindStringSubmatch(g.expand(v.Query))
-			if len(api[[]string](g, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}})) == 0 {
-				empty = append(empty, d.UID+" $"+v.Name)
+			all[d.UID+" $"+v.Name] = func() int {
+				return len(api[[]string](g, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}}))
 			}
 		}
-		for _, p := range d.Panels {
+		for number, p := range d.Panels {
 			for i, q := range p.Targets {
-				if p.Title != allFailing.title && g.series(q) == 0 { // the untidy estate has that one
-					empty = append(empty, d.UID+" "+p.Title+" "+refID(i))
+				if p.Title != allFailing.title { // the untidy estate has that one
+					all[fmt.Sprint(d.UID, " panel ", number, ": ", p.Title, " ", refID(i))] = func() int { return g.series(q) }
 				}
 			}
 		}
 	}
-	return empty
+	return all
 }
 
 func (g grafana) series(q query) int {
@@ -207,15 +211,7 @@ func (g grafana) expr(b board, title string, target int) string {
 
 func api[Data any](g grafana, path string, params url.Values) Data {
 	g.t.Helper()
-	resp, err := http.Get("http://" + g.prometheus.Addr + "/api/v1/" + path + "?" + params.Encode())
-	must(g.t, err)
-	defer resp.Body.Close()
-	var answer struct {
-		Error string
-		Data  Data
-	}
-	if err := json.NewDecoder(resp.Body).Decode(&answer); err != nil || answer.Error != "" {
-		g.t.Fatalf("%s %v: %s (decoding: %v)", path, params, answer.Error, err)
-	}
+	var answer struct{ Data Data }
+	must(g.t, json.Unmarshal(lab.Get(g.t, "http://"+g.prometheus.Addr+"/api/v1/"+path+"?"+params.Encode()), &answer))
 	return answer.Data
 }

@@ -32,8 +32,13 @@ func TestChain(t *testing.T) {
 	c.stageKafka(t)
 	// Dead letters that the statistics showed only after the first poll would rightly count as arrivals.
 	lab.Await(t, "the broker's statistics to show the old dead letters", func() bool {
-		var queue struct{ Messages int }
-		return rabbit.API(http.MethodGet, "queues/shop/invoices.capped", nil, &queue) == nil && queue.Messages == 3
+		var work, dead struct {
+			Messages int
+			Stats    struct{ Deliver int } `json:"message_stats"`
+		}
+		must(t, rabbit.API(http.MethodGet, "queues/shop/invoices", nil, &work))
+		must(t, rabbit.API(http.MethodGet, "queues/shop/invoices.capped", nil, &dead))
+		return work.Stats.Deliver == 3 && work.Messages == 0 && dead.Messages == 3
 	})
 	c.monitoring = startMonitoring(t, "--kafka.broker="+c.kafka.Addr(), "--rabbitmq.url="+rabbit.URL(),
 		"--poll.interval=1s", "--kafka.stall-after=5s", "--rabbitmq.loop-after=10s")

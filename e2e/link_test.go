@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -41,11 +39,6 @@ func (c *chain) followLink(t *testing.T) {
 // linkIsOver opens the same link after the exporter has restarted and the record has been skipped.
 func (c *chain) linkIsOver(t *testing.T) {
 	lab.Await(t, "the finding's page to say that it is over", func() bool {
-		response, err := http.Get(c.stallPage(t).Links[0].Href)
-		must(t, err)
-		defer response.Body.Close()
-		page, err := io.ReadAll(response.Body)
-		must(t, err)
-		return strings.Contains(string(page), "This incident is over")
+		return strings.Contains(string(lab.Get(t, c.stallPage(t).Links[0].Href)), "This incident is over")
 	})
 }

@@ -3,11 +3,10 @@ package scorecard
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
@@ -31,6 +30,8 @@ type observations struct {
 	incidents []string
 	// baselines holds the names of the baseline rules that have fired.
 	baselines []string
+	// pagesRead and ticketsRead count the notifications, of any row, that have been looked at.
+	pagesRead, ticketsRead int
 }
 
 var alertName = regexp.MustCompile(`(Kafka|RabbitMQ|Poisonwatch)\w+`)
@@ -42,17 +43,21 @@ func (o *observations) update(w *world, id string, now time.Time) {
 			o.arrivals = append(o.arrivals, arrival{level: l, alert: alertName.FindString(text), text: text, at: now})
 		}
 	}
-	for _, p := range w.onCall.PagerDuty.Matching(func(p lab.Page) bool { return strings.Contains(p.Payload.Summary+p.Payload.Details.Firing, id) }) {
-		if p.Action == "resolve" {
+	for _, p := range w.onCall.PagerDuty.After(o.pagesRead) {
+		o.pagesRead++
+		switch text := p.Payload.Summary + "\n" + p.Payload.Details.Firing; {
+		case !strings.Contains(text, id):
+		case p.Action == "resolve":
 			o.resolved = true
-		} else {
-			add(pageLevel, p.Payload.Summary+"\n"+p.Payload.Details.Firing)
+		default:
+			add(pageLevel, text)
 			if !slices.Contains(o.incidents, p.Incident) {
 				o.incidents = append(o.incidents, p.Incident)
 			}
 		}
 	}
-	for _, m := range w.onCall.Slack.Matching(func(m lab.SlackMessage) bool { return strings.Contains(m.Attachments[0].Text, id) }) {
+	for _, m := range w.onCall.Slack.After(o.ticketsRead) {
+		o.ticketsRead++
 		add(ticketLevel, m.Attachments[0].Title+"\n"+m.Attachments[0].Text)
 	}
 }
@@ -70,15 +75,13 @@ type alertingRule struct {
 }
 
 // addPendingTickets counts a ticket that is pending at the end of the watch, if its `for` is longer than the watch.
-func (o *observations) addPendingTickets(w *world, id string, watch time.Duration) {
+func (o *observations) addPendingTickets(t *testing.T, w *world, id string, watch time.Duration) {
 	var answer struct {
 		Data struct {
 			Groups []struct{ Rules []alertingRule }
 		}
 	}
-	if err := json.Unmarshal(w.get(w.prometheus.Addr, "/api/v1/rules?type=alert"), &answer); err != nil {
-		w.t.Error(err)
-	}
+	must(t, json.Unmarshal(lab.Get(t, "http://"+w.prometheus.Addr+"/api/v1/rules?type=alert"), &answer))
 	for _, group := range answer.Data.Groups {
 		for _, rule := range group.Rules {
 			for _, alert := range rule.Alerts {
@@ -92,34 +95,22 @@ func (o *observations) addPendingTickets(w *world, id string, watch time.Duratio
 }
 
 // addBaselines notes the baseline rules that have fired for the row.
-func (o *observations) addBaselines(w *world, id string) {
+func (o *observations) addBaselines(t *testing.T, w *world, id string) {
 	query := fmt.Sprintf(`count by (alertname) (count_over_time(ALERTS{alertname=~"Baseline.*", alertstate="firing", topic=~".*%s.*"}[2h]))`, id)
-	for _, sample := range w.prometheus.Query(w.t, query) {
+	for _, sample := range w.prometheus.Query(t, query) {
 		o.baselines = append(o.baselines, string(sample.Metric["alertname"]))
 	}
 }
 
 // evidence is the exporter's series about a row, for the reader of a failed test.
-func (w *world) evidence(kind siteKind, id string) string {
+func (w *world) evidence(t *testing.T, kind siteKind, id string) string {
+	w.replacing.Lock()
+	defer w.replacing.Unlock()
 	var about strings.Builder
-	for line := range strings.Lines(string(w.get(w.sites[kind].exporter.Load().Addr, "/metrics"))) {
+	for line := range strings.Lines(string(lab.Get(t, "http://"+w.sites[kind].exporter.Load().Addr+"/metrics"))) {
 		if strings.Contains(line, id) {
 			about.WriteString(line)
 		}
 	}
 	return about.String()
-}
-
-func (w *world) get(addr, path string) []byte {
-	resp, err := http.Get("http://" + addr + path)
-	if err != nil {
-		w.t.Error(err)
-		return nil
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err != nil {
-		w.t.Error(err)
-	}
-	return body
 }

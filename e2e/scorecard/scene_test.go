@@ -72,13 +72,13 @@ func (s *scene) must(err error) {
 // orders returns the next n good orders.
 func (s *scene) orders(n int) [][]byte { return lab.Orders(int(s.sent.Add(int64(n)))-n+1, n) }
 
-// pace calls send once a second with the number of messages that are due, until stop or the end of the watch.
+// pace calls send at each tick with the number of messages that are due, until stop or the end of the watch.
 func (s *scene) pace(perSecond float64, send func(n int)) (stop func()) {
 	var stopped atomic.Bool
 	done := make(chan struct{})
 	s.meanwhile(func() {
 		defer close(done)
-		for start, sent := time.Now(), 0; !stopped.Load(); s.sleep(time.Second) {
+		for start, sent := time.Now(), 0; !stopped.Load(); s.sleep(unscaled(tick())) {
 			if due := int(unscaled(time.Since(start)).Seconds()*perSecond) - sent; due > 0 {
 				send(due)
 				sent += due

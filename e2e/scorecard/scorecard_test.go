@@ -20,7 +20,6 @@ import (
 
 var (
 	speed        = flag.Int("speed", 0, "how many times faster than life to run; 1 is the default settings")
-	seed         = flag.Uint64("seed", 1, "chooses the moments at which the exporters are killed")
 	rules        = flag.String("rules", "../../alerts", "the folder of the *.rules.yml to load")
 	rowPattern   = flag.String("rows", "", "run only the rows whose names match this regular expression")
 	except       = flag.String("except", "", "leave out the rows whose names match this regular expression")
@@ -123,14 +122,14 @@ func (w *world) play(t *testing.T, r row, id string) result {
 		if t.Failed() {
 			t.FailNow()
 		}
-		time.Sleep(scaled(time.Second))
+		time.Sleep(tick())
 		seen.update(w, id, time.Now())
 	}
-	seen.addPendingTickets(w, id, r.want.watch)
-	seen.addBaselines(w, id)
+	seen.addPendingTickets(t, w, id, r.want.watch)
+	seen.addBaselines(t, w, id)
 	out := judge(r, seen, s.began())
 	if out.fault != "" {
-		out.evidence = w.evidence(r.site, id)
+		out.evidence = w.evidence(t, r.site, id)
 	}
 	return out
 }

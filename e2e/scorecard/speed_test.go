@@ -24,6 +24,10 @@ func grace() time.Duration {
 	return unscaled(10 * time.Second)
 }
 
+// tick is how often, in the time of the run, a row sends its traffic and reads its notifications. It is a second of the
+// story, but at least half a real one: most of the run's CPU goes on waking a broker and a consumer for each batch.
+func tick() time.Duration { return max(scaled(time.Second), 500*time.Millisecond) }
+
 // millis writes a duration of the story for a broker's or a client's settings.
 func millis(d time.Duration) string { return strconv.FormatInt(scaled(d).Milliseconds(), 10) }
 

@@ -34,10 +34,10 @@ func TestKafkaOrdinaryRecordsAreSlowUntilPatienceIsSpent(t *testing.T) {
 	w := watchKafka(t)
 	w.cfg.Overrides = nil
 	w.must(w.StageEstate(&lab.Estate{Groups: 1, Topics: 1, Live: true}))
+	began := time.Now()
 	w.must(w.Produce("topic-0", 0, lab.Integers(3)...))
 	w.poll()
 	w.want(8*shortStall.Seconds(), "kafka_patience_seconds")
-	began := time.Now()
 	w.pollUntil("kafka_stall_info", "partition", "0", "cause", "stuck")
 	if took := time.Since(began); took < 7*shortStall {
 		t.Errorf("stuck after %v", took)

@@ -3,7 +3,6 @@ package watch_test
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -11,14 +10,6 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
-
-func liveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // the second empties the pools
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
 
 // It is not parallel, because it looks at the whole process.
 func TestKafkaChurnLeavesNothingBehind(t *testing.T) {
@@ -49,7 +40,7 @@ func TestKafkaChurnLeavesNothingBehind(t *testing.T) {
 		w.poll()
 		w.poll()
 		w.last = nil
-		held := liveHeap()
+		held := lab.LiveHeap()
 		w.must(w.DeleteTopic(topic))
 		w.must(w.Admin(func(ctx context.Context, admin *kadm.Client) error {
 			_, err := admin.DeleteGroups(ctx, groups...)
@@ -63,16 +54,16 @@ func TestKafkaChurnLeavesNothingBehind(t *testing.T) {
 		if len(w.last) != quiet {
 			t.Fatalf("round %d left %d series, want %d", round, len(w.last), quiet)
 		}
-		return held - liveHeap()
+		return held - lab.LiveHeap()
 	}
 	churn(0)
-	oneRound, warm := churn(1), liveHeap()
+	oneRound, warm := churn(1), lab.LiveHeap()
 	const rounds = 8
 	for round := range rounds {
 		churn(round + 2)
 	}
 	// The broker and the staging client live here too, and keep a little of each round.
-	if grown := liveHeap() - warm; grown > oneRound*rounds/4 {
+	if grown := lab.LiveHeap() - warm; grown > oneRound*rounds/4 {
 		t.Errorf("the heap grew by %d bytes in %d rounds that hold %d each", grown, rounds, oneRound)
 	}
 }

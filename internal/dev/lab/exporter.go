@@ -8,11 +8,11 @@ import (
 )
 
 // BuildExporter builds the poisonwatch binary for one test, and returns its path.
-// Linking takes seconds, so `make test` builds it once, and names it in POISONWATCH_TEST_BINARY.
+// `make test` builds it once for all packages, and names it in POISONWATCH_TEST_BINARY.
 func BuildExporter(t testing.TB) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "poisonwatch")
-	build := exec.Command("go", "build", "-o", path, "github.com/poisonwatch/poisonwatch/cmd/exporter")
+	build := exec.Command("go", "run", "-exec=cp", "github.com/poisonwatch/poisonwatch/cmd/exporter", path) // unlike go build, it caches what it links
 	if built := os.Getenv("POISONWATCH_TEST_BINARY"); built != "" {
 		build = exec.Command("cp", built, path)
 	}

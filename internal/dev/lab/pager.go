@@ -56,11 +56,16 @@ func NewInbox[T Page | SlackMessage](t testing.TB) *Inbox[T] {
 	return inbox
 }
 
-// Matching returns the messages so far that match, oldest first.
-func (i *Inbox[T]) Matching(match func(T) bool) []T {
+// After returns the messages that came after the first n, oldest first.
+func (i *Inbox[T]) After(n int) []T {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(i.received), func(message T) bool { return !match(message) })
+	return slices.Clone(i.received[n:])
+}
+
+// Matching returns the messages so far that match, oldest first.
+func (i *Inbox[T]) Matching(match func(T) bool) []T {
+	return slices.DeleteFunc(i.After(0), func(message T) bool { return !match(message) })
 }
 
 // Await waits for the first message that matches.

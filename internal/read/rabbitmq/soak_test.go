@@ -3,23 +3,15 @@ package rabbitmq_test
 import (
 	"fmt"
 	"net/http"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"go.uber.org/goleak"
 )
-
-func liveHeap() int64 {
-	runtime.GC()
-	runtime.GC() // the second empties the pools
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
 
 // shortLived lists one round's work queues, each with messages returned, and their error queues.
 func shortLived(round, pairs, returned int) string {
@@ -71,7 +63,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 				w.fail("round %d left %d series, want %d", round, len(w.metrics), quiet)
 			}
 			w.log.Reset()
-			return liveHeap()
+			return lab.LiveHeap()
 		}
 		var warm, last int64
 		for round := range warmRounds + rounds {

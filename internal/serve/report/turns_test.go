@@ -3,10 +3,10 @@ package report_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"sync"
 	"testing"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 )
 
@@ -23,19 +23,12 @@ func (r stuckReader) Write([]byte) (int, error) {
 	return 0, http.ErrAbortHandler
 }
 
-func liveHeap() int64 {
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestSlowReadersOf10000FindingsHoldLittleAndBlockNobody(t *testing.T) {
 	const readers, allowedEach = 20, 400_000
 	source := manyFindings()
 	handler := site(func() []findings.Source { return []findings.Source{source} })
 	for _, path := range []string{"/", "/api/v1/findings"} {
-		before, release := liveHeap(), make(chan struct{})
+		before, release := lab.LiveHeap(), make(chan struct{})
 		var arrived, finished sync.WaitGroup
 		for range readers {
 			arrived.Add(1)
@@ -43,7 +36,7 @@ func TestSlowReadersOf10000FindingsHoldLittleAndBlockNobody(t *testing.T) {
 			finished.Go(func() { handler.ServeHTTP(reader, httptest.NewRequest(http.MethodGet, path, nil)) })
 		}
 		arrived.Wait() // it would never end if a stuck reader kept its turn
-		each := (liveHeap() - before) / readers
+		each := (lab.LiveHeap() - before) / readers
 		close(release)
 		finished.Wait()
 		if t.Logf("%s: %d bytes for each reader", path, each); each > allowedEach {
