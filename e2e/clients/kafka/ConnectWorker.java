@@ -39,6 +39,10 @@ final class ConnectWorker {
         return config;
     }
 
+    static Handler handlerOf(Map<String, String> connectorConfig) {
+        return Handler.of(Integer.parseInt(connectorConfig.get("handler")));
+    }
+
     static Map<String, String> commonProperties(Host.App app) {
         return Map.of(
                 "bootstrap.servers", app.broker(),

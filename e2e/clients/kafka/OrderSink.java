@@ -46,7 +46,7 @@ public final class OrderSink extends SinkConnector {
 
         @Override
         public void start(Map<String, String> properties) {
-            handler = Handler.of(Integer.parseInt(properties.get("handler")));
+            handler = ConnectWorker.handlerOf(properties);
         }
 
         @Override

@@ -13,11 +13,7 @@ public final class OrderSource extends SourceConnector {
     @Override
     public void start(Map<String, String> properties) {
         config = properties;
-        handlerOf(config).handle(new Order(0, 0));
-    }
-
-    private static Handler handlerOf(Map<String, String> config) {
-        return Handler.of(Integer.parseInt(config.get("handler")));
+        ConnectWorker.handlerOf(config).handle(new Order(0, 0));
     }
 
     @Override
@@ -56,7 +52,7 @@ public final class OrderSource extends SourceConnector {
         @Override
         public List<SourceRecord> poll() throws InterruptedException {
             Thread.sleep(200);
-            handlerOf(config).handle(new Order(++id, 100));
+            ConnectWorker.handlerOf(config).handle(new Order(++id, 100));
             return List.of(new SourceRecord(Map.of(), Map.of(), config.get("topics"), null, Map.of("id", id, "amount", 100)));
         }
 

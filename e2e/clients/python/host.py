@@ -6,46 +6,31 @@ import signal
 import subprocess
 import sys
 import threading
-import traceback
-from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 from confluent_kafka import Consumer
 
 from handler import Handler
 from kafka_python_app import start_kafka_python
+from loop import Stop, start_loop
 from rabbitmq_apps import broker_url, start_dramatiq, start_pika
-
-Stop = Callable[[], None]
 
 
 def start_confluent_kafka(app: dict, handler: Handler) -> Stop:
     """librdkafka stores an offset when it hands the record over, so its commit is one past a record that hangs."""
     settings = {"bootstrap.servers": app["broker"], "group.id": app["group"], "auto.offset.reset": "earliest"}
     consumer = Consumer(settings | app["properties"])
-    stopping = threading.Event()
 
-    def consume() -> None:
-        try:
+    def consume(stopping: threading.Event) -> None:
+        with closing(consumer):
             consumer.subscribe([app["topic"]])
             while not stopping.is_set():
                 message = consumer.poll(0.5)
                 if message is not None and message.error() is None:
                     handler.handle(json.loads(message.value()))
-        except Exception:  # noqa: BLE001 - any exception ends the application
-            traceback.print_exc()
-            handler.report("died")
-        finally:
-            consumer.close()
 
-    thread = threading.Thread(target=consume)
-    thread.start()
-
-    def stop() -> None:
-        stopping.set()
-        thread.join()
-
-    return stop
+    return start_loop(handler, consume)
 
 
 def start_celery(app: dict, handler: Handler) -> Stop:

@@ -2,20 +2,18 @@
 
 import json
 import threading
-import traceback
-from collections.abc import Callable
 
 from kafka import KafkaConsumer, OffsetAndMetadata
 
 from handler import Handler
+from loop import Stop, start_loop
 
 
-def start_kafka_python(app: dict, handler: Handler) -> Callable[[], None]:
+def start_kafka_python(app: dict, handler: Handler) -> Stop:
     """It commits while it polls, and sends heartbeats from another thread. An exception ends it without a commit."""
     settings = {name.replace(".", "_"): int(value) for name, value in app["properties"].items()}
-    stopping = threading.Event()
 
-    def consume() -> None:
+    def consume(stopping: threading.Event) -> None:
         consumer = KafkaConsumer(
             app["topic"],
             bootstrap_servers=app["broker"],
@@ -31,18 +29,9 @@ def start_kafka_python(app: dict, handler: Handler) -> Callable[[], None]:
                         handler.handle(json.loads(message.value))
                     if app["commitsOneShort"]:
                         consumer.commit({partition: OffsetAndMetadata(messages[-1].offset, "", -1)})
-        except Exception:  # noqa: BLE001 - any exception ends the application
-            traceback.print_exc()
+        except Exception:
             consumer.close(autocommit=False)
-            handler.report("died")
-        else:
-            consumer.close()
+            raise
+        consumer.close()
 
-    thread = threading.Thread(target=consume)
-    thread.start()
-
-    def stop() -> None:
-        stopping.set()
-        thread.join()
-
-    return stop
+    return start_loop(handler, consume)

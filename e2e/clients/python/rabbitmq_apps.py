@@ -2,8 +2,6 @@
 
 import json
 import threading
-import traceback
-from collections.abc import Callable
 from urllib.parse import quote
 
 import dramatiq
@@ -11,19 +9,19 @@ import pika
 from dramatiq.brokers.rabbitmq import RabbitmqBroker
 
 from handler import Handler
+from loop import Stop, start_loop
 
 
 def broker_url(app: dict) -> str:
     return f"amqp://guest:guest@{app['broker']}/{quote(app['vhost'], safe='')}"
 
 
-def start_pika(app: dict, handler: Handler) -> Callable[[], None]:
+def start_pika(app: dict, handler: Handler) -> Stop:
     """The blocking consumer of pika's own documentation. No prefetch, and no heartbeat while its callback runs."""
     parameters = pika.URLParameters(broker_url(app))
     parameters.heartbeat = int(app["properties"]["heartbeat"])
     failures = app["properties"].get("failures")
     connection = pika.BlockingConnection(parameters)
-    stopping = threading.Event()
 
     def on_message(channel, method, properties, body: bytes) -> None:
         try:
@@ -37,27 +35,16 @@ def start_pika(app: dict, handler: Handler) -> Callable[[], None]:
             channel.basic_publish("", failures, body, properties)
         channel.basic_ack(method.delivery_tag)
 
-    def consume() -> None:
-        try:
-            with connection:
-                connection.channel().basic_consume(app["queue"], on_message)
-                while not stopping.is_set():
-                    connection.process_data_events(0.5)
-        except Exception:  # noqa: BLE001 - any exception ends the application
-            traceback.print_exc()
-            handler.report("died")
+    def consume(stopping: threading.Event) -> None:
+        with connection:
+            connection.channel().basic_consume(app["queue"], on_message)
+            while not stopping.is_set():
+                connection.process_data_events(0.5)
 
-    thread = threading.Thread(target=consume)
-    thread.start()
-
-    def stop() -> None:
-        stopping.set()
-        thread.join()
-
-    return stop
+    return start_loop(handler, consume)
 
 
-def start_dramatiq(app: dict, handler: Handler) -> Callable[[], None]:
+def start_dramatiq(app: dict, handler: Handler) -> Stop:
     """One worker process, with its eight threads."""
     broker = RabbitmqBroker(url=broker_url(app))
     options = {name: int(value) for name, value in app["properties"].items()}
