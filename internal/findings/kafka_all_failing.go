@@ -8,6 +8,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
+const noRecordPassed = "No record was seen to pass. The consumer read nothing for a day, or its group or its topic is gone."
+
 var kafkaAllFailing = check[deadLetterTopic]{alerts.KafkaAllRecordsFailing, func(c *cluster, t deadLetterTopic) *Finding {
 	if len(t.Failing) == 0 {
 		return nil

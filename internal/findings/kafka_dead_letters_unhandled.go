@@ -27,14 +27,14 @@ func (s *Source) AddKafkaDebts(flags []string, debts []owed.Debt) {
 }
 
 var kafkaUnhandled = check[debt]{alerts.KafkaDeadLettersUnhandled, func(c *cluster, d debt) *Finding {
-	if d.Oldest.IsZero() || c.now.Sub(d.Oldest) < unhandledFor && d.Deadline.Used < retention.Urgent {
+	if d.Oldest.IsZero() || d.Waited(c.now) < unhandledFor && d.Deadline.Used < retention.Urgent {
 		return nil
 	}
 	replay := slices.Concat([]string{"poisonwatch", "replay"}, c.flags, []string{"--topic=" + d.Topic})
 	return &Finding{
 		Title: "Dead letters unhandled",
 		Evidence: sentences(
-			fmt.Sprintf("Nobody has replayed, dismissed or read %s. The oldest is from %s ago.", phrase.Count(d.Count, "dead letter"), roughly(c.now.Sub(d.Oldest))),
+			fmt.Sprintf("Nobody has replayed, dismissed or read %s. The oldest has waited %s.", phrase.Count(d.Count, "dead letter"), roughly(d.Waited(c.now))),
 			c.timeLeft(d.Deadline), d.loss()),
 		Gist:   sentences("Nobody has replayed, dismissed or read them.", c.deadline(d.Deadline)),
 		Figure: Figure{"%.0f are unhandled.", float64(d.Count)},

@@ -45,6 +45,9 @@ func (s *Source) addDeadLetters(c *cluster, topics []deadletter.Topic) {
 			s.speaksFor(flood, failing)
 			s.speaksFor(failing, flood)
 		}
+		if topic.Unproven {
+			s.endsAs(keyOf(alerts.KafkaAllRecordsFailing, topic.subject()), ending{words: noRecordPassed, unseen: true})
+		}
 	}
 }
 

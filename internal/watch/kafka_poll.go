@@ -65,6 +65,7 @@ func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *st
 	k.history.Observe(&snap)
 
 	wantedLetters := k.tally.Fetches(&snap)
+	k.ledger.Arrived(wantedLetters, k.tally.PreviousPoll())
 	sideBySide(
 		func() { probes = k.fetch(ctx, k.history.Probes(), stallProbeBudget, kafka.KeepForProbe) },
 		func() { letters = k.fetch(ctx, wantedLetters, deadLetterBudget, deadletter.Condense) },

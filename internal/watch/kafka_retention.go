@@ -40,7 +40,7 @@ func (k *kafkaPoller) observeDebts(ctx context.Context, snap *snapshot.Kafka) []
 	topics := k.tally.Names()
 	ends := handled.NewestEpochs(snap, topics)
 	k.reader.FindEpochEnds(ctx, ends)
-	return k.ledger.Observe(snap, topics, ends)
+	return k.ledger.Observe(snap, topics, ends, func() (map[string][]snapshot.Position, bool) { return k.reader.UnwatchedCommits(ctx, topics) })
 }
 
 func (k *kafkaPoller) debts(snap *snapshot.Kafka, answers []snapshot.Fetched) []owed.Debt {

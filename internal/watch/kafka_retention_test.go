@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
@@ -170,6 +171,60 @@ func TestPurgedDeadLettersAreTold(t *testing.T) {
 			w.want(5, "kafka_dead_letters_unhandled")
 			w.must(purge(w))
 			w.wantLossTold("deleted 5 dead letters unhandled")
+		})
+	}
+}
+
+// Connect and Streams give a dead letter the timestamp of its source.
+func TestDeadLettersThatAreOldOnArrival(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.topic("kept.DLT", 1)
+	w.must(w.CreateTopic("brief.DLT", 1, map[string]string{"retention.ms": "180000000"})) // 50 hours
+	folder := w.startStoring()
+	w.poll()
+	w.topic("new.DLT", 1)
+	written := w.produceAged("kept.DLT", 48*time.Hour)
+	w.produceAged("new.DLT", 48*time.Hour)
+	w.produceAged("brief.DLT", 48*time.Hour)
+	since := w.awaitOpen(unhandled).Since
+	for range 2 {
+		for range 6 {
+			w.poll()
+			report := w.source.Report()
+			open := slices.DeleteFunc(slices.Concat(report.Findings, report.LastSeen), func(f findings.Finding) bool { return f.Alert != unhandled })
+			if len(open) != 1 || open[0].Topic != "brief.DLT" || !open[0].Since.Equal(since) {
+				t.Fatalf("%+v", open)
+			}
+		}
+		w.want(1, "kafka_dead_letters_unhandled", "topic", "new.DLT")
+		w.want(written+7*86400, "kafka_dead_letters_deadline_timestamp_seconds", "topic", "kept.DLT")
+		w.restartIn(folder)
+	}
+}
+
+func TestAnyReaderOfDeadLettersCountsButAConsole(t *testing.T) {
+	t.Parallel()
+	for name, filter := range map[string]func(*config.Kafka){
+		"another group is included": func(c *config.Kafka) { c.Groups.Include = pattern.Must("billing") },
+		"it is excluded":            func(c *config.Kafka) { c.Groups.Exclude = pattern.Must("repair") },
+		"only the source is":        func(c *config.Kafka) { c.Topics.Include = pattern.Must("orders") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := watchKafka(t)
+			filter(&w.cfg)
+			w.topic("orders", 1)
+			w.topic("orders.DLT", 1)
+			w.produceAged("orders.DLT", 25*time.Hour, 25*time.Hour, 25*time.Hour)
+			w.must(w.Commit("console-consumer-1", "orders.DLT", 0, 3))
+			w.must(w.Commit("repair", "orders.DLT", 0, 1))
+			w.startStoring()
+			w.poll()
+			w.want(2, "kafka_dead_letters_unhandled")
+			w.must(w.Commit("repair", "orders.DLT", 0, 3))
+			if ending := w.awaitEnding(unhandled); !strings.HasPrefix(ending, "A consumer group read past the oldest. None is owed") {
+				t.Error(ending)
+			}
 		})
 	}
 }

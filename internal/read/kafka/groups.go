@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,7 +149,7 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 		if listed.ProtocolType == connectProtocol {
 			out.workerGroups = append(out.workerGroups, listed.Group)
 		}
-		kind := cmp.Or(strings.ToLower(listed.GroupType), snapshot.ClassicGroup)
+		kind := kindOf(listed)
 		if done := read[listed.Group]; done != nil && done.commitsRead {
 			continue
 		}

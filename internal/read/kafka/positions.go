@@ -14,7 +14,7 @@ import (
 func (p *poll) groupTopic(g *group, name string) *snapshot.GroupTopic {
 	i, found := slices.BinarySearchFunc(g.Topics, name, func(t snapshot.GroupTopic, name string) int { return strings.Compare(t.Name, name) })
 	if !found {
-		if name == "" || !p.cfg.Topics.Allows(name) {
+		if name == "" || !p.anyTopic && !p.cfg.Topics.Allows(name) {
 			return nil
 		}
 		topic := p.topics[name]

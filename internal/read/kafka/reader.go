@@ -122,6 +122,8 @@ type poll struct {
 	// missingTopics holds the topics that groups name but the metadata lacks: deleted, or hidden from us.
 	missingTopics []string
 	inventory     *inventory
+	// anyTopic lifts the filter on topics.
+	anyTopic bool
 }
 
 func (p *poll) report(problem snapshot.Problem) { p.snap.Problems = append(p.snap.Problems, problem) }

@@ -2,7 +2,6 @@ package deadletter
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ const (
 	// A consumer starts to count as failing at failingShare, and stops below recoveredShare.
 	failingShare   = 0.9
 	recoveredShare = 0.7
-	// quietPeriods, times FailingAfter, is how long a failing consumer is still reported once nothing arrives.
+	// quietPeriods, times FailingAfter, is the time without a dead letter after which one good record ends the failing.
 	quietPeriods = 8
 
 	maxFlows          = 100
@@ -165,35 +164,48 @@ func (t *Tally) addEstimateToFlow(dead *deadTopic, letters int64, followsLetter 
 	}
 }
 
-func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) []Failing {
-	maps.DeleteFunc(dead.flows, func(key flowKey, f *flow) bool {
-		return snap.At.Sub(f.letterAt) > forgetFlowAfter || snap.AllTopics && snap.Topic(key.sources()[0]) == nil
-	})
-	var out []Failing
+// judgeFlows holds a consumer to be failing until records pass. A lull proves nothing, so after a day of that,
+// or once its group or source is gone, it is no longer reported, but unproven is set.
+func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) (out []Failing, unproven bool) {
 	for key, f := range dead.flows {
 		if moved := f.followPositions(key, snap); moved > 0 {
 			f.counts.read += moved
 			f.addReading(snap.At, t.settings.FailingAfter)
 		}
-		share, start := f.failedShare(snap.At, t.settings.FailingAfter)
-		if uncommitted := f.uncommittedShare(key, snap, t.settings.FailingAfter); uncommitted > share {
-			share, start = uncommitted, flowReading{f.lastReading().flowCounts, f.uncommittedSince}
-		}
-		wasFailing := f.failing
-		f.failing = share >= failingShare || wasFailing && share >= recoveredShare
-		if f.failing && !wasFailing {
-			f.failingStart = start
-		}
-		if f.failing && snap.At.Sub(f.letterAt) >= quietPeriods*t.settings.FailingAfter {
-			delete(dead.flows, key) // so that the next page takes leastFailures anew, and not one
-		} else if f.failing {
-			out = append(out, Failing{Source: key.source, Group: key.group, Since: f.failingStart.at, Letters: f.counts.letters - f.failingStart.letters})
+		f.judge(key, snap, t.settings.FailingAfter)
+		quiet := snap.At.Sub(f.letterAt)
+		isGone := snap.AllTopics && snap.Topic(key.sources()[0]) == nil || snap.AllGroups && key.group != "" && !snap.HasGroup(key.group)
+		switch {
+		case !isGone && quiet <= forgetFlowAfter:
+			if f.failing {
+				out = append(out, Failing{Source: key.source, Group: key.group, Since: f.failingStart.at, Letters: f.counts.letters - f.failingStart.letters})
+			}
+		case f.failing && quiet <= 2*forgetFlowAfter:
+			unproven = true
+		default:
+			delete(dead.flows, key)
 		}
 	}
 	slices.SortFunc(out, func(a, b Failing) int {
 		return cmp.Or(strings.Compare(a.Source, b.Source), strings.Compare(a.Group, b.Group))
 	})
-	return out
+	return out, unproven
+}
+
+func (f *flow) judge(key flowKey, snap *snapshot.Kafka, failingAfter time.Duration) {
+	share, start := f.failedShare(snap.At, failingAfter)
+	if uncommitted := f.uncommittedShare(key, snap, failingAfter); uncommitted > share {
+		share, start = uncommitted, flowReading{f.lastReading().flowCounts, f.uncommittedSince}
+	}
+	last := f.lastReading()
+	switch hasPassed := share < 1 && last.at.Sub(f.letterAt) >= failingAfter; {
+	case hasPassed && snap.At.Sub(f.letterAt) >= quietPeriods*failingAfter:
+		f.failing, f.readings = false, []flowReading{last} // the next page takes leastFailures anew
+	case !f.failing:
+		f.failing, f.failingStart = share >= failingShare, start
+	case f.counts.letters-last.letters < leastFailures: // otherwise it has committed nothing since it failed
+		f.failing = share >= recoveredShare
+	}
 }
 
 // followPositions takes the positions of a snapshot, and returns by how many offsets they have advanced.

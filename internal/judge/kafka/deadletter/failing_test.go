@@ -1,7 +1,6 @@
 package deadletter
 
 import (
-	"slices"
 	"testing"
 	"time"
 )
@@ -130,22 +129,52 @@ func TestAllFailingWithDeadLettersOutOfOrder(t *testing.T) {
 	}
 }
 
-func TestOneDeadLetterAfterALullDoesNotPageAgain(t *testing.T) {
-	c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
-	failingAfter := func(letters, polls int) bool {
-		var failing []Failing
-		for poll := range polls {
-			if poll < letters {
-				offset := c.write("orders", nil)
-				c.write("orders.DLT", springLetter("orders", "billing", offset))
-				c.topics["orders"].commits["billing"] = offset + 1
-			}
-			failing = c.poll().Topics[0].Failing
-		}
-		return len(failing) > 0
+func TestALullDoesNotEndTheFailing(t *testing.T) {
+	const day = -1 // in place of a count of polls
+	type step struct {
+		bad, good, polls int // one record a poll, the bad ones first
+		want             string
 	}
-	got := []bool{failingAfter(9, 12), failingAfter(0, 80), failingAfter(1, 12), failingAfter(5, 14)}
-	if !slices.Equal(got, []bool{true, false, false, true}) {
-		t.Errorf("failing after nine, a lull, one and five more: %v", got)
+	for name, story := range map[string]struct {
+		perBadPoll  int
+		uncommitted bool
+		steps       []step
+	}{
+		"a record every half hour":   {1, false, []step{{9, 0, 12, "failing"}, {0, 0, 120, "failing"}, {1, 0, 120, "failing"}, {0, 3, 4, "over"}}},
+		"one good one after a burst": {75, false, []step{{12, 0, 120, "failing"}, {0, 1, 2, "over"}, {0, 0, 120, "over"}}},
+		"one bad one after that":     {1, false, []step{{9, 0, 120, "failing"}, {0, 1, 2, "over"}, {1, 0, 20, "over"}, {5, 0, 20, "failing"}}},
+		"nothing for a day":          {1, false, []step{{9, 0, 12, "failing"}, {0, 0, day, "unproven"}, {0, 1, 2, "over"}}},
+		"stopped with no commit":     {1, true, []step{{9, 0, 12, "failing"}, {0, 100, 120, "failing"}}},
+	} {
+		c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
+		commits := c.topics["orders"].commits
+		commits["billing"] = 0
+		c.poll()
+		for i, s := range story.steps {
+			if s.polls == day {
+				c.now, s.polls = c.now.Add(24*time.Hour), 1
+			}
+			var last Topic
+			for poll := range s.polls {
+				if poll < s.bad {
+					for range story.perBadPoll {
+						c.write("orders.DLT", springLetter("orders", "billing", c.write("orders", nil)))
+					}
+				} else if poll < s.bad+s.good {
+					c.write("orders", nil)
+				}
+				if !story.uncommitted {
+					commits["billing"] = int64(len(c.topics["orders"].logs[0]))
+				}
+				wasFailing := len(last.Failing) > 0
+				if last = c.poll().Topics[0]; s.want == "failing" && wasFailing && len(last.Failing) == 0 {
+					t.Fatalf("%s: step %d has a gap at poll %d", name, i, poll)
+				}
+			}
+			got := map[[2]bool]string{{true, false}: "failing", {false, true}: "unproven", {}: "over"}[[2]bool{len(last.Failing) > 0, last.Unproven}]
+			if got != s.want {
+				t.Errorf("%s: %s after step %d, want %s", name, got, i, s.want)
+			}
+		}
 	}
 }

@@ -99,6 +99,14 @@ func (t *Tally) Discover(snap *snapshot.Kafka) (needed, toLookAt []string) {
 	return slices.AppendSeq(slices.Collect(maps.Keys(t.topics)), maps.Keys(t.inflows)), toLookAt
 }
 
+// PreviousPoll returns the time of the last poll that was counted, by this exporter or an earlier one. It is zero if there is none.
+func (t *Tally) PreviousPoll() time.Time {
+	if t.previous == nil {
+		return time.Time{}
+	}
+	return t.previous.At
+}
+
 // Names returns the dead-letter topics, in no order.
 func (t *Tally) Names() []string { return slices.Collect(maps.Keys(t.topics)) }
 
@@ -174,7 +182,7 @@ func (t *Tally) Count(snap *snapshot.Kafka, fetched, sampled []snapshot.Fetched)
 			dead.noteBehind(topic)
 			t.settleSources(dead, snap)
 			verdict := dead.verdict(snap.At)
-			verdict.Failing = t.judgeFlows(dead, snap)
+			verdict.Failing, verdict.Unproven = t.judgeFlows(dead, snap)
 			out.Topics = append(out.Topics, verdict)
 		}
 		if in := t.inflows[topic.Name]; in != nil {

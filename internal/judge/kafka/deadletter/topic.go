@@ -32,6 +32,8 @@ type Topic struct {
 	Surge           Surge
 	Totals          snapshot.Trail
 	Failing         []Failing
+	// Unproven is set if a consumer has left Failing, and no record of it has been seen to pass.
+	Unproven bool
 }
 
 // deadTopic is the history of one dead-letter topic.

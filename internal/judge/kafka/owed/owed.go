@@ -3,12 +3,15 @@
 // It reads only the first few hundred of each partition, for their times. The rest are counted by their offsets,
 // of which as many are taken for transaction markers as among those that were read.
 //
-// Each poll is Observe, then Fetches, then Judge with their answers.
+// Connect and Streams give a dead letter its source's timestamp, so its wait counts from the poll before it arrived, if that is later.
+//
+// Each poll is Observe and Arrived, then Fetches, then Judge with their answers.
 package owed
 
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
@@ -26,7 +29,7 @@ type Debt struct {
 	// Oldest is the earliest timestamp, or zero. Undated is set if some partition has given none.
 	Oldest  time.Time
 	Undated bool
-	// First holds the first one of each partition, from which the caller finds the Deadline.
+	// First holds the first one of each partition, from which the caller finds the Deadline. Each has waited since it Arrived.
 	First    []backlog.Unread
 	Deadline retention.Deadline
 	// Fate is what has become of one that was its partition's first at the poll before, or empty.
@@ -34,6 +37,14 @@ type Debt struct {
 	// Lost counts those that were deleted unhandled since none was owed, and LostAt is when the last of them went.
 	Lost   int64
 	LostAt time.Time
+}
+
+// Waited returns the longest wait among them.
+func (d *Debt) Waited(now time.Time) (longest time.Duration) {
+	for _, first := range d.First {
+		longest = max(longest, now.Sub(first.Arrived))
+	}
+	return longest
 }
 
 // Fate is how a dead letter has stopped being owed.
@@ -61,6 +72,7 @@ type topic struct {
 	Owed       int64            `json:"owed,omitempty"`
 	Lost       int64            `json:"lost,omitempty"`
 	LostAt     time.Time        `json:"lost_at,omitzero"`
+	Arrivals   arrivals         `json:"arrivals,omitempty"`
 
 	// Of this poll.
 	read bool // wholly
@@ -70,9 +82,12 @@ type topic struct {
 // NewLedger returns a ledger that has seen nothing.
 func NewLedger() *Ledger { return &Ledger{topics: map[string]*topic{}} }
 
-// Observe takes in the next snapshot, and the answers to handled.NewestEpochs.
+// Commits returns, by topic, the commits that a snapshot's filters leave out. It is false if some could not be read.
+type Commits func() (commits map[string][]snapshot.Position, complete bool)
+
+// Observe takes in the next snapshot, and the answers to handled.NewestEpochs. It calls unwatched only if the snapshot's groups leave something owed.
 // It returns where the first owed dead letters lie that no fetch has dated, in the form of a group's commits.
-func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochEnds []snapshot.EpochEnd) (toDate []*snapshot.GroupTopic) {
+func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochEnds []snapshot.EpochEnd, unwatched Commits) (toDate []*snapshot.GroupTopic) {
 	ends := map[string]map[int32]int64{}
 	for _, end := range epochEnds {
 		if ends[end.Topic] == nil {
@@ -84,7 +99,8 @@ func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochE
 	}
 	maps.DeleteFunc(l.topics, func(name string, _ *topic) bool { return snap.AllTopics && snap.Topic(name) == nil })
 	l.current = slices.DeleteFunc(slices.Sorted(slices.Values(deadLetterTopics)), func(name string) bool { return snap.Topic(name) == nil })
-	passed := passedByGroups(snap, l.current)
+	watched := commitsOf(snap, l.current)
+	unwatched = sync.OnceValues(unwatched)
 	for _, name := range l.current {
 		seen := snap.Topic(name)
 		if l.topics[name] == nil {
@@ -95,7 +111,16 @@ func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochE
 		if !known.read {
 			continue
 		}
-		known.observe(seen, handled.Read(seen, snap.Replays[name], ends[name]), passed[name], snap.At)
+		known.follow(seen, snap.At)
+		marks, commits := handled.Read(seen, snap.Replays[name], ends[name]), watched[name]
+		if known.mayOwe(seen, marks, passedBy(commits, seen)) {
+			var more map[string][]snapshot.Position
+			if more, known.read = unwatched(); !known.read {
+				continue
+			}
+			commits = append(commits, more[name]...)
+		}
+		known.observe(seen, marks, passedBy(commits, seen), snap.At)
 		place := &snapshot.GroupTopic{Topic: seen}
 		for i := range known.Partitions {
 			if p := &known.Partitions[i]; len(p.letters) == 0 && p.first() < p.log.Stable {
@@ -109,37 +134,52 @@ func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochE
 	return toDate
 }
 
-// passedByGroups returns the highest commit in each partition of some topics. A commit beyond the log is left from an earlier topic of that name.
-func passedByGroups(snap *snapshot.Kafka, topics []string) map[string][]int64 {
-	passed := map[string][]int64{}
-	for _, name := range topics {
-		passed[name] = make([]int64, len(snap.Topic(name).Logs))
-	}
+func commitsOf(snap *snapshot.Kafka, sortedTopics []string) map[string][]snapshot.Position {
+	commits := map[string][]snapshot.Position{}
 	for _, g := range snap.Groups {
 		for _, read := range g.Topics {
-			highest := passed[read.Name]
-			if highest == nil {
-				continue
+			if _, wanted := slices.BinarySearch(sortedTopics, read.Name); wanted {
+				commits[read.Name] = append(commits[read.Name], read.Positions...)
 			}
-			for _, p := range read.Positions {
-				if p.Committed && p.Commit <= read.Logs[p.Partition].End {
-					highest[p.Partition] = max(highest[p.Partition], p.Commit)
-				}
-			}
+		}
+	}
+	return commits
+}
+
+// passedBy returns the highest commit in each partition. A commit beyond the log is left from an earlier topic of that name.
+func passedBy(commits []snapshot.Position, seen *snapshot.Topic) []int64 {
+	passed := make([]int64, len(seen.Logs))
+	for _, p := range commits {
+		if p.Committed && int(p.Partition) < len(passed) && p.Commit <= seen.Logs[p.Partition].End {
+			passed[p.Partition] = max(passed[p.Partition], p.Commit)
 		}
 	}
 	return passed
 }
 
-func (t *topic) observe(seen *snapshot.Topic, marks []handled.Marks, passed []int64, now time.Time) {
+// follow fits the history to the topic as it is now.
+func (t *topic) follow(seen *snapshot.Topic, now time.Time) {
 	if t.fate = ""; t.ID.Follow(seen.ID) || len(seen.Logs) < len(t.Partitions) {
-		t.Partitions = nil
+		t.Partitions, t.Arrivals = nil, nil
 		t.lose(t.Owed, now)
 	}
+	for _, log := range seen.Logs[len(t.Partitions):] {
+		t.Partitions = append(t.Partitions, partition{From: log.Start, First: none})
+	}
+}
+
+// mayOwe is also true for what has just been deleted, which is no loss if some group had read it.
+func (t *topic) mayOwe(seen *snapshot.Topic, marks []handled.Marks, passed []int64) bool {
 	for i, log := range seen.Logs {
-		if i == len(t.Partitions) {
-			t.Partitions = append(t.Partitions, partition{From: log.Start, First: none})
+		if marks[i].FirstUnmarked(max(t.Partitions[i].From, passed[i])) < log.Stable {
+			return true
 		}
+	}
+	return false
+}
+
+func (t *topic) observe(seen *snapshot.Topic, marks []handled.Marks, passed []int64, now time.Time) {
+	for i, log := range seen.Logs {
 		fate, lost := t.Partitions[i].observe(log, marks[i], passed[i])
 		if t.lose(lost, now); fate != "" {
 			t.fate = fate
@@ -150,6 +190,23 @@ func (t *topic) observe(seen *snapshot.Topic, marks []handled.Marks, passed []in
 func (t *topic) lose(letters int64, now time.Time) {
 	if letters > 0 {
 		t.Lost, t.LostAt = t.Lost+letters, now
+	}
+}
+
+// Arrived takes the ranges of dead letters that were not there at an earlier time.
+func (l *Ledger) Arrived(ranges []snapshot.Fetch, after time.Time) {
+	for _, r := range ranges {
+		known, firstOwed := l.topics[r.Topic], int64(none)
+		if known == nil || after.IsZero() {
+			continue
+		}
+		if known.Arrivals == nil {
+			known.Arrivals = arrivals{}
+		}
+		if known.read {
+			firstOwed = known.Partitions[r.Partition].first()
+		}
+		known.Arrivals.add(r.Partition, arrival{r.From, after}, firstOwed)
 	}
 }
 
@@ -211,7 +268,8 @@ func (t *topic) judge(name string, writtenAt Dating) Debt {
 			}
 			oldest = first
 		}
-		if d.First = append(d.First, backlog.Unread{Partition: int32(i), Offset: p.First, Arrived: first}); d.Oldest.IsZero() || oldest.Before(d.Oldest) {
+		unread := backlog.Unread{Partition: int32(i), Offset: p.First, Arrived: t.Arrivals.of(int32(i), p.First, first), Timestamp: first}
+		if d.First = append(d.First, unread); d.Oldest.IsZero() || oldest.Before(d.Oldest) {
 			d.Oldest = oldest
 		}
 	}
@@ -230,6 +288,7 @@ func (l *Ledger) Memory() Memory {
 	m := Memory{}
 	for name, known := range l.topics {
 		saved := *known
+		saved.Arrivals = maps.Clone(known.Arrivals)
 		saved.Partitions = make([]partition, len(known.Partitions))
 		for i, p := range known.Partitions {
 			saved.Partitions[i] = partition{From: p.From, First: p.First}
@@ -242,7 +301,7 @@ func (l *Ledger) Memory() Memory {
 // Recall seeds a new ledger.
 func (l *Ledger) Recall(m Memory) {
 	for name, saved := range m {
-		saved.Partitions = slices.Clone(saved.Partitions)
+		saved.Partitions, saved.Arrivals = slices.Clone(saved.Partitions), maps.Clone(saved.Arrivals)
 		l.topics[name] = &saved
 	}
 }

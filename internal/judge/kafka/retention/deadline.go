@@ -57,6 +57,11 @@ func (t *Tracker) Deadline(name string, unread []backlog.Unread) (d Deadline) {
 		p := &known.partitions[record.Partition]
 		isLong := record.Arrived.Before(longAgo)
 		p.waits, known.atRisk = p.waits || isLong, known.atRisk || isLong
+		// One that was old on arrival needs a look-up too, to tell whether an earlier record keeps it.
+		if limits := known.settings; limits != nil && limits.Time > 0 && !record.Timestamp.IsZero() && record.Arrived.Sub(record.Timestamp) > t.now.Sub(longAgo) {
+			p.waits = true
+			d.Unknown = d.Unknown || p.boundary.poll == 0 && t.now.Sub(record.Timestamp).Seconds() >= Urgent*limits.Time.Seconds()
+		}
 		if written := p.writtenAt(record, t.now); oldest.IsZero() || written.Before(oldest) {
 			oldest = written
 		}
