@@ -168,7 +168,7 @@ var rabbitMQTicketRows = []row{
 		stage: func(s *scene) {
 			s.queue(workQueue, nil)
 			s.queue(workQueue+".error", nil)
-			s.listener(lab.App{Framework: lab.SpringAMQPRepublish}, working)
+			s.listener(lab.App{Framework: lab.SpringAMQPRepublish, Properties: map[string]string{"app.stack-traces": "true"}}, working)
 			s.begin()
 			s.publishSteadily(workQueue, 2, s.orders)
 			s.publishSteadily(workQueue, 0.2, badOrders)

@@ -19,11 +19,12 @@ class SpringAmqp {
         }
     }
 
-    /** Once the listener's retries are spent, it publishes the message to QUEUE.error, with the stack trace in a header. */
+    /** Once the listener's retries are spent, it publishes the message to QUEUE.error. By default it adds no stack trace. */
     static class Republish {
         @Bean
-        RepublishMessageRecoverer recoverer(RabbitTemplate template, @Value("${app.queue}") String queue) {
-            return new RepublishMessageRecoverer(template, "", queue + ".error");
+        RepublishMessageRecoverer recoverer(
+                RabbitTemplate template, @Value("${app.queue}") String queue, @Value("${app.stack-traces:false}") boolean traces) {
+            return new RepublishMessageRecoverer(template, "", queue + ".error").includeStackTrace(traces);
         }
     }
 }

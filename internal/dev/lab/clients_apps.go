@@ -52,7 +52,7 @@ const (
 	SpringAMQP Framework = "spring-amqp"
 	// SpringAMQPRejects is SpringAMQP, but rejects a failed message, which sends it to the queue's dead-letter exchange.
 	SpringAMQPRejects Framework = "spring-amqp-rejects"
-	// SpringAMQPRepublish publishes a failed message with its stack trace to the queue QUEUE.error, without a retry.
+	// SpringAMQPRepublish publishes a failed message to the queue QUEUE.error, without a retry. The property app.stack-traces=true adds the trace.
 	SpringAMQPRepublish Framework = "spring-amqp-republish"
 	// Celery is a worker with one process. Its messages are CeleryTasks.
 	Celery Framework = "celery"
