@@ -19,15 +19,20 @@ type lagTrails struct {
 	polls, samples int
 	times          [lagsKept]time.Time
 	// trails are rings, with NaN for a lag that was not known.
-	trails map[place]*[lagsKept]float32
+	trails map[reader]*[lagsKept]float32
 }
+
+// reader is a group and its topic, or a virtual host and its queue.
+type reader [2]string
+
+func (at place) reader() reader { return reader{at.group + at.vhost, at.topic + at.queue} }
 
 var unknownLag = float32(math.NaN())
 
 // followLags takes the trails over from the poll before, and adds this poll's lags if it is their turn.
 func (s *Source) followLags(previous *Source) {
 	if s.lags = previous.lags; s.lags == nil {
-		s.lags = &lagTrails{trails: map[place]*[lagsKept]float32{}}
+		s.lags = &lagTrails{trails: map[reader]*[lagsKept]float32{}}
 	}
 	l := s.lags
 	l.mu.Lock()
@@ -37,7 +42,7 @@ func (s *Source) followLags(previous *Source) {
 	}
 	slot := l.samples % lagsKept
 	l.samples, l.times[slot] = l.samples+1, s.Health.At
-	maps.DeleteFunc(l.trails, func(_ place, trail *[lagsKept]float32) bool {
+	maps.DeleteFunc(l.trails, func(_ reader, trail *[lagsKept]float32) bool {
 		trail[slot] = unknownLag
 		for _, lag := range trail {
 			if !math.IsNaN(float64(lag)) {
@@ -62,13 +67,13 @@ func (s *Source) followLags(previous *Source) {
 }
 
 func (l *lagTrails) trailOf(at place) *[lagsKept]float32 {
-	trail := l.trails[at]
+	trail := l.trails[at.reader()]
 	if trail == nil {
 		trail = new([lagsKept]float32)
 		for i := range trail {
 			trail[i] = unknownLag
 		}
-		l.trails[at] = trail
+		l.trails[at.reader()] = trail
 	}
 	return trail
 }
@@ -80,7 +85,7 @@ func (l *lagTrails) before(at place, end time.Time) (points snapshot.Trail) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	trail := l.trails[at]
+	trail := l.trails[at.reader()]
 	for n := max(0, l.samples-lagsKept); n < l.samples && trail != nil; n++ {
 		if lag, when := float64(trail[n%lagsKept]), l.times[n%lagsKept]; !math.IsNaN(lag) && when.Before(end) {
 			points = append(points, snapshot.Point{At: when, Value: lag})

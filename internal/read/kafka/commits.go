@@ -16,6 +16,8 @@ const (
 	firstBatchedOffsetFetch = 8
 	// pipelineDepth is how many small requests wait on one connection, to hide the round trip.
 	pipelineDepth = 8
+	// A broker with many groups is asked for their commits in a few parts, since the decoded answer is a poll's peak of memory.
+	commitRequests, leastGroupsARequest = 4, 500
 )
 
 var errUnanswered = errors.New("the broker left the group out of its answer")
@@ -30,17 +32,16 @@ func (p *poll) readCommits(ctx context.Context, b *broker, groups []*group) erro
 			others = append(others, g)
 		}
 	}
-	if err := p.readCommittedOffsets(ctx, b, others); err != nil {
-		return err
+	for some := range slices.Chunk(others, max(leastGroupsARequest, 1+len(others)/commitRequests)) {
+		if err := p.readCommittedOffsets(ctx, b, some); err != nil {
+			return err
+		}
 	}
 	return p.readShareOffsets(ctx, b, shared)
 }
 
 // readCommittedOffsets does not ask for stable offsets: a pending transactional commit would then hide the last good one.
 func (p *poll) readCommittedOffsets(ctx context.Context, b *broker, groups []*group) error {
-	if len(groups) == 0 {
-		return nil
-	}
 	resp, err := offsetFetch(groups).RequestWith(ctx, b)
 	if err != nil {
 		return err

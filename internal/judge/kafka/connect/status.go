@@ -19,7 +19,9 @@ const (
 	itself = -1
 )
 
-var statusKey = regexp.MustCompile(`(?s)^status-(?:connector-(.{1,1000})|task-(.{1,1000})-(\d{1,9})|topic-.+:connector-.+)$`)
+const maxNameBytes = 1000
+
+var statusKey = regexp.MustCompile(`(?s)^status-(?:connector-(.+)|task-(.+)-(\d{1,9})|topic-.+:connector-.+)$`)
 
 // The states that matter, as Connect spells them. It writes destroyed as a tombstone.
 const (
@@ -66,7 +68,7 @@ func newStatusTopic(id snapshot.TopicID) *statusTopic {
 
 func (t *statusTopic) take(record snapshot.Record) {
 	key := statusKey.FindStringSubmatch(string(record.Key))
-	if key == nil {
+	if key == nil || len(key[1]+key[2]) > maxNameBytes {
 		return
 	}
 	name, task := key[1]+key[2], itself
