@@ -69,6 +69,8 @@ type scales struct {
 	rehearsal *lineup // nil if the waiting records are their own norm
 	// skipped counts the broken earlier records that were left out of the norm.
 	skipped map[identity]int
+	// ofOtherKind counts those among them that also had a field or a name of their own.
+	ofOtherKind map[identity]int
 }
 
 func (w scales) earlier() int {
@@ -116,6 +118,8 @@ func (w scales) chance(s *suspect) float64 {
 		return 0
 	case w.isTolerated(s):
 		return 1
+	case w.mayBeRareKind(s):
+		return max(w.share(s), float64(w.skipped[s.identity()])/float64(w.earlier())) * float64(max(0, ahead)+1)
 	case s.reason == UnknownSchema, s.reason == IncompatibleSchema, s.grade == breakage && ahead == 0 && s.slot.isPayload():
 		return 0
 	case s.grade == lapse && s.seen > 0 && ahead <= 0 && !w.waiting.ownRecords:
@@ -139,6 +143,14 @@ func (w scales) isTolerated(s *suspect) bool {
 	skipped := w.skipped[s.identity()]
 	earlierShare, waitingShare := float64(skipped)/float64(w.earlier()+skipped), float64(s.records)/float64(max(1, w.waiting.examined))
 	return skipped > 0 && s.records > MaxFew && waitingShare <= min(surge*earlierShare, 0.5)
+}
+
+// mayBeRareKind reports whether a field's other type seems to belong to a rare kind of event: the group has got past
+// such records, and each was new in more than that type. If most waiting records have it, it is a release all the same.
+func (w scales) mayBeRareKind(s *suspect) bool {
+	passed := w.ofOtherKind[s.identity()]
+	itself := int(oneIf(s.places[0].behind < 0))
+	return s.reason == TypeChanged && passed > itself && passed == w.skipped[s.identity()] && 2*s.records <= w.waiting.examined
 }
 
 // oddityRate estimates the share of records that are the first to have any oddity.

@@ -122,6 +122,11 @@ func (d difference) isTombstone() bool {
 func (d difference) isLoss() bool { return d.reason == FieldMissing && d.slot.part != headerPart }
 func (d difference) isGain() bool { return d.reason == NewField && d.slot.part != headerPart }
 
+// hintsAtKind is true for what another kind of event brings, and a slip of the producer does not: a field or a name of its own.
+func (d difference) hintsAtKind() bool {
+	return d.isGain() || d.reason == NewValue && d.found == payload.String
+}
+
 // isRespelling is true for a rename such as customerId to customer_id, which chance does not produce.
 func (d difference) isRespelling() bool {
 	return d.reason == FieldRenamed && stem(d.newName) == stem(d.slot.name)

@@ -67,18 +67,22 @@ func (s *Search) learnEarlier() {
 		least = lapse // or one record that lacked a field would hide that all do
 	}
 	n, kept, skipped := learnWithoutSkipped(s.held, s.schemas, least)
-	s.scales = scales{waiting: newLineup(n), rehearsal: rehearse(kept, s.schemas), skipped: map[identity]int{}}
+	s.scales = scales{waiting: newLineup(n), rehearsal: rehearse(kept, s.schemas), skipped: map[identity]int{}, ofOtherKind: map[identity]int{}}
 	s.scales.waiting.named, s.scales.waiting.sampling = s.named, s.sampling
 	last := s.held[len(s.held)-1]
 	for _, record := range skipped {
 		c := n.compare(record, false)
 		alike := map[identity]bool{}
-		for _, d := range interpret(c.differences, c.knownEvent) {
+		differences := interpret(c.differences, c.knownEvent)
+		for _, d := range differences {
 			if d.grade != breakage || alike[d.identity()] {
 				continue
 			}
 			alike[d.identity()] = true
 			s.scales.skipped[d.identity()]++
+			if slices.ContainsFunc(differences, difference.hintsAtKind) {
+				s.scales.ofOtherKind[d.identity()]++
+			}
 			if record.Offset == last.Offset {
 				s.passed = append(s.passed, loneSuspect(d, record, -1))
 			}

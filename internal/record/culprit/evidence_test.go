@@ -126,3 +126,30 @@ func TestAMapsKeyIsHiddenThoughEveryRecordHasIt(t *testing.T) {
 		}
 	}
 }
+
+func TestARareKindOfEventIsNotTakenForASkippedRecord(t *testing.T) {
+	const (
+		ownField  = `{"id": 1001, "customerId": "c7", "amount": "free", "status": "NEW", "voucher": "v1"}`
+		ownName   = `{"id": 1001, "customerId": "c7", "amount": "free", "status": "GIFT"}`
+		newStatus = `{"id": 1001, "customerId": "c7", "amount": 2.5, "status": "LATE"}`
+		slip      = `{"id": 1001, "customerId": "c7", "amount": "12.5", "status": "NEW"}`
+	)
+	release := func(r *snapshot.Scanned) { r.Value = []byte(ownField) }
+	for name, c := range map[string]struct {
+		log    log
+		commit int
+		strong bool
+	}{
+		"with a field of its own":    {orders(200).with(10, ownField).with(60, ownField), 30, false},
+		"with a name of its own":     {orders(400).with(50, ownName).with(80, newStatus).with(130, ownName), 100, false},
+		"just before the commit":     {orders(400).with(50, ownField).with(99, ownField), 100, false},
+		"the only one, just before":  {orders(400).with(99, ownField), 100, true},
+		"nothing else is new in it":  {orders(200).with(10, slip).with(60, slip), 30, true},
+		"most that wait are like it": {orders(400).edit(97, 399, release), 100, true},
+		"too rare to lie right here": {orders(1400).with(500, ownField).with(1000, ownField), 1000, true},
+	} {
+		if found := c.log.search(c.commit).Culprits(); len(found) == 0 || found[0].IsStrong() != c.strong {
+			t.Errorf("%s: got %+v", name, found)
+		}
+	}
+}
