@@ -18,7 +18,7 @@ const (
 
 // onSickCluster stalls every group on a bad record in partitions of its own, so that no two searches are the same, and then measures.
 func onSickCluster(ctx context.Context, poisonwatch exporter, estate *lab.Estate, measure func(context.Context, *bench, process) error) error {
-	estate.Topics, estate.Lag, estate.Poisoned = 2*estate.Groups, 6, true
+	estate.Topics, estate.Lag = 2*estate.Groups, 6
 	b, err := stage(estate, sickInterval)
 	if err != nil {
 		return err
@@ -37,8 +37,11 @@ func onSickCluster(ctx context.Context, poisonwatch exporter, estate *lab.Estate
 }
 
 // measureDeaths counts the polls until every group has the verdict that its consumer died, which takes a culprit in each.
+// All of a group's partitions wait alike, and one of them holds it.
 func measureDeaths(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
-	estate.Live = false
+	// A page is due in five minutes, of which the rule's minute and a scrape take five polls.
+	const pollsToPage = 15
+	estate.Live, estate.PoisonOneIn = false, lab.PartitionsPerGroup
 	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, _ *bench, p process) error {
 		var polls float64
 		err := p.scrapeWhen(ctx, sickInterval/3, func(m lab.Metrics) bool {
@@ -53,11 +56,15 @@ func measureDeaths(ctx context.Context, table io.Writer, exporters []exporter, e
 			return fmt.Errorf("not all groups were found dead: %w", err)
 		}
 		fmt.Fprintf(table, "dead groups\tpolls until all are down\n%d\t%.0f\n", estate.Groups, polls)
+		if polls > pollsToPage {
+			return fmt.Errorf("%.0f polls are too many for a page within 5 minutes", polls)
+		}
 		return nil
 	})
 }
 
 func measureSick(ctx context.Context, table io.Writer, exporters []exporter, estate *lab.Estate) error {
+	estate.PoisonOneIn = 1
 	return onSickCluster(ctx, exporters[0], estate, func(ctx context.Context, b *bench, p process) error {
 		return measureStalls(ctx, table, b, p, estate.Groups*lab.PartitionsPerGroup)
 	})

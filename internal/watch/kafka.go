@@ -50,7 +50,7 @@ func NewKafka(cfg config.Kafka, opts Options) (*Source, error) {
 		DeadLettered: k.tally.DeadLettered,
 	}
 	if cfg.Probe {
-		k.searcher = search.New(reader.ScanOnce, schemas)
+		k.searcher = search.New(reader.ScanOnce, reader.Fetch, schemas)
 		settings.Searcher = k.searcher
 	}
 	if cfg.Probe && cfg.SamplePayloads {

@@ -33,8 +33,8 @@ type Estate struct {
 	Lag    int64 // in each partition, up to 100
 	// Live gives each group a member that holds all its partitions.
 	Live bool
-	// Poisoned puts a bad record in each partition, where the groups stand at the first Lag.
-	Poisoned bool
+	// PoisonOneIn, if it is above 0, puts a bad record in one partition in so many, where the groups stand at the first Lag.
+	PoisonOneIn int
 
 	written  int64 // by AdvanceEstate, to each partition
 	members  []estateMember
@@ -90,18 +90,22 @@ func (k *Stage) stageTopics(e *Estate, names []string) error {
 	if err != nil {
 		return err
 	}
-	values := Integers(estateRecords)
-	if e.Poisoned {
-		values[estateRecords-e.Lag] = BadRecord
-	}
-	return k.produceEverywhere(names, values)
+	good, poisoned := Integers(estateRecords), Integers(estateRecords)
+	poisoned[min(estateRecords-e.Lag, estateRecords-1)] = BadRecord
+	return k.produceEverywhere(names, func(nth int) [][]byte {
+		// The bad partition has another place in each run, so that no order of search favours it.
+		if n := e.PoisonOneIn; n > 0 && nth%n == nth/n%n {
+			return poisoned
+		}
+		return good
+	})
 }
 
-func (k *Stage) produceEverywhere(topics []string, values [][]byte) error {
+func (k *Stage) produceEverywhere(topics []string, valuesOf func(nthPartition int) [][]byte) error {
 	var all []*kgo.Record
-	for _, topic := range topics {
+	for i, topic := range topics {
 		for partition := range int32(partitionsPerTopic) {
-			all = append(all, records(topic, partition, values)...)
+			all = append(all, records(topic, partition, valuesOf(i*partitionsPerTopic+int(partition)))...)
 		}
 	}
 	return k.ProduceRecords(all...)
@@ -109,7 +113,7 @@ func (k *Stage) produceEverywhere(topics []string, values [][]byte) error {
 
 // AdvanceEstate writes some more records to each partition, and makes every group commit as many more.
 func (k *Stage) AdvanceEstate(e *Estate, records int) error {
-	if err := k.produceEverywhere(slices.Collect(maps.Keys(e.topicIDs)), Integers(records)); err != nil {
+	if err := k.produceEverywhere(slices.Collect(maps.Keys(e.topicIDs)), func(int) [][]byte { return Integers(records) }); err != nil {
 		return err
 	}
 	e.written += int64(records)

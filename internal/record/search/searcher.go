@@ -27,6 +27,7 @@ const (
 // Searcher implements culprit.Searcher. Its workers run beside the polls, and a poll never waits for them.
 type Searcher struct {
 	scan     ScanOnce
+	fetch    Fetch
 	registry *registry.Client
 	cancel   context.CancelFunc
 	working  sync.WaitGroup
@@ -39,6 +40,8 @@ type Searcher struct {
 	// fetches and bytes are what is left of this poll's budget.
 	fetches, bytes int
 	steps          int
+	// glancing keeps the other worker from spending the budget on jobs that the glance would put last.
+	glancing bool
 }
 
 // job is the search at one position. While it is busy, only its worker may touch the Partition.
@@ -51,12 +54,13 @@ type job struct {
 	settled   bool // it has compared as much as it ever will
 	failedNow bool // it has failed since the last poll
 	lastStep  int
+	sight     sight
 }
 
 // New starts a searcher. schemas may be nil. Close stops it.
-func New(scan ScanOnce, schemas *registry.Client) *Searcher {
+func New(scan ScanOnce, fetch Fetch, schemas *registry.Client) *Searcher {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Searcher{scan: scan, registry: schemas, cancel: cancel}
+	s := &Searcher{scan: scan, fetch: fetch, registry: schemas, cancel: cancel}
 	s.changed = sync.NewCond(&s.mu)
 	for range workers {
 		s.working.Go(func() { s.work(ctx) })
@@ -118,17 +122,19 @@ func (s *Searcher) work(ctx context.Context) {
 func (s *Searcher) take(ctx context.Context) (*job, snapshot.Log) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for ; !s.closed; s.changed.Wait() {
-		if s.fetches <= 0 || s.bytes <= 0 {
-			continue
-		}
+	for !s.closed {
 		var next *job
 		for _, j := range s.order {
 			if j.wantsStep() && (next == nil || j.goesBefore(next)) {
 				next = j
 			}
 		}
-		if next == nil {
+		if next == nil || s.fetches <= 0 || s.bytes <= 0 || s.glancing {
+			s.changed.Wait()
+			continue
+		}
+		if crowd := s.crowdWith(next); crowd != nil {
+			s.glance(ctx, crowd)
 			continue
 		}
 		if next.partition == nil {
@@ -158,7 +164,8 @@ func (j *job) wantsStep() bool {
 
 // The stages of a job, in the order in which they get the budget.
 const (
-	firstLookStage = iota
+	firstLookStage   = iota
+	unpromisingStage // a first look, where a glance has found nothing
 	deepStage
 	followingStage // it has reached the log's end, and more records have arrived
 	failingStage
@@ -172,6 +179,8 @@ func (j *job) stage() int {
 		return followingStage
 	case j.result.Waiting >= FirstLook:
 		return deepStage
+	case j.sight == ordinary:
+		return unpromisingStage
 	default:
 		return firstLookStage
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -19,6 +20,7 @@ type broker struct {
 	every    int64 // only every so many offsets hold a record
 	padding  int
 	perFetch int
+	oneIn    int32 // if it is set, only the last of each so many partitions has the bad record
 	before   func(context.Context, snapshot.Fetch) *snapshot.Problem
 
 	mu             sync.Mutex
@@ -36,7 +38,7 @@ func (b *broker) scan(ctx context.Context, f snapshot.Fetch, visit func(snapshot
 			continue
 		}
 		value := fmt.Appendf(nil, `{"id": %d, "pad": "%s"}`, 1000+end.Next, padding)
-		if end.Next >= b.bad && end.Next <= max(b.bad, b.lastBad) {
+		if end.Next >= b.bad && end.Next <= max(b.bad, b.lastBad) && (f.Partition+1)%max(1, b.oneIn) == 0 {
 			value = []byte("oops")
 		}
 		records, end.Bytes = records+1, end.Bytes+len(value)
@@ -46,6 +48,25 @@ func (b *broker) scan(ctx context.Context, f snapshot.Fetch, visit func(snapshot
 	defer b.mu.Unlock()
 	b.fetches, b.bytes = b.fetches+1, b.bytes+end.Bytes
 	return end
+}
+
+// fetch answers 60 partitions in one request, as the reader does.
+func (b *broker) fetch(ctx context.Context, fetches []snapshot.Fetch, budget kafka.Budget, _ kafka.Keep) []snapshot.Fetched {
+	answers := make([]snapshot.Fetched, len(fetches))
+	unmetered := broker{bad: b.bad, lastBad: b.lastBad, padding: b.padding, oneIn: b.oneIn}
+	for i, f := range fetches {
+		if answers[i].Next = f.From; i < 60*budget.Requests && unmetered.bytes < budget.Bytes {
+			answers[i].Next = unmetered.scan(ctx, f, func(r snapshot.Scanned) bool {
+				answers[i].Records = append(answers[i].Records, r.Record)
+				return true
+			}).Next
+		}
+	}
+	*budget.Spent = kafka.Spent{Requests: (unmetered.fetches + 59) / 60, Bytes: unmetered.bytes}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fetches, b.bytes = b.fetches+budget.Spent.Requests, b.bytes+budget.Spent.Bytes
+	return answers
 }
 
 func request(partition int, commit, end int64) culprit.Request {
@@ -58,7 +79,7 @@ func request(partition int, commit, end int64) culprit.Request {
 // withSearcher gives the test a poll, which returns once the workers have done all that its budget allows.
 func withSearcher(t *testing.T, b *broker, test func(t *testing.T, poll func(...culprit.Request) []culprit.Result)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := New(b.scan, nil)
+		s := New(b.scan, b.fetch, nil)
 		defer s.Close()
 		test(t, func(requests ...culprit.Request) []culprit.Result {
 			b.mu.Lock()
@@ -131,6 +152,26 @@ func TestEveryPartitionGetsAFirstLookWithinTheBudget(t *testing.T) {
 				if polls == 3 && result.Waiting != FirstLook || polls == 8 && (result.State != culprit.Done || !result.Best().IsStrong()) {
 					t.Fatalf("after poll %d, partition %d has %+v", polls, i, result)
 				}
+			}
+		}
+	})
+}
+
+func TestOneBadPartitionInTwentyIsSearchedFirst(t *testing.T) {
+	b := &broker{bad: 140, oneIn: 20}
+	var requests []culprit.Request
+	for i := range 2000 {
+		requests = append(requests, request(i, 100, 150))
+	}
+	withSearcher(t, b, func(t *testing.T, poll func(...culprit.Request) []culprit.Result) {
+		for range 5 {
+			if poll(requests...); b.fetches > FetchesPerPoll {
+				t.Errorf("a poll made %d fetches", b.fetches)
+			}
+		}
+		for i, result := range poll(requests...) {
+			if result.Best().IsStrong() != (i%20 == 19) {
+				t.Fatalf("after five polls, partition %d has %+v", i, result)
 			}
 		}
 	})
