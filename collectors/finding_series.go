@@ -30,7 +30,7 @@ var gaugeMetrics = func() map[*alerts.Gauge]*Metric {
 	return metrics
 }()
 
-// collectFindings adds what the rules read, whatever the cap.
+// collectFindings adds what the rules read. Only what has never moved respects the cap: that may be every partition, and none a finding.
 func collectFindings(out *series, report *findings.Source) {
 	var labels []string
 	for i := range report.Readings {
@@ -54,7 +54,9 @@ func collectFindings(out *series, report *findings.Source) {
 			n.Connector, n.Group, n.Topic, partitionOf(n.Subject), n.VHost, n.Queue)
 	}
 	for _, s := range report.Unmoved {
-		out.add(neverSeenToMove, 1, s.Group, s.Topic, partitionOf(s), s.VHost, s.Queue)
+		if out.fits(1) {
+			out.add(neverSeenToMove, 1, s.Group, s.Topic, partitionOf(s), s.VHost, s.Queue)
+		}
 	}
 }
 

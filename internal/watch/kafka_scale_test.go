@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -63,6 +64,18 @@ func TestKafkaSeriesCapSparesFindings(t *testing.T) {
 		if dropped := capped.last.Sum("poisonwatch_source_series_dropped"); int(dropped) < all-len(capped.last) {
 			t.Errorf("%v reported as dropped, of %d", dropped, all-len(capped.last))
 		}
+	}
+}
+
+func TestKafkaSeriesCapHoldsWhileNothingHasMoved(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.must(w.StageEstate(&lab.Estate{Groups: 10, Topics: 2, Lag: 6}))
+	w.cfg.MaxSeries, w.cfg.StallAfter = 100, time.Hour
+	w.poll()
+	w.poll()
+	if unmoved := len(w.series("never_seen_to_move")); unmoved == 0 || unmoved > 100 {
+		t.Errorf("%d of 200 waiting partitions have the series, with a cap of 100", unmoved)
 	}
 }
 
