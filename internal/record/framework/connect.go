@@ -13,6 +13,18 @@ func MayBeConnectConfig(topic *snapshot.Topic) bool {
 	return len(topic.Logs) == 1 && strings.Contains(strings.ToLower(topic.Name), "config")
 }
 
+var sinkClient = regexp.MustCompile(`^connector-consumer-(.+)-\d+$`)
+
+// SinkOf names the connector whose tasks are a group's members, by their client ID. It is empty for any other group.
+func SinkOf(g *snapshot.Group) string {
+	if len(g.Members) > 0 {
+		if client := sinkClient.FindStringSubmatch(g.Members[0].ClientID); client != nil {
+			return client[1]
+		}
+	}
+	return ""
+}
+
 // Thrown is what may be shown of a stack trace.
 type Thrown struct {
 	// Class is that of the innermost exception, or empty.

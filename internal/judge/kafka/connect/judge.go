@@ -104,9 +104,6 @@ func markSink(g *snapshot.Group, state snapshot.ConnectorState) {
 
 const groupPrefix = "connect-"
 
-// sinkClient is the client ID of a sink's task. It tells the connector of a group that consumer.override.group.id has renamed.
-var sinkClient = regexp.MustCompile(`^connector-consumer-(.+)-\d+$`)
-
 func (t *statusTopic) linkGroups(snap *snapshot.Kafka) {
 	maps.DeleteFunc(t.groups, func(name, group string) bool {
 		return t.connectors[name] == nil && snap.AllGroups && !snap.HasGroup(group)
@@ -116,12 +113,10 @@ func (t *statusTopic) linkGroups(snap *snapshot.Kafka) {
 			t.groups[name] = groupPrefix + name
 		}
 	}
-	for _, g := range snap.Groups {
-		if len(g.Members) == 0 {
-			continue
-		}
-		if client := sinkClient.FindStringSubmatch(g.Members[0].ClientID); client != nil && t.connectors[client[1]] != nil {
-			t.groups[client[1]] = g.Name
+	// consumer.override.group.id can rename a sink's group.
+	for i := range snap.Groups {
+		if name := framework.SinkOf(&snap.Groups[i]); t.connectors[name] != nil {
+			t.groups[name] = snap.Groups[i].Name
 		}
 	}
 }

@@ -76,9 +76,18 @@ func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead
 	if owner != nil {
 		a.noteOwner(p, owner, now)
 	}
-	if (p.owned() || !p.topic.hasCommits) && elapsed-a.steadySince >= quietFactor*p.stallAfter() {
+	if (p.owned() || !p.topic.hasCommits) && elapsed-a.steadySince >= p.crashMemory() {
 		a.crashes.count, a.crashes.brief = 0, 0
 	}
+}
+
+// crashMemory is how long a crash counts if no other follows. Each run of a short job that never commits looks like one.
+// But a job waits for its schedule, while a consumer that has crashed is at first restarted within seconds.
+func (p place) crashMemory() time.Duration {
+	if p.neverCommits() && !p.state().Pages() {
+		return p.stallAfter()
+	}
+	return quietFactor * p.stallAfter()
 }
 
 func (a *attendance) countCrash(p place, now poll, lastRead int32) {
@@ -99,10 +108,11 @@ func (a *attendance) countCrash(p place, now poll, lastRead int32) {
 }
 
 // looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely
-// evicted than stopped. A group whose habit is not known may hold records for long, so only a departure at about Kafka's own limit counts.
+// evicted than stopped. Where nothing says how long it may hold them, only a departure at about Kafka's own limit counts.
 func (p place) looksEvicted(held time.Duration) bool {
 	overdue := held >= max(earliestEviction*p.stallAfter(), p.commitDue())
-	return overdue && p.excuse() == WithinPatience && (p.group.habitIn(p.topic).Known() || held <= latestEviction*p.stallAfter())
+	mayHoldForLong := !p.group.habitIn(p.topic).Known() || p.state() == Stuck
+	return overdue && p.excuse() == WithinPatience && (!mayHoldForLong || held <= latestEviction*p.stallAfter())
 }
 
 func (a *attendance) observeOwned(p place, ownerSurvives bool) {

@@ -174,10 +174,14 @@ func TestReadersThatNeverCommit(t *testing.T) {
 			w.polls(3)
 		}
 	}
+	poisonNow := func(w *world) { w.write("x"); w.poisonWrittenAt = w.now }
 	retentionReaches := func(offset int64) func(*world) { return func(w *world) { w.start = offset } }
 	runTimelines(t, standing, map[string][]step{
-		"a crash loop is mended": {{all(reader, crashThrice), times(61, "c") + times(100, "s")}},
-		"and comes back":         {{all(reader, crashThrice), times(61, "c") + "s"}, {crashThrice, "c"}},
+		"it reads past a poison record":       {{reader, untilStall + "ssss"}, {poisonNow, times(100, "s")}, {leave, "nn"}, {join, "."}, {write("rr"), untilStall + times(40, "s")}},
+		"or dies on it":                       {{reader, untilStall + "ssss"}, {poisonNow, "s"}, {leave, "dd"}, {join, "ddddddddb"}},
+		"one that is among its first records": {{reader, ".."}, {poisonNow, "......b"}},
+		"a crash loop is mended":              {{all(reader, crashThrice), times(61, "c") + times(100, "s")}},
+		"and comes back":                      {{all(reader, crashThrice), times(61, "c") + "s"}, {crashThrice, "c"}},
 		"always on, and started again": {
 			{all(alwaysOn, reader), untilStall + "s"}, {leave, "nnnnnnnd"}, {join, times(64, "d") + times(100, "s")},
 		},

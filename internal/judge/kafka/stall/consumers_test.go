@@ -12,16 +12,18 @@ import (
 func TestConsumersWithoutMembers(t *testing.T) {
 	flink := func(polls int) func(*world) { return all(leave, commitsEvery(polls), commitsEvery(polls)) }
 	timelines := map[string][]step{
-		"between checkpoints":                 {{all(flink(20), write("rr")), untilStall + times(12, "s")}, {caughtUp, "."}},
-		"it restarts on a poison record":      {{all(flink(4), write("r")), ".."}, {write("rrx"), "......ddd"}},
-		"a slow one has its usual pause":      {{all(flink(20), write("rrx")), untilStall + times(17, "s") + "d"}},
-		"it is cancelled":                     {{all(flink(4), write("rrr")), untilStall + times(16, "s") + "nn"}},
-		"and a poison record comes later":     {{all(flink(4), write("rrr")), untilStall + "ss"}, {write("x"), times(14, "s") + "nn"}},
-		"an unusual record is no reason":      {{all(flink(4), write("u")), untilStall + times(16, "s") + "nn"}},
-		"nor one that it has passed":          {{all(flink(4), write("x"), caughtUp, write("rr")), untilStall + times(16, "s") + "nn"}},
-		"always on, it has its patience":      {{all(alwaysOn, flink(4), write("rrr")), untilStall + times(16, "s") + "d"}},
-		"a group that has moved to Flink":     {{all(brisk, flink(4), write("rrr")), untilStall + "s"}},
-		"resets by hand are no such consumer": {{brisk, ""}, {all(leave, write("rrrrrr")), "."}, {commit(19), "."}, {commit(20), "."}, {commit(21), untilStall + "n"}},
+		"between checkpoints":                    {{all(flink(20), write("rr")), untilStall + times(12, "s")}, {caughtUp, "."}},
+		"it restarts on a poison record":         {{all(flink(4), write("r")), ".."}, {write("rrx"), "......ddd"}},
+		"a slow one has its usual pause":         {{all(flink(20), write("rrx")), untilStall + times(17, "s") + "d"}},
+		"it is cancelled":                        {{all(flink(4), write("rrr")), untilStall + times(16, "s") + "nn"}},
+		"and a poison record comes later":        {{all(flink(4), write("rrr")), untilStall + "ss"}, {write("x"), times(14, "s") + "nn"}},
+		"it met one while the exporter was away": {{all(flink(4), write("rr")), "..."}, {all(away(5*time.Minute), write("rx"+ordinaries(30))), "sd"}},
+		"or had been cancelled long before it":   {{all(flink(4), write("rr")), "..."}, {all(away(5*time.Minute), write(ordinaries(30)+"xr")), "snn"}},
+		"an unusual record is no reason":         {{all(flink(4), write("u")), untilStall + times(16, "s") + "nn"}},
+		"nor one that it has passed":             {{all(flink(4), write("x"), caughtUp, write("rr")), untilStall + times(16, "s") + "nn"}},
+		"always on, it has its patience":         {{all(alwaysOn, flink(4), write("rrr")), untilStall + times(16, "s") + "d"}},
+		"a group that has moved to Flink":        {{all(brisk, flink(4), write("rrr")), untilStall + "s"}},
+		"resets by hand are no such consumer":    {{brisk, ""}, {all(leave, write("rrrrrr")), "."}, {commit(19), "."}, {commit(20), "."}, {commit(21), untilStall + "n"}},
 	}
 	runTimelines(t, standing, timelines)
 
@@ -33,6 +35,32 @@ func TestConsumersWithoutMembers(t *testing.T) {
 	join(w)
 	if got := w.poll().Stall; got.Memberless {
 		t.Errorf("with a member: %+v", got)
+	}
+}
+
+func TestAConsumerWithoutMembersHasGivenUpAnOldTopic(t *testing.T) {
+	for age, wantPage := range map[time.Duration]bool{time.Hour: true, 48 * time.Hour: false} {
+		history := NewHistory(Settings{
+			RuleFor:   func(string, string) Rule { return Rule{StallAfter: stallAfter, AlwaysOn: true} },
+			WrittenAt: func(string, int32, int64) (time.Time, bool) { return lifeBegins.Add(-age), true },
+		})
+		var topics []Topic
+		for poll := range int64(80) {
+			now := lifeBegins.Add(time.Duration(poll) * interval)
+			snap := &snapshot.Kafka{Health: snapshot.Health{At: now, Up: true}, Started: now, Groups: []snapshot.Group{{Name: "job", Described: true}}}
+			logs := []snapshot.Log{{Read: true, Stable: 100 + poll, End: 100 + poll}}
+			snap.Topics = []snapshot.Topic{{Name: "new", Logs: logs}, {Name: "old", Logs: logs}}
+			for i, commit := range []int64{100 + poll, 5} {
+				read := snapshot.GroupTopic{Topic: &snap.Topics[i], Positions: []snapshot.Position{{Committed: true, Commit: commit}}}
+				snap.Groups[0].Topics = append(snap.Groups[0].Topics, read)
+			}
+			history.Observe(snap)
+			history.Probes()
+			topics = history.Judge(nil).Groups[0].Topics
+		}
+		if old := topics[1]; topics[0].Stalled || topics[0].Idle || old.Stalled != wantPage || old.Idle == wantPage {
+			t.Errorf("with a backlog of %s: %+v", age, topics)
+		}
 	}
 }
 
@@ -183,6 +211,7 @@ func TestAHundredGroupsThatDieAtOnceAllPageInTime(t *testing.T) {
 
 func TestSinksThatConnectTellsOf(t *testing.T) {
 	is := func(state snapshot.ConnectorState) func(*world) { return func(w *world) { w.connector = state } }
+	untold := func(w *world) { w.clientID = "connector-consumer-search-0" }
 	halt, run := all(is(snapshot.ConnectorHalted), leave), is(snapshot.ConnectorRunning)
 	runTimelines(t, standing, map[string][]step{
 		"paused at a bad record, and resumed": {{all(brisk, write("x"), halt), untilStall + times(30, "n")}, {run, "n"}, {join, "......."}},
@@ -190,7 +219,9 @@ func TestSinksThatConnectTellsOf(t *testing.T) {
 		"paused, though always on":            {{all(alwaysOn, brisk, write("r"), halt), untilStall + "d"}},
 		"between two workers":                 {{all(brisk, write("x"), leave, is(snapshot.ConnectorMoving)), untilStall + "nn"}},
 		"its worker died of the record":       {{all(brisk, write("x"), leave, is(snapshot.ConnectorOrphaned)), untilStall + "d"}},
-		"running, it hangs":                   {{all(brisk, run, write("rr")), untilStall + times(16, "s") + "b"}},
+		"running, it hangs":                   {{all(untold, brisk, run, write("rr")), untilStall + times(16, "s") + "b"}},
+		"paused unseen, and then stopped":     {{all(untold, brisk, write("rr")), untilStall + times(16, "s") + times(30, "t")}, {leave, "nnn"}},
+		"it hangs unseen, and is evicted":     {{all(untold, brisk, write("rr")), untilStall + times(12, "s")}, {leave, "ssssbb"}},
 		"deleted":                             {{all(brisk, write("x"), leave, is(snapshot.ConnectorDeleted)), times(30, ".")}},
 	})
 }

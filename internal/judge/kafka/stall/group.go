@@ -34,6 +34,8 @@ type group struct {
 	// working is true if the group has had a member or a new commit, or was made while we watched.
 	working    bool
 	hasCommits bool
+	// onlyReads is true once the group has shown that it goes on without commits.
+	onlyReads bool
 }
 
 func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Kafka) {

@@ -22,7 +22,7 @@ const (
 // dateBacklog settles the topic's backlogAge from the log, so that a new exporter finds a group that died before it started.
 // The answer then stands: an incident does not end by growing a day old.
 func (h *History) dateBacklog(g *group, t *topic) {
-	if g.working || t.backlogAge != undated || t.unreadable || h.settings.WrittenAt == nil {
+	if g.members.everLive || !t.lastCommit.IsZero() || t.backlogAge != undated || t.unreadable || h.settings.WrittenAt == nil {
 		return
 	}
 	anyRecent, allKnown := false, true
@@ -52,7 +52,9 @@ func (g *group) mirror() bool { return g.seen.Mirrored && !g.members.everLive }
 // idleIn reports whether the group is left unjudged in a topic.
 func (g *group) idleIn(t *topic) bool {
 	retired := g.seen.Connector == snapshot.ConnectorDeleted || !g.working && t.backlogAge == stoppedLongAgo
-	return g.mirror() || retired && !t.rule.AlwaysOn
+	// A consumer without members has no subscription. Its commits in other topics show that it has given this one up.
+	givenUp := t.backlogAge == stoppedLongAgo && t.lastCommit.IsZero() && g.members.memberless()
+	return g.mirror() || givenUp || retired && !t.rule.AlwaysOn
 }
 
 func (g *group) idle() bool {

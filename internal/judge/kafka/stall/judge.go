@@ -21,6 +21,7 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 		w := p.wait()
 		w.state = nextState(p)
 		w.paged = w.paged || w.state.Pages()
+		p.learnOnlyReads()
 	}
 	return h.verdicts()
 }
@@ -119,7 +120,7 @@ func (p place) stall(owner *snapshot.Member) *Stall {
 	w := p.wait()
 	out := &Stall{
 		Cause: w.state, Verified: w.probe.sawRecord, Since: w.clock.since, Waited: w.waited(), StartUnknown: w.onset == unwatched, Lags: w.lags,
-		Owner: owner, Memberless: p.memberless(), Crashes: w.attendance.crashes.count, Evicted: w.attendance.crashes.evicted,
+		Owner: owner, Memberless: p.memberless(), MayBePaused: p.mayBePaused(), Crashes: w.attendance.crashes.count, Evicted: w.attendance.crashes.evicted,
 		Patience: p.patience(), PatienceEndsIn: p.patienceEndsIn(), Excuse: p.excuse(), UsualCommit: p.unfilledBatch(),
 		Culprit: w.blame.evidence, CulpritInLastBatch: w.blame.inLastBatch, Search: w.search.result,
 	}

@@ -123,6 +123,14 @@ var lives = map[string]life{
 	"commits every 1,000th record":     {second: func(w *world, _ int) { w.commit = w.end() / 1000 * 1000 }},
 	"never commits":                    {second: func(w *world, _ int) { w.commit = noCommit }},
 	"takes 4 minutes for some batches": {second: func(w *world, at int) { commitEach(map[bool]int{true: 240, false: 5}[at%1200 >= 960])(w, at) }},
+	"runs for 4 seconds each 5 minutes, and never commits": {second: func(w *world, at int) {
+		switch w.commit = noCommit; at % 300 {
+		case 0:
+			w.join()
+		case 4:
+			w.leave()
+		}
+	}},
 	"runs for 3 minutes each hour": {second: func(w *world, at int) {
 		switch at % 3600 {
 		case 0:
@@ -175,7 +183,7 @@ func (l life) drawAbsences(t *rapid.T, longest int) []absence {
 }
 
 func TestARestartChangesNoVerdict(t *testing.T) {
-	const ruleDelay, longestAway = 75, 60
+	const ruleDelay, longestAway = 75, 180 // a pod that has to wait for its volume
 	rapid.Check(t, func(t *rapid.T) {
 		for range livesInACheck {
 			l := drawLife(t)
@@ -192,7 +200,8 @@ func TestARestartChangesNoVerdict(t *testing.T) {
 			for offset, want := range steady.incidents {
 				slack := slackAt(want.Since, absences)
 				got := restarted.incidents[offset]
-				if got.Cause != want.Cause || got.Since.Sub(want.Since).Abs() > slack || got.StartUnknown != want.StartUnknown {
+				honestDoubt := got.StartUnknown && slack > stallAfter
+				if got.Cause != want.Cause || got.Since.Sub(want.Since).Abs() > slack || got.StartUnknown != want.StartUnknown && !honestDoubt {
 					t.Fatalf("at offset %d: %+v, and with restarts %+v", offset, want, got)
 				}
 			}

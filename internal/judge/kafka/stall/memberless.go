@@ -30,3 +30,18 @@ func (p place) aliveByHabit() bool { return p.memberless() && p.wait().waited() 
 
 // mayYetCommit reports whether a memberless consumer is within its patience, and so does not count as stopped.
 func (p place) mayYetCommit() bool { return p.memberless() && p.held() < p.patience() }
+
+// extendReach counts the records that have come before a commit was overdue among those that the consumer may have met.
+// Those of a long absence of the exporter are taken to have come at an even pace.
+func (p place) extendReach(away time.Duration) {
+	share := 1.0
+	if p.group.longUnwatched {
+		aliveFor := p.commitDue() - max(0, p.wait().waited()-away)
+		share = min(1, aliveFor.Seconds()/away.Seconds())
+	} else if !p.aliveByHabit() {
+		share = 0
+	}
+	if before := p.log.before.End; share > 0 {
+		p.still.departure.logEnd = before + int64(share*float64(p.log.now.End-before))
+	}
+}

@@ -31,10 +31,13 @@ func (h *History) Recall(m Memory) {
 	}
 }
 
+// away is how long no exporter polled before this one.
+func (h *History) away() time.Duration { return max(0, h.awayUntil.Sub(h.awayFrom)) }
+
 // resume counts the time that the exporter was away as waited. A wait whose commit turns out to have moved is dropped anyway.
 func (h *History) resume() {
 	h.awayUntil = h.now.started
-	away := max(0, h.awayUntil.Sub(h.awayFrom))
+	away := h.away()
 	maps.DeleteFunc(h.groups, func(_ string, g *group) bool { return h.now.ended.Sub(g.readAt) > keepUnread })
 	for _, g := range h.groups {
 		g.longUnwatched = slices.ContainsFunc(g.topics, func(t *topic) bool { return away > t.rule.StallAfter })
@@ -60,7 +63,7 @@ func (s savedLog) recall() *topicLog {
 func (h *History) recallGroup(s *savedGroup) *group {
 	g := &group{
 		seen: &snapshot.Group{Name: s.Name, Type: s.Type, CannotCommit: s.CannotCommit}, family: familyOf(s.Name), metAt: s.MetAt.time(), readAt: s.ReadAt.time(),
-		working: s.Working, members: s.Members.recall(), habit: s.Habit.Habit(),
+		working: s.Working, onlyReads: s.OnlyReads, members: s.Members.recall(), habit: s.Habit.Habit(),
 	}
 	if s.UnplacedSince != 0 {
 		g.unplaced = &unplacedCrashes{since: s.UnplacedSince.time(), crashes: s.UnplacedCrashes.recall()}

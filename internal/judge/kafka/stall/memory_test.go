@@ -36,6 +36,10 @@ func TestTimelinesThroughARestart(t *testing.T) {
 		"a hung consumer was stopped":        {hang, {all(away(time.Minute), leave), "bb"}},
 		"the brokers are down for an hour":   {hang, {loseGroups, times(240, ".")}, {heal, "b"}},
 		"and two exporters never reach them": {hang, {all(restartExporter, loseGroups), "."}, {restartExporter, "."}, {all(restartExporter, heal), "b"}},
+		"a slow sink commits meanwhile": {
+			{commitsEvery(60), ""}, {write("r"), untilStall + times(72, "s")}, {all(away(3*time.Minute), caughtUp), "."},
+			{write("r"), untilStall + times(80, "s")}, {caughtUp, "."}, {write("r"), untilStall + times(200, "s")},
+		},
 		"the commit has moved":               {hang, {all(away(time.Minute), commit(19)), untilStall + "s"}},
 		"it moved while a leader was down":   {hang, {all(loseLeader, caughtUp), ".."}, {heal, quiet}},
 		"the topic was made again":           {hang, {all(away(time.Minute), func(w *world) { w.topicID++ }), untilStall + "s"}},

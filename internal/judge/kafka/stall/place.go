@@ -12,6 +12,9 @@ type place struct {
 
 func (p place) stallAfter() time.Duration { return p.topic.rule.StallAfter }
 
+// leadTime is how long before a verdict its probe and its search begin. Two events that close count as simultaneous.
+func (p place) leadTime() time.Duration { return p.stallAfter() / 2 }
+
 func (p place) state() Cause {
 	if w := p.wait(); w != nil {
 		return w.state

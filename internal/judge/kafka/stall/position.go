@@ -105,14 +105,16 @@ func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, 
 	if seen.Committed && (p.committed || wasWhole) {
 		p.group.working = true
 	}
-	if forward && p.readIn != 0 && !p.group.longUnwatched {
+	// A pause that ended while the exporter was away still teaches, if most of it was watched.
+	undated := p.group.longUnwatched && (p.wait() == nil || p.state().Pages() || p.held() < 2*h.away())
+	if forward && p.readIn != 0 && !undated {
 		made.add(p, seen.Commit, h.now)
 		p.group.members.noteCommit(p.group.seen.Owner(seen), h.now.ended)
 	} else if seen.Committed && p.committed && !forward {
 		p.group.rewinds++
 	}
 	next := position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
-	if p.group.longUnwatched || !p.committed && p.readIn == 0 && !h.readWhole {
+	if undated || !p.committed && p.readIn == 0 && !h.readWhole {
 		next.onset = unwatched
 	}
 	if p.state().Pages() {

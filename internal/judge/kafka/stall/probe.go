@@ -56,7 +56,7 @@ func (p place) surelyOwes() bool {
 	}
 	// Records that came long after the wait began get a patience of their own.
 	grew := w.clock.growths[i].at
-	return grew-w.clock.lagAboveOne <= p.stallAfter()/2 || w.waitedSince(grew) >= p.patience()
+	return grew-w.clock.lagAboveOne <= p.leadTime() || w.waitedSince(grew) >= p.patience()
 }
 
 // probe is one fetch, and the waits that it will answer.
@@ -101,7 +101,7 @@ func (h *History) worthProbing(p place) bool {
 	return h.settings.Audit || p.halfStalled() || p.connectorFailed()
 }
 
-func (p place) halfStalled() bool { return p.wait().clock.elapsed >= p.stallAfter()/2 }
+func (p place) halfStalled() bool { return p.wait().clock.elapsed >= p.leadTime() }
 
 func (h *History) takeAnswers(answers []snapshot.Fetched) {
 	for i, probe := range h.probes {

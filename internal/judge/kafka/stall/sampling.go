@@ -53,6 +53,10 @@ type unplacedCrashes struct {
 	pollsPlaced int
 }
 
+func (u *unplacedCrashes) meanGap() time.Duration {
+	return u.crashes.last.Sub(u.since) / time.Duration(max(1, u.crashes.count-1))
+}
+
 // pollsToPlace allows for the polls between learning a topic and beginning a wait in it.
 const pollsToPlace = 3
 

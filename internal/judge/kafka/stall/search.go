@@ -84,7 +84,7 @@ func (h *History) worthSearching(p place) bool {
 	if w.probe.queued() || w.probe.state == passingMarkers || p.outsideLog() || p.givenUp() || h.retryNotDue(p) {
 		return false
 	}
-	return h.settings.Audit || !p.owned() && !p.memberless() || w.search.result != nil || w.clock.elapsed >= p.usualPause()-p.stallAfter()/2
+	return h.settings.Audit || !p.owned() && !p.memberless() || w.search.result != nil || w.clock.elapsed >= p.usualPause()-p.leadTime()
 }
 
 func (h *History) takeResult(p place, result culprit.Result) {
@@ -98,8 +98,7 @@ func (h *History) takeResult(p place, result culprit.Result) {
 	})
 	s.result = &result
 
-	firstBatchCompared := result.State == culprit.Done || result.Waiting >= leastLastBatch
-	if !p.committed && !s.fromMark && firstBatchCompared && !p.onlyOldRecords() && p.mark-p.offset() >= leastLastBatch && !p.ownBlame().inLastBatch {
+	if !p.committed && !s.fromMark && comparedFirstBatch(s.result) && !p.onlyOldRecords() && p.mark-p.offset() >= leastLastBatch && !p.ownBlame().inLastBatch {
 		s.fromMark, s.result = true, &culprit.Result{}
 	}
 }
@@ -144,6 +143,8 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 	case !p.committed && p.log.now.Start > p.mark:
 		// Retention has removed the records at which the consumer began, so nothing says which batch it is in.
 		return false
+	case p.readsPast(e):
+		return false
 	case e.Behind < 0:
 		// The record just before the commit. librdkafka commits ahead of the application, briskly and when it closes.
 		// A commit that somebody has moved past a bad record by hand looks the same, but shows neither sign.
@@ -160,6 +161,26 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 		// Nobody saw the consumer go, so it takes a culprit at the very commit to tell a death from a stop.
 		return e.Behind == 0 || e.Offset == p.wait().probe.offset
 	}
+}
+
+// readsPast reports whether a reader that keeps its offsets elsewhere shows nothing against a record.
+// Its lack of a commit does not. Only a death soon after the record was written, or soon after its own start, does.
+func (p place) readsPast(e *culprit.Evidence) bool {
+	left := p.still.departure
+	died := !p.owned() && (left.brief || left.at.Sub(e.Since) <= p.stallAfter())
+	return p.group.onlyReads && p.neverCommits() && !died && !p.state().Pages()
+}
+
+// learnOnlyReads notes a live consumer that has left records waiting with no commit at all, though none is to blame.
+func (p place) learnOnlyReads() {
+	w := p.wait()
+	if w.state == Slow && p.owned() && p.neverCommits() && comparedFirstBatch(w.search.result) && !w.blame.inLastBatch {
+		p.group.onlyReads = true
+	}
+}
+
+func comparedFirstBatch(r *culprit.Result) bool {
+	return r != nil && (r.State == culprit.Done || r.Waiting >= leastLastBatch)
 }
 
 // assignBlame gives each wait its evidence. A consumer that fails in one partition stops committing in all,

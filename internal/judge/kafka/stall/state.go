@@ -12,7 +12,7 @@ const (
 	Slow Cause = "slow"
 	// NoConsumer means that the group stopped on ordinary records.
 	NoConsumer Cause = "no_consumer"
-	// Stuck means that ordinary records have waited for long, but nothing says that they should not: the consumer's habit is not known, or see surelyOwes.
+	// Stuck means that ordinary records have waited for long, but nothing says that they should not: the consumer's habit is not known, or see surelyOwes and mayBePaused.
 	Stuck Cause = "stuck"
 	// Blocked means that a live consumer stands at a bad record, or has outlasted its patience.
 	Blocked Cause = "blocked"
@@ -124,7 +124,7 @@ func (p place) hangEndsIn() Cause {
 
 // paceIsKnown reports whether the consumer's habit, or the user, says how long records may wait.
 func (p place) paceIsKnown() bool {
-	return p.group.habitIn(p.topic).Known() || p.topic.rule.Exact || p.topic.rule.AlwaysOn
+	return p.group.habitIn(p.topic).Known() && !p.mayBePaused() || p.topic.rule.Exact || p.topic.rule.AlwaysOn
 }
 
 // delayHasWitness reports whether more than time says that the records should not wait: the consumer's own habit,

@@ -121,6 +121,8 @@ type Stall struct {
 	// Memberless is true for a consumer that commits without joining its group, as Flink and Spark do.
 	// It may keep its place elsewhere, and then ignores a commit that somebody has moved.
 	Memberless bool
+	// MayBePaused is true for a Connect sink whose status cannot be read.
+	MayBePaused bool
 	// Crashes counts the times that members left at this offset.
 	Crashes int
 	// Evicted is true if the owner left after it had held the records for so long that Kafka probably evicted it.

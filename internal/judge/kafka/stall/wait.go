@@ -33,11 +33,11 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 	if p.group.longUnwatched && start == h.now {
 		w.onset = unwatched
 	}
-	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.stallAfter()/2 {
-		w.clock.unseen = min(h.awayUntil.Sub(h.awayFrom), p.stallAfter())
+	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.leadTime() {
+		w.clock.unseen = min(h.away(), p.stallAfter())
 	}
 	p.onset = afterCatchingUp // a wait ends at the same commit only once nothing is left to read
-	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount {
+	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount && earlier.meanGap() <= p.crashMemory() {
 		// The group has been dying since then, and only now do we know on what.
 		w.clock.since, w.clock.elapsed = earlier.since, start.ended.Sub(earlier.since)
 		w.attendance = attendance{crashes: earlier.crashes, ownedSince: w.clock.elapsed, steadySince: w.clock.elapsed}
@@ -52,8 +52,8 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 // advance takes one more reading into a wait.
 func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	w, log := p.wait(), p.log
-	if p.aliveByHabit() && !p.group.longUnwatched {
-		p.still.departure.logEnd = log.now.End
+	if p.memberless() {
+		p.extendReach(h.away())
 	}
 	if lastRead != h.before.number && w.clock.elapsed > 0 {
 		w.clock.unseen = min(w.clock.unseen+h.now.started.Sub(w.clock.countedUntil), p.stallAfter())

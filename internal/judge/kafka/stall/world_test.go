@@ -55,6 +55,7 @@ type world struct {
 	members    []string
 	joined     int
 	epoch      int32
+	clientID   string // each member's own ID if empty
 	glimpses   []snapshot.Glimpse
 	shareLag   map[int32]int64
 	producers  []snapshot.Transaction
@@ -64,7 +65,7 @@ type world struct {
 	leaderDown, coordinatorDown        bool
 	undescribed                        bool
 	recordAge                          time.Duration
-	dueAt                              time.Time
+	dueAt, poisonWrittenAt             time.Time
 	deadLetters                        []int64
 
 	noProbe     bool
@@ -115,7 +116,7 @@ func (w *world) glimpse() {
 func (w *world) described() []snapshot.Member {
 	var members []snapshot.Member
 	for _, id := range w.members {
-		member := snapshot.Member{ID: id, ClientID: id}
+		member := snapshot.Member{ID: id, ClientID: cmp.Or(w.clientID, id)}
 		if w.static {
 			member.InstanceID = "pod-0"
 		}
@@ -227,7 +228,7 @@ func (w *world) Search(requests []culprit.Request) []culprit.Result {
 			if log[offset] == ordinary {
 				continue
 			}
-			evidence := culprit.Evidence{Topic: r.Topic, Partition: r.Partition, Offset: offset, Confidence: culprit.Strong, Behind: int(offset - r.Offset)}
+			evidence := culprit.Evidence{Topic: r.Topic, Partition: r.Partition, Offset: offset, Confidence: culprit.Strong, Behind: int(offset - r.Offset), Since: w.poisonWrittenAt}
 			switch log[offset] {
 			case poison:
 			case unusual:
