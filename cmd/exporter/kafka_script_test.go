@@ -128,6 +128,8 @@ func stageStep(ts *testscript.TestScript, _ bool, words []string) {
 		err = k.AwaitCommit(args[0], args[1], 0, int64(number(2)))
 	case "trim": // TOPIC OFFSET
 		err = k.DeleteRecords(args[0], 0, int64(number(1)))
+	case "status": // KEY STATE TRACE
+		err = k.ProduceRecords(lab.ConnectStatus("etl-status", args[0], args[1], args[2]))
 	case "compact":
 		k.Compact()
 	case "no-read": // TOPIC

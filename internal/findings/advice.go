@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 )
 
@@ -39,6 +40,13 @@ type Standstill struct {
 	ShareGroup bool
 	// KeepsOwnPlace is set for a consumer that commits without joining its group, as Flink does.
 	KeepsOwnPlace bool
+	// Sink is the failed connector that reads with the group, or nil.
+	Sink *connect.Connector
+}
+
+// SinkNeedsRestart reports whether a connector has failed, and no record that one of its tasks has reached is the cause.
+func (s Standstill) SinkNeedsRestart() bool {
+	return s.Sink != nil && (len(s.Sink.Tasks) == 0 || s.Sink.Exception.BlamesDependency || !s.Culprit.IsStrong() || !s.Reached)
 }
 
 // mends says how to make a consumer take a record that is valid.
@@ -54,7 +62,12 @@ var mends = map[culprit.Reason]string{
 // Advise is the one place that says what to do about a standstill: the kind of cure, and that in words.
 // It goes no further than the evidence. Only a few bad records that the consumer has reached get a skip.
 func (s Standstill) Advise() (Advice, string) {
+	const thenRestart = " Then restart what has failed, which Connect never does by itself."
 	switch e := s.Culprit; {
+	case s.SinkNeedsRestart() && s.Sink.Exception.BlamesDependency:
+		return Restart, "Mend what the connector calls. Skip no record." + thenRestart
+	case s.SinkNeedsRestart():
+		return Restart, "Read the exception's message in the worker's log, and mend its cause." + thenRestart
 	case s.OutsideLog:
 		return Reset, "No record is at fault. Stop the consumers and reset the commit to an offset inside the log, or give them an auto.offset.reset other than none."
 	case s.Stopped:

@@ -41,18 +41,21 @@ var connectorFailed = check[connector]{alerts.KafkaConnectorFailed, func(c *clus
 		return nil
 	}
 	f := &Finding{
-		Title: "Connector failed", Since: in.Since, Gist: in.describeFailure(), Advice: Restart,
+		Title: "Connector failed", Since: in.Since, Gist: DescribeFailure(&in.Connector),
 		Command: append([]string{"poisonwatch", "check"}, c.flags...), Figure: Figure{Value: float64(len(in.Tasks))},
 	}
-	first := "Read the exception's message in the worker's log, and mend its cause."
-	if in.Exception.BlamesDependency {
-		first = "Mend what the connector calls. Skip no record."
+	known, p := Standstill{Sink: &in.Connector}, in.partitionAtFault()
+	if p != nil {
+		known.Culprit, known.Reached = p.Stall.Culprit, true
 	}
-	f.WayOut = []Step{in.restart(first + " Then restart what has failed, which Connect never does by itself.")}
-	if p := in.partitionAtFault(); p != nil {
+	if known.SinkNeedsRestart() {
+		advice, words := known.Advise()
+		f.Advice, f.WayOut = advice, []Step{{words, RestartCommand(&in.Connector)}}
+		if in.group != nil && in.Exception.BlamesRecord {
+			f.Gist += " Connect does not say which, and none has been found so far."
+		}
+	} else {
 		in.blameRecord(c, f, p)
-	} else if in.group != nil && in.Exception.BlamesRecord {
-		f.Gist += " No record is known to be at fault."
 	}
 	f.Evidence = f.Gist + describeSpread(f.Culprit)
 	return f
@@ -66,7 +69,8 @@ func (c connector) ending() (words string, unseen bool) {
 	return "The connector was " + string(c.state()) + " then, with no failed task.", c.State == snapshot.ConnectorOrphaned
 }
 
-func (c connector) describeFailure() string {
+// DescribeFailure says what of a connector has failed, where, and with what exception.
+func DescribeFailure(c *connect.Connector) string {
 	const maxTasks = 10
 	var tasks []string
 	for _, task := range c.Tasks[:min(len(c.Tasks), maxTasks)] {
@@ -101,7 +105,7 @@ func (c connector) describeFailure() string {
 
 // partitionAtFault returns the partition that holds a bad record which a failed task has reached, or nil.
 func (c connector) partitionAtFault() *stalledPartition {
-	if c.group == nil || len(c.Tasks) == 0 || c.Exception.BlamesDependency {
+	if c.group == nil {
 		return nil
 	}
 	for i := range c.group.Topics {
@@ -123,27 +127,28 @@ func (c connector) blameRecord(cl *cluster, f *Finding, p *stalledPartition) {
 	tasks := f.Figure
 	p.advise(cl, f)
 	if f.Figure = tasks; f.Advice != Skip {
-		f.WayOut = append(f.WayOut, c.restart("Then restart the failed tasks."))
+		f.WayOut = append(f.WayOut, Step{"Then restart the failed tasks.", RestartCommand(&c.Connector)})
 		return
 	}
 	skip := f.WayOut[0]
 	skip.Text += " Stop the connector for that, and resume it afterwards."
 	f.WayOut = []Step{
 		skip,
-		c.call("Stop the connector. Before Kafka 3.5 there is no such call, and none is needed once all its tasks have failed.", "PUT", "stop"),
+		{"Stop the connector. Before Kafka 3.5 there is no such call, and none is needed once all its tasks have failed.", callWorker(&c.Connector, "PUT", "stop")},
 		{Text: "Repeat the skip with --execute."},
-		c.call("Resume the connector, which starts its tasks again.", "PUT", "resume"),
+		{"Resume the connector, which starts its tasks again.", callWorker(&c.Connector, "PUT", "resume")},
 	}
 }
 
-func (c connector) restart(text string) Step {
-	return c.call(text, "POST", "restart?includeTasks=true&onlyFailed=true")
+// RestartCommand restarts what has failed of a connector. It may be nil, as callWorker's.
+func RestartCommand(c *connect.Connector) []string {
+	return callWorker(c, "POST", "restart?includeTasks=true&onlyFailed=true")
 }
 
-// call has no command for a worker without a REST API, such as a dedicated MirrorMaker.
-func (c connector) call(text, method, action string) Step {
+// callWorker returns nil for a worker without a REST API, such as a dedicated MirrorMaker.
+func callWorker(c *connect.Connector, method, action string) []string {
 	if c.URL == "" {
-		return Step{Text: text}
+		return nil
 	}
-	return Step{text, []string{"curl", "--fail", "-X", method, c.URL + "/connectors/" + url.PathEscape(c.Name) + "/" + action}}
+	return []string{"curl", "--fail", "-X", method, c.URL + "/connectors/" + url.PathEscape(c.Name) + "/" + action}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
@@ -32,6 +33,8 @@ type GroupQuestion struct {
 	Schemas     func() payload.Schemas // gives each search its own look-ups
 	Save        *savefile.Writer       // may be nil
 	Progress    func(what string, done, total int64)
+	// Sink is the failed connector that reads with the group, or nil.
+	Sink *connect.Connector
 }
 
 // GroupAnswer answers a GroupQuestion. Its JSON form is public.
@@ -39,6 +42,8 @@ type GroupAnswer struct {
 	Group   string `json:"group"`
 	State   string `json:"state"`
 	Members *int   `json:"members"` // nil if they could not be read
+	// ConnectorFailure says how the connector that reads with the group has failed. It is empty if none has.
+	ConnectorFailure string `json:"connector_failure,omitempty"`
 	// Culprits is the evidence from all partitions, best first.
 	Culprits []culprit.Evidence `json:"culprits"`
 	// Partitions are those that were searched or have something to note, the one with the best evidence first.
@@ -75,6 +80,9 @@ func (q GroupQuestion) Answer(ctx context.Context, snap *snapshot.Kafka, reader 
 	if g.Described {
 		a.Members = new(len(g.Members))
 	}
+	if q.Sink != nil {
+		a.ConnectorFailure = fmt.Sprintf("Connector %q has failed. %s", q.Sink.Name, findings.DescribeFailure(q.Sink))
+	}
 	defer q.Progress("", 0, 0)
 	round := searchRound{GroupQuestion: q, reader: reader}
 	failure := a.searchAll(ctx, &round, places)
@@ -86,8 +94,8 @@ func (q GroupQuestion) Answer(ctx context.Context, snap *snapshot.Kafka, reader 
 	}
 	a.rank()
 	err = a.plan(ctx, reader)
-	if len(a.Partitions) > 0 && a.Partitions[0].weight() > 0 {
-		a.Advice, _ = a.advise(a.Partitions[0])
+	if p, _ := a.subject(); q.Sink != nil || p != nil && p.weight() > 0 {
+		a.Advice, _ = a.standstill(p).Advise()
 	}
 	return a, errors.Join(failure, err)
 }

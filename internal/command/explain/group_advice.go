@@ -9,16 +9,16 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
 )
 
-// advise asks for the advice that a page would give on a partition, which may be nil.
-func (a *GroupAnswer) advise(p *PartitionAnswer) (findings.Advice, string) {
-	known := findings.Standstill{ShareGroup: a.isShareGroup(), KeepsOwnPlace: a.notes.NeverHasMembers}
+// standstill is what a page would rest its advice on in a partition, which may be nil.
+func (a *GroupAnswer) standstill(p *PartitionAnswer) findings.Standstill {
+	known := findings.Standstill{ShareGroup: a.isShareGroup(), KeepsOwnPlace: a.notes.NeverHasMembers, Sink: a.question.Sink}
 	if p != nil {
 		known.OutsideLog = p.place.outsideLog()
 	}
 	if p != nil && len(p.culprits) > 0 {
 		known.Culprit, known.Reached = &p.culprits[0], p.culprits[0].Behind < findings.UsualBatch
 	}
-	return known.Advise()
+	return known
 }
 
 // writeAdvice never goes further than the evidence: only a bad record, or one that the user names, gets a skip.
@@ -29,9 +29,15 @@ func (a *GroupAnswer) writeAdvice(w lineWriter) {
 		w.say("")
 		w.say("Saved %s to %s.", phrase.Count(a.Saved, "record"), a.question.Save.Path())
 	}
-	switch advice, words := a.advise(p); {
+	switch advice, words := a.standstill(p).Advise(); {
+	case named == Any && a.standstill(p).SinkNeedsRestart():
+		w.say("")
+		w.say("%s", words)
+		if restart := findings.RestartCommand(a.question.Sink); restart != nil {
+			w.say("  %s", phrase.ShellCommand(restart))
+		}
 	case p == nil || p.unread:
-	case advice == findings.Restart && e.Behind < 0, named != Any && p.lastRead != nil && named == *p.lastRead:
+	case advice == findings.Restart && e != nil && e.Behind < 0, named != Any && p.lastRead != nil && named == *p.lastRead:
 		a.adviseRestart(w, p)
 	case named != Any:
 	case advice == findings.Reset:

@@ -36,11 +36,12 @@ func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 	q := a.question
 	if slices.ContainsFunc(a.Partitions, func(p *PartitionAnswer) bool { return p.hasStrongCulprit() || p.place.outsideLog() || q.Offset != Any }) {
 		a.notes, a.notesErr = reader.CommitNotes(ctx, a.Group)
+		a.notes.NeverHasMembers = a.notes.NeverHasMembers && q.Sink == nil
 	}
 	for _, p := range a.Partitions {
 		bad := q.Offset
-		switch advice, _ := a.advise(p); {
-		case bad != Any:
+		switch advice, _ := a.standstill(p).Advise(); {
+		case bad != Any, a.standstill(p).SinkNeedsRestart():
 		// A group without members may be Flink, or a plain assign() that goes on from its commit. The broker shows no difference.
 		case advice == findings.Skip, advice == findings.MendConsumer && !p.culprits[0].Reason.RecordIsValid():
 			bad = max(p.culprits[0].Offset, p.culprits[0].LastOffset)

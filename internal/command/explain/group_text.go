@@ -17,6 +17,9 @@ const maxDetailed, maxListed = 3, 5
 // Write prints the answer first, then what it rests on, then what to do.
 func (a *GroupAnswer) Write(out io.Writer) {
 	w := lineWriter{out}
+	if a.ConnectorFailure != "" {
+		w.say("%s", a.ConnectorFailure)
+	}
 	w.say("%s", a.headline())
 	w.say("")
 	members := "members that could not be read"
@@ -56,6 +59,8 @@ func (a *GroupAnswer) headline() string {
 	p, e := a.subject()
 	named := a.question.Offset
 	switch {
+	case e.IsStrong() && a.standstill(p).SinkNeedsRestart():
+		return fmt.Sprintf("The record at %s stands out, but nothing shows that it is the cause: %s.", where(e), e.Detail)
 	case e.IsStrong() && e.IsRelease() && named == Any && !e.Reason.RecordIsValid():
 		return fmt.Sprintf("The likely culprit is a producer's release. The first of %s is at %s: %s.", phrase.Count(e.Records, "bad record"), where(e), e.Detail)
 	case e.IsStrong() && p.Sibling:
