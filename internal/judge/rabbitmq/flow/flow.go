@@ -237,6 +237,9 @@ func (h *History) LookDue() (last time.Time, due bool) {
 
 // Looked takes the channels that consume the queue. ok is false if they could not be read. The next verdict rests on them.
 func (h *History) Looked(holders []snapshot.Holder, ok bool) {
+	if ok && len(holders) == 0 && !h.polled {
+		h.waits.stall.foundNoChannel()
+	}
 	h.waits.looked(h.lastAt, holders, ok, h.settings)
 }
 

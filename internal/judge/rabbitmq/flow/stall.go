@@ -126,6 +126,14 @@ func (st *stall) takeFigures(s step, r Reading, settings Settings) {
 // seesHolders reports whether the counters would show it if the held messages were settled.
 func (st *stall) seesHolders() bool { return st.countsDeliveries && !st.allSettled }
 
+// foundNoChannel takes a look that met no channel. Consumers that hold messages without one speak another protocol,
+// whatever their forerunners have left in the counters. So it means nothing that those stand still.
+func (st *stall) foundNoChannel() {
+	if p := &st.pause; p.grip == unseen && p.paged == "" && p.attempts == 0 && st.recent.least(consumers) > 0 && st.recent.least(unacked) > 0 {
+		*p = pause{}
+	}
+}
+
 // movesUncounted reports whether the depth shows the progress of consumers that move no counter.
 func (st *stall) movesUncounted(s step) bool {
 	n := len(s.recent)

@@ -1,0 +1,30 @@
+package queuewatch
+
+import (
+	"testing"
+	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// A consumer over AMQP 1.0 or MQTT moves no counter, and has no channel. This one is slower than the publisher.
+func TestAnUncountedConsumerTakesOver(t *testing.T) {
+	for seed := range uint64(5) {
+		s := newSimulation(seed)
+		s.team(1, 10, 2, tick).handle = failsOnce(1, requeue)
+		s.run(time.Minute)
+		s.workers, s.depthStaleUntil = nil, time.Duration(1<<62)
+		start := s.now
+		s.onTick = func() {
+			*s.work.Depth = snapshot.Depth{Messages: 10 + int64((s.now - start).Seconds()), Unacked: 10, Consumers: 1}
+		}
+		s.onPoll = func(v *Verdict) {
+			if w := v.Stall(); w != nil && w.Cause.Pages() {
+				t.Fatalf("seed %d: %s after %v", seed, w.Cause, s.now-start)
+			}
+		}
+		s.run(20 * time.Minute)
+		s.restartExporter(time.Minute)
+		s.run(20 * time.Minute)
+	}
+}
