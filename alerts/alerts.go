@@ -10,16 +10,11 @@ import (
 //go:generate go run ../internal/dev/rulesgen
 
 var (
-	//go:embed *.rules.yml
-	rules embed.FS
 	//go:embed runbooks/*.md
 	runbooks embed.FS
 	//go:embed templates
 	templates embed.FS
 )
-
-// Rules returns the Prometheus rule files at their default thresholds, each as <name>.rules.yml in the root.
-func Rules() fs.FS { return rules }
 
 // Runbooks returns the runbooks, each as <AlertName>.md in the root.
 func Runbooks() fs.FS {

@@ -20,10 +20,10 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/config"
+	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/rulepack"
-	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
@@ -98,7 +98,7 @@ func (s story) play(t *testing.T, thresholds alerts.Thresholds) scraped {
 			continue
 		}
 		result := &watch.Result{Health: report.Health, Stalls: stall.Verdicts{Complete: report.Health.Complete() && polls > 1}}
-		for _, family := range exposition.Gather(watch.Latest{Report: report, Result: result, MaxSeries: 1000}) {
+		for _, family := range gather.Families(watch.Latest{Report: report, Result: result, MaxSeries: 1000}) {
 			for _, metric := range family.GetMetric() {
 				name := family.GetName() + fmt.Sprintf(`{job="pw",instance="pod-%d"`, pod)
 				for _, label := range metric.GetLabel() {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
-	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
@@ -101,7 +101,7 @@ func (w *kafkaWatch) poll() {
 func (w *kafkaWatch) text() *bytes.Buffer {
 	w.Helper()
 	var text bytes.Buffer
-	for _, family := range exposition.Gather(w.source.Latest()) {
+	for _, family := range gather.Families(w.source.Latest()) {
 		_, err := expfmt.MetricFamilyToText(&text, family)
 		w.must(err)
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
@@ -38,7 +39,7 @@ func TestKafkaTenThousandStallsAtOnce(t *testing.T) {
 
 	requests := w.CountRequests()
 	w.poll()
-	exposition.Gather(w.source.Latest())
+	gather.Families(w.source.Latest())
 	if all, fetches := requests.All.Load(), requests.Fetch.Load(); fetches > maxFetches || all-fetches > 50 {
 		t.Errorf("%d requests in one poll and two scrapes, %d of them fetches", all, fetches)
 	}
@@ -92,7 +93,7 @@ func TestKafkaScrapeOfManyBlocksIsWhatGatherGives(t *testing.T) {
 		sources := []watch.Latest{capped.source.Latest(), capped.source.Latest()}
 		var got, want strings.Builder
 		w.must(exposition.WriteText(&got, sources...))
-		for _, family := range exposition.Gather(sources...) {
+		for _, family := range gather.Families(sources...) {
 			_, err := expfmt.MetricFamilyToText(&want, family)
 			w.must(err)
 		}

@@ -13,8 +13,8 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
-	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
@@ -30,7 +30,7 @@ func TestNothingFromBeforeAPauseIsServedAfterIt(t *testing.T) {
 				loop.Go(func() { s.Run(ctx, 15*time.Second) })
 				wantFresh := func(when string, want bool) {
 					t.Helper()
-					served := slices.ContainsFunc(exposition.Gather(s.Latest()), func(f *dto.MetricFamily) bool { return f.GetName() == "poisonwatch_source_series_dropped" })
+					served := slices.ContainsFunc(gather.Families(s.Latest()), func(f *dto.MetricFamily) bool { return f.GetName() == "poisonwatch_source_series_dropped" })
 					if complete := s.Report().Health.Complete(); served != want || complete != want {
 						t.Errorf("%s: verdicts served %v and report complete %v, want %v", when, served, complete, want)
 					}

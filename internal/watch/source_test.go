@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
+	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
@@ -23,7 +23,7 @@ func TestSlowPollsNeitherPileUpNorDelayOthers(t *testing.T) {
 		time.Sleep(20*time.Second + 500*time.Millisecond)
 
 		asked := time.Now()
-		if exposition.Gather(slow.Latest(), quick.Latest()); time.Since(asked) != 0 {
+		if gather.Families(slow.Latest(), quick.Latest()); time.Since(asked) != 0 {
 			t.Error("a scrape waited for a poll")
 		}
 		stop()

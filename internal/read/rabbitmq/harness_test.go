@@ -21,8 +21,8 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
-	"github.com/poisonwatch/poisonwatch/internal/serve/exposition"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
@@ -108,7 +108,7 @@ func (w *watcher) poll() {
 	}
 	w.source.Poll(w.t.Context())
 	w.text.Reset()
-	for _, family := range exposition.Gather(w.source.Latest()) {
+	for _, family := range gather.Families(w.source.Latest()) {
 		if _, err := expfmt.MetricFamilyToText(&w.text, family); err != nil {
 			w.t.Fatal(err)
 		}

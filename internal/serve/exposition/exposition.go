@@ -5,27 +5,13 @@ import (
 	"bytes"
 	"io"
 
-	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/poisonwatch/poisonwatch/collectors"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
-// Gather builds the metrics of the sources' last polls. It never touches a broker. WriteText needs far less memory.
-func Gather(sources ...watch.Latest) []*dto.MetricFamily {
-	blocks := collectors.EmptyBlocks()
-	collectors.Walk(sources, blocks, func(*collectors.Block) {})
-	var families []*dto.MetricFamily
-	for _, b := range blocks {
-		if !b.Empty() {
-			families = append(families, b.Family())
-		}
-	}
-	return families
-}
-
-// WriteText writes what Gather returns, in Prometheus's text format, and holds at most one block of each metric.
+// WriteText writes the metrics of the sources' last polls in Prometheus's text format, and holds at most one block of each.
 //
 // The format wants a metric's samples together, and the results yield them mixed. So a first walk takes the metrics
 // that fit in one block, and each larger one gets a walk of its own, which is written as it goes.
