@@ -3,7 +3,6 @@ package registry
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -101,11 +100,13 @@ func (s *avroSchema) Decode(body []byte) payload.Node {
 		return payload.Broken("does not fit its own Avro schema: it ends too soon")
 	case err != nil:
 		return payload.Broken("does not fit its own Avro schema")
-	case len(rest) > 0:
-		return payload.Broken(fmt.Sprintf("does not fit its own Avro schema: %d bytes are left over", len(rest)))
 	}
 	nodesLeft := payload.MaxNodes
-	return s.node(decoded, 0, &nodesLeft)
+	node := s.node(decoded, 0, &nodesLeft)
+	if len(rest) > 0 { // Confluent's clients do not look at them
+		node.Fault = "has bytes left over after all that its Avro schema describes"
+	}
+	return node
 }
 
 func (s *avroSchema) node(decoded any, depth int, nodesLeft *int) (node payload.Node) {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/poisonwatch/poisonwatch/internal/record/payload"
 )
@@ -21,6 +22,9 @@ import (
 // and imports google/type/* and confluent/* with no reference to them.
 func compileProtobuf(at registration, text string, imports []imported) (payload.Schema, error) {
 	var files protoregistry.Files
+	if err := files.RegisterFile(emptypb.File_google_protobuf_empty_proto); err != nil {
+		return nil, err
+	}
 	var file protoreflect.FileDescriptor
 	for _, source := range append(imports, imported{"registered.proto", text}) {
 		if _, err := files.FindFileByPath(source.name); err == nil {
@@ -59,9 +63,12 @@ func parseProtobuf(source imported) (*descriptorpb.FileDescriptorProto, error) {
 	return parsed.FileDescriptorProto(), nil
 }
 
-// link resolves a file's types. A field of a type that no file defines is read as bytes.
+// link resolves a file's types. A type that no file defines, such as a Timestamp, is read as a message with no known field.
 func link(file *descriptorpb.FileDescriptorProto, files *protoregistry.Files) (protoreflect.FileDescriptor, error) {
 	file.Extension, file.Service = nil, nil
+	if empty := emptypb.File_google_protobuf_empty_proto.Path(); !slices.Contains(file.GetDependency(), empty) {
+		file.Dependency = append(file.Dependency, empty)
+	}
 	allowAliases(file.GetEnumType())
 	eachMessage(file.GetMessageType(), func(message *descriptorpb.DescriptorProto) {
 		message.Extension = nil
@@ -72,7 +79,7 @@ func link(file *descriptorpb.FileDescriptorProto, files *protoregistry.Files) (p
 	if err != nil {
 		return nil, err
 	}
-	makeUnknownTypesBytes(file.GetMessageType(), linked.Messages())
+	replaceUnknownTypes(file.GetMessageType(), linked.Messages())
 	return lenient.New(file, files)
 }
 
@@ -94,15 +101,18 @@ func allowAliases(enums []*descriptorpb.EnumDescriptorProto) {
 	}
 }
 
-func makeUnknownTypesBytes(messages []*descriptorpb.DescriptorProto, linked protoreflect.MessageDescriptors) {
+func replaceUnknownTypes(messages []*descriptorpb.DescriptorProto, linked protoreflect.MessageDescriptors) {
 	for i, message := range messages {
 		for j, field := range message.GetField() {
 			resolved := linked.Get(i).Fields().Get(j)
 			if resolved.Message() != nil && resolved.Message().IsPlaceholder() || resolved.Enum() != nil && resolved.Enum().IsPlaceholder() {
-				field.Type, field.TypeName, field.DefaultValue, field.Options = descriptorpb.FieldDescriptorProto_TYPE_BYTES.Enum(), nil, nil, nil
+				field.Type, field.TypeName = descriptorpb.FieldDescriptorProto_TYPE_MESSAGE.Enum(), new(".google.protobuf.Empty")
+				if field.DefaultValue, field.Options = nil, nil; resolved.IsList() { // it may be an enum's numbers, packed
+					field.Type, field.TypeName = descriptorpb.FieldDescriptorProto_TYPE_BYTES.Enum(), nil
+				}
 			}
 		}
-		makeUnknownTypesBytes(message.GetNestedType(), linked.Get(i).Messages())
+		replaceUnknownTypes(message.GetNestedType(), linked.Get(i).Messages())
 	}
 }
 

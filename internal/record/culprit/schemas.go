@@ -50,7 +50,7 @@ func (s *slot) learnSchema(o occurrence) {
 		}
 		known = &knownSchema{id: frame.ID, schema: frame.Schema}
 		if frame.Schema != nil {
-			known.typeName = frame.Schema.TypeName(frame.Body)
+			known.typeName, s.hasSchema = frame.Schema.TypeName(frame.Body), true
 		}
 		s.schemas[frame.ID] = known
 	}

@@ -112,7 +112,8 @@ type slot struct {
 	kinds           [payload.KindCount]*trait
 	scalars         scalars
 	schemas         map[payload.SchemaID]*knownSchema
-	breaches        int // the records that break a rule of their own schema
+	hasSchema       bool // the registry has given one of them
+	breaches        int  // the records that break a rule of their own schema
 
 	fields   map[string]*slot
 	ordered  []*slot          // the fields, by name
@@ -149,9 +150,11 @@ func (s *slot) isPayload() bool { return s.role == whole || s.role == frameBody 
 // isValue reports whether the slot is the whole value, as it is or once decompressed.
 func (s *slot) isValue() bool { return s.part == valuePart && (s.role == whole || s.role == unpacked) }
 
-// decodedBySchema reports whether the slot's content has passed its Avro schema, so that its type cannot be wrong.
+// decodedBySchema reports whether the slot's content has passed its Avro or Protobuf schema, so that its type cannot be wrong.
 func (s *slot) decodedBySchema() bool {
-	return s.role != frameBody && s.within(func(s *slot) bool { return s.role == frameBody && s.reading == payload.Reading{} })
+	return s.role != frameBody && s.within(func(s *slot) bool {
+		return s.role == frameBody && (s.reading == payload.Reading{} || s.kinds[payload.Protobuf] != nil && s.parent.hasSchema)
+	})
 }
 
 // optionalFields counts the fields that some of the slot's objects lack.
