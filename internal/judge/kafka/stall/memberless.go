@@ -22,8 +22,11 @@ func (m *membership) memberless() bool {
 
 func (p place) memberless() bool { return p.group.members.memberless() }
 
-// commitDue is how long a healthy consumer leaves records waiting, with a quarter more for jitter.
-func (p place) commitDue() time.Duration { return max(p.stallAfter(), p.usualPause()+p.usualPause()/4) }
+// commitDue is how long a healthy consumer leaves records waiting.
+func (p place) commitDue() time.Duration {
+	const withJitter = 1.25
+	return max(p.stallAfter(), time.Duration(withJitter*float64(p.usualPause())))
+}
 
 // aliveByHabit reports whether a memberless consumer's next commit is not overdue yet.
 func (p place) aliveByHabit() bool { return p.memberless() && p.wait().waited() < p.commitDue() }

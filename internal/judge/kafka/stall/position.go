@@ -106,7 +106,7 @@ func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, 
 		p.group.working = true
 	}
 	// A pause that ended while the exporter was away still teaches, if most of it was watched.
-	undated := p.group.longUnwatched && (p.wait() == nil || p.state().Pages() || p.held() < 2*h.away())
+	undated := p.group.longUnwatched && (p.wait() == nil || p.state().Pages() || p.held()-h.away() < h.away())
 	if forward && p.readIn != 0 && !undated {
 		made.add(p, seen.Commit, h.now)
 		p.group.members.noteCommit(p.group.seen.Owner(seen), h.now.ended)
