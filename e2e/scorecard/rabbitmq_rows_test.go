@@ -164,7 +164,7 @@ var rabbitMQPageRows = []row{
 var rabbitMQTicketRows = []row{
 	{
 		name: "rabbitmq-stack-traces", story: "Spring's `RepublishMessageRecoverer` fills an unbounded queue with stack traces",
-		want: ticket(29, "RabbitMQErrorQueueUnbounded", "RabbitMQErrorQueueGrowing"),
+		want: ticket(29, "RabbitMQErrorQueueUnbounded"),
 		stage: func(s *scene) {
 			s.queue(workQueue, nil)
 			s.queue(workQueue+".error", nil)
