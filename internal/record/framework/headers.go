@@ -42,14 +42,17 @@ const (
 // exceptionName matches ValueError, java.io.IOException and JSON::ParserError.
 const exceptionName = `(?:[A-Za-z_][\w$]*(?:\.|::))*(?:[A-Z][\w$]*)?(?:Exception|Error|Fault|Failure|Timeout)`
 
+// qualifiedException also matches the private grpc._channel._InactiveRpcError and fmt.wrapError.
+const qualifiedException = `(?:[A-Za-z_]\w*\.)+(?:[A-Za-z_$][\w$]*)?(?:Exception|Error)`
+
 var (
 	// One word could be anything, a customer's name too. So a class has a package before its capital, or is spelled like an exception.
-	className = regexp.MustCompile("^(?:(?:[A-Za-z_][\\w$+`]*\\.)+[A-Z][\\w$+`]*|" + exceptionName + ")$")
+	className = regexp.MustCompile("^(?:(?:[A-Za-z_][\\w$+`]*\\.)+[A-Z][\\w$+`]*|" + exceptionName + "|" + qualifiedException + ")$")
 	// An application's own header is known by its name, and counts if its value begins with an exception.
 	homeMadeHeader = regexp.MustCompile(`(?i)err|exception|fail|fault|reason|cause`)
 	leadingClass   = regexp.MustCompile(`^\s*(?:<class '|class |\*)?(` + exceptionName + `)(?:$|[\s:;('])`)
 	// In free text, a qualified name is safe to take for a class only if it is spelled like an exception, or follows "Caused by".
-	classInTrace = regexp.MustCompile(`(?:^Caused by: ((?:[a-z_]\w*\.)+[A-Z][\w$]*)|(?:^|\d: )((?:[A-Za-z_]\w*\.)+[\w$]*(?:Exception|Error)))(?::|$)`)
+	classInTrace = regexp.MustCompile(`(?:^Caused by: ((?:[a-z_]\w*\.)+[A-Z][\w$]*)|(?:^|\d: )(` + qualifiedException + `))(?::|$)`)
 
 	dependencyClass = regexp.MustCompile(`(?i)time[d]?out|connect(ion)?(refused|reset|closed|failure|error)|(^java\.net\.|net\.sockets\.)|unavailable|unreachable|` +
 		`circuit|callnotpermitted|transient|retriable|toomanyrequests|throttl|httpservererror|resourceaccess|dataaccessresourcefailure|` +

@@ -127,9 +127,20 @@ func TestCondenseKeepsLittleOfALargeRecord(t *testing.T) {
 	}
 }
 
+func TestAPrivateClassCountsInAHeaderAsInATrace(t *testing.T) {
+	const class = "grpc._channel._InactiveRpcError"
+	for _, name := range []string{classHeaders[0], traceHeaders[0]} {
+		if got := ExceptionClass(headers(name, class)); got != class {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
 func FuzzExceptionClass(f *testing.F) {
 	f.Add(uint8(7), "a.Bad: secret")
 	f.Add(uint8(len(classHeaders)), "a.BadException: x\nCaused by: b.WorseError")
+	f.Add(uint8(len(classHeaders)), "A.0Error")
+	f.Add(uint8(len(classHeaders)), "grpc._channel._InactiveRpcError: secret")
 	names := slices.Concat(classHeaders, traceHeaders)
 	f.Fuzz(func(t *testing.T, name uint8, value string) {
 		got := ExceptionClass(headers(names[int(name)%len(names)], value))
