@@ -56,7 +56,7 @@ test-seeds:
 FUZZTIME ?= 10s
 test-fuzz:
 	@grep -roE --include='*_test.go' '^func Fuzz\w+' . | while read -r file fuzzer; do \
-		go test -vet=off -run='^$$' -fuzz="^$$fuzzer\$$" -fuzztime=$(FUZZTIME) "$${file%/*}" || exit; \
+		go test -vet=off -run='^$$' -fuzz="^$$fuzzer\$$" -fuzztime=$(FUZZTIME) -fuzzminimizetime=100x "$${file%/*}" || exit; \
 	done
 
 # The corpus is arithmetic on much data, which the race detector makes ten times as slow.

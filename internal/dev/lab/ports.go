@@ -12,9 +12,10 @@ import (
 const lowestPort, portCount = 16384, 16384
 
 var (
-	portsMutex sync.Mutex
-	// Shuffled, because the test processes of other packages choose at the same time.
+	portsMutex   sync.Mutex
 	untriedPorts = rand.Perm(portCount)
+	// claims keep the test processes of other packages off a port while its server is not running. Each is a UDP socket portCount higher.
+	claims []net.PacketConn
 )
 
 // FreePort returns the number of a port that is free on 127.0.0.1, for a server that cannot be given port 0.
@@ -23,8 +24,14 @@ func FreePort() (string, error) {
 	portsMutex.Lock()
 	defer portsMutex.Unlock()
 	for len(untriedPorts) > 0 {
-		port := strconv.Itoa(lowestPort + untriedPorts[0])
+		number := lowestPort + untriedPorts[0]
 		untriedPorts = untriedPorts[1:]
+		claim, err := net.ListenPacket("udp", "127.0.0.1:"+strconv.Itoa(number+portCount))
+		if err != nil {
+			continue
+		}
+		claims = append(claims, claim)
+		port := strconv.Itoa(number)
 		if l, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
 			return port, l.Close()
 		}

@@ -17,31 +17,20 @@ type RabbitMQCluster struct {
 	Nodes []*RabbitMQ
 }
 
-// NewRabbitMQCluster starts a cluster for one test. Each conf is a line of every node's rabbitmq.conf.
+// NewRabbitMQCluster starts a cluster for one test. Each conf is a line of every node's rabbitmq.conf, also after a restart.
 func NewRabbitMQCluster(t testing.TB, conf ...string) *RabbitMQCluster {
 	t.Helper()
 	Need(t, "rabbitmq-server")
-	c, err := StartRabbitMQCluster(conf...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(c.Close)
-	return c
-}
-
-// StartRabbitMQCluster starts a cluster for tests that share it. The caller closes it.
-// A node that is started again keeps conf.
-func StartRabbitMQCluster(conf ...string) (*RabbitMQCluster, error) {
 	c := &RabbitMQCluster{}
+	t.Cleanup(c.close)
 	err := c.prepare(conf)
 	if err == nil {
 		err = c.start()
 	}
 	if err != nil {
-		c.Close()
-		return nil, err
+		t.Fatal(err)
 	}
-	return c, nil
+	return c
 }
 
 // prepare gives the nodes one name server and one cookie, which lets them talk to each other.
@@ -102,8 +91,7 @@ func (c *RabbitMQCluster) URLs() string {
 	return strings.Join(urls, ",")
 }
 
-// Close ends the nodes and removes their data.
-func (c *RabbitMQCluster) Close() {
+func (c *RabbitMQCluster) close() {
 	for _, node := range c.Nodes {
 		node.Close()
 	}
