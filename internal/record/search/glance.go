@@ -19,6 +19,8 @@ const (
 	// One glance has a quarter of a poll's budget, so that what it finds is searched in the same poll.
 	glanceFetches, glanceBytes = FetchesPerPoll / 4, BytesPerPoll / 4
 	glanceTime                 = 2 * time.Second
+	// maxCrowd is more than those fetches reach.
+	maxCrowd = 1000
 )
 
 // Fetch reads many partitions within a budget. (*kafka.Reader).Fetch is one.
@@ -40,10 +42,16 @@ func (s *Searcher) crowdWith(next *job) []*job {
 	if !next.isUntouched() {
 		return nil
 	}
-	if crowd := slices.DeleteFunc(slices.Clone(s.order), func(j *job) bool { return !j.isUntouched() }); len(crowd) > 2*FetchesPerPoll {
-		return crowd
+	var crowd []*job
+	for _, j := range s.order {
+		if j.isUntouched() && len(crowd) < maxCrowd {
+			crowd = append(crowd, j)
+		}
 	}
-	return nil
+	if len(crowd) <= 2*FetchesPerPoll {
+		return nil
+	}
+	return crowd
 }
 
 // glance is called with the lock held, and gives it up while it reads.
