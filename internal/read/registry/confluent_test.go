@@ -12,8 +12,9 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// The schemas and records are those that confluent-kafka 2.16 for Python registered and wrote. Some of the records
-// were then damaged. Readable is the answer of that client's deserializer, built with the usual record's schema.
+// The schemas and records are those that confluent-kafka 2.16 for Python registered and wrote, and the answers are Apicurio
+// Registry 2.3's. Some of the records were then damaged. Readable is the answer of that client's deserializer,
+// built with the usual record's schema.
 func TestARecordIsBrokenIfConfluentsClientCannotReadIt(t *testing.T) {
 	var recorded struct {
 		Answers map[string]json.RawMessage
