@@ -204,6 +204,7 @@ func kafkaStories() []story {
 		{name: "dead letters wait for a day, and are dismissed", length: 10 * m, judge: kafka(func(p *kafkaPoll) {
 			if p.debts = []owed.Debt{{Topic: "orders.DLT"}}; p.at < 8*m {
 				p.debts[0].Count, p.debts[0].Oldest = 480, epoch.Add(3*m-24*time.Hour)
+				p.debts[0].First = []backlog.Unread{{Arrived: p.debts[0].Oldest}}
 			}
 		}), want: []firing{{alert: alerts.KafkaDeadLettersUnhandled, before: 2 * m, by: 3 * m, still: 7 * m, goneBy: 8 * m, says: []string{"480 are unhandled"}}}},
 		{name: "dead letters expire, and the last notification says so", length: 10 * m, judge: kafka(func(p *kafkaPoll) {
