@@ -76,7 +76,7 @@ var (
 		For:     StallFor,
 		Summary: "Messages wait in a RabbitMQ queue, and a consumer settles none or keeps dying.",
 		When:    "A queue is stalled as {causes} for {stall-for}",
-		Why:     "The exporter first waits for `stall-after`, and for a consumer that holds messages three times as long or more, so that a slow batch passes",
+		Why:     "The exporter first waits three times `stall-after` or more, so that a slow batch passes",
 	}
 
 	RabbitMQConsumerStuck = &Alert{

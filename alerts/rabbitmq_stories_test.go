@@ -171,6 +171,11 @@ func rabbitMQHoldStories(t *testing.T) []story {
 				s.work.Depth.Consumers, s.work.Depth.Unacked = 0, 0
 			}
 		}), want: until(0, 0)},
+		{name: "returns that end soon after a new pod raise no ticket", length: 20 * m, pods: []newPod{{from: 7 * m, to: 7 * m}}, judge: rabbitMQ(t, func(s shop) {
+			s.handle(1000, 0)
+			s.work.Counters.Redelivered = s.until(7).count(30)
+			s.work.Counters.Delivered += s.work.Counters.Redelivered
+		})},
 		{name: "a loop outlasts a new pod and an outage", length: 15 * m, pods: []newPod{{from: 4 * m, to: 5 * m}}, want: loop,
 			judge: rabbitMQ(t, func(s shop) { s.loops(); s.health.Up = s.minutes < 6 || s.minutes > 13 })},
 	}

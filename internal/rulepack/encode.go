@@ -28,8 +28,7 @@ func (p Pack) PrometheusRule(name string, labels map[string]string) string {
 	return legend + encode(r, p)
 }
 
-const legend = `# The exporter judges, and a rule compares one of its gauges with a threshold. While no exporter is scraped, as between
-# two pods, last_over_time keeps its last word. An alert's text is looked up by the label finding_address, which is then dropped.
+const legend = `# The exporter judges. last_over_time bridges a new pod. The label finding_address looks up an alert's text.
 `
 
 // encode writes a document that holds the pack, with each rule's reason as a comment, and text that rules share only once.

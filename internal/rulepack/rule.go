@@ -66,14 +66,14 @@ func (r renderer) anyReplica(series string) string {
 }
 
 // lastWord is the worst that any exporter says now. Only while none says anything, as between two pods, is it what one said last.
-// Otherwise an old pod's last word would outlive an incident that the new pod has seen end.
-// A ticket may do that, and so has the shorter form.
+// Otherwise an old pod's last word would outlive an incident that the new pod has seen end, and fill a `for` that the incident never did.
+// A ticket with no `for` can only end late, and has the shorter form.
 func (r renderer) lastWord(worst, series string) string {
-	last := fmt.Sprintf("%s without (%s) (last_over_time(%s[%s]))", worst, r.dropped(), series, model.Duration(alerts.Bridge))
-	if r.alert.Severity != alerts.Critical {
-		return last
+	word := fmt.Sprintf("last_over_time(%s[%s])", series, model.Duration(alerts.Bridge))
+	if r.alert.Severity == alerts.Critical || r.alert.For != nil {
+		word = fmt.Sprintf("%s\nor ignoring (%s) %s", series, strings.Join(r.replicaLabels, ", "), word)
 	}
-	return fmt.Sprintf("(%s without (%s) (%s)\nor %s)", worst, r.dropped(), series, last)
+	return fmt.Sprintf("%s without (%s) (%s)", worst, r.dropped(), word)
 }
 
 func (r renderer) comparison(gauge *alerts.Gauge) string {
