@@ -21,13 +21,15 @@ func (w *world) scheduleRestarts() {
 	var restarts sync.WaitGroup
 	w.t.Cleanup(restarts.Wait)
 	at := func(when time.Duration, kind siteKind, restart func(*site)) {
+		s := w.sites[kind]
+		if s == nil {
+			return
+		}
 		restarts.Go(func() {
 			select {
 			case <-w.t.Context().Done():
-			case <-time.After(scaled(when)):
-				if s := w.sites[kind]; s != nil {
-					restart(s)
-				}
+			case <-time.After(time.Until(s.started) + scaled(when)):
+				restart(s)
 			}
 		})
 	}

@@ -58,8 +58,8 @@ func (s *scene) sleep(d time.Duration) {
 	}
 }
 
-// sleepUntil waits for a time that is counted from the start of the run.
-func (s *scene) sleepUntil(when time.Duration) { s.sleep(when - unscaled(time.Since(s.world.started))) }
+// sleepUntil waits for a time that is counted from the start of the site's rows.
+func (s *scene) sleepUntil(when time.Duration) { s.sleep(when - unscaled(time.Since(s.started))) }
 
 // meanwhile plays a part of the story beside the rest.
 func (s *scene) meanwhile(part func()) { s.background.Go(part) }
@@ -72,13 +72,18 @@ func (s *scene) must(err error) {
 // orders returns the next n good orders.
 func (s *scene) orders(n int) [][]byte { return lab.Orders(int(s.sent.Add(int64(n)))-n+1, n) }
 
-// pace calls send at each tick with the number of messages that are due, until stop or the end of the watch.
+// pace calls send once a second with the number of messages that are due, until stop or the end of the watch.
 func (s *scene) pace(perSecond float64, send func(n int)) (stop func()) {
+	tick := time.Second
+	if s.kafka != nil {
+		// A fast run would spend its CPU on small batches. Unlike RabbitMQ's counters, Kafka's offsets do not show their size.
+		tick = max(tick, unscaled(500*time.Millisecond))
+	}
 	var stopped atomic.Bool
 	done := make(chan struct{})
 	s.meanwhile(func() {
 		defer close(done)
-		for start, sent := time.Now(), 0; !stopped.Load(); s.sleep(unscaled(tick())) {
+		for start, sent := time.Now(), 0; !stopped.Load(); s.sleep(tick) {
 			if due := int(unscaled(time.Since(start)).Seconds()*perSecond) - sent; due > 0 {
 				send(due)
 				sent += due

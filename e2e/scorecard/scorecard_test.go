@@ -109,6 +109,7 @@ func TestKnownFailuresNameRows(t *testing.T) {
 // play stages a row and watches it side by side, and returns when the watch is over. The id is part of every
 // group, topic and virtual host of the row, which is how its notifications are told from the others'.
 func (w *world) play(t *testing.T, r row, id string) result {
+	time.Sleep(time.Until(w.sites[r.site].started))
 	s := newScene(t, w, r, id)
 	s.meanwhile(func() { r.stage(s) })
 	defer s.background.Wait()
@@ -116,13 +117,13 @@ func (w *world) play(t *testing.T, r row, id string) result {
 
 	var seen observations
 	for !s.watchedFor(max(r.want.watch, r.want.by+grace())) {
-		if s.beganAt.Load() == nil && time.Since(w.started) > scaled(2*exporterRestartAt) {
+		if s.beganAt.Load() == nil && time.Since(s.started) > scaled(2*exporterRestartAt) {
 			t.Error("the story never reached its begin")
 		}
 		if t.Failed() {
 			t.FailNow()
 		}
-		time.Sleep(tick())
+		time.Sleep(scaled(time.Second))
 		seen.update(w, id, time.Now())
 	}
 	seen.addPendingTickets(t, w, id, r.want.watch)

@@ -24,9 +24,9 @@ func grace() time.Duration {
 	return unscaled(10 * time.Second)
 }
 
-// tick is how often, in the time of the run, a row sends its traffic and reads its notifications. It is a second of the
-// story, but at least half a real one: most of the run's CPU goes on waking a broker and a consumer for each batch.
-func tick() time.Duration { return max(scaled(time.Second), 500*time.Millisecond) }
+// rabbitMQDelay is how long RabbitMQ's rows wait for Kafka's, in a run that is faster than life. Together they would need
+// more than one core, and by then the stories of most Kafka rows are over.
+const rabbitMQDelay = 150 * time.Second
 
 // millis writes a duration of the story for a broker's or a client's settings.
 func millis(d time.Duration) string { return strconv.FormatInt(scaled(d).Milliseconds(), 10) }

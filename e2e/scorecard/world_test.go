@@ -34,7 +34,7 @@ const (
 	plainSite
 )
 
-// Counted from the start of the run.
+// Counted from the start of the site's rows.
 const (
 	exporterRestartAt = 17 * time.Minute
 	nodeRestartAt     = 8 * time.Minute
@@ -45,6 +45,9 @@ type site struct {
 	kafka       *lab.ApacheKafka
 	rabbit      *lab.RabbitMQ // the node that queues are declared through
 	clientsNode *lab.RabbitMQ
+
+	// started is when its rows start.
+	started time.Time
 
 	flags    []string
 	storage  string
@@ -59,7 +62,6 @@ type world struct {
 	clients    *lab.Clients
 	prometheus lab.Prometheus
 	onCall     lab.OnCall
-	started    time.Time
 
 	// targets are the exporters that Prometheus knows of. replacing is held while one gives way to another.
 	targets   []string
@@ -90,7 +92,12 @@ func startWorld(t *testing.T, rows []row) *world {
 	}
 	w.prometheus = lab.StartPrometheus(t, setup)
 	w.prometheus.Await(t, fmt.Sprint("count(poisonwatch_source_up == 1) == ", len(w.sites)))
-	w.clients, w.started = lab.NewClients(t), time.Now()
+	w.clients = lab.NewClients(t)
+	for _, s := range w.sites {
+		if s.started = time.Now(); s.rabbit != nil && *speed > 1 && w.sites[kafkaSite] != nil {
+			s.started = s.started.Add(rabbitMQDelay)
+		}
+	}
 	w.scheduleRestarts()
 	return w
 }
