@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/handled"
@@ -40,7 +41,8 @@ func (k *kafkaPoller) observeDebts(ctx context.Context, snap *snapshot.Kafka) []
 	topics := k.tally.Names()
 	ends := handled.NewestEpochs(snap, topics)
 	k.reader.FindEpochEnds(ctx, ends)
-	return k.ledger.Observe(snap, topics, ends, func() (map[string][]snapshot.Position, bool) { return k.reader.UnwatchedCommits(ctx, topics) })
+	unwatched := sync.OnceValues(func() (map[string][]snapshot.Position, bool) { return k.reader.UnwatchedCommits(ctx, topics) })
+	return k.ledger.Observe(snap, topics, ends, unwatched)
 }
 
 func (k *kafkaPoller) debts(snap *snapshot.Kafka, answers []snapshot.Fetched) []owed.Debt {

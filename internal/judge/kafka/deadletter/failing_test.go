@@ -129,6 +129,17 @@ func TestAllFailingWithDeadLettersOutOfOrder(t *testing.T) {
 	}
 }
 
+// writeOrders writes some that fail, or else one that does not, or none.
+func (c *cluster) writeOrders(bad, good bool, howManyBad int) {
+	if bad {
+		for range howManyBad {
+			c.write("orders.DLT", springLetter("orders", "billing", c.write("orders", nil)))
+		}
+	} else if good {
+		c.write("orders", nil)
+	}
+}
+
 func TestALullDoesNotEndTheFailing(t *testing.T) {
 	const day = -1 // in place of a count of polls
 	type step struct {
@@ -156,13 +167,7 @@ func TestALullDoesNotEndTheFailing(t *testing.T) {
 			}
 			var last Topic
 			for poll := range s.polls {
-				if poll < s.bad {
-					for range story.perBadPoll {
-						c.write("orders.DLT", springLetter("orders", "billing", c.write("orders", nil)))
-					}
-				} else if poll < s.bad+s.good {
-					c.write("orders", nil)
-				}
+				c.writeOrders(poll < s.bad, poll < s.bad+s.good, story.perBadPoll)
 				if !story.uncommitted {
 					commits["billing"] = int64(len(c.topics["orders"].logs[0]))
 				}

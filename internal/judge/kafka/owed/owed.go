@@ -11,7 +11,6 @@ package owed
 import (
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
@@ -85,7 +84,7 @@ func NewLedger() *Ledger { return &Ledger{topics: map[string]*topic{}} }
 // Commits returns, by topic, the commits that a snapshot's filters leave out. It is false if some could not be read.
 type Commits func() (commits map[string][]snapshot.Position, complete bool)
 
-// Observe takes in the next snapshot, and the answers to handled.NewestEpochs. It calls unwatched only if the snapshot's groups leave something owed.
+// Observe takes in the next snapshot, and the answers to handled.NewestEpochs. It calls unwatched for each topic in which the snapshot's groups leave something owed.
 // It returns where the first owed dead letters lie that no fetch has dated, in the form of a group's commits.
 func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochEnds []snapshot.EpochEnd, unwatched Commits) (toDate []*snapshot.GroupTopic) {
 	ends := map[string]map[int32]int64{}
@@ -100,7 +99,6 @@ func (l *Ledger) Observe(snap *snapshot.Kafka, deadLetterTopics []string, epochE
 	maps.DeleteFunc(l.topics, func(name string, _ *topic) bool { return snap.AllTopics && snap.Topic(name) == nil })
 	l.current = slices.DeleteFunc(slices.Sorted(slices.Values(deadLetterTopics)), func(name string) bool { return snap.Topic(name) == nil })
 	watched := commitsOf(snap, l.current)
-	unwatched = sync.OnceValues(unwatched)
 	for _, name := range l.current {
 		seen := snap.Topic(name)
 		if l.topics[name] == nil {

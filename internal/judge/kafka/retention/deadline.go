@@ -57,11 +57,7 @@ func (t *Tracker) Deadline(name string, unread []backlog.Unread) (d Deadline) {
 		p := &known.partitions[record.Partition]
 		isLong := record.Arrived.Before(longAgo)
 		p.waits, known.atRisk = p.waits || isLong, known.atRisk || isLong
-		// One that was old on arrival needs a look-up too, to tell whether an earlier record keeps it.
-		if limits := known.settings; limits != nil && limits.Time > 0 && !record.Timestamp.IsZero() && record.Arrived.Sub(record.Timestamp) > t.now.Sub(longAgo) {
-			p.waits = true
-			d.Unknown = d.Unknown || p.boundary.poll == 0 && t.now.Sub(record.Timestamp).Seconds() >= Urgent*limits.Time.Seconds()
-		}
+		t.noteOldOnArrival(&d, known, record, longAgo)
 		if written := p.writtenAt(record, t.now); oldest.IsZero() || written.Before(oldest) {
 			oldest = written
 		}
@@ -82,6 +78,15 @@ func (t *Tracker) Deadline(name string, unread []backlog.Unread) (d Deadline) {
 		d.take(ByTime, oldest, oldest.Add(limits.Time), t.now)
 	}
 	return d
+}
+
+// noteOldOnArrival asks for a look-up for such a record too, which tells whether an earlier record keeps it.
+func (t *Tracker) noteOldOnArrival(d *Deadline, known *topic, record *backlog.Unread, longAgo time.Time) {
+	if limits := known.settings; limits != nil && limits.Time > 0 && !record.Timestamp.IsZero() && record.Arrived.Sub(record.Timestamp) > t.now.Sub(longAgo) {
+		p := &known.partitions[record.Partition]
+		p.waits = true
+		d.Unknown = d.Unknown || p.boundary.poll == 0 && t.now.Sub(record.Timestamp).Seconds() >= Urgent*limits.Time.Seconds()
+	}
 }
 
 func (k *topic) tellsNothing() bool { return k.settings == nil || k.settings.Refused }
