@@ -76,8 +76,9 @@ scorecard:
 test-compat:
 	scripts/with-tools rabbitmq-server=3.13.7 promtool -- $(TEST) ./internal/read/rabbitmq/...
 	scripts/with-tools rabbitmq-server=3.10.8 promtool -- $(TEST) ./internal/read/rabbitmq/...
-	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=4.0.2 rabbitmq-server=3.13.7' EXCEPT='@cluster|share|streams-protocol'
-	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=3.3.2 rabbitmq-server=3.10.8' EXCEPT='@cluster|share|streams-protocol|848|scaled'
+	scripts/with-tools rabbitmq-server -- $(TEST) ./internal/read/rabbitmq -run=TestClusterWithoutStatistics -second-cluster
+	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=4.0.2 rabbitmq-server=3.13.7' EXCEPT='@cluster|@plain|amqp10|share|streams-protocol'
+	$(MAKE) scorecard SPEED=5 VERSIONS='kafka=3.3.2 rabbitmq-server=3.10.8' EXCEPT='@cluster|@plain|amqp10|share|streams-protocol|848|scaled'
 	scripts/build-promtool3 "$(CACHE)/prometheus-3"
 	PATH="$(CACHE)/prometheus-3/bin:$$PATH" scripts/with-tools amtool -- $(TEST) ./alerts/
 

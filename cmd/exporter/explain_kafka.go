@@ -54,7 +54,7 @@ func explainGroup(ctx context.Context, env environment, cluster config.Kafka, re
 		return more
 	})
 	if !snap.Up {
-		return problemError(snap.Problems...)
+		return phrase.ProblemsError(snap.Problems...)
 	}
 	statusKnown := true
 	if statuses != nil {
@@ -74,7 +74,7 @@ func explainGroup(ctx context.Context, env environment, cluster config.Kafka, re
 		answer.Write(env.stdout)
 	}
 	if err != nil {
-		return errors.Join(err, problemError(snap.Problems...))
+		return errors.Join(err, phrase.ProblemsError(snap.Problems...))
 	}
 	for _, p := range snap.Problems {
 		fmt.Fprintln(env.stderr, phrase.Describe(p))

@@ -38,7 +38,7 @@ func explainQueue(ctx context.Context, env environment, cluster config.RabbitMQ,
 	// Without the policies, the command that we print would lose their keys.
 	var problem *snapshot.Problem
 	if queue.Detail, problem = reader.Detail(ctx, queue.QueueID); problem != nil {
-		return problemError(*problem)
+		return phrase.ProblemsError(*problem)
 	}
 	queue.ClusterFlags, queue.PeekAsked = cluster.Flags, cluster.SampleHeaders || asked.showPayload || !asked.since.IsZero()
 	if queue.Type == snapshot.Stream {
@@ -88,12 +88,12 @@ func readQueue(ctx context.Context, reader *rabbitmq.Reader, tracker *queuewatch
 	for start := time.Now(); ; time.Sleep(time.Second) {
 		snap := reader.Read(ctx)
 		if !snap.Up {
-			return explain.Queue{}, flood.Router{}, nil, problemError(snap.Problems[0])
+			return explain.Queue{}, flood.Router{}, nil, phrase.ProblemsError(snap.Problems[0])
 		}
 		verdicts := tracker.Judge(snap)
 		v, err := findQueue(verdicts, snap.Topology, id)
 		if err != nil {
-			return explain.Queue{}, flood.Router{}, nil, errors.Join(err, problemError(snap.Problems...))
+			return explain.Queue{}, flood.Router{}, nil, errors.Join(err, phrase.ProblemsError(snap.Problems...))
 		}
 		if !v.IsRead() && v.Halted == "" && time.Since(start) < statisticsWait {
 			continue
@@ -137,14 +137,4 @@ func findQueue(verdicts []queuewatch.Verdict, topology snapshot.Topology, id sna
 		return nil, phrase.NotFound("vhost", id.VHost, slices.Collect(maps.Keys(topology.VHosts)))
 	}
 	return nil, phrase.NotFound("queue", id.Name, names)
-}
-
-func problemError(problems ...snapshot.Problem) error {
-	var errs []error
-	for _, p := range problems {
-		if !p.Optional {
-			errs = append(errs, errors.New(phrase.Describe(p)))
-		}
-	}
-	return errors.Join(errs...)
 }

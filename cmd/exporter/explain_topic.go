@@ -11,6 +11,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -26,7 +27,7 @@ func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q 
 	defer reader.Close()
 	snap := reader.ReadWith(ctx, func(*snapshot.Kafka) []string { return []string{q.Topic} })
 	if !snap.Up {
-		return problemError(snap.Problems...)
+		return phrase.ProblemsError(snap.Problems...)
 	}
 	known := flood.KnownSources(q.Topic, cluster.DeadLetterSources, &snap)
 	answer, err := explain.TopicQuestion{
@@ -37,7 +38,7 @@ func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q 
 		},
 	}.Answer(ctx, &snap, reader)
 	if err != nil {
-		err = errors.Join(err, problemError(snap.Problems...))
+		err = errors.Join(err, phrase.ProblemsError(snap.Problems...))
 	}
 	switch {
 	case answer == nil:

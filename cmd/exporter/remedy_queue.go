@@ -16,6 +16,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -68,7 +69,7 @@ func (f *queueFlags) open(ctx context.Context, cfg config.Config) (_ *queueAcces
 	}
 	listeners, problem := reader.Listeners(ctx)
 	if problem != nil {
-		return nil, problemError(*problem)
+		return nil, phrase.ProblemsError(*problem)
 	}
 	access.broker, err = amqpListener(ctx, cluster, given, listeners)
 	return access, err
@@ -112,7 +113,7 @@ func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.Rabb
 	for start := time.Now(); ; time.Sleep(time.Second) {
 		snap := reader.Read(ctx)
 		if !snap.Up {
-			return remedy.VHost{}, problemError(snap.Problems...)
+			return remedy.VHost{}, phrase.ProblemsError(snap.Problems...)
 		}
 		verdicts := queuewatch.NewTracker(cluster.Verdicts()).Judge(snap)
 		errorQueue, err := findQueue(verdicts, snap.Topology, id)
@@ -120,7 +121,7 @@ func readVHost(ctx context.Context, reader *rabbitmq.Reader, cluster config.Rabb
 			err = errors.New("the exchanges and bindings could not be read")
 		}
 		if err != nil {
-			return remedy.VHost{}, errors.Join(err, problemError(snap.Problems...))
+			return remedy.VHost{}, errors.Join(err, phrase.ProblemsError(snap.Problems...))
 		}
 		vhost := remedy.VHost{Name: errorQueue.VHost, Broker: snap.Version, API: reader, Queues: map[string]remedy.Queue{}, Route: flood.RouterOf(&snap, errorQueue.VHost)}
 		settled := true
@@ -148,7 +149,7 @@ func amqpListener(ctx context.Context, cluster config.RabbitMQ, given config.AMQ
 			return remedy.AMQP{}, fmt.Errorf("the management API shows this user no AMQP listener that is as secure as its own: give --rabbitmq.amqp-url, as in amqp://%s:5672", found.Host)
 		}
 	}
-	broker := remedy.AMQP{Host: given.Host, Port: given.Port, ClusterName: found.ClusterName, Username: given.User.Username()}
+	broker := remedy.AMQP{Host: given.Host, Port: given.Port, ClusterNames: found.ClusterNames, Username: given.User.Username()}
 	if broker.Password, _ = given.User.Password(); given.User == nil {
 		if broker.Username, broker.Password, err = cluster.Login(ctx); err != nil {
 			return remedy.AMQP{}, err

@@ -1,13 +1,17 @@
 package recovery
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	amqp10 "github.com/Azure/go-amqp"
+	"github.com/dustin/go-humanize"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
@@ -86,7 +90,7 @@ func killedDismissalLosesNothing(w rabbitWorld) {
 	accountFor(w.t, w.drainOrders("orders.dlq"), ids(1, 1000), 2)
 }
 
-// Spring fills the queues. The first has a delivery limit that a second look would pass.
+// The first queue has a delivery limit that a second look would pass.
 func quorumErrorQueuesAreWeighed(w rabbitWorld) {
 	const messages = 300
 	w.Queue("orders", nil)
@@ -156,4 +160,96 @@ func surveyChangesNothingUnasked(w rabbitWorld) {
 	}
 	w.succeeds(survey, "--queue=own.dlq", "--force").says("holds 5 messages")
 	equal(w.t, "the orders", slices.Sorted(slices.Values(w.drainOrders("own.dlq"))), ids(1, 5))
+}
+
+// The weight is checked against the bytes that a client gets for the same messages.
+func springsStackTracesAreWeighed(w rabbitWorld) {
+	const messages = 200
+	w.Queue("orders", nil)
+	w.Queue("orders.error", quorum(nil))
+	app, err := w.clients.Start(lab.App{
+		Framework: lab.SpringAMQPRepublish, Broker: w.broker.AMQPAddress(), VHost: w.Name, Queue: "orders", Properties: map[string]string{"app.stack-traces": "true"},
+	}, lab.Behaviour{TimeOut: true})
+	must(w.t, err)
+	must(w.t, w.Send("orders", append(orderMessages(1, messages-20), lab.OrderMessages(slices.Repeat([][]byte{lab.TruncatedOrder}, 20)...)...)...))
+	w.awaitReady("orders.error", messages)
+	must(w.t, app.Stop())
+
+	survey := "replay --survey --execute --queue=orders.error --vhost=" + w.Name
+	w.succeeds(survey).says(`180 +java\.[\w.]+Exception +orders`, `20 +com.google.gson.JsonSyntaxException +orders`, "holds 200 messages")
+	surveyed := w.succeeds(survey, "--output=json").json().Survey.Bytes
+
+	w.Policy("look", "error", lab.Table{"delivery-limit": -1})
+	var sampled uint64
+	lab.Await(w.t, "a look", func() bool {
+		text := w.succeeds("explain --rabbitmq.sample-headers --queue=orders.error --vhost=" + w.Name).text()
+		if found := regexp.MustCompile(`About (.*) on disk`).FindStringSubmatch(text); found != nil && strings.Contains(text, "200 messages, 0 of them") {
+			sampled, err = humanize.ParseBytes(found[1])
+		}
+		return sampled > 0 || err != nil
+	})
+	var bytes, bodies float64
+	for _, d := range w.drain("orders.error") {
+		bodies += float64(len(d.Body))
+		for name, value := range content(d).Headers {
+			bytes += float64(len(name) + len(fmt.Sprint(value)))
+		}
+	}
+	bytes += bodies
+	w.t.Logf("%.0f bytes, of which %.0f are bodies. The survey says %.0f, and explain %d on disk", bytes, bodies, surveyed, sampled)
+	equal(w.t, "stack traces outweigh the bodies", bytes > 20*bodies, true)
+	equal(w.t, "the survey and explain are within 10%", []bool{math.Abs(surveyed/bytes-1) < 0.1, math.Abs(float64(sampled)/bytes-1) < 0.1}, []bool{true, true})
+}
+
+func messagesOfAMQP10KeepTheirFields(w rabbitWorld) {
+	if !w.broker.AtLeast4(w.t) {
+		w.t.Skip("AMQP 1.0 is a plugin before 4.0")
+	}
+	ctx, subject := w.t.Context(), &amqp10.MessageProperties{Subject: new("refund")}
+	w.Queue("classic.dlq", nil)
+	w.Queue("quorum.dlq", quorum(nil))
+	session, disconnect := w.AMQP10()
+	for _, queue := range []string{"classic.dlq", "quorum.dlq"} {
+		must(w.t, w.Send(queue, orderMessages(1, 1)...))
+		sender, err := session.NewSender(ctx, "/queues/"+queue, nil)
+		must(w.t, err)
+		for _, m := range []*amqp10.Message{
+			{Value: "text", Properties: subject},
+			{Data: [][]byte{{1}}, Properties: subject, Annotations: amqp10.Annotations{"x-opt-jms-msg-type": int8(3)}},
+			{Data: [][]byte{{1}}, Properties: &amqp10.MessageProperties{Subject: subject.Subject, MessageID: amqp10.UUID{1}}},
+			{Data: [][]byte{{1}}, Properties: &amqp10.MessageProperties{Subject: subject.Subject, CorrelationID: []byte{1}}},
+		} {
+			must(w.t, sender.Send(ctx, m, nil))
+		}
+	}
+	survey, dismiss := "replay --survey --queue=quorum.dlq --vhost="+w.Name, "replay --dismiss --save=saved.jsonl --vhost="+w.Name
+	awaitClient := func(isListed bool) {
+		lab.Await(w.t, "the list of connections", func() bool { return strings.Contains(w.succeeds(survey).text(), "speaks AMQP 1.0") == isListed })
+	}
+	awaitClient(true)
+	w.fails(survey, "--execute").says("nothing was changed")
+	w.fails(dismiss, "--execute", "--queue=classic.dlq").says("nothing was changed")
+
+	disconnect()
+	awaitClient(false)
+	w.succeeds(dismiss, "--queue=classic.dlq").says("would dismiss 1 message", "Needs --force: .*AMQP 1.0")
+	w.fails(dismiss, "--execute", "--queue=classic.dlq").says("Dismissed 1 message", "AMQP 1.0")
+	w.fails(survey, "--execute").says("not complete", "signs of AMQP 1.0.*needs --force")
+	w.fails(dismiss, "--execute", "--queue=quorum.dlq").says("signs of AMQP 1.0.*needs --force")
+
+	session, disconnect = w.AMQP10()
+	for _, queue := range []string{"classic.dlq", "quorum.dlq"} {
+		receiver, err := session.NewReceiver(ctx, "/queues/"+queue, &amqp10.ReceiverOptions{Credit: 4})
+		must(w.t, err)
+		for range 4 {
+			m, err := receiver.Receive(ctx, nil)
+			must(w.t, err)
+			equal(w.t, "the subject in "+queue, m.Properties.Subject, subject.Subject)
+		}
+	}
+	disconnect()
+	w.awaitReady("classic.dlq", 4)
+	w.awaitReady("quorum.dlq", 5)
+	w.succeeds(survey, "--execute", "--force").says("holds 5 messages")
+	w.succeeds(dismiss, "--execute", "--force", "--queue=classic.dlq").says("Dismissed 4 messages")
 }

@@ -37,6 +37,7 @@ func TestRabbitMQ(t *testing.T) {
 		skipParksAndReplayBringsBack, queueSkipCatchesACrashLoop, skipRefusesWhileAClientHolds, skipNeedsASafeParkingQueue,
 		dismissedMessagesComeBack, killedDismissalLosesNothing, quorumErrorQueuesAreWeighed, surveyChangesNothingUnasked,
 		heldMessagesCountTowardsALimit, aRouteMustEndInAQueueThatHolds, unseenMessagesFailTheRun, aFullQueueTakesItsDismissedMessagesBackOnce,
+		springsStackTracesAreWeighed, messagesOfAMQP10KeepTheirFields,
 	)
 	sideBySide(t, world, queueReplayCutByABrokerRestart)
 }

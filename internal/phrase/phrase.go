@@ -2,6 +2,7 @@
 package phrase
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -54,6 +55,17 @@ func Describe(p snapshot.Problem) string {
 		line += ". Fix: " + p.Fix
 	}
 	return Printable(line)
+}
+
+// ProblemsError describes the problems that are not optional. It is nil if there are none.
+func ProblemsError(problems ...snapshot.Problem) error {
+	var errs []error
+	for _, p := range problems {
+		if !p.Optional {
+			errs = append(errs, errors.New(Describe(p)))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Count puts a number before a noun with a regular plural: "1 record", "2,000 records".

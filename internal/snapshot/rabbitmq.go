@@ -3,6 +3,8 @@ package snapshot
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -20,6 +22,19 @@ type RabbitMQ struct {
 	Nodes []Node
 	// Members holds every node of the cluster by name, stopped ones too. It is nil if the nodes were not read.
 	Members map[string]NodeState
+}
+
+// NodeNames lists the nodes that the reading has met. A user who may not read the nodes still sees those that hold queues.
+func (r *RabbitMQ) NodeNames() []string {
+	names := map[string]bool{}
+	for name := range r.Members {
+		names[name] = true
+	}
+	for i := range r.Queues {
+		names[r.Queues[i].Node] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
 }
 
 // NodeState is the state of one node, as the node that was asked sees it.

@@ -2,8 +2,6 @@ package watch
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -11,7 +9,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/findings"
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/queuewatch"
 	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // One poll's budget for header samples. The queues that it does not reach come first in the next.
@@ -57,7 +54,7 @@ func (p *rabbitPoller) poll(ctx context.Context, meet func(identity []string) *s
 		return nil // the poll was given up, so the tracker must not learn from it
 	}
 	if snap.Up {
-		if saved := meet(nodeNames(&snap)); saved != nil {
+		if saved := meet(snap.NodeNames()); saved != nil {
 			p.tracker.Recall(saved.Queues)
 		}
 	}
@@ -92,19 +89,6 @@ func (p *rabbitPoller) sampleHeaders(ctx context.Context, verdicts []queuewatch.
 		messages, failure := p.reader.Peek(ctx, v.Queue)
 		p.tracker.Sampled(v, messages, failure)
 	}
-}
-
-// nodeNames lists the nodes that a poll has met. A user who may not read the nodes still sees those that hold queues.
-func nodeNames(snap *snapshot.RabbitMQ) []string {
-	names := map[string]bool{}
-	for name := range snap.Members {
-		names[name] = true
-	}
-	for i := range snap.Queues {
-		names[snap.Queues[i].Node] = true
-	}
-	delete(names, "")
-	return slices.Sorted(maps.Keys(names))
 }
 
 func (p *rabbitPoller) remember(into *state) { into.Queues = p.tracker.Memory() }

@@ -69,20 +69,10 @@ func (c *cluster) look(ctx context.Context, topics ...string) error {
 		return errInterrupted
 	}
 	if !snap.Up {
-		return problemsError(snap.Problems)
+		return phrase.ProblemsError(snap.Problems...)
 	}
 	c.snap = snap
 	return nil
-}
-
-func problemsError(problems []snapshot.Problem) error {
-	var errs []error
-	for _, p := range problems {
-		if !p.Optional {
-			errs = append(errs, errors.New(phrase.Describe(p)))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // topic returns a topic of the latest look, or an error that offers the nearest names.
@@ -96,7 +86,7 @@ func (c *cluster) topic(name string) (*snapshot.Topic, error) {
 		return nil, fmt.Errorf("%w\nKafka also hides a topic from a user who lacks Describe on it", phrase.NotFound("topic", name, names))
 	}
 	if len(topic.Logs) == 0 {
-		return nil, errors.Join(fmt.Errorf("topic %q could not be read", name), problemsError(c.snap.Problems))
+		return nil, errors.Join(fmt.Errorf("topic %q could not be read", name), phrase.ProblemsError(c.snap.Problems...))
 	}
 	return topic, nil
 }

@@ -31,6 +31,7 @@ type VHost struct {
 type Management interface {
 	Unacked(context.Context, snapshot.QueueID) (int64, error)
 	Prefetches(context.Context, snapshot.QueueID) []int64
+	OtherProtocols(ctx context.Context, vhost string) ([]string, error)
 }
 
 // Queue is a queue that a run may take from or send to.
@@ -151,6 +152,9 @@ func (q *queueReplay) prepare(ctx context.Context, conn *connection) (err error)
 			return err
 		}
 	}
+	if err := q.noteOtherProtocols(ctx); err != nil {
+		return err
+	}
 	q.describe(state)
 	q.source, err = openTaker(conn, q.queue, state.Consumers > 0)
 	return err
@@ -167,7 +171,7 @@ func (q *queueReplay) describe(state amqp.Queue) {
 		q.describeRewrite()
 	case q.Dismiss:
 		q.say("Each selected message is added to %s and synced to disk, and then deleted from the queue. If the command is killed, %d may be in both.", q.Save, q.MayRepeat)
-		q.say("It is read over AMQP 0-9-1, so the file lacks the fields that only AMQP 1.0 or MQTT has, such as a subject or a group ID.")
+		q.say("The file lacks the fields that only AMQP 1.0 or MQTT has, such as a subject. A message with signs of those protocols needs --force, but not each such message has any.")
 	default:
 		q.describeSending()
 	}
@@ -187,7 +191,7 @@ func (q *queueReplay) describeSending() {
 	} else {
 		q.say("A message stays if only its header names that queue, or if that queue could delete it.")
 	}
-	q.say("The copy lacks the failure's headers. It is made over AMQP 0-9-1, so it also lacks the fields that only AMQP 1.0 or MQTT has, such as a subject or a group ID.")
+	q.say("The copy lacks the failure's headers. It is made over AMQP 0-9-1, so it also lacks the fields that only AMQP 1.0 or MQTT has, such as a subject.")
 }
 
 // knownSources returns the queues that the names, the topology or the user vouch for.

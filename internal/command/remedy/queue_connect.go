@@ -1,12 +1,12 @@
 package remedy
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,8 +22,8 @@ type AMQP struct {
 	Username, Password string
 	// TLS is nil for plaintext.
 	TLS *tls.Config
-	// ClusterName is what the management API calls its cluster. It is empty if unknown.
-	ClusterName string
+	// ClusterNames starts with what the management API calls its cluster, and has the names that its other nodes may use. It is empty if unknown.
+	ClusterNames []string
 }
 
 func (a AMQP) address() string { return net.JoinHostPort(a.Host, strconv.Itoa(a.Port)) }
@@ -121,10 +121,10 @@ func (a AMQP) connect(ctx context.Context, vhost string) (*connection, error) {
 	}
 	context.AfterFunc(ctx, c.abandon)
 	// What is safe for a queue depends on its type, which only the management API tells. So both must be one cluster.
-	if name, _ := c.Properties["cluster_name"].(string); name != "" && name != cmp.Or(a.ClusterName, name) {
+	if name, _ := c.Properties["cluster_name"].(string); name != "" && len(a.ClusterNames) > 0 && !slices.Contains(a.ClusterNames, name) {
 		c.close()
-		return nil, fmt.Errorf("AMQP at %s is the cluster %q, but the management API is that of %q: give the right listener with --rabbitmq.amqp-url",
-			a.address(), name, a.ClusterName)
+		return nil, fmt.Errorf("AMQP at %s is the cluster %q, but the management API is that of %q: give the right listener with --rabbitmq.amqp-url. "+
+			"If the two are one cluster, give it one name with rabbitmqctl set_cluster_name", a.address(), name, a.ClusterNames[0])
 	}
 	if err := c.measureRoundTrip(); err != nil {
 		c.close()

@@ -35,11 +35,6 @@ func (q *queueReplay) dismiss(messages []amqp.Delivery, kinds []Kind) error {
 	return nil
 }
 
-// command is a replay of this run's cluster, for a person to run next.
-func (r Replay) command(arguments ...string) string {
-	return phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "replay"}, r.ClusterFlags, arguments))
-}
-
 // restore puts dismissed messages back into the queues that they were taken from, as the dead letters that they were.
 type restore struct {
 	Replay
@@ -94,7 +89,7 @@ func (r Replay) ToQueues(ctx context.Context, path string, open func(snapshot.Qu
 	run.write(r.Options, Outcome.stuck)
 	r.say("Put %s back. This sends them on to where they failed:", phrase.Count(run.Sent, "message"))
 	for _, queue := range run.queues {
-		r.say("  %s", r.command("--vhost="+queue.VHost, "--queue="+queue.Name))
+		r.say("  %s", replayCommand(r.ClusterFlags, "--vhost="+queue.VHost, "--queue="+queue.Name))
 	}
 	return run.ReplayReport, errors.Join(err, run.stuckError("message"))
 }
@@ -217,7 +212,7 @@ func (r *restore) put(ctx, writes context.Context, batch []dismissed.Message, pl
 	var receipts []savefile.Receipt
 	for i, p := range all {
 		done := v.outcomeOf(p, planned[i])
-		if r.settle(planned[i], done.Outcome, done.Reason); p.err == nil {
+		if r.settle(planned[i], 1, done.Outcome, done.Reason); p.err == nil {
 			receipts = append(receipts, batch[i].Receipt())
 		}
 	}

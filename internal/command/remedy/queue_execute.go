@@ -95,7 +95,7 @@ func (q *queueReplay) tell(isComplete bool) {
 	q.say("Dismissed %s, of %s that were looked at.", phrase.Count(q.Dismissed, "message"), humanize.Comma(q.Examined))
 	if q.Dismissed > 0 {
 		q.say("Only the file has them now. This puts them back:")
-		q.say("  %s", q.command("--file="+q.Save))
+		q.say("  %s", replayCommand(q.ClusterFlags, "--file="+q.Save))
 	}
 }
 

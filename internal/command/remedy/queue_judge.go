@@ -25,6 +25,8 @@ func (q *queueReplay) judge(d amqp.Delivery) (Kind, *envelope) {
 	case kind.Outcome != Send:
 	case q.Dismiss && q.Limit > 0 && q.ToDismiss >= q.Limit:
 		kind.Outcome = OverLimit
+	case q.Dismiss && q.mayLoseFields() && isConverted(d) && !q.stopsAtChange() && !q.allows("a message is to be saved although "+losesFields):
+		kind.Outcome, kind.Reason = Refused, losesFields+". --force dismisses it all the same"
 	case q.Dismiss:
 		kind.Outcome = Dismiss
 	}

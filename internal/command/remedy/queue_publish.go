@@ -111,6 +111,15 @@ func (p *publisher) acceptsUserID(ctx context.Context, name string) (bool, error
 	return p.userIDs[name], nil
 }
 
+// keepable is copyOf, with a user_id that the broker would refuse moved to a header.
+func (p *publisher) keepable(ctx context.Context, d amqp.Delivery) (amqp.Publishing, error) {
+	accepted, err := p.acceptsUserID(ctx, d.UserId)
+	if !accepted {
+		return withoutUserID(copyOf(d)), err
+	}
+	return copyOf(d), nil
+}
+
 // declareExchange names the exchange as its own alternate, so that no policy can give it another,
 // which would take a message in place of a queue that has just been deleted.
 func declareExchange(ch *amqp.Channel, name string) error {

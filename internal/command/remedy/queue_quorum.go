@@ -45,16 +45,12 @@ func (q *queueReplay) noteQuorumRisks(conn *connection) error {
 	if !limit.IsSet() {
 		return nil
 	}
-	if limit.Value < 1 {
-		q.MayRepeat = 1
-		q.harm("the queue's delivery limit is %d, so if the command is killed, the queue drops or dead-letters the 1 message in hand.", limit.Value)
-	} else {
+	if limit.Value >= 1 {
 		q.warn("a kill counts once towards the delivery limit, %d, of the messages in hand. Ctrl-C does not.", limit.Value)
 	}
-	failed, err := failureMark{q.queue.Name}.isSet(conn)
-	if failed {
+	risky, err := q.noteDeliveryLimit(conn, q.queue)
+	if risky {
 		q.MayRepeat = 1
-		q.harm(markedHarm, limit.Value)
 	}
 	return err
 }
@@ -128,11 +124,9 @@ func (q *queueReplay) move(ctx context.Context, messages []amqp.Delivery, queue 
 	marks := !q.OnlySurvey || len(q.priorities) > 1 || !q.priorities[0] || q.vhost.Broker.AtLeast(4, 3)
 	var envelopes []*envelope
 	for _, d := range messages {
-		message := copyOf(d)
-		if accepted, err := q.publisher.acceptsUserID(ctx, d.UserId); err != nil {
+		message, err := q.publisher.keepable(ctx, d)
+		if err != nil {
 			return nil, err
-		} else if !accepted {
-			message = withoutUserID(message)
 		}
 		if message.Headers[passedHeader] = q.run; !marks || !q.publisher.fits(message) {
 			delete(message.Headers, passedHeader)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -83,7 +82,7 @@ func (s QueueSkip) Run(ctx context.Context, broker AMQP, vhost VHost) (_ *QueueS
 	}
 	q := &queueSkip{QueueSkip: s, vhost: vhost, user: broker.Username, report: &QueueSkipReport{
 		VHost: vhost.Name, Queue: s.Queue, ParkedIn: parking, Notices: noNotices(),
-		Replay: phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "replay"}, s.ClusterFlags, []string{"--vhost=" + vhost.Name, "--queue=" + parking})),
+		Replay: replayCommand(s.ClusterFlags, "--vhost="+vhost.Name, "--queue="+parking),
 	}}
 	writes, release := uninterrupted(ctx)
 	defer release()
@@ -145,13 +144,7 @@ func (q *queueSkip) plan() error {
 	if r.Consumers > 0 && len(q.vhost.Route.DeadLetters(q.Queue, flood.AnyKey)) == 0 {
 		r.warn("stopping a consumer counts as a failed delivery of all that it holds. The queue has no dead-letter route, so that deletes any which has come back %d times already.", limit.Value)
 	}
-	if limit.Value < 1 {
-		r.harm("the queue's delivery limit is %d, so if the command is killed, the queue drops or dead-letters the 1 message in hand.", limit.Value)
-	}
-	failed, err := failureMark{q.Queue}.isSet(q.taking)
-	if failed {
-		r.harm(markedHarm, limit.Value)
-	}
+	_, err = r.noteDeliveryLimit(q.taking, q.queue())
 	return err
 }
 
@@ -283,8 +276,7 @@ func (q *queueSkip) park(ctx context.Context, source *taker, p *publisher) error
 	if len(taken) == 0 {
 		return errors.New("a consumer came back and took the messages first. Run the command again")
 	}
-	d, message := taken[0], copyOf(taken[0])
-	own := 0
+	d, own := taken[0], 0
 	if q.queue().Type == snapshot.Quorum {
 		own = 1 // such a queue counts whoever holds a message as a consumer
 	}
@@ -294,10 +286,9 @@ func (q *queueSkip) park(ctx context.Context, source *taker, p *publisher) error
 	if !d.Redelivered && q.queue().Role.Kind == topology.Work {
 		q.report.warn("no consumer had been given this message before, so it may not be the one at fault.")
 	}
-	if accepted, err := p.acceptsUserID(ctx, d.UserId); err != nil {
+	message, err := p.keepable(ctx, d)
+	if err != nil {
 		return err
-	} else if !accepted {
-		message = withoutUserID(message)
 	}
 	if message.Expiration != "" {
 		message.Headers[expirationHeader], message.Expiration = message.Expiration, ""

@@ -1,11 +1,6 @@
 package remedy
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -36,17 +31,12 @@ func (s *Survey) add(letter flood.Letter, message amqp.Publishing) {
 }
 
 func (s *Survey) write(o Options, whole bool) {
-	if s.Groups = s.sorter.Groups(); s.Messages > 0 {
-		o.say("")
-		table := tabwriter.NewWriter(o.Out, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "\tCOUNT\tEXCEPTION\tSOURCE\tOLDEST\tNEWEST")
-		for _, g := range s.Groups {
-			fmt.Fprintf(table, "\t%s\t%s\t%s\t%s\t%s\n", humanize.Comma(g.Count),
-				phrase.Printable(cmp.Or(g.Exception, "-")), phrase.Printable(cmp.Or(g.Source, "-")), age(g.First), age(g.Last))
-		}
-		table.Flush()
-		o.say("")
+	s.Groups = s.sorter.Groups()
+	var rows [][]string
+	for _, g := range s.Groups {
+		rows = append(rows, []string{humanize.Comma(g.Count), g.Exception, g.Source, age(g.First), age(g.Last)})
 	}
+	o.table("OLDEST\tNEWEST", rows)
 	what := "The queue holds"
 	if !whole {
 		what = "The survey is not complete. It has seen"
@@ -71,40 +61,8 @@ func (q *queueReplay) describeRewrite() {
 		"It sends nothing to any other queue. If the command is killed, %d may be there twice.", q.MayRepeat)
 	q.say("A copy shows another exchange. It is made over AMQP 0-9-1, so it lacks the fields that only AMQP 1.0 or MQTT has. "+
 		"Where priorities could reorder the queue, it gains the header %s.", passedHeader)
-	q.say("Without --force, the survey stops at a message that has a TTL of its own, or another user's user_id.")
+	q.say("Without --force, the survey stops at a message that has a TTL of its own, another user's user_id, or signs of those protocols.")
 	if ttl := q.queue.Limits.MessageTTL; ttl.IsSet() {
 		q.harm("the queue has a TTL of %s, which would start anew for each of its %s.", millis(ttl.Value), phrase.Count(*q.Depth, "message"))
 	}
-}
-
-var errWouldChange = errors.New("the survey stopped at a message that a copy would change")
-
-// unchanged returns the messages of a batch that the survey may copy, and errWouldChange if there are others.
-// Those go back to the queue, unless that would delete them.
-func (q *queueReplay) unchanged(ctx context.Context, batch []amqp.Delivery) (same []amqp.Delivery, stop error) {
-	if q.Survey == nil || q.Force {
-		return batch, nil
-	}
-	for _, d := range batch {
-		accepted, err := q.publisher.acceptsUserID(ctx, d.UserId)
-		if err != nil {
-			return nil, err
-		}
-		change := "its own TTL would start anew"
-		if !accepted {
-			change = "its user_id would move to the header " + userIDHeader
-		}
-		returns, _ := d.Headers["x-delivery-count"].(int64)
-		switch limit := q.queue.Limits.DeliveryLimit; {
-		case accepted && d.Expiration == "":
-			same = append(same, d)
-		case limit.IsSet() && returns >= limit.Value:
-			same = append(same, d)
-			q.say("Warning: a message is at the delivery limit, so it is copied although %s.", change)
-		default:
-			stop = fmt.Errorf("%w: %s. This needs --force", errWouldChange, change)
-			q.nearsLimit = q.nearsLimit || 2*(returns+1) >= limit.Value
-		}
-	}
-	return same, stop
 }

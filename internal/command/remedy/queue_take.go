@@ -197,8 +197,19 @@ func (m failureMark) note(spentDeliveries bool, failure error, connections ...*c
 	}
 }
 
-const markedHarm = "the last run failed with messages of this quorum queue in hand, as it does on a message that AMQP 0-9-1 cannot carry. " +
-	"Each try counts towards their delivery limit of %d, past which the queue drops or dead-letters them. With --force, it takes 1 at a time."
+// noteDeliveryLimit names the harms of taking from a queue that has one, and reports whether there are any.
+func (n *Notices) noteDeliveryLimit(conn *connection, queue Queue) (risky bool, err error) {
+	limit := queue.Limits.DeliveryLimit.Value
+	if limit < 1 {
+		n.harm("the queue's delivery limit is %d, so if the command is killed, the queue drops or dead-letters the 1 message in hand.", limit)
+	}
+	failed, err := failureMark{queue.Name}.isSet(conn)
+	if failed {
+		n.harm("the last run failed with messages of this quorum queue in hand, as it does on a message that AMQP 0-9-1 cannot carry. "+
+			"Each try counts towards their delivery limit of %d, past which the queue drops or dead-letters them. With --force, it takes 1 at a time.", limit)
+	}
+	return failed || limit < 1, err
+}
 
 // returnedWords says what a failure has done to the messages that were in hand.
 func returnedWords(queue Queue, inHand bool) string {

@@ -45,6 +45,7 @@ type holding int64
 
 func (h holding) Unacked(context.Context, snapshot.QueueID) (int64, error) { return int64(h), nil }
 func (holding) Prefetches(context.Context, snapshot.QueueID) []int64       { return nil }
+func (holding) OtherProtocols(context.Context, string) ([]string, error)   { return nil, nil }
 
 func TestRoomInALimitedTarget(t *testing.T) {
 	set := func(n int64) topology.Setting[int64] {

@@ -156,14 +156,14 @@ func (r *recordReplay) sendBatch(ctx context.Context, source recordSource, batch
 		switch {
 		case err == nil:
 			sent = append(sent, p.candidate)
-			r.settle(p.kind, Sent, "")
+			r.settle(p.kind, 1, Sent, "")
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
 			failure = namePermission(err, "Write", "", p.kind.Target)
 		case errors.Is(err, kerr.ClusterAuthorizationFailed):
 			failure = fmt.Errorf("this user lacks a permission: grant Write on topic %q and, before Kafka 2.8, IdempotentWrite on the cluster (%w)", p.kind.Target, err)
 		case isFinal(err):
 			answer, _ := errors.AsType[*kerr.Error](err)
-			r.settle(p.kind, Refused, "the broker refused it with "+answer.Message)
+			r.settle(p.kind, 1, Refused, "the broker refused it with "+answer.Message)
 		default:
 			failure = fmt.Errorf("topic %q did not confirm a record, which may or may not have arrived: %w", p.kind.Target, err)
 		}

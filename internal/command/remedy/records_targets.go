@@ -45,12 +45,7 @@ func (r *recordReplay) sayReaders(topic string) {
 	if groups := r.failedIn[topic]; len(groups) == 1 {
 		failed = groups[0]
 	}
-	target := Target{Topic: topic, OtherGroups: []string{}}
-	for _, group := range r.snap.Groups {
-		if group.Name != failed && reads(group, topic) {
-			target.OtherGroups = append(target.OtherGroups, group.Name)
-		}
-	}
+	target := Target{Topic: topic, OtherGroups: slices.DeleteFunc(r.readersOf(topic), func(group string) bool { return group == failed })}
 	r.Targets = append(r.Targets, target)
 	switch {
 	case len(target.OtherGroups) == 0:
@@ -60,6 +55,16 @@ func (r *recordReplay) sayReaders(topic string) {
 	default:
 		r.say("They failed in group %q. These other groups of topic %q will read them again too: %s.", failed, topic, quoted(target.OtherGroups))
 	}
+}
+
+func (c *cluster) readersOf(topic string) []string {
+	names := []string{}
+	for _, group := range c.snap.Groups {
+		if reads(group, topic) {
+			names = append(names, group.Name)
+		}
+	}
+	return names
 }
 
 func reads(group snapshot.Group, topic string) bool {

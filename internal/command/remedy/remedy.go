@@ -6,11 +6,14 @@
 package remedy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -32,6 +35,29 @@ type Options struct {
 func (o Options) say(format string, args ...any) {
 	o.Progress("", 0, 0)
 	fmt.Fprintln(o.Out, phrase.Printable(fmt.Sprintf(format, args...)))
+}
+
+// table writes rows of dead letters, whose first columns are always the same.
+func (o Options) table(lastColumns string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	o.say("")
+	table := tabwriter.NewWriter(o.Out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\tCOUNT\tEXCEPTION\tSOURCE\t"+lastColumns)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(table, "\t", phrase.Printable(cmp.Or(cell, "-")))
+		}
+		fmt.Fprintln(table)
+	}
+	table.Flush()
+	o.say("")
+}
+
+// replayCommand is for a person to run next.
+func replayCommand(clusterFlags []string, arguments ...string) string {
+	return phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "replay"}, clusterFlags, arguments))
 }
 
 // Notices are what a user should know before --execute.

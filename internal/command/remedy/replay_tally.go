@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
@@ -123,11 +122,11 @@ func newTally() *Tally { return &Tally{Rows: Rows{}} }
 
 func (t *Tally) add(kind Kind) { t.count(kind, 1) }
 
-// settle gives a dead letter that was to be sent its final outcome.
-func (t *Tally) settle(planned Kind, outcome Outcome, reason string) {
-	t.count(planned, -1)
+// settle gives some dead letters of the plan their final outcome.
+func (t *Tally) settle(planned Kind, n int64, outcome Outcome, reason string) {
+	t.count(planned, -n)
 	planned.Outcome, planned.Reason = outcome, reason
-	t.count(planned, 1)
+	t.count(planned, n)
 }
 
 func (t *Tally) count(kind Kind, n int64) {
@@ -154,23 +153,13 @@ func (t *Tally) count(kind Kind, n int64) {
 
 // write prints the rows that pass keep, the largest first.
 func (t *Tally) write(o Options, keep func(Outcome) bool) {
-	rows := slices.DeleteFunc(t.Rows.sorted(), func(r Row) bool { return !keep(r.Outcome) })
-	if len(rows) == 0 {
-		return
-	}
-	o.say("")
-	table := tabwriter.NewWriter(o.Out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tCOUNT\tEXCEPTION\tSOURCE\tTARGET\tOUTCOME")
-	cell := func(text string) string { return phrase.Printable(cmp.Or(text, "-")) }
-	for _, r := range rows {
-		outcome := outcomeWords[r.Outcome]
-		if r.Reason != "" {
-			outcome += ": " + r.Reason
+	var rows [][]string
+	for _, r := range t.Rows.sorted() {
+		if keep(r.Outcome) {
+			rows = append(rows, []string{humanize.Comma(r.Count), r.Exception, r.Source, r.Target, strings.TrimSuffix(outcomeWords[r.Outcome]+": "+r.Reason, ": ")})
 		}
-		fmt.Fprintf(table, "\t%s\t%s\t%s\t%s\t%s\n", humanize.Comma(r.Count), cell(r.Exception), cell(r.Source), cell(r.Target), cell(outcome))
 	}
-	table.Flush()
-	o.say("")
+	o.table("TARGET\tOUTCOME", rows)
 }
 
 func anyOutcome(Outcome) bool { return true }

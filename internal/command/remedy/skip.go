@@ -138,7 +138,7 @@ func (s *skipping) locate(ctx context.Context) error {
 		return fmt.Errorf("topic %q has no partition %d: it has %s", s.Topic, s.Partition, phrase.Count(len(topic.Logs), "partition"))
 	}
 	if s.log = topic.Logs[s.Partition]; !s.log.Read {
-		return errors.Join(fmt.Errorf("the offsets of partition %d could not be read", s.Partition), problemsError(s.snap.Problems))
+		return errors.Join(fmt.Errorf("the offsets of partition %d could not be read", s.Partition), phrase.ProblemsError(s.snap.Problems...))
 	}
 	if s.found, err = s.readCommit(ctx, s.Group, s.place); err != nil {
 		return err
@@ -224,7 +224,7 @@ func (s *skipping) describe(clusterFlags []string) {
 	others := r.Good + int64(len(r.Odd))
 	if others > 0 {
 		s.say("Of the %s before offset %d, %d look good, and replay --file brings them back.", phrase.Count(others, "record"), s.Offset, r.Good)
-		r.Replay = phrase.ShellCommand(append(append([]string{"poisonwatch", "replay"}, clusterFlags...), "--file="+s.Save))
+		r.Replay = replayCommand(clusterFlags, "--file="+s.Save)
 	} else if s.savedTarget {
 		s.say("That is only the record at offset %d: 0 good records are skipped with it.", s.Offset)
 	}

@@ -79,13 +79,7 @@ func (r *recordReplay) surveyTopic(ctx context.Context, source *topicSource) err
 
 // noteReaders tells of the groups that read the topic which the records are sent from. Many only log or archive a dead letter, so they stop nothing.
 func (r *recordReplay) noteReaders() {
-	var readers []string
-	for _, group := range r.snap.Groups {
-		if reads(group, r.from) {
-			readers = append(readers, group.Name)
-		}
-	}
-	never := func(string) bool { return false }
+	readers, never := r.readersOf(r.from), func(string) bool { return false }
 	switch {
 	case r.ToSend == 0:
 	case framework.TopicName(r.from, never, never).Kind == framework.Retry:
@@ -127,7 +121,7 @@ func (r *recordReplay) openTopic(ctx context.Context, name string) (*topicSource
 		return nil, err
 	}
 	if i := slices.IndexFunc(topic.Logs, func(log snapshot.Log) bool { return !log.Read }); i >= 0 {
-		return nil, errors.Join(fmt.Errorf("the offsets of partition %d of topic %q could not be read", i, name), problemsError(r.snap.Problems))
+		return nil, errors.Join(fmt.Errorf("the offsets of partition %d of topic %q could not be read", i, name), phrase.ProblemsError(r.snap.Problems...))
 	}
 	if r.To == name {
 		return nil, errors.New("--to names the dead-letter topic itself")

@@ -58,9 +58,7 @@ func (r *recordReplay) dismiss(ctx context.Context, source *topicSource) error {
 	r.Executed = true
 	for _, row := range r.Rows.sorted() {
 		if row.Outcome == planned {
-			r.count(row.Kind, -row.Count)
-			row.Outcome = done
-			r.count(row.Kind, row.Count)
+			r.settle(row.Kind, row.Count, done, "")
 		}
 	}
 	r.say("Done: %s %s.", phrase.Count(count, "record"), outcomeWords[done])

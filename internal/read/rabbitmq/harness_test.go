@@ -209,15 +209,7 @@ func (w *watcher) proxy(handle func(rw http.ResponseWriter, req *http.Request, b
 }
 
 // atLeast4 reports whether the shared broker is 4.0 or later.
-func atLeast4(t *testing.T) bool {
-	var overview struct {
-		Version string `json:"rabbitmq_version"`
-	}
-	if err := broker(t).API(http.MethodGet, "overview", nil, &overview); err != nil {
-		t.Fatal(err)
-	}
-	return !strings.HasPrefix(overview.Version, "3.")
-}
+func atLeast4(t *testing.T) bool { return broker(t).AtLeast4(t) }
 
 // args builds queue arguments from names without their "x-", and values.
 func args(pairs ...any) lab.Table {

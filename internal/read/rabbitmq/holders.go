@@ -17,8 +17,9 @@ import (
 const maxChannels = 100
 
 type consumerDetails struct {
-	AckRequired bool  `json:"ack_required"`
-	Prefetch    int64 `json:"prefetch_count"`
+	Tag         string `json:"consumer_tag"`
+	AckRequired bool   `json:"ack_required"`
+	Prefetch    int64  `json:"prefetch_count"`
 	// Timeout is a number of milliseconds, or a word if there is none.
 	Timeout json.RawMessage `json:"consumer_timeout"`
 	// Channel is empty for a new channel.
@@ -29,7 +30,7 @@ type consumerDetails struct {
 // A channel has no figures if ctx ended first, or the user lacks the monitoring tag.
 func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []snapshot.Holder, ok bool) {
 	if r.plugin.channels != nil {
-		return r.plugin.holders(ctx, id)
+		return r.plugin.holders(ctx, id, r.celery[id])
 	}
 	var queue struct {
 		Type      snapshot.QueueType
@@ -38,7 +39,7 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 	if isDots(id.Name) || r.api.get(ctx, queuePath(id.VHost, id.Name)+columns("type consumer_details"), &queue) != nil {
 		return nil, false
 	}
-	prefetches := map[string][]int64{}
+	prefetches, isCelery := map[string][]int64{}, map[string]bool{}
 	byChannel := map[string]snapshot.Holder{}
 	for _, c := range queue.Consumers {
 		if name := fieldOrZero[string](c.Channel, "name"); name != "" && c.AckRequired {
@@ -46,7 +47,7 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 			if r.version.AtLeast(4, 3) && queue.Type != snapshot.Quorum {
 				timeout = 0 // only quorum queues still have one
 			}
-			prefetches[name] = append(prefetches[name], c.Prefetch)
+			prefetches[name], isCelery[name] = append(prefetches[name], c.Prefetch), r.celery[id].found && kombuTag.MatchString(c.Tag)
 			byChannel[name] = snapshot.Holder{
 				Channel: name, Connection: fieldOrZero[string](c.Channel, "connection_name"), Host: fieldOrZero[string](c.Channel, "peer_host"),
 				Prefetch: byChannel[name].Prefetch + c.Prefetch, Timeout: time.Duration(timeout) * time.Millisecond,
@@ -59,6 +60,9 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 			h.Prefetch = 0
 		}
 		h.Figures = r.channelFigures(ctx, name, slices.Max(prefetches[name]))
+		if f := h.Figures; f != nil && isCelery[name] && h.Prefetch == 0 && f.SharedPrefetch == 0 {
+			f.SharedPrefetch = r.celery[id].prefetch(f.Held)
+		}
 		holders = append(holders, h)
 	}
 	return holders, true

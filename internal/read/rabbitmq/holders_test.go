@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -52,4 +54,36 @@ func TestNobodyLooksAtHealthyConsumers(t *testing.T) {
 	})
 	s.awaitRead()
 	s.during(settling, "no consumer is read", func() bool { return looks.Load() == 0 })
+}
+
+// Celery up to 5.5 holds delayed tasks within a shared prefetch, which the broker hides from 4.0 on.
+func TestAHiddenSharedPrefetchIsNotUnlimited(t *testing.T) {
+	s := newStage(t)
+	s.queues("celery@host.celery.pidbox", "tasks", "other")
+	conn, err := amqp.DialConfig("amqp://guest:guest@"+shared.broker.AMQPAddress(), amqp.Config{Vhost: s.Name})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	ch, err := conn.Channel()
+	if err == nil && ch.Qos(4, 0, true) == nil {
+		_, err = ch.Consume("tasks", "None4", false, false, false, false, nil)
+	}
+	reader, readerErr := rabbitmq.New(s.cfg)
+	if err != nil || readerErr != nil {
+		t.Fatal(err, readerErr)
+	}
+	defer reader.Close()
+	s.Consume("other", 0, always(lab.Hold))
+	await := func(queue string, published int, held, prefetch int64) {
+		s.Publish(queue, published, lab.Healthy, nil)
+		lab.Await(t, "the prefetch on "+queue, func() bool {
+			reader.Read(t.Context())
+			got, _ := reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: queue})
+			return len(got) == 1 && got[0].Figures != nil && got[0].Figures.Held == held && got[0].Figures.SharedPrefetch == prefetch
+		})
+	}
+	await("tasks", 3, 3, 4)
+	await("tasks", 3, 4, 4)
+	await("other", 3, 3, 0)
 }

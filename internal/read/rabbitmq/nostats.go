@@ -113,6 +113,9 @@ func (r *Reader) addWithoutStatistics(ctx context.Context, snap *snapshot.Rabbit
 
 // fill takes a queue's totals, and the metrics of its leader if that has answered.
 func (p *plugin) fill(q *snapshot.Queue, depth *snapshot.Depth, leader *nodeMetrics) {
+	if depth != nil && (q.Arguments.DeadLetterStrategy != nil || q.Policy != nil && q.Policy.DeadLetterStrategy != nil) {
+		depth.HeldDeadLetters = depth.Withheld // the totals have no figure of their own for those
+	}
 	if leader == nil {
 		q.Depth = depth
 		return

@@ -20,13 +20,12 @@ var channelSeries = map[string]func(c *channelMetrics, n int64){
 	"channel_consumers":                    func(c *channelMetrics, n int64) { c.consumers = n },
 	"channel_messages_unacked":             func(c *channelMetrics, n int64) { c.Held = n },
 	"consumer_prefetch":                    func(c *channelMetrics, n int64) { c.prefetch = n },
-	"channel_prefetch":                     func(c *channelMetrics, n int64) { c.SharedPrefetch = n },
 	"channel_messages_delivered_ack_total": func(c *channelMetrics, n int64) { c.Delivered += n },
 	"channel_messages_acked_total":         func(c *channelMetrics, n int64) { c.Settled += n },
 }
 
 // holders asks each node for its channels, once for each virtual host and poll.
-func (p *plugin) holders(ctx context.Context, id snapshot.QueueID) (holders []snapshot.Holder, ok bool) {
+func (p *plugin) holders(ctx context.Context, id snapshot.QueueID, celery celeryQueue) (holders []snapshot.Holder, ok bool) {
 	if _, asked := p.channels[id.VHost]; !asked {
 		p.channels[id.VHost] = p.readChannels(ctx, id.VHost)
 	}
@@ -36,10 +35,14 @@ func (p *plugin) holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 		if c.consumers == 0 || !slices.Contains(c.queues, id.Name) {
 			continue
 		}
-		// The prefetch is the channel's latest, so one with room may have been raised for delayed tasks. That says nothing either way.
-		h := snapshot.Holder{Channel: name}
-		if c.Held == 0 || c.Held >= c.prefetch {
-			h.Prefetch, h.Figures = c.prefetch, &c.ChannelFigures
+		h, figures := snapshot.Holder{Channel: name}, c.ChannelFigures
+		switch hasRoom := c.Held > 0 && c.Held < c.prefetch; {
+		case hasRoom && celery.found && !celery.hasReady:
+			figures.SharedPrefetch, h.Figures = c.prefetch, &figures
+		case hasRoom: // the prefetch is the channel's latest, and may have been raised for delayed tasks
+		case c.Held > 0 && c.prefetch == 0 && celery.found: // it may have a shared one, and nothing tells whether it is the worker
+		default:
+			h.Prefetch, h.Figures = c.prefetch, &figures
 		}
 		holders = append(holders, h)
 	}

@@ -15,6 +15,14 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
+// run wants a command to succeed, and to print some words.
+func run(t *testing.T, want string, arguments ...string) {
+	t.Helper()
+	if out, err := exec.Command(exporter(t), arguments...).CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
+		t.Fatalf("%s: %v, and want %q in:\n%s", arguments, err, want, out)
+	}
+}
+
 // withoutStatistics takes a broker whose statistics are off, and whose ports are none of the usual ones.
 func withoutStatistics(t *testing.T, b *lab.RabbitMQ, w *watcher) {
 	v := b.VHost(t, `plain "image"`)
@@ -28,10 +36,7 @@ func withoutStatistics(t *testing.T, b *lab.RabbitMQ, w *watcher) {
 	w.awaitRead()
 	run := func(want string, arguments ...string) {
 		t.Helper()
-		out, err := exec.Command(exporter(t), append(arguments, "--rabbitmq.url="+b.URL(), "--vhost="+v.Name)...).CombinedOutput()
-		if err != nil || !strings.Contains(string(out), want) {
-			t.Fatalf("%s: %v, and want %q in:\n%s", arguments, err, want, out)
-		}
+		run(t, want, append(arguments, "--rabbitmq.url="+b.URL(), "--vhost="+v.Name)...)
 	}
 	run("a likely loop", "explain", "--queue=looping", "--rabbitmq.metrics-url="+b.MetricsAddress)
 	// The counters of the first seconds after a restart are not trusted.
@@ -81,7 +86,8 @@ func TestCountersAreSummedAndASilentNodeIsUnknown(t *testing.T) {
 	management := serveStandIn(t, map[string]http.HandlerFunc{
 		"overview": answer(200, `{"rabbitmq_version":"4.2.5","cluster_name":"a","node":"a","disable_stats":true}`),
 		"nodes":    answer(200, `[{"name":"a","running":true},{"name":"b","running":true},{"name":"stopped"}]`),
-		"queues":   answer(200, `[{"vhost":"/","name":"q","type":"classic","node":"a","messages":1,"effective_policy_definition":[]}]`),
+		"queues":   answer(200, `[{"vhost":"/","name":"q","type":"classic","node":"a","messages":1,"effective_policy_definition":[]},
+			{"vhost":"/","name":"mqtt-subscription-1qos0","type":"rabbit_mqtt_qos0_queue","node":"a"}]`),
 	})
 	w := &watcher{t: t, cfg: configFor(management.Listener.Addr().String(), "user", "hunter2")}
 	leader := node("a", "rabbitmq_detailed_queue_messages{vhost=\"/\",queue=\"q\"} 1\nrabbitmq_detailed_queue_consumers{vhost=\"/\",queue=\"q\"} 2\n")
@@ -90,7 +96,9 @@ func TestCountersAreSummedAndASilentNodeIsUnknown(t *testing.T) {
 	poll()
 	poll()
 	w.expect(20, "redeliveries_total", "q")
-	w.expectHealth(1, 1)
+	if w.expectHealth(1, 1); len(w.source.Report().Health.Problems) > 0 {
+		w.fail("an MQTT subscription is taken for a queue without figures")
+	}
 
 	silent.Store(true)
 	poll()

@@ -16,6 +16,9 @@ var queueColumns = columns(`vhost name type node state members online exclusive 
 	message_stats.publish message_stats.deliver_get message_stats.get message_stats.redeliver
 	message_stats.ack message_stats.deliver_no_ack message_stats.get_no_ack`)
 
+// mqttQoS0 is listed as a queue, but holds no message and never has figures.
+const mqttQoS0 = "rabbit_mqtt_qos0_queue"
+
 // maxUnnarrowedQueues keeps a list with all its columns to about 25 MB.
 const maxUnnarrowedQueues = 20_000
 
@@ -71,7 +74,7 @@ func (r *Reader) readQueues(ctx context.Context, o overview) ([]snapshot.Queue, 
 	// JSON cannot carry bad UTF-8, so two such names may arrive as one.
 	seen := make(map[snapshot.QueueID]bool, len(list))
 	for i := range list {
-		if q := list[i].observed(counted); !seen[q.QueueID] {
+		if q := list[i].observed(counted); !seen[q.QueueID] && q.Type != mqttQoS0 {
 			seen[q.QueueID], q.NoDeliveryLimit = true, list[i].hasNoDeliveryLimit(q, o.version())
 			queues = append(queues, q)
 		}

@@ -27,8 +27,10 @@ type Reader struct {
 	listTimeout time.Duration
 	topology    topologyCache
 	plugin      plugin
-	// version is from the latest reading.
+	// These are from the latest reading.
 	version snapshot.Version
+	nodes   []string
+	celery  map[snapshot.QueueID]celeryQueue
 }
 
 // New prepares a reader. It does not connect.
@@ -96,6 +98,7 @@ func (r *Reader) readThroughOneNode(ctx context.Context) snapshot.RabbitMQ {
 		}
 	}
 	haltMinorities(&snap)
+	r.nodes, r.celery = snap.NodeNames(), celeryQueues(snap.Queues)
 	return snap
 }
 
