@@ -76,6 +76,7 @@ var kafkaConnectRows = []row{
 			app := s.connector(lab.ConnectSink)
 			app.Properties = settings{"errors.tolerance": "all"}
 			s.warmConsumer(app)
+			s.sleep(3 * time.Minute) // until its commits, a minute apart, are a habit
 			s.begin()
 			s.tellConnector(app, "pause")
 			s.sleep(30 * time.Second)

@@ -80,4 +80,11 @@ func (t *Tally) lapOf(dead *deadTopic, record snapshot.Record, origin framework.
 	}
 }
 
+// mayCircleUnseen reports whether a running reader may be sending a few letters round, which nobody may fetch to tell.
+// Their number then says nothing of how many records fail.
+func (t *Tally) mayCircleUnseen(dead *deadTopic, answer snapshot.Fetched, snap *snapshot.Kafka) bool {
+	refused := t.settings.ByNameOnly || answer.Problem != nil && answer.Problem.Kind == snapshot.Permission
+	return refused && slices.ContainsFunc(t.readersOf(dead.name, snap), hasMembers)
+}
+
 func hasMembers(g *snapshot.Group) bool { return g.State != snapshot.EmptyState }

@@ -3,6 +3,8 @@ package deadletter
 import (
 	"testing"
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // consumerStory is half an hour of group billing reading topic orders. Its trouble starts at minute 5.
@@ -137,6 +139,25 @@ func (c *cluster) writeOrders(bad, good bool, howManyBad int) {
 		}
 	} else if good {
 		c.write("orders", nil)
+	}
+}
+
+func TestUnreadableDeadLettersThatMayCircleProveNoFailing(t *testing.T) {
+	for _, hasReader := range []bool{false, true} {
+		c := newCluster(Settings{FailingAfter: 2 * time.Minute}, "orders", "orders.DLT")
+		c.problem = &snapshot.Problem{Kind: snapshot.Permission}
+		var got Topic
+		for poll := range int64(20) {
+			c.write("orders", nil)
+			c.write("orders.DLT", nil)
+			if c.topics["orders"].commits["billing"] = poll + 1; hasReader {
+				c.topics["orders.DLT"].commits["retry"] = poll + 1
+			}
+			got = c.poll().Topics[0]
+		}
+		if (len(got.Failing) > 0) == hasReader {
+			t.Errorf("with a reader %v: got %+v", hasReader, got.Failing)
+		}
 	}
 }
 

@@ -214,7 +214,9 @@ func (t *Tally) takeFetches(snap *snapshot.Kafka, answers []snapshot.Fetched) {
 			dead.readAt = snap.At
 		}
 		estimated := dead.advance(fetch, answer, patience)
-		t.addEstimateToFlow(dead, answer.Unopened+estimated, len(answer.Records) > 0, snap)
+		if !t.mayCircleUnseen(dead, answer, snap) {
+			t.addEstimateToFlow(dead, answer.Unopened+estimated, len(answer.Records) > 0, snap)
+		}
 		dead.backdate(dead.total-before, dead.partitions[fetch.Partition].behindSince, snap.At)
 	}
 }
