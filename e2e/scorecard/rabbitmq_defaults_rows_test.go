@@ -195,6 +195,20 @@ var rabbitMQDefaultsRows = []row{
 		},
 	},
 	{
+		name: "rabbitmq-amqp10-takes-over", story: "A brisk consumer is replaced by a slower one that speaks AMQP 1.0, and so moves no counter",
+		want: noPage(20),
+		stage: func(s *scene) {
+			s.queue(workQueue, nil)
+			stop := s.vhost.Consume(workQueue, 10, func(d lab.Delivery) lab.Outcome {
+				return map[bool]lab.Outcome{true: lab.Requeue, false: lab.Ack}[d.DeliveryTag == 1]
+			})
+			s.warm()
+			stop()
+			s.vhost.ConsumeOverAMQP10(workQueue, 10, func() { time.Sleep(scaled(time.Second)) })
+			s.begin()
+		},
+	},
+	{
 		name: "rabbitmq-script-peeks", story: "A script peeks every 3 s at a queue that has never had a consumer",
 		want: nothing(15),
 		stage: func(s *scene) {

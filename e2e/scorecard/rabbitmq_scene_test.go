@@ -40,12 +40,12 @@ func onCluster(rows []row) (again []row) {
 	return again
 }
 
-// withoutStatistics returns the stalls, loops and floods again, with some healthy systems that look like them.
-func withoutStatistics(rows []row) (again []row) {
-	chosen := regexp.MustCompile(`^rabbitmq-((spring|amqplib|celery)-hangs|crash-loop|requeue-loop|retry-cycle|flood|celery-eta|batch-consumer)$`)
+// withoutStatistics returns the rows that match again, at a site without the management statistics.
+func withoutStatistics(rows []row, site siteKind, names string) (again []row) {
+	chosen := regexp.MustCompile(`^rabbitmq-(` + names + `)(@cluster)?$`)
 	for _, r := range rows {
 		if chosen.MatchString(r.name) {
-			r.name, r.story, r.note, r.site = r.name+"@plain", "As above, with the management statistics off", "", plainSite
+			r.name, r.story, r.note, r.site = r.name+"@plain", "As above, with the management statistics off", "", site
 			// Without them, the broker does not say which connection a channel belongs to.
 			r.want.mentions = slices.DeleteFunc(slices.Clone(r.want.mentions), func(words string) bool { return words == namesConsumer })
 			again = append(again, r)
@@ -53,6 +53,14 @@ func withoutStatistics(rows []row) (again []row) {
 	}
 	return again
 }
+
+// The stalls, loops and floods that run without statistics, with some healthy systems that look like them.
+const (
+	plainRows = `(spring|amqplib|celery)-hangs|crash-loop|requeue-loop|retry-cycle|flood|celery-eta|batch-consumer|` +
+		`single-active-hangs|prefetch-fills|amqplib-one-of-four-hangs|pika-blocks|pika-keeps-dying|amqplib-dies-amid-traffic|slow-loop-in-traffic|` +
+		`all-failing|dead-letters-held|amqp10-takes-over`
+	plainClusterRows = `amqplib-hangs|requeue-loop|flood`
+)
 
 func (s *scene) setUpRabbitMQ() {
 	s.declarer = s.rabbit.VHost(s.t, "shop-"+s.id)

@@ -42,12 +42,14 @@ func (w *world) scheduleRestarts() {
 		}
 	}
 	at(exporterRestartAt-unscaled(lab.DiscoveryDelay), restartSite, func(s *site) { w.replaceExporter(s, w.t.TempDir()) })
-	at(nodeRestartAt, clusterSite, func(s *site) {
-		s.rabbit.Shutdown()
-		if err := s.rabbit.Start(); err != nil {
-			w.t.Error(err)
-		}
-	})
+	for _, kind := range []siteKind{clusterSite, plainClusterSite} {
+		at(nodeRestartAt, kind, func(s *site) {
+			s.rabbit.Shutdown()
+			if err := s.rabbit.Start(); err != nil {
+				w.t.Error(err)
+			}
+		})
+	}
 }
 
 // replaceExporter kills a site's exporter, and starts one at another address, which Prometheus sees as another pod.

@@ -69,7 +69,8 @@ func TestScorecard(t *testing.T) {
 }
 
 func allRows() []row {
-	return slices.Concat(kafkaRows, onNode(rabbitMQRows), onCluster(rabbitMQRows), withoutStatistics(rabbitMQRows))
+	return slices.Concat(kafkaRows, onNode(rabbitMQRows), onCluster(rabbitMQRows),
+		withoutStatistics(rabbitMQRows, plainSite, plainRows), withoutStatistics(onCluster(rabbitMQRows), plainClusterSite, plainClusterRows))
 }
 
 func chosenRows(t *testing.T) []row {

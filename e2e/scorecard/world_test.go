@@ -30,8 +30,9 @@ const (
 	// clusterSite is three RabbitMQ nodes. The first leads the queues and is the exporter's first choice, and is
 	// restarted at nodeRestartAt. Clients connect to the second.
 	clusterSite
-	// plainSite is one RabbitMQ node without the management statistics.
+	// plainSite and plainClusterSite are those two without the management statistics.
 	plainSite
+	plainClusterSite
 )
 
 // Counted from the start of the site's rows.
@@ -108,16 +109,16 @@ func (w *world) startSite(kind siteKind) *site {
 	if *speed == 1 {
 		statistics = []string{lab.DefaultStatistics}
 	}
+	if kind == plainSite || kind == plainClusterSite {
+		statistics = append(statistics, lab.NoStatistics)
+	}
 	switch kind {
 	case kafkaSite, restartSite:
 		s.startKafka(w.t)
 	case rabbitMQSite, plainSite:
-		if kind == plainSite {
-			statistics = append(statistics, lab.NoStatistics)
-		}
 		s.rabbit = lab.NewRabbitMQ(w.t, statistics...)
 		s.clientsNode, s.flags = s.rabbit, append(s.flags, "--rabbitmq.url="+s.rabbit.URL())
-	case clusterSite:
+	case clusterSite, plainClusterSite:
 		cluster := lab.NewRabbitMQCluster(w.t, statistics...)
 		s.rabbit, s.clientsNode, s.flags = cluster.Nodes[0], cluster.Nodes[1], append(s.flags, "--rabbitmq.url="+cluster.URLs())
 	}
