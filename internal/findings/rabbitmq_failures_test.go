@@ -22,6 +22,9 @@ type estate struct {
 	exchanges snapshot.Exchanges
 	// later holds what happens at a second to come.
 	later map[int][]func()
+	// publisher is a queue whose consumer publishes on its own channel. The exporter is killed at killedAt, and away for a minute and a quarter.
+	publisher string
+	killedAt  int
 }
 
 // queue declares a queue at its first use.
@@ -98,6 +101,7 @@ func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
 	e := &estate{Rand: seeded.Rand(seed), exchanges: snapshot.Exchanges{}, later: map[int][]func(){}}
 	tracker, source := queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{}).Verdicts()), Source{}
 	var reported []snapshot.Queue
+	var lostBefore int64
 	for ; e.second < 25*60; e.second++ {
 		eachSecond(e)
 		for _, do := range e.later[e.second] {
@@ -114,7 +118,7 @@ func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
 				reported[i].Counters = new(*q.Counters)
 			}
 		}
-		if e.second%15 != 0 {
+		if e.second%15 != 0 || e.killedAt > 0 && e.second > e.killedAt && e.second <= e.killedAt+60 {
 			continue
 		}
 		previous := source
@@ -122,17 +126,57 @@ func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
 		verdicts := tracker.Judge(snapshot.RabbitMQ{
 			Health: source.Health, Queues: slices.Clone(reported), Topology: snapshot.Topology{Current: true, VHosts: map[string]snapshot.Exchanges{"v": e.exchanges}},
 		})
+		if e.publisher != "" && slices.ContainsFunc(tracker.DueLooks(verdicts), func(v *queuewatch.Verdict) bool { return v.Name == e.publisher }) {
+			tracker.Looked(e.queue(e.publisher).QueueID, []snapshot.Holder{{Figures: &snapshot.ChannelFigures{Published: 100}}}, true)
+		}
 		source.AddRabbitMQ(nil, verdicts)
 		source.Conclude(&previous)
-		lost = verdicts[0].Outcomes.Discarded.Total
+		if lost = lostBefore + verdicts[0].Outcomes.Discarded.Total; e.second == e.killedAt && e.second > 0 {
+			memory := tracker.Memory()
+			tracker, lostBefore = queuewatch.NewTracker(config.DefaultRabbitMQ(&url.URL{}).Verdicts()), lost
+			tracker.Recall(memory)
+		}
 		for _, f := range source.Findings {
-			if (f.Severity == Critical || f.Alert == "RabbitMQMessagesLost") && !source.firesAt(&f).After(source.Health.At) {
+			if (f.Severity == Critical || f.Alert == "RabbitMQMessagesLost" || f.Alert == "RabbitMQRedeliveriesHigh") && !source.firesAt(&f).After(source.Health.At) {
 				seen = append(seen, f.Alert+" "+f.Queue+": "+f.Gist)
 			}
 		}
 	}
 	slices.Sort(seen)
 	return slices.Compact(seen), lost
+}
+
+// timer is traffic of exactly so many messages a second.
+func (e *estate) timer(name string, perSecond int, handle func(*snapshot.Queue)) {
+	q := e.queue(name)
+	q.Depth.Consumers = 1
+	for range perSecond {
+		q.Counters.Published++
+		q.Counters.Delivered++
+		handle(q)
+	}
+}
+
+// retryQueue gives "q" one with a TTL of 20 s.
+func (e *estate) retryQueue() *snapshot.Queue {
+	e.queue("q").Arguments = snapshot.QueueSettings{DeadLetterExchange: new(""), DeadLetterKey: new("wait")}
+	e.queue("wait").Arguments = snapshot.QueueSettings{MessageTTL: new(int64(20_000)), DeadLetterExchange: new(""), DeadLetterKey: new("q")}
+	return e.queue("wait")
+}
+
+// goesRound rejects a message into it so many times.
+func (e *estate) goesRound(q *snapshot.Queue, times int) {
+	retry := e.retryQueue()
+	if times == 0 {
+		acknowledge(q)
+		return
+	}
+	retry.Depth.Messages++
+	e.later[e.second+20] = append(e.later[e.second+20], func() {
+		retry.Depth.Messages--
+		q.Counters.Delivered++
+		e.goesRound(q, times-1)
+	})
 }
 
 func hangsUntilTheTimeLimit(e *estate) {
@@ -171,6 +215,34 @@ func TestWhereFailuresGo(t *testing.T) {
 			e.traffic("busy", 10, e.copiesTo("error", 0.1))
 			e.traffic("quiet", 1, acknowledge)
 		}, nil},
+		"half of one timer's messages fail, as many as another timer sends": {func(e *estate) {
+			e.timer("busy", 1, acknowledge)
+			e.timer("busy", 1, e.copiesTo("error", 1))
+			e.timer("quiet", 1, acknowledge)
+			e.killedAt = 600
+		}, nil},
+		"all of a timer's messages fail, and its consumer is seen to publish": {func(e *estate) {
+			e.timer("busy", 2, acknowledge)
+			e.timer("quiet", 1, e.copiesTo("error", 1))
+			e.publisher = "quiet"
+		}, []string{failing + "quiet"}},
+		"three in ten go round a retry queue twice, and finish": {func(e *estate) {
+			e.retryQueue()
+			e.traffic("q", 0.7, acknowledge)
+			e.traffic("q", 0.3, func(q *snapshot.Queue) { e.goesRound(q, 2) })
+		}, nil},
+		"ten go round a retry queue for ever": {func(e *estate) {
+			e.retryQueue()
+			if e.traffic("q", 1, acknowledge); e.second == 100 {
+				e.timer("q", 10, func(q *snapshot.Queue) { e.goesRound(q, 1000) })
+			}
+		}, []string{"RabbitMQRedeliveriesHigh q"}},
+		"a burst of dead letters comes while the exporter is away": {func(e *estate) {
+			e.killedAt = 600
+			if dead := e.queue("q.dlq"); e.second == 610 {
+				dead.Depth.Messages += 1500
+			}
+		}, []string{"RabbitMQDeadLetterFlood q.dlq"}},
 		"a healthy queue gets the same failures as the error queue": {func(e *estate) {
 			e.exchanges["failures"] = &snapshot.Exchange{Type: "fanout", Bindings: []snapshot.Binding{{Destination: "error"}, {Destination: "notify"}}}
 			e.traffic("notify", 1, e.copiesTo("error", 1))
@@ -219,6 +291,7 @@ func TestRejectsThatNeverArriveAreLost(t *testing.T) {
 			var want int64
 			_, got := play(seed, func(e *estate) {
 				dead := e.routeByKey("q")
+				e.killedAt = int(seed%2) * (600 + 30*int(seed))
 				e.traffic("q", 2, func(q *snapshot.Queue) {
 					switch {
 					case !e.inIncident() || e.second > 900 || e.IntN(4) > 0:

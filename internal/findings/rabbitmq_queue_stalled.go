@@ -29,8 +29,12 @@ var queueStalled = check[queue]{alerts.RabbitMQQueueStalled, func(c *cluster, q 
 	case wait.Cause == flow.Down:
 		f = q.aboutWait("Consumer down", "The queue must always have a consumer, and has none."+q.describeDeletion())
 		f.WayOut = []Step{{Text: "Start the consumer. If nobody stopped it, read the end of its log."}}
-	case wait.Sign == flow.Abandoned:
-		f = q.aboutWait("Queue stalled", "Its consumer stopped settling messages, and then left or was evicted with them in hand."+nameSuspect(wait)+q.describeDeletion())
+	case wait.Sign == flow.Abandoned, wait.Sign == flow.Dropped:
+		why := "Its consumer stopped settling messages, and then left or was evicted with them in hand."
+		if wait.Sign == flow.Dropped {
+			why = "One consumer stopped settling messages, left or was evicted with them in hand, and has not been replaced. The others work."
+		}
+		f = q.aboutWait("Queue stalled", why+nameSuspect(wait)+q.describeDeletion())
 		f.WayOut = q.waysToPark(c, "Read the consumer's log, and look in the broker's for missed heartbeats or consumer_timeout. Then restart the consumer.")
 	case wait.Cause == flow.Blocked:
 		why := "Its consumers took messages and have finished none. A dependency may hang, or a message may be at fault."

@@ -17,6 +17,9 @@ var redeliveriesHigh = check[queue]{alerts.RabbitMQRedeliveriesHigh, func(c *clu
 	if stall := q.Stall(); !q.Outcomes.Returned.IsSteady(window, leastReturned) || q.InLoop() || stall != nil && stall.Cause == flow.CrashLoop {
 		return nil
 	}
+	if circling := q.Circling(); circling != nil && circling.RetriesEnd {
+		return nil
+	}
 	returned, settled := q.Outcomes.Returned.Within(window), q.Outcomes.Settled.Within(window)
 	if !c.reaches(alerts.ReturnedShare, q.subject(), returned/max(1, settled)) {
 		return nil

@@ -230,6 +230,10 @@ type Consumer struct {
 	Prefetch              int
 }
 
+// MostHolders is how many of one queue's channels are read, each with a request of its own.
+// A list of them would make the broker gather every channel of the virtual host.
+const MostHolders = 100
+
 // Holder is a channel through which a queue is consumed. The broker counts what is held and settled by channel, not by consumer.
 type Holder struct {
 	// Channel is unique while the channel lives.
@@ -244,11 +248,13 @@ type Holder struct {
 
 // ChannelFigures cover all the queues that a channel consumes.
 type ChannelFigures struct {
-	Held, Delivered, Settled int64
+	Held, Delivered, Redelivered, Settled, Published int64
 	// SharedPrefetch limits all of its consumers together. It is 0 if there is none.
 	SharedPrefetch int64
 	// Widened is by how much the client has raised its prefetch since it began to consume, which the broker ignores.
 	Widened int64
+	// Silent is set if its client has sent nothing for its whole heartbeat timeout. It is read only while the prefetch has room.
+	Silent bool
 }
 
 // Policy is one policy, whole.

@@ -12,10 +12,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// maxChannels is how many of one queue's channels are read, each with a request of its own.
-// A list of them would make the broker gather every channel of the virtual host.
-const maxChannels = 100
-
 type consumerDetails struct {
 	Tag         string `json:"consumer_tag"`
 	AckRequired bool   `json:"ack_required"`
@@ -54,7 +50,7 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(byChannel))[:min(len(byChannel), maxChannels)] {
+	for _, name := range slices.Sorted(maps.Keys(byChannel))[:min(len(byChannel), snapshot.MostHolders)] {
 		h := byChannel[name]
 		if slices.Contains(prefetches[name], 0) {
 			h.Prefetch = 0
@@ -62,6 +58,9 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 		h.Figures = r.channelFigures(ctx, name, slices.Max(prefetches[name]))
 		if f := h.Figures; f != nil && isCelery[name] && h.Prefetch == 0 && f.SharedPrefetch == 0 {
 			f.SharedPrefetch = r.celery[id].prefetch(f.Held)
+		}
+		if f := h.Figures; f != nil && f.Held > f.Widened && f.Held < h.Prefetch {
+			f.Silent = r.isSilent(ctx, h.Connection)
 		}
 		holders = append(holders, h)
 	}
@@ -71,14 +70,38 @@ func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []sn
 // channelFigures returns nil if they cannot be read. prefetch is what the channel's consumer began with.
 func (r *Reader) channelFigures(ctx context.Context, name string, prefetch int64) *snapshot.ChannelFigures {
 	var c struct {
-		Held     *int64                       `json:"messages_unacknowledged"`
-		Prefetch int64                        `json:"prefetch_count"`
-		Shared   int64                        `json:"global_prefetch_count"`
-		Stats    struct{ Deliver, Ack int64 } `json:"message_stats"`
+		Held     *int64                                           `json:"messages_unacknowledged"`
+		Prefetch int64                                            `json:"prefetch_count"`
+		Shared   int64                                            `json:"global_prefetch_count"`
+		Stats    struct{ Deliver, Redeliver, Ack, Publish int64 } `json:"message_stats"`
 	}
-	path := "channels/" + url.PathEscape(name) + columns("messages_unacknowledged prefetch_count global_prefetch_count message_stats.deliver message_stats.ack")
+	path := "channels/" + url.PathEscape(name) + columns("messages_unacknowledged prefetch_count global_prefetch_count message_stats.deliver message_stats.redeliver message_stats.ack message_stats.publish")
 	if r.api.get(ctx, path, &c) != nil || c.Held == nil {
 		return nil
 	}
-	return &snapshot.ChannelFigures{Held: *c.Held, Delivered: c.Stats.Deliver, Settled: c.Stats.Ack, SharedPrefetch: c.Shared, Widened: max(0, c.Prefetch-prefetch)}
+	return &snapshot.ChannelFigures{
+		Held: *c.Held, Delivered: c.Stats.Deliver, Redelivered: c.Stats.Redeliver, Settled: c.Stats.Ack, Published: c.Stats.Publish,
+		SharedPrefetch: c.Shared, Widened: max(0, c.Prefetch-prefetch),
+	}
+}
+
+// isSilent reports whether a connection is known to have sent nothing for its whole heartbeat timeout.
+func (r *Reader) isSilent(ctx context.Context, connection string) bool {
+	var c struct {
+		Heartbeat int64 `json:"timeout"` // seconds
+		Received  struct {
+			// Samples are the bytes so far, newest first. Their times are in milliseconds.
+			Samples []struct{ Sample, Timestamp int64 }
+		} `json:"recv_oct_details"`
+	}
+	path := "connections/" + url.PathEscape(connection) + columns("timeout recv_oct_details") + "&data_rates_age=600&data_rates_incr=5"
+	if r.api.get(ctx, path, &c) != nil || c.Heartbeat == 0 {
+		return false
+	}
+	for _, s := range c.Received.Samples {
+		if newest := c.Received.Samples[0]; newest.Timestamp-s.Timestamp >= 1000*c.Heartbeat {
+			return s.Sample > 0 && s.Sample == newest.Sample
+		}
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package rabbitmq_test
 
 import (
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,15 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
+func (s *stage) newReader() *rabbitmq.Reader {
+	reader, err := rabbitmq.New(s.cfg)
+	if err != nil {
+		s.watcher.t.Fatal(err)
+	}
+	s.watcher.t.Cleanup(reader.Close)
+	return reader
+}
+
 func TestHolders(t *testing.T) {
 	s := newStage(t)
 	s.queues("a b/c")
@@ -21,11 +31,7 @@ func TestHolders(t *testing.T) {
 	s.Consume("a b/c", 3, func(d lab.Delivery) lab.Outcome {
 		return map[bool]lab.Outcome{true: lab.Ack, false: lab.Hold}[d.DeliveryTag <= 2]
 	})
-	reader, err := rabbitmq.New(s.cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reader.Close()
+	reader := s.newReader()
 	var got []snapshot.Holder
 	lab.Await(t, "the channel's figures", func() bool {
 		got, _ = reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: "a b/c"})
@@ -36,6 +42,59 @@ func TestHolders(t *testing.T) {
 	}
 	if _, ok := reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: "missing"}); ok {
 		t.Error("read the consumers of a queue that does not exist")
+	}
+}
+
+// blockingConn sends nothing once it is blocked, like a client whose only thread is in a callback.
+type blockingConn struct {
+	net.Conn
+	blocked *atomic.Bool
+}
+
+func (c blockingConn) Write(data []byte) (int, error) {
+	if c.blocked.Load() {
+		return len(data), nil
+	}
+	return c.Conn.Write(data)
+}
+
+func TestAConsumerThatSendsNoHeartbeatsIsSilent(t *testing.T) {
+	s := newStage(t)
+	s.queues("blocked", "waiting")
+	for _, queue := range []string{"blocked", "waiting"} {
+		s.Publish(queue, 3, lab.Healthy, nil)
+		var blocked atomic.Bool
+		conn, err := amqp.DialConfig("amqp://guest:guest@"+broker(t).AMQPAddress(), amqp.Config{
+			Vhost: s.Name, Heartbeat: 10 * time.Second,
+			Dial: func(network, address string) (net.Conn, error) {
+				conn, err := new(net.Dialer).DialContext(t.Context(), network, address)
+				return blockingConn{conn, &blocked}, err
+			},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = conn.CloseDeadline(time.Now()) })
+		ch, err := conn.Channel()
+		if err == nil {
+			err = ch.Qos(10, 0, false)
+		}
+		if err == nil {
+			_, err = ch.Consume(queue, "", false, false, false, false, nil)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		blocked.Store(queue == "blocked")
+	}
+	reader := s.newReader()
+	isSilent := func(queue string) bool {
+		got, _ := reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: queue})
+		return len(got) == 1 && got[0].Figures != nil && got[0].Figures.Silent
+	}
+	lab.Await(t, "the silence", func() bool { return isSilent("blocked") })
+	if isSilent("waiting") {
+		t.Error("a consumer that sends heartbeats is silent")
 	}
 }
 

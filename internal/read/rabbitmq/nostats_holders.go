@@ -21,6 +21,7 @@ var channelSeries = map[string]func(c *channelMetrics, n int64){
 	"channel_messages_unacked":             func(c *channelMetrics, n int64) { c.Held = n },
 	"consumer_prefetch":                    func(c *channelMetrics, n int64) { c.prefetch = n },
 	"channel_messages_delivered_ack_total": func(c *channelMetrics, n int64) { c.Delivered += n },
+	"channel_messages_redelivered_total":   func(c *channelMetrics, n int64) { c.Redelivered += n },
 	"channel_messages_acked_total":         func(c *channelMetrics, n int64) { c.Settled += n },
 }
 

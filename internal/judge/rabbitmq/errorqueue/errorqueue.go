@@ -67,6 +67,8 @@ type Arrivals struct {
 	// Fresh counts those that this poll showed. Complete is false while more may have come, or may show late.
 	Fresh    int64
 	Complete bool
+	// Meanwhile counts, at a new exporter's first poll, those since the last one of its predecessor. No other figure but LastMinute and Recent has them.
+	Meanwhile int64
 	// PerMinute is the recent course of LastMinute.
 	PerMinute snapshot.Trail
 }
@@ -122,17 +124,19 @@ func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
 	if r.Type == snapshot.Stream {
 		r.Totals.Settled = 0 // reading a stream removes nothing
 	}
-	before, recalled := h.total, h.recalled
+	before, recalled, followsOn := h.total, h.recalled, true
+	var meanwhile int64
 	switch {
 	case h.arrivals != nil:
 	case recalled != nil:
-		h.totals, h.arrivals, h.recalled = recalled.arrivalsUpTo(r, dropsUnseen), newArrivals(r.At, *r.Depth, r.Totals, 0), nil
+		meanwhile, followsOn = recalled.arrivedSince(r, dropsUnseen)
+		h.totals, h.arrivals, h.recalled = recalled.arrivalsUpTo(r.At, meanwhile), newArrivals(r.At, *r.Depth, r.Totals, 0), nil
 		h.ledger, r.FeederRejects = recalled.Ledger.ledger(r.At, r.Depth.Messages+r.Totals.Settled-recalled.Uncounted), 0
 	case !r.DeclaredAt.IsZero() && !h.counted:
 		h.arrivals = newArrivals(r.DeclaredAt, snapshot.Depth{}, snapshot.Counters{}, 0)
 		h.totals = h.totals.Extend(r.DeclaredAt, 0, RecentWindow)
 	default:
-		h.arrivals, h.ledger = newArrivals(r.At, *r.Depth, r.Totals, h.total), newLedger(r.At, r.Depth.Messages)
+		h.arrivals, h.ledger, followsOn = newArrivals(r.At, *r.Depth, r.Totals, h.total), newLedger(r.At, r.Depth.Messages), false
 		if c := r.Counters; c != nil {
 			h.arrivals.unreportedBacklog = max(0, r.Depth.Messages+c.Settled-c.Published-r.FeederRejectsEver)
 		}
@@ -150,7 +154,7 @@ func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
 	return &Arrivals{
 		Total: h.total, LastMinute: int64(lastMinute), Recent: int64(math.Ceil(h.totals.Rise(RecentWindow))),
 		LowerBound: dropsUnseen || r.Counters == nil, PerMinute: h.perMinute,
-		Fresh: h.total - before, Complete: !dropsUnseen && r.Counters != nil && h.arrivals.isPrompt(),
+		Fresh: h.total - before, Meanwhile: meanwhile, Complete: followsOn && !dropsUnseen && r.Counters != nil && h.arrivals.isPrompt(),
 	}
 }
 

@@ -64,22 +64,30 @@ func (m *Memory) History() *History {
 	return h
 }
 
-// arrivalsUpTo returns the course of the arrivals up to a new exporter's first reading, where it is 0.
-//
-// Nobody saw when those of the meantime came. So the last minute gets its even share of them, but no more than the last
-// minute before the restart had: a flood goes on, and none begins.
-func (m *Memory) arrivalsUpTo(r Reading, dropsUnseen bool) snapshot.Trail {
-	came := max(0, r.Depth.Messages+r.Totals.Settled-m.Messages, r.Totals.Published)
-	if dropsUnseen {
+// briefGap is the most that a crash and a prompt start leave unseen.
+const briefGap = 2 * time.Minute
+
+// arrivedSince returns the least that has arrived by a new exporter's first reading, and whether that is likely to be all.
+func (m *Memory) arrivedSince(r Reading, dropsUnseen bool) (came int64, complete bool) {
+	stored := r.Depth.Messages + r.Totals.Settled - m.Messages
+	if came = max(0, stored, r.Totals.Published); dropsUnseen {
 		came = max(came, r.Totals.Published+r.FeederRejects)
 	}
+	return came, stored >= 0 && r.At.Sub(m.At) <= briefGap
+}
+
+// arrivalsUpTo returns the course of the arrivals up to that reading, where it is 0.
+//
+// Nobody saw when those of the meantime came. So the last minute gets its even share of them. After a long gap it gets
+// no more than the last minute before the restart had: a flood goes on, and none begins.
+func (m *Memory) arrivalsUpTo(now time.Time, came int64) snapshot.Trail {
 	course := m.Arrivals.Trail(m.At, -came)
 	if len(course) == 0 {
 		course = snapshot.Trail{{At: m.At, Value: float64(-came)}}
 	}
-	if away := r.At.Sub(m.At); away > time.Minute {
+	if away := now.Sub(m.At); away > briefGap {
 		lastMinute := min(course.Rise(time.Minute), float64(came)/away.Minutes())
-		course = append(course, snapshot.Point{At: r.At.Add(-time.Minute), Value: -lastMinute})
+		course = append(course, snapshot.Point{At: now.Add(-time.Minute), Value: -lastMinute})
 	}
 	return course
 }

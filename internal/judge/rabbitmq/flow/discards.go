@@ -17,17 +17,38 @@ import (
 //   - Each of its messages was redelivered as often as the delivery limit allows.
 //
 // The first two need a consumer that stays. They start afresh whenever one leaves or may have been restarted, or messages leave undelivered.
+// A restart that no poll saw shows only in the channels, which a claim waits for.
 type discards struct {
 	// gone counts the proven messages whether they were deleted or dead-lettered.
 	gone int64
 	// byRejects is the excess since the last doubt. byLimit outlasts doubts, because crashing consumers cause both.
 	byRejects, byLimit excess
-	// redeliveredBefore is the redelivery counter when byLimit last had no unsettled message.
-	redeliveredBefore int64
-	highestDepth      int64
+	// since is what has happened since byLimit last had no unsettled message.
+	since        returns
+	highestDepth int64
 	// doubtUntil and trustUntil are times on the queue's clock. A queue that has just been
 	// proven to lose messages is trusted, and needs no new proof for each further one.
 	doubtUntil, trustUntil time.Duration
+	claim                  claim
+}
+
+// returns counts redeliveries, and the messages that were settled meanwhile.
+type returns struct {
+	redelivered, settled int64
+	// came counts the messages that were in the queue at first, or have been published since.
+	came int64
+	// turns is about how often each message that consumers held has been redelivered.
+	turns float32
+}
+
+// suggestCrashes reports whether crashes are likely to have taken some messages past the delivery limit. Messages that each fail once
+// are redelivered too. But they are settled then, and go on failing while there is traffic. And a purge takes undelivered ones along.
+func (r returns) suggestCrashes(long window, gone, limit int64) bool {
+	lately := long.grown()
+	purged := r.came-r.settled-long.most(messages)-gone > lately.Published/2
+	// If messages are settled between the crashes, only the poison comes back each time.
+	amidTraffic := gone == 1 && r.redelivered <= 3*limit && lately.Settled > 0 && lately.Redelivered == 0
+	return !purged && (r.redelivered > r.settled || amidTraffic)
 }
 
 const (
@@ -70,7 +91,7 @@ func (e *excess) follow(recent window, gone, stillQueued int64) int64 {
 
 func (d *discards) restart(s sample) {
 	d.byRejects = excess{unsettled: unsettled(s), gone: d.gone}
-	d.byLimit, d.redeliveredBefore = d.byRejects, s.totals.Redelivered
+	d.byLimit, d.since = d.byRejects, returns{}
 }
 
 func (d *discards) unproven(s sample) int64 {
@@ -100,6 +121,14 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, s
 		// Not the latest deliveries: they may have gone to a new consumer that the depth has yet to show.
 		d.excuseUpTo(recent.first())
 	}
+	d.since.redelivered, d.since.settled = d.since.redelivered+s.grown.Redelivered, d.since.settled+s.grown.Settled
+	if s.grown.Redelivered > 0 {
+		d.claim.RedeliveredAt = s.at
+	} else if s.at.Sub(d.claim.RedeliveredAt) > 2*settings.StallAfter {
+		d.claim.RedeliveredAt = time.Time{}
+	}
+	d.since.came += s.grown.Published
+	d.since.turns += float32(s.grown.Redelivered) / float32(max(1, min(s.recent.most(messages), peakUnacked)))
 	if recent.span() < skew {
 		return 0
 	}
@@ -109,22 +138,29 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, s
 	if r.Type != snapshot.Classic && !r.Limits.DeliveryLimit.IsSet() {
 		stillQueued = d.mayHaveQueuedAtTheBack(recent, *r.Counters)
 	}
-	proven := max(d.provenRejects(s, stillQueued), d.provenByLimit(s, r, stillQueued))
+	rejected, pastLimit := d.provenRejects(s, stillQueued), d.provenByLimit(s, r, stillQueued)
+	proven := max(rejected, pastLimit)
 	if proven <= 0 {
 		return 0
 	}
+	d.claim.Stands = d.claim.Stands && now.clock < d.trustUntil
+	d.claim.AfterCrashes = pastLimit > 0 && d.since.suggestCrashes(s.recent.back(2), pastLimit, r.Limits.DeliveryLimit.Value)
 	d.gone, d.trustUntil = d.gone+proven, now.clock+2*settings.StallAfter
-	d.redeliveredBefore = recent.first().totals.Redelivered
+	d.since.came -= proven + d.since.settled - recent.grown().Settled
+	d.since.redelivered, d.since.settled = recent.grown().Redelivered, recent.grown().Settled
 	return proven
 }
 
-// mayHaveQueuedAtTheBack is the highest depth while the excess has lasted, since a purge of a backlog that is being worked on leaves no sign.
-// Only if each message ever published has been delivered once can none have been purged.
+// mayHaveQueuedAtTheBack is the highest that the depth may have been while the excess has lasted, since a purge of a backlog
+// that is being worked on leaves no sign. Only if each message ever published has been delivered once can none have been purged.
 func (d *discards) mayHaveQueuedAtTheBack(recent window, c snapshot.Counters) int64 {
-	if d.byRejects.beyond(recent.most(unsettled), d.gone) <= 0 || c.Redelivered == 0 && c.Delivered == c.Published {
+	nonePurged := c.Redelivered == 0 && c.Delivered == c.Published
+	if d.byRejects.beyond(recent.most(unsettled), d.gone) <= 0 || nonePurged {
 		d.highestDepth = 0
 	}
-	d.highestDepth = max(d.highestDepth, recent.most(messages))
+	if d.highestDepth = max(d.highestDepth, recent.most(messages)); !nonePurged {
+		d.highestDepth = max(d.highestDepth, recent.first().Messages+recent.grown().Published)
+	}
 	return d.highestDepth
 }
 
@@ -151,14 +187,15 @@ func (d *discards) provenByLimit(s step, r Reading, stillQueued int64) int64 {
 	now, long := s.recent.last(), s.recent.back(2)
 	count := d.byLimit.follow(s.recent.back(1), d.gone, stillQueued)
 	if d.byLimit.beyond(unsettled(now), d.gone) <= 0 {
-		d.redeliveredBefore = now.totals.Redelivered
+		d.since = returns{came: long.least(messages) - long.grown().Published/2} // either figure may be the later one
 	}
 	if count <= 0 || !r.Limits.DeliveryLimit.IsSet() || long.span() < 2*skew {
 		return 0
 	}
-	redelivered, due := now.totals.Redelivered-d.redeliveredBefore, count*max(1, r.Limits.DeliveryLimit.Value)
-	// Far more redeliveries than are due mean other failures, among which the excess may be chance.
-	matches := redelivered >= due && (redelivered <= 3*due || long.grown().Delivered == 0)
+	redelivered, due := d.since.redelivered, count*max(1, r.Limits.DeliveryLimit.Value)
+	// Far more redeliveries than are due mean other failures, among which the excess may be chance. Or a backlog came back too, and is gone.
+	hasEnded := long.grown().Delivered == 0 || long.grown().Redelivered == 0 && long.most(messages) == 0
+	matches := redelivered >= due && (redelivered <= 3*due || hasEnded) && 3*d.since.turns >= float32(r.Limits.DeliveryLimit.Value)
 	// Without a consumer, the missing messages may be among those that wait.
 	awaitsConsumer := long.least(consumers) == 0 && long.most(messages) > 0
 	isOver := !awaitsConsumer && long.grown().Redelivered == 0 && long.least(unsettled) == long.most(unsettled)
@@ -166,7 +203,9 @@ func (d *discards) provenByLimit(s step, r Reading, stillQueued int64) int64 {
 	case matches && (isOver || d.byLimit.rises >= risesInALimitProof):
 		return count
 	case isOver && long.most(messages) == 0:
-		d.byLimit, d.redeliveredBefore = excess{unsettled: unsettled(now), gone: d.gone}, now.totals.Redelivered
+		d.byLimit, d.since = excess{unsettled: unsettled(now), gone: d.gone}, returns{}
+	case 2*redelivered < due:
+		d.byLimit.unsettled += count // they left in another way, and later redeliveries are not theirs
 	}
 	return 0
 }
@@ -196,7 +235,7 @@ func leftUndelivered(w window) bool {
 // shrankUnattended reports whether ready messages left a queue that had no consumer and delivered nothing.
 // No reject or delivery limit does that.
 func shrankUnattended(w window) bool {
-	return w.most(consumers) == 0 && w.grown().Delivered == 0 && w.last().Messages < w.first().Ready()
+	return w.most(consumers) == 0 && w.grown().Delivered+w.grown().Settled == 0 && w.last().Messages < w.first().Ready()
 }
 
 // prefetchVanished reports whether, a skew ago, a consumer that was settling its messages lost most of them at once.

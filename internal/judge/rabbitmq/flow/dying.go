@@ -32,7 +32,9 @@ type streak struct {
 	drainedAt int
 	// habitual is set if messages were coming back long before, and consumers have been there throughout.
 	habitual bool
-	paged    bool
+	// longLived is set if a consumer has outlived stall-after, but has sat on a message all that time. After a deploy it would not.
+	longLived bool
+	paged     bool
 }
 
 const (
@@ -40,19 +42,30 @@ const (
 	deathsOfEach     = 3
 	deathsPerBacklog = 2
 	oftenEmpty       = 0.3
+	// longLife is in stall-afters. It is less than consumer_timeout, which ends a consumer that does not die.
+	longLife = 5
 	// fewMessages are no backlog.
 	fewMessages = 10
 )
 
 func (k *streak) deaths() int { return max(k.counted, k.looked) }
 
-func (d *dying) observe(s step, settings Settings) {
+// observe takes a step. sitsOn is set if a consumer holds the same messages all the time, and not as delayed tasks.
+func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 	now, recent, k := s.recent.last(), s.recent.back(1), &d.streak
-	if now.Consumers > 0 {
-		d.quiet, k.sinceDeath = d.quiet+s.elapsed, k.sinceDeath+s.elapsed
+	lived := s.elapsed
+	if s.returned > 0 {
+		lived = min(lived, settings.moment()/4) // a long step may hide many deaths
 	}
-	calm := settings.StallAfter
-	if k.paged {
+	if now.Consumers > 0 {
+		d.quiet, k.sinceDeath = d.quiet+lived, k.sinceDeath+lived
+	}
+	life := settings.StallAfter
+	if k.longLived = k.longLived || sitsOn && d.quiet >= life; k.longLived {
+		life *= longLife
+	}
+	calm := life
+	if k.paged && !k.longLived {
 		calm = min(calm, max(settings.moment(), 3*k.longestLife))
 	}
 	switch {
@@ -61,13 +74,13 @@ func (d *dying) observe(s step, settings Settings) {
 	case d.quiet >= settings.StallAfter:
 		d.returning = 0
 	case s.returned > 0 || d.returning > 0:
-		d.returning = min(d.returning+s.elapsed, 3*settings.StallAfter)
+		d.returning = min(d.returning+lived, 3*settings.StallAfter)
 	}
-	if now.Messages == 0 && !k.paged || recent.most(messages) == 0 || d.quiet >= calm || k.sinceDeath >= settings.StallAfter && k.deaths() > 0 {
+	if now.Messages == 0 && !k.paged || recent.most(messages) == 0 || d.quiet >= calm || k.sinceDeath >= life && k.deaths() > 0 {
 		*k = streak{}
 	}
 	if s.returned > 0 {
-		if k.since.IsZero() || k.deaths() == 0 && k.sinceDeath >= settings.StallAfter {
+		if k.since.IsZero() || k.deaths() == 0 && k.sinceDeath >= life {
 			habitual := d.returning >= 3*settings.StallAfter || !k.since.IsZero()
 			*k = streak{habitual: habitual, since: s.at, rateBefore: d.rate, wasOftenEmpty: d.empty >= oftenEmpty, firstDepth: now.Messages}
 		} else {
@@ -100,7 +113,7 @@ func (k *streak) observe(s step, settings Settings) {
 	drains := k.deaths()-k.drainedAt <= deathsPerBacklog
 	fallsBehind := now.Messages > k.firstDepth && float64(k.finished) < 0.75*k.rateBefore*lasted.Seconds()
 	keepsDying := s.returned > 0 && k.deaths() >= max(leastDeaths, deathsOfEach*int(k.mostConsumers)) && lasted >= 2*settings.StallAfter
-	k.paged = k.paged || keepsDying && !k.habitual && (drains && k.wasOftenEmpty || !drains && fallsBehind)
+	k.paged = k.paged || keepsDying && !k.habitual && (drains && (k.wasOftenEmpty || k.longLived) || !drains && fallsBehind)
 }
 
 // replaced takes the number of consumers that have gone between two looks.

@@ -40,8 +40,8 @@ type Reading struct {
 	// Retries is set if rejected messages come back by dead-lettering. AwaitingRetry is how many are on their way.
 	Retries       bool
 	AwaitingRetry int64
-	// Postponed counts the messages that were published to the queue's own delay queue since the last poll.
-	Postponed int64
+	// Postponed counts the messages that were published to the queue's own delay queue since the last poll. It is nil if there is none.
+	Postponed *int64
 	// HoldsDelayed is set for a framework's delay queue, whose consumer holds each message until it is due.
 	HoldsDelayed bool
 	// Acknowledged is set for a stream that has a consumer which acknowledges.
@@ -99,8 +99,9 @@ type step struct {
 	elapsed, gap time.Duration
 	// waited is how much of it counts towards a wait.
 	waited time.Duration
-	// unseen is set for the first reading, and for the first after the exporter has been away for long.
-	unseen bool
+	// resumed is set if the previous reading was an earlier exporter's. unseen is set if that was long ago, or there was none.
+	// A shorter gap is only a slow poll.
+	resumed, unseen bool
 	// prompt is set if the consumers are known to come down to holding nothing.
 	prompt bool
 	// wasEmpty is set if the previous reading showed no message.
@@ -133,6 +134,7 @@ type History struct {
 	returned    int64
 	hasReturned bool
 	loop        loop
+	retries     retries
 	lingering   lingering
 	waits       waits
 	stream      streamReader
@@ -203,19 +205,22 @@ func (h *History) Judge(r Reading) *Verdict {
 	s.returned, s.finished = classify(s, r, v.Rejected)
 	h.returned += s.returned
 	h.hasReturned = h.hasReturned || s.returned > 0 || s.grown.Redelivered > s.grown.Fetched
+	before := h.waits.dying
 	v.Gone = h.discards.observe(s, r, h.peakUnacked, h.waits.stall.pause.overdue, h.settings)
 	v.Unproven = h.discards.unproven(s.recent.last())
 	h.addWait(v, s, r)
-	h.loop.observe(s, r, h.settings, v.Wait != nil && v.Wait.Stalled && v.Wait.Cause.Pages())
+	away := h.retries.observe(s, r, h.settings)
+	h.loop.observe(s, r, away, h.settings, v.Wait != nil && v.Wait.Stalled && v.Wait.Cause.Pages())
 
 	v.HeldDeadLetters = s.recent.back(1).least(func(each sample) int64 { return each.HeldDeadLetters })
 	v.ConsumerRejects = r.At.Sub(h.rejectedAt) < time.Minute
 	v.Finished, v.Returned = s.finished, h.returned
 	if h.hasReturned {
 		v.Circling = h.loop.verdict(s.clock())
+		v.Circling.RetriesEnd = h.retries.Ending >= oftenEnding
 	}
 	if !r.Retries {
-		h.lingering.observe(s, &h.waits.dying, h.loop.isLoop, h.settings)
+		h.lingering.observe(s, &before, h.loop.isLoop, h.settings)
 		h.lingering.amend(v)
 	}
 	return v
@@ -232,7 +237,7 @@ func (h *History) addWait(v *Verdict, s step, r Reading) {
 func (h *History) LookDue() (last time.Time, due bool) {
 	last = h.waits.holders.lookedAt
 	every := h.waits.lookEvery(h.lastAt, h.settings)
-	return last, every > 0 && h.lastAt.Sub(last) >= every*9/10 // so that jitter costs no whole poll
+	return last, h.discards.claim.Lost > 0 || every > 0 && h.lastAt.Sub(last) >= every*9/10 // so that jitter costs no whole poll
 }
 
 // Looked takes the channels that consume the queue. ok is false if they could not be read. The next verdict rests on them.
@@ -240,8 +245,15 @@ func (h *History) Looked(holders []snapshot.Holder, ok bool) {
 	if ok && len(holders) == 0 && !h.polled {
 		h.waits.stall.foundNoChannel()
 	}
-	h.waits.looked(h.lastAt, holders, ok, h.settings)
+	h.waits.looked(h.lastAt, holders, ok, h.peakUnacked, h.settings)
+	if ok && !h.polled && h.discards.claim.isRefuted(holders) {
+		h.discards.claim.Lost, h.discards.trustUntil = 0, 0
+	}
 }
+
+// Confirm takes the messages that the counters show as lost at this poll, and returns those that can be counted by now.
+// The first of a series wait for a look at the consumers.
+func (h *History) Confirm(lost int64) int64 { return h.discards.claim.confirm(lost) }
 
 // advance adds a reading to the meter and the window.
 func (h *History) advance(r Reading) (s step, continuous bool) {
@@ -253,7 +265,7 @@ func (h *History) advance(r Reading) (s step, continuous bool) {
 	if !h.lastAt.IsZero() {
 		s.gap = r.At.Sub(h.lastAt)
 	}
-	s.unseen = len(h.recent) == 0 || h.recalled && s.gap > max(h.settings.moment()/2, 2*skew)
+	s.resumed, s.unseen = h.recalled, len(h.recent) == 0 || h.recalled && s.gap > 2*max(h.settings.moment(), skew)
 	if continuous && !h.missed && !s.unseen {
 		s.elapsed = s.gap
 	}

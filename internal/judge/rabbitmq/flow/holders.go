@@ -19,7 +19,7 @@ const (
 	delaying grip = "delaying"
 	// roomy is a consumer with a prefetch that is not full, as Dramatiq has for its delayed tasks.
 	roomy grip = "roomy"
-	// pinned is a consumer whose prefetch is full or unlimited.
+	// pinned is a consumer whose prefetch is full or unlimited, or that has stopped sending heartbeats.
 	pinned grip = "pinned"
 )
 
@@ -42,7 +42,7 @@ func gripOf(h snapshot.Holder, heldInQueue int64) grip {
 		return unseen
 	case held <= f.Widened && f.Widened <= f.Held, f.Held < f.SharedPrefetch:
 		return delaying
-	case held < h.Prefetch:
+	case held < h.Prefetch && !f.Silent:
 		return roomy
 	}
 	return pinned
@@ -63,6 +63,8 @@ type holder struct {
 	diligence int
 	// frozen is set once a second look has confirmed that, and paged once it has been an incident.
 	frozen, paged bool
+	// turnsOver is set if it holds as many as at the last look, and has settled some since.
+	turnsOver bool
 	// missing counts the looks since a frozen channel has closed. It is kept for a few, as the message that froze it goes to another.
 	missing int
 }
@@ -71,6 +73,8 @@ const (
 	mostDiligence    = 10
 	looksOfAHandover = 3
 )
+
+func (h holder) isFull() bool { return h.grip == pinned && !h.unlimited }
 
 // letNoneGo reports whether it has neither acknowledged nor rejected a message by the next look.
 // Rejects have no counter: they show as deliveries that it no longer holds. The two figures may be seconds apart.
@@ -110,7 +114,7 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 			h.held, h.heldThen, h.deliveredThen, h.settled, h.unlimited = f.Held, f.Held, f.Delivered, f.Settled, c.Prefetch == 0 && f.SharedPrefetch == 0
 		}
 		if known {
-			h.diligence = min(last.diligence+1, mostDiligence)
+			h.diligence, h.turnsOver = min(last.diligence+1, mostDiligence), h.held == last.held && h.settled > last.settled
 		}
 		switch {
 		case known && c.Figures == nil:
@@ -162,8 +166,14 @@ func (hs *holders) worst() (worst holder) {
 	return worst
 }
 
-func (hs *holders) anyFrozen() bool {
-	return slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
+// allWork reports whether a second look has found no channel frozen.
+func (hs *holders) allWork() bool {
+	return hs.inARow > 1 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
+}
+
+// allFullAndWorking reports whether each channel that holds messages has a full prefetch, and settles. None is then being passed over.
+func (hs *holders) allFullAndWorking() bool {
+	return !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.grip != unseen && (!h.isFull() || !h.turnsOver) })
 }
 
 // anyHoarding reports whether a frozen channel goes on taking messages.
@@ -172,9 +182,12 @@ func (hs *holders) anyHoarding() bool {
 }
 
 // verdict is about a consumer that settles nothing while its peers work. It pages if that consumer goes on taking messages.
-func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed bool) (w *Wait) {
-	// Where each consumer settles only a few messages in that time, the queue is brisk but they are not.
-	const leastByEachPeer = 10
+func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed, prompt bool) (w *Wait) {
+	// Where each consumer settles only a few messages in that time, the queue is brisk but they may not be.
+	leastByEachPeer := int64(10)
+	if prompt {
+		leastByEachPeer = 1
+	}
 	peers := int64(len(hs.channels) - 1)
 	peerWorks := slices.ContainsFunc(hs.channels, func(h holder) bool { return h.diligence > 0 && !h.frozen })
 	for i := range hs.channels {

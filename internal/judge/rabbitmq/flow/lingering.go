@@ -30,10 +30,17 @@ type lingering struct {
 // surpriseOfALoop is a chance of about one in 500 million.
 const surpriseOfALoop = 20
 
-// observe takes a step. d has seen it already, and knows how often the queue is empty and whether consumers die.
+// leastPollsOfALoop is stall-after at the default interval. A consumer that has become busy has one message at many polls in a row.
+const leastPollsOfALoop = 20
+
+// observe takes a step. d knows how often the queue was empty before it, and whether consumers die.
 // A loop that is only just fast enough for the counters would come and go, so this one then takes it over.
 func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings) {
 	now := s.recent.last()
+	if s.elapsed == 0 && !l.Since.IsZero() {
+		l.ReturnedAt = l.ReturnedAt.Add(s.gap) // around a node's restart, neither the depth nor the counters say anything
+		return
+	}
 	if s.returned > 0 {
 		l.ReturnedAt = s.at
 	}
@@ -44,7 +51,7 @@ func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings
 		return
 	case l.Since.IsZero():
 		// If messages came back long before, the polls may only have fallen into step with a steady producer.
-		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment() {
+		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment() && s.clock() >= settings.moment() {
 			l.Surprise = float32(-math.Log(1 - min(d.empty, 0.9)))
 		}
 	case now.Messages < l.Floor && now.Messages > 0:
@@ -54,8 +61,10 @@ func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings
 		l.AtFloor++
 	}
 	l.Returned, l.Settled = l.Returned+s.returned, l.Settled+s.grown.Settled
-	lasted := s.at.Sub(l.Since) >= settings.StallAfter && float32(l.Polls)*l.Surprise >= surpriseOfALoop
-	l.IsLoop = l.IsLoop || (lasted || isFastLoop && l.Surprise > 1) && l.turns() && 2*l.AtFloor > l.Polls && l.Settled > 0 && d.streak.deaths() == 0
+	lasted := s.at.Sub(l.Since) >= settings.StallAfter && l.Polls >= leastPollsOfALoop && float32(l.Polls)*l.Surprise >= surpriseOfALoop
+	// With one message more, the queue is at its floor about as often as it used to be empty.
+	staysAtFloor := float64(l.AtFloor) > float64(l.Polls)*max(0.5, 0.85*(1-math.Exp(-float64(l.Surprise))))
+	l.IsLoop = l.IsLoop || (lasted || isFastLoop && l.Surprise > 1) && l.turns() && staysAtFloor && l.Settled > 0 && d.streak.deaths() == 0
 }
 
 // turns reports whether the messages that stay could each have come back as often as in a loop.

@@ -17,6 +17,8 @@ type Circling struct {
 	Since time.Time
 	// Returned and Settled are the counts since then, and Messages about how many messages take part.
 	Returned, Settled, Messages int64
+	// RetriesEnd is set if messages are seen to leave the round through a retry queue.
+	RetriesEnd bool
 	// Rate is returns a second.
 	Rate snapshot.Trail
 }
@@ -62,7 +64,7 @@ type loop struct {
 
 	returned, settled int64
 	balance           int64
-	// mostUnacked is the most that consumers have held, and mostAway that plus the messages in retry queues.
+	// mostUnacked is the most that consumers have held, and mostAway the most that they and the retry queues have together.
 	mostUnacked, mostAway int64
 	takingPart            int64
 	// hasTurned is set once the balance has been enough, and isLoop once the streak has also lasted.
@@ -70,15 +72,18 @@ type loop struct {
 	rate              snapshot.Trail
 }
 
-// observe takes a step. While a stall pages, the same incident does not become a loop too.
-func (l *loop) observe(s step, r Reading, settings Settings, stallPages bool) {
+// observe takes a step, and the number of messages on a round through a retry queue. While a stall pages, the same incident does not become a loop too.
+func (l *loop) observe(s step, r Reading, away int64, settings Settings, stallPages bool) {
 	if l.steps == 0 && s.returned == 0 {
 		return
 	}
 	l.mostUnacked = max(l.mostUnacked, s.recent.back(1).most(unacked))
-	l.mostAway = max(l.mostAway, l.mostUnacked+r.AwaitingRetry)
+	if !r.Retries {
+		away = l.mostUnacked
+	}
+	l.mostAway = max(l.mostAway, away)
 	l.returned, l.balance = l.returned+s.returned, l.balance+s.returned
-	if l.steps > 0 { // what the first step settled may be from before the trouble began
+	if l.steps > 0 || s.resumed { // what the first step settled may be from before the trouble began, but a long one must not outweigh the next
 		l.settled += s.grown.Settled
 		excused := max(returnsPerSettled, 2*l.mostUnacked)
 		if r.Retries {
@@ -110,7 +115,7 @@ func (l *loop) addTurn(s step, r Reading, settings Settings) {
 	l.last, l.steps = s.clock(), l.steps+1
 
 	l.takingPart = max(1, l.mostAway)
-	if l.mostAway == 0 && s.grown.Fetched < s.grown.Delivered {
+	if l.mostAway+r.AwaitingRetry == 0 && s.grown.Fetched < s.grown.Delivered {
 		l.takingPart = max(1, r.Depth.Messages) // no poll has met the consumer, so it may take them all each time
 	}
 	needed, least := l.takingPart*turnsInALoop, settings.LoopAfter

@@ -35,6 +35,10 @@ type Memory struct {
 	Looks     savedLooks      `json:"looks,omitzero"`
 	Surplus   savedSurplus    `json:"surplus,omitzero"`
 	Dying     savedDying      `json:"dying,omitzero"`
+	Dropout   dropout         `json:"dropout,omitzero"`
+	Backlog   backlog         `json:"backlog,omitzero"`
+	Retries   retries         `json:"retries,omitzero"`
+	Claim     claim           `json:"claim,omitzero"`
 	Loop      savedLoop       `json:"loop,omitzero"`
 	Earlier   []savedSample   `json:"earlier,omitempty"`
 	Lingering lingering       `json:"lingering,omitzero"`
@@ -56,6 +60,7 @@ type known struct {
 	PassedOver   int64         `json:"passed_over,omitempty"`
 	PromptPolls  int           `json:"prompt_polls,omitempty"`
 	Holds        habit.Saved   `json:"holds,omitzero"`
+	HeldLongAt   time.Time     `json:"held_long_at,omitzero"`
 	UsualTurns   int64         `json:"usual_turns,omitempty"`
 	Empty        float32       `json:"empty,omitempty"`
 	Batch        batch         `json:"batch,omitzero"`
@@ -86,6 +91,9 @@ type savedFailures struct {
 	ByRejects    int64         `json:"by_rejects,omitempty"`
 	ByLimit      int64         `json:"by_limit,omitempty"`
 	Redelivered  int64         `json:"redelivered,omitempty"`
+	Settled      int64         `json:"settled,omitempty"`
+	Came         int64         `json:"came,omitempty"`
+	Turns        float32       `json:"turns,omitempty"`
 	HighestDepth int64         `json:"highest_depth,omitempty"`
 	DoubtedFor   time.Duration `json:"doubted_for,omitempty"`
 	Proofs       [4]int64      `json:"proofs,omitzero"` // the highest excess and its rises, by rejects and by the limit
@@ -117,24 +125,27 @@ func (h *History) Memory() Memory {
 	m := Memory{
 		At: h.lastAt, Watched: last.clock, Counters: stored.OfCounters(*h.meter.last), Away: stored.OfCounters(h.meter.away),
 		Messages: last.Messages, Unacked: last.Unacked, Withheld: last.Withheld, Consumers: last.Consumers, HeldDeadLetters: last.HeldDeadLetters,
-		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer, Lingering: h.lingering,
+		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer, Lingering: h.lingering, Retries: h.retries, Claim: d.claim,
 		Known: known{
 			Delivers: st.countsDeliveries, Finished: st.hasFinished, Returned: h.hasReturned, Polled: h.polled, Attended: st.attended,
 			LongestPause: st.pace.longest, PeakHeld: h.peakUnacked, UsualHeld: ws.surplus.usual, PassedOver: st.passedOver,
-			PromptPolls: ws.surplus.promptPolls, Holds: ws.surplus.holds.Save(), UsualTurns: l.usualTurns,
+			PromptPolls: ws.surplus.promptPolls, Holds: ws.surplus.holds.Save(), HeldLongAt: ws.surplus.heldLongAt, UsualTurns: l.usualTurns,
 			Rate: float32(ws.dying.rate), Empty: float32(ws.dying.empty), Batch: st.pace.batch, Timeout: ws.holders.timeout,
 		},
 		Failures: savedFailures{
 			NotRejected: unsettled(last) - h.rejects.counted, Peeked: h.rejects.peeked,
 			ByRejects: d.byRejects.beyond(unsettled(last), d.gone), ByLimit: d.byLimit.beyond(unsettled(last), d.gone),
-			Redelivered: last.totals.Redelivered - d.redeliveredBefore, HighestDepth: d.highestDepth,
-			Proofs:     [4]int64{d.byRejects.highest, int64(d.byRejects.rises), d.byLimit.highest, int64(d.byLimit.rises)},
-			DoubtedFor: max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
+			HighestDepth: d.highestDepth,
+			Proofs:       [4]int64{d.byRejects.highest, int64(d.byRejects.rises), d.byLimit.highest, int64(d.byLimit.rises)},
+			DoubtedFor:   max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
 		},
 		Stream: savedStreamRead{sr.appended, sr.delivered, sr.undelivered, sr.deliveredAt, sr.rereads},
 	}
 	if !st.pace.learnedAt.IsZero() {
 		m.Known.SincePause = h.lastAt.Sub(st.pace.learnedAt) + 1 // never 0, which stands for none
+	}
+	if f := &m.Failures; f.ByLimit > 0 {
+		f.Redelivered, f.Settled, f.Came, f.Turns = d.since.redelivered, d.since.settled, d.since.came, d.since.turns
 	}
 	if l.steps > 0 {
 		m.Loop = savedLoop{
@@ -166,17 +177,17 @@ func (h *History) Recall(m Memory) {
 	}
 	h.rejects = rejects{counted: -f.NotRejected, peeked: f.Peeked}
 	h.discards = discards{
-		byRejects:         excess{unsettled: -f.ByRejects, highest: f.Proofs[0], rises: int(f.Proofs[1])},
-		byLimit:           excess{unsettled: -f.ByLimit, highest: f.Proofs[2], rises: int(f.Proofs[3])},
-		redeliveredBefore: -f.Redelivered,
-		doubtUntil:        m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor, highestDepth: f.HighestDepth,
+		byRejects:  excess{unsettled: -f.ByRejects, highest: f.Proofs[0], rises: int(f.Proofs[1])},
+		byLimit:    excess{unsettled: -f.ByLimit, highest: f.Proofs[2], rises: int(f.Proofs[3])},
+		since:      returns{f.Redelivered, f.Settled, f.Came, f.Turns},
+		doubtUntil: m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor, highestDepth: f.HighestDepth,
 	}
 	h.loop = loop{
 		usualTurns: k.UsualTurns, since: l.Since, first: l.First, last: l.Last, longestGap: l.LongestGap, steps: l.Steps,
 		returned: l.Returned, settled: l.Settled, balance: l.Balance, mostUnacked: l.MostUnacked, mostAway: l.MostAway,
 		takingPart: l.TakingPart, hasTurned: l.HasTurned, isLoop: l.IsLoop,
 	}
-	h.lingering = m.Lingering
+	h.lingering, h.retries, h.discards.claim = m.Lingering, m.Retries, m.Claim
 	s := m.Stream
 	h.stream = streamReader{appended: s.Appended, delivered: s.Delivered, undelivered: s.Undelivered, deliveredAt: s.DeliveredAt, rereads: s.Rereads}
 
@@ -187,7 +198,7 @@ func (h *History) Recall(m Memory) {
 	if k.SincePause > 0 {
 		ws.stall.pace.learnedAt = m.At.Add(1 - k.SincePause)
 	}
-	ws.surplus = surplus{usual: k.UsualHeld, promptPolls: k.PromptPolls, holds: k.Holds.Habit()}
+	ws.surplus = surplus{usual: k.UsualHeld, promptPolls: k.PromptPolls, holds: k.Holds.Habit(), heldLongAt: k.HeldLongAt}
 	ws.dying.rate, ws.dying.empty, ws.holders.timeout = float64(k.Rate), float64(k.Empty), k.Timeout
 	ws.recall(m)
 }

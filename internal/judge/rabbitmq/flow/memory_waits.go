@@ -29,6 +29,8 @@ type savedPause struct {
 	Replaced     bool          `json:"replaced,omitempty"`
 	FilledAt     time.Duration `json:"filled_at,omitempty"`
 	Postponed    int64         `json:"postponed,omitempty"`
+	Finished     int64         `json:"finished,omitempty"`
+	FinishedAt   time.Time     `json:"finished_at,omitzero"`
 	Overdue      bool          `json:"overdue,omitempty"`
 	Abandoned    bool          `json:"abandoned,omitempty"`
 }
@@ -61,6 +63,7 @@ type savedSurplus struct {
 	Least    int64     `json:"least"`
 	Polls    int       `json:"polls"`
 	Falls    int       `json:"falls"`
+	AtLeast  int       `json:"at_least,omitempty"`
 	Returned bool      `json:"returned,omitempty"`
 }
 
@@ -78,6 +81,7 @@ type savedDying struct {
 	FirstDepth    int64         `json:"first_depth,omitempty"`
 	DrainedAt     int           `json:"drained_at,omitempty"`
 	WasOftenEmpty bool          `json:"was_often_empty,omitempty"`
+	LongLived     bool          `json:"long_lived,omitempty"`
 	Habitual      bool          `json:"habitual,omitempty"`
 	Paged         bool          `json:"paged,omitempty"`
 }
@@ -91,6 +95,10 @@ func (ws *waits) save(m *Memory) {
 		LastAttempt: p.lastAttemptAt, BackOff: p.backOff, ConsumerLeft: p.consumerLeft, Overdue: p.overdue, Abandoned: p.abandoned,
 		Replaced: p.replaced, FilledAt: p.filledAt, Postponed: p.postponed,
 	}
+	if p.finished > 0 {
+		m.Pause.Finished, m.Pause.FinishedAt = p.finished, p.finishedAt
+	}
+	m.Dropout, m.Backlog = ws.dropout, ws.backlog
 	hs := &ws.holders
 	for _, h := range hs.channels {
 		m.Holders = append(m.Holders, savedHolder{
@@ -103,13 +111,13 @@ func (ws *waits) save(m *Memory) {
 		m.Looks = savedLooks{Last: hs.lookedAt, InARow: hs.inARow, NearTimeout: ws.nearTimeout}
 	}
 	if sp := &ws.surplus; !sp.since.IsZero() {
-		m.Surplus = savedSurplus{Since: sp.since, Least: sp.least, Polls: sp.polls, Falls: sp.falls, Returned: sp.returned}
+		m.Surplus = savedSurplus{Since: sp.since, Least: sp.least, Polls: sp.polls, Falls: sp.falls, AtLeast: sp.atLeast, Returned: sp.returned}
 	}
 	if d, k := &ws.dying, &ws.dying.streak; d.returning > 0 || !k.since.IsZero() {
 		m.Dying = savedDying{
 			Quiet: d.quiet, Returning: d.returning, Since: k.since, Counted: k.counted, Looked: k.looked, MostConsumers: k.mostConsumers,
 			SinceDeath: k.sinceDeath, LongestLife: k.longestLife, RateBefore: k.rateBefore, Finished: k.finished, FirstDepth: k.firstDepth,
-			DrainedAt: k.drainedAt, Habitual: k.habitual, WasOftenEmpty: k.wasOftenEmpty, Paged: k.paged,
+			DrainedAt: k.drainedAt, Habitual: k.habitual, WasOftenEmpty: k.wasOftenEmpty, Paged: k.paged, LongLived: k.longLived,
 		}
 	}
 }
@@ -121,8 +129,9 @@ func (ws *waits) recall(m Memory) {
 		since: p.Since, startUnknown: p.StartUnknown, paged: p.Paged, length: p.Length, idle: p.Idle, held: p.Held, blocked: p.Blocked,
 		unattended: p.Unattended, wasHolding: p.Holding, grip: p.Grip, suspect: p.Suspect, attempts: p.Attempts, turns: p.Turns, mostHeld: p.MostHeld,
 		lastAttemptAt: p.LastAttempt, backOff: p.BackOff, consumerLeft: p.ConsumerLeft, overdue: p.Overdue, abandoned: p.Abandoned,
-		replaced: p.Replaced, filledAt: p.FilledAt, postponed: p.Postponed,
+		replaced: p.Replaced, filledAt: p.FilledAt, postponed: p.Postponed, finished: p.Finished, finishedAt: p.FinishedAt,
 	}
+	ws.dropout, ws.backlog = m.Dropout, m.Backlog
 	hs := &ws.holders
 	for _, h := range m.Holders {
 		hs.channels = append(hs.channels, holder{
@@ -133,12 +142,13 @@ func (ws *waits) recall(m Memory) {
 	}
 	hs.lookedAt, hs.inARow, ws.nearTimeout = m.Looks.Last, m.Looks.InARow, m.Looks.NearTimeout
 	sp, s := &ws.surplus, m.Surplus
-	sp.since, sp.least, sp.polls, sp.falls, sp.returned = s.Since, s.Least, s.Polls, s.Falls, s.Returned
+	sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned = s.Since, s.Least, s.Polls, s.Falls, s.AtLeast, s.Returned
 	d := m.Dying
 	ws.dying.quiet, ws.dying.returning = d.Quiet, d.Returning
 	ws.dying.streak = streak{
 		since: d.Since, counted: d.Counted, looked: d.Looked, mostConsumers: d.MostConsumers, sinceDeath: d.SinceDeath, longestLife: d.LongestLife,
 		rateBefore: d.RateBefore, finished: d.Finished, firstDepth: d.FirstDepth, drainedAt: d.DrainedAt, habitual: d.Habitual, wasOftenEmpty: d.WasOftenEmpty, paged: d.Paged,
+		longLived: d.LongLived,
 	}
 }
 

@@ -25,12 +25,15 @@ type batch struct {
 	// Size divides each of the latest Times growths of the acknowledgements.
 	Size  int64 `json:"size"`
 	Times int   `json:"times"`
+	// Last is the latest growth. The same again says nothing: any consumer at a steady pace shows that.
+	Last int64 `json:"last,omitempty"`
 }
 
 const leastBatch, batchesInAHabit = 5, 3
 
 func (b *batch) observe(settled int64) {
-	if settled == 0 {
+	last := b.Last
+	if b.Last = settled; settled == 0 || settled == last {
 		return
 	}
 	size := settled
@@ -38,15 +41,15 @@ func (b *batch) observe(settled int64) {
 		size, rest = rest, size%rest
 	}
 	if size < leastBatch {
-		*b = batch{}
+		*b = batch{Last: settled}
 		return
 	}
-	*b = batch{size, min(b.Times+1, batchesInAHabit)}
+	*b = batch{size, min(b.Times+1, batchesInAHabit), settled}
 }
 
-// mayHold reports whether the consumers may still be waiting for their batches to fill.
-func (b batch) mayHold(d snapshot.Depth) bool {
-	return b.Times == batchesInAHabit && d.Unacked < b.Size*d.Consumers
+// mayHold reports whether the consumers may still be waiting for their batches to fill. peak is the most that they have held.
+func (b batch) mayHold(d snapshot.Depth, peak int64) bool {
+	return b.Times == batchesInAHabit && 2*peak > b.Size && d.Unacked < b.Size*d.Consumers
 }
 
 // longestHalvesIn is the number of stall-afters, an hour by default, in which a long pause is half forgotten.

@@ -47,8 +47,9 @@ type pause struct {
 	wasHolding                bool
 	// filledAt is what held was at the latest first delivery.
 	filledAt time.Duration
-	// postponed counts the last poll's copies in the delay queue whose acknowledgements have yet to show.
-	postponed int64
+	// finished and postponed count the acknowledgements since finishedAt, and the copies in the delay queue that may explain them.
+	finished, postponed int64
+	finishedAt          time.Time
 	// grip and suspect are what the latest look at the consumers showed.
 	grip    grip
 	suspect Suspect
@@ -75,36 +76,62 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	// A TTL or a length limit drops what a hung consumer gave back, which looks like rejects or a purge.
 	isPaged := p.paged != ""
 	dropped := isPaged && s.grown.Settled == 0 && (r.Limits.Expiring() || r.Limits.Capped())
-	// A time limit ends a task that hangs, and its worker acknowledges it and puts a copy in the delay queue.
-	postponed := p.postponed + r.Postponed
-	timeLimited := p.overdue && s.finished <= postponed && postponed <= 2*s.finished
-	p.postponed = min(r.Postponed, max(0, postponed-s.finished))
 	emptied := st.recent.most(messages) == 0 && (st.recent.span() >= skew || s.unseen)
 	switch {
-	case s.finished > 0 && !dropped && !timeLimited:
+	case p.hasProgressed(s, r) && !dropped:
 		st.endPause(s, settings)
 	case emptied && (!isPaged || !r.Limits.Expiring()), !isPaged && st.movesUncounted(s):
 		*p = pause{}
 	default:
 		st.addTime(s, settings)
 		st.addUnseenHold(s, r, settings)
-		st.addDeparture(s, settings, timedOut && p.holdsUndelayed(r) && st.seesHolders())
+		st.addDeparture(s, settings, timedOut && (p.grip == pinned || p.grip == roomy && !r.HoldsDelayed) && st.seesHolders())
 	}
 
 	p.wasHolding = now.Unacked > st.passedOver
 	if p.since.IsZero() && (now.Ready() > 0 || p.wasHolding) {
 		p.since, p.startUnknown = s.at, s.unseen
+		if more := now.Unacked - st.passedOver - 1; s.resumed && !s.unseen && more > 0 && more < s.grown.Delivered {
+			p.held = s.gap * time.Duration(more) / time.Duration(s.grown.Delivered) // their share of the deliveries tells when it began
+			p.blocked, p.filledAt = p.held, p.held
+		}
 	}
 	if p.length > 0 && st.hadConsumer {
 		p.depths = p.depths.With(s.at, float64(now.Messages))
 	}
 	p.mostHeld = max(p.mostHeld, now.Unacked)
-	if p.wasHolding {
-		p.overdue = st.seesHolders() && (st.isPinned() || p.holdsUndelayed(r)) && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
-	}
+	st.noteOverdue(settings)
 	if cause, _ := st.cause(r, settings); cause.Pages() && p.length >= settings.StallAfter && r.Role != topology.Delay {
 		p.paged = cause
 	}
+}
+
+func (st *stall) noteOverdue(settings Settings) {
+	if p := &st.pause; p.wasHolding {
+		p.overdue = st.seesHolders() && st.isPinned() && st.pace.witnessed(settings) && p.blocked >= st.pace.unusual(settings)
+	}
+}
+
+// hasProgressed reports whether messages have been finished. A time limit ends a task that hangs, and its worker acknowledges it and
+// puts a copy in the delay queue. That is no progress. Either of the two may show a skew before the other.
+func (p *pause) hasProgressed(s step, r Reading) bool {
+	if !p.overdue || r.Postponed == nil {
+		return s.finished > 0
+	}
+	if p.finished == 0 {
+		p.finishedAt = s.at
+	}
+	p.finished, p.postponed = p.finished+s.finished, p.postponed+*r.Postponed
+	switch {
+	case p.finished == 0:
+		p.postponed = *r.Postponed
+	case s.at.Sub(p.finishedAt) < skew:
+	case p.postponed < p.finished || p.postponed > 2*p.finished:
+		return true
+	default:
+		p.finished, p.postponed = 0, 0
+	}
+	return false
 }
 
 func (st *stall) takeFigures(s step, r Reading, settings Settings) {
@@ -144,9 +171,9 @@ func (st *stall) movesUncounted(s step) bool {
 func (st *stall) endPause(s step, settings Settings) {
 	p := &st.pause
 	length := p.held
-	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && st.recent.least(unacked) > 0 && (s.prompt || p.held >= skew) {
+	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && s.recent.back(2).least(unacked) > 0 && (s.prompt || p.grip != unseen && p.grip != pinned) {
 		// New messages were taken and finished, past those that are still held. So the time was merely quiet.
-		// A consumer that has always had some in hand, and has not paused, may hold new ones each time.
+		// Any other consumer that has always had some in hand may hold new ones each time.
 		st.passedOver, length = st.recent.least(unacked), p.blocked
 	}
 	if !s.unseen {
@@ -164,11 +191,6 @@ func (st *stall) isPinned() bool {
 // What it is given then is not rejected, even if the depth lags behind, as it does while a quorum queue changes its leader.
 func (st *stall) isHoarding(d snapshot.Depth) bool {
 	return st.pause.grip == pinned && d.Ready() == 0 && d.Unacked > fewMessages && d.Unacked >= st.pause.mostHeld
-}
-
-// holdsUndelayed reports whether a look has shown held messages, and nothing says that they are delayed tasks.
-func (p *pause) holdsUndelayed(r Reading) bool {
-	return p.grip == pinned || p.grip == roomy && !r.HoldsDelayed
 }
 
 func (st *stall) addTime(s step, settings Settings) {
@@ -206,7 +228,7 @@ func (st *stall) addTime(s step, settings Settings) {
 // addUnseenHold is for a consumer that has left while the exporter was away. Its share of that time's messages tells how long it stayed.
 func (st *stall) addUnseenHold(s step, r Reading, settings Settings) {
 	p := &st.pause
-	if !s.unseen || !p.wasHolding || s.grown.Published == 0 || s.grown.Redelivered > 0 || r.Depth.Consumers > 0 || p.grip == delaying || r.HoldsDelayed {
+	if !s.resumed || !p.wasHolding || s.grown.Published == 0 || s.grown.Redelivered > 0 || r.Depth.Consumers > 0 || p.grip.mayBeOnPurpose() || r.HoldsDelayed {
 		return
 	}
 	stayed := time.Duration(float64(s.waited) * min(1, float64(s.grown.Delivered)/float64(s.grown.Published)))

@@ -9,7 +9,7 @@ import (
 // surplus follows a queue whose consumers hold more than they usually do, while they keep up with what arrives.
 //
 // A busy consumer always holds some messages too, but never the same ones, so their number goes up and down.
-// If the same ones stay, it hardly ever falls:
+// If the same ones stay, it hardly ever falls, or keeps falling to the same floor:
 //
 //	held at each poll
 //	0 0 1 0 0 0 0 1 0    a prompt consumer
@@ -22,12 +22,14 @@ type surplus struct {
 	promptPolls int
 	// holds is how long messages have been sat on before, and then settled.
 	holds habit.Habit
+	// heldLongAt is when a pile of them was last settled, that had been held for more than a moment.
+	heldLongAt time.Time
 
-	// since is zero unless there is a surplus now. least is its lowest count.
-	since        time.Time
-	least        int64
-	polls, falls int
-	returned     bool
+	// since is zero unless there is a surplus now. least is its lowest count, which atLeast of the polls have shown.
+	since                 time.Time
+	least                 int64
+	polls, falls, atLeast int
+	returned              bool
 }
 
 const pollsInAHabit = 3
@@ -49,18 +51,27 @@ func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
 	if recent.most(unacked) < sp.usual/4 && s.finished > 0 {
 		sp.usual /= 2
 	}
-	if now.Unacked <= 2*sp.usual || recent.least(ready) > 0 {
-		if !sp.since.IsZero() && !sp.returned && now.Ready() == 0 && s.finished > 0 {
-			sp.learn(s.at.Sub(sp.since), s.at, settings)
+	eachHasAJob := !sp.isPrompt() && now.Unacked <= now.Consumers
+	if now.Unacked <= 2*sp.usual || eachHasAJob || recent.least(ready) > 0 {
+		if !sp.since.IsZero() && !sp.returned && now.Ready() == 0 && s.finished > 0 && s.returned == 0 {
+			if sp.learn(s.at.Sub(sp.since), s.at, settings); sp.pilesUp(s.at, recent.first(), settings) {
+				sp.heldLongAt = s.at
+			}
 		}
 		sp.since = time.Time{}
 		return
 	}
 	if sp.since.IsZero() {
-		sp.since, sp.least, sp.polls, sp.falls, sp.returned = s.at, now.Unacked, 0, 0, false
+		sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned = s.at, now.Unacked, 0, 0, 0, false
 	}
 	if n := len(s.recent); n > 1 && now.Unacked < s.recent[n-2].Unacked {
 		sp.falls++
+	}
+	switch {
+	case now.Unacked < sp.least:
+		sp.atLeast = 1
+	case now.Unacked == sp.least:
+		sp.atLeast++
 	}
 	sp.least, sp.polls, sp.returned = min(sp.least, now.Unacked), sp.polls+1, sp.returned || s.returned > 0
 }
@@ -75,7 +86,13 @@ func (sp *surplus) learn(length time.Duration, end time.Time, settings Settings)
 
 // sitsOnMessages reports whether the surplus is the same messages throughout, held by a consumer that used to hold none.
 func (sp *surplus) sitsOnMessages() bool {
-	return !sp.since.IsZero() && sp.isPrompt() && 3*sp.falls <= sp.polls
+	return !sp.since.IsZero() && sp.isPrompt() && (3*sp.falls <= sp.polls || 5*sp.atLeast >= 2*sp.polls)
+}
+
+// pilesUp reports whether a prompt consumer has taken more and more for a moment, as it has not done in a day.
+func (sp *surplus) pilesUp(now time.Time, last sample, settings Settings) bool {
+	return sp.sitsOnMessages() && sp.falls == 0 && sp.length(now) >= settings.moment() &&
+		last.Unacked >= sp.least+max(last.Consumers, fewMessages/2) && now.Sub(sp.heldLongAt) > 24*time.Hour
 }
 
 // accept makes the present surplus the queue's habit.

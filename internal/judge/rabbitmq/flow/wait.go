@@ -41,6 +41,8 @@ const (
 	BehindDelayed Sign = "behind_delayed"
 	// OneConsumer means that one consumer settles nothing while the others work.
 	OneConsumer Sign = "one_consumer"
+	// Dropped means that such a consumer has left with its messages in hand, and has not been replaced.
+	Dropped Sign = "dropped"
 	// PassedOver means that some messages stay held while later ones are settled.
 	PassedOver Sign = "passed_over"
 	// NearTimeout means that a message has been held for most of the broker's consumer_timeout.

@@ -15,10 +15,11 @@ const (
 	timeoutCheck   = time.Minute
 )
 
-// waits compares the age of a queue's oldest unsettled message with its consumers' habit. Such a message shows in four ways:
+// waits compares the age of a queue's oldest unsettled message with its consumers' habit. Such a message shows in five ways:
 //
 //	stall    nothing is settled
 //	holders  one consumer settles nothing
+//	dropout  such a consumer has left
 //	surplus  the consumers settle all but a few
 //	dying    it keeps coming back, and takes its consumer along
 //
@@ -30,6 +31,8 @@ type waits struct {
 	holders      holders
 	surplus      surplus
 	dying        dying
+	dropout      dropout
+	backlog      backlog
 	// nearTimeout is from when a message has been held for most of consumer_timeout: the time of its delivery.
 	nearTimeout time.Time
 }
@@ -67,15 +70,20 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 	if ws.stall.countsDeliveries {
 		ws.surplus.observe(s, settings, isFirst)
 	}
-	if ws.dying.observe(s, settings); ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
+	ws.dropout.observe(s, settings)
+	if ws.dying.observe(s, ws.surplus.sitsOnMessages() && ws.holders.worst().grip == pinned, settings); ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
 		ws.dying.streak.paged = true // a few good messages do not end the crash loop
+	}
+	if ws.backlog.observe(recent.last(), ws.dying.rate); s.at.Sub(ws.queued.oldest(s.at)) < settings.StallAfter {
+		ws.backlog = backlog{}
 	}
 	if recent.most(unacked) == 0 && !ws.dying.givesCause(s.at, settings) || ws.lookEvery(s.at, settings) == 0 {
 		ws.holders.channels, ws.holders.inARow = nil, 0
 	}
 	return ws.describe(gravest(
 		ws.stall.verdict(r, settings), ws.dying.verdict(s.at),
-		ws.holders.verdict(s.at, ws.patienceWithOne(settings), ws.stall.pace.witnessed(settings)), ws.heldTooLong(s.at, r, settings),
+		ws.holders.verdict(s.at, ws.patienceWithOne(settings), ws.stall.pace.witnessed(settings), ws.surplus.isPrompt()),
+		ws.dropout.verdict(s.at, settings), ws.heldTooLong(s.at, r, settings),
 	))
 }
 
@@ -148,24 +156,26 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 	if st.recent.most(unacked) == 0 || !st.countsDeliveries {
 		return 0
 	}
-	unusual := st.pace.unusual(settings)
+	last, worst, unusual := st.recent.last(), ws.holders.worst(), st.pace.unusual(settings)
 	overdue := p.held >= unusual || !st.hasFinished && p.held >= skew
 	nearTimeout := now.Sub(ws.oldestHeld(now)) >= cmp.Or(ws.holders.timeout, defaultTimeout)*3/4
-	lasting := max(settings.StallAfter, unusual)
+	holdsMore := ws.surplus.length(now) >= max(settings.StallAfter, unusual) || ws.surplus.pilesUp(now, last, settings) || ws.holders.anyHoarding()
 	switch {
-	case !overdue && !nearTimeout && ws.surplus.length(now) < lasting && !ws.holders.anyHoarding():
-		if now.Sub(ws.queued.oldest(now)) >= lasting {
-			return settings.StallAfter // behind a backlog, one consumer's hang changes none of the queue's figures
+	case !overdue && !nearTimeout && !holdsMore:
+		if ws.backlog.fallsBehind(last, ws.dying.rate, settings) || ws.backlog.Depth > 0 && ws.holders.inARow > 0 && !ws.holders.allWork() {
+			return settings.StallAfter
 		}
 		return 0
-	case ws.holders.worst().grip == delaying:
-		return settings.StallAfter
+	case worst.grip == delaying, overdue && p.grip != unseen && !st.pace.witnessed(settings):
+		return settings.StallAfter // nothing is about to page
+	case worst.grip == roomy && overdue && p.held < settings.StallAfter:
+		return settings.moment() / 2 // a blocked client is silent for only a minute or two before the broker drops it
 	}
 	return settings.moment()
 }
 
 // looked takes the queue's channels. ok is false if they could not be read.
-func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, settings Settings) {
+func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, peakUnacked int64, settings Settings) {
 	hs := &ws.holders
 	if hs.lookedAt = now; !ok {
 		ws.stall.looked(unreadable, Suspect{}, 0)
@@ -174,14 +184,27 @@ func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, settings
 	gone, thawed := hs.look(now, seen, ws.stall.recent.last().Unacked, ws.surplus.since)
 	ws.dying.replaced(gone)
 	worst := hs.worst()
-	if last := ws.stall.recent.last(); worst.grip == pinned && last.Ready() == 0 && !ws.surplus.isPrompt() && ws.stall.pace.batch.mayHold(last.Depth) {
+	if last := ws.stall.recent.last(); worst.grip == pinned && worst.unlimited && last.Ready() == 0 && !ws.surplus.isPrompt() && ws.stall.pace.batch.mayHold(last.Depth, peakUnacked) {
 		worst.grip = delaying
 	}
 	ws.stall.looked(worst.grip, worst.suspect, gone)
-	if !ws.surplus.sitsOnMessages() {
-		ws.surplus.learn(thawed, now, settings)
-		if ws.surplus.length(now) >= settings.StallAfter && hs.inARow > 1 && !hs.anyFrozen() {
-			ws.surplus.accept()
+	ws.stall.noteOverdue(settings)
+	sp, allWork := &ws.surplus, hs.allWork()
+	if allWork {
+		ws.backlog = backlog{}
+	}
+	if len(seen) > 0 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return !h.isFull() }) {
+		ws.stall.passedOver = 0 // no later message could overtake them
+	}
+	switch {
+	case !sp.sitsOnMessages():
+		if sp.learn(thawed, now, settings); allWork && sp.length(now) >= settings.StallAfter {
+			sp.accept()
 		}
+	case allWork && worst.grip == pinned && hs.allFullAndWorking():
+		sp.accept()
+		ws.stall.passedOver = 0
+	case worst.grip == pinned && (worst.frozen || hs.inARow == 1) && ws.stall.pace.witnessed(settings) && ws.dropout.LeftAt.IsZero():
+		ws.dropout = dropout{Suspect: worst.suspect, Since: worst.since, Held: worst.held, Consumers: ws.stall.recent.last().Consumers}
 	}
 }

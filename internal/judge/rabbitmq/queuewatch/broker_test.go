@@ -35,8 +35,10 @@ type worker struct {
 	// prefetch is 0 if it is unlimited. A worker that widens raises it for each message that it keeps, as Celery does.
 	prefetch int
 	widens   bool
-	work     time.Duration // for each message
-	handle   func(message) outcome
+	// blocks is set if it sends no heartbeats while it is busy with a message, as with pika.
+	blocks bool
+	work   time.Duration // for each message
+	handle func(message) outcome
 	// backOff is how long it stays away after its nth crash.
 	backOff func(crashes int) time.Duration
 
@@ -44,9 +46,9 @@ type worker struct {
 	busyUntil, backAt time.Duration
 	busy              bool
 	crashes, handled  int
-	// connection counts its connections, and acks and deliveries are for the present one.
-	connection       int
-	acks, deliveries int64
+	// connection counts its connections, and the counts after it are for the present one.
+	connection                     int
+	acks, deliveries, redeliveries int64
 }
 
 // simulation moves single messages through a queue named "work". Like a broker with default settings, it reports
@@ -110,7 +112,7 @@ func (s *simulation) start(prefetch int, work time.Duration, handle func(message
 func (s *simulation) disconnect(w *worker, away time.Duration) {
 	s.giveBack(append(w.kept, w.buffer...))
 	w.buffer, w.kept, w.busy, w.backAt = nil, nil, false, s.now+away
-	w.connection, w.acks, w.deliveries = w.connection+1, 0, 0
+	w.connection, w.acks, w.deliveries, w.redeliveries = w.connection+1, 0, 0, 0
 }
 
 func (s *simulation) giveBack(messages []message) {
@@ -187,6 +189,7 @@ func (s *simulation) deliverOne(w *worker) {
 	s.counters.Delivered++
 	if m.redelivered {
 		s.counters.Redelivered++
+		w.redeliveries++
 	}
 	w.buffer = append(w.buffer, m)
 }
@@ -272,8 +275,8 @@ func (s *simulation) reportChannels() {
 		if s.now < w.backAt {
 			continue
 		}
-		figures := &snapshot.ChannelFigures{Held: int64(len(w.buffer) + len(w.kept)), Delivered: w.deliveries, Settled: w.acks}
-		if w.widens {
+		figures := &snapshot.ChannelFigures{Held: int64(len(w.buffer) + len(w.kept)), Delivered: w.deliveries, Redelivered: w.redeliveries, Settled: w.acks}
+		if figures.Silent = w.blocks && w.busy && s.now-w.busyUntil > time.Minute; w.widens {
 			figures.Widened = int64(len(w.kept))
 		}
 		s.channels = append(s.channels, snapshot.Holder{

@@ -80,13 +80,7 @@ func (s *simulation) blocksEach(dropAfter time.Duration) {
 	for _, w := range s.workers {
 		w.handle = failsOn(id, hang)
 	}
-	s.onTick = func() {
-		for _, w := range s.workers {
-			if w.busy && s.now-w.busyUntil >= dropAfter {
-				s.disconnect(w, 5*time.Second)
-			}
-		}
-	}
+	s.dropsBlocked(dropAfter, 5*time.Second)
 }
 
 // countsToAHundred starts a worker that acknowledges each hundred messages, and runs it on brisk traffic.
@@ -106,6 +100,24 @@ func (s *simulation) requeuesAfter(turn time.Duration) {
 	w := s.brisk(unlimited, 1)
 	s.poison(w, keep)
 	s.every(turn, func() { s.giveBack(w.kept); w.kept = nil })
+}
+
+// keepInHand publishes a message whenever a worker has finished one, and runs for ten minutes.
+func (s *simulation) keepInHand(w *worker, n int) *worker {
+	s.onTick = func() { s.publish(max(0, n-len(w.buffer)-len(s.ready))) }
+	s.run(10 * time.Minute)
+	return w
+}
+
+// dropsBlocked drops any worker that has been busy with one message for a time.
+func (s *simulation) dropsBlocked(after, away time.Duration) {
+	s.onTick = func() {
+		for _, w := range s.workers {
+			if w.busy && s.now-w.busyUntil >= after {
+				s.disconnect(w, away)
+			}
+		}
+	}
 }
 
 var incidentsAtDefaults = map[string]incident{
@@ -138,11 +150,22 @@ var incidentsAtDefaults = map[string]incident{
 	}, "blocked", 18 * time.Minute},
 	"a consumer that acknowledges by count hangs": {func(s *simulation) { s.countsToAHundred().handle = always(hang) }, "blocked", 18 * time.Minute},
 	"a worker that always has five messages in hand hangs": {func(s *simulation) {
-		w := s.start(unlimited, time.Second, always(ack))
-		s.onTick = func() { s.publish(max(0, 5-len(w.buffer)-len(s.ready))) }
+		s.keepInHand(s.start(unlimited, time.Second, always(ack)), 5).handle = always(hang)
+	}, "blocked", 17 * time.Minute},
+	"a worker that always has five slow messages in hand hangs": {func(s *simulation) {
+		s.keepInHand(s.start(unlimited, 25*time.Second, always(ack)), 5).handle = always(hang)
+	}, "blocked", 17 * time.Minute},
+	"a prompt worker comes to have its prefetch always full, and hangs": {func(s *simulation) {
+		w := s.brisk(2, 1)
+		w.work, s.perSecond = time.Second, 0
+		s.keepInHand(w, 2).handle = always(hang)
+	}, "blocked", 17 * time.Minute},
+	"one of four workers hangs, at a message a minute": {func(s *simulation) {
+		w := s.team(4, unlimited, 1.0/60, 0)
 		s.run(10 * time.Minute)
 		w.handle = always(hang)
-	}, "blocked", 17 * time.Minute},
+	}, "blocked", 22 * time.Minute},
+	"a task gets its worker killed in six minutes": {func(s *simulation) { s.brisk(unlimited, 2); s.kills(6 * time.Minute) }, "crash_loop", 45 * time.Minute},
 	"a blocked callback is dropped while the exporter is away": {func(s *simulation) {
 		s.poison(s.brisk(unlimited, 0.5), hang)
 		s.after(150*time.Second, func() { s.disconnect(s.workers[0], never) })
@@ -162,10 +185,18 @@ var incidentsAtDefaults = map[string]incident{
 	"one of four busy workers hangs":                   {func(s *simulation) { s.team(4, unlimited, 6, 400*time.Millisecond).handle = always(hang) }, "blocked", 18 * time.Minute},
 	"one of twenty workers hangs":                      {func(s *simulation) { s.team(20, unlimited, 10, tick).handle = always(hang) }, "blocked", 18 * time.Minute},
 	"one of four workers hangs, with a prefetch of 10": {func(s *simulation) { s.team(4, 10, 2, 0); s.workers[0].handle = always(hang) }, "stuck", 18 * time.Minute},
-	"one message is never acknowledged":                {func(s *simulation) { s.poison(s.brisk(unlimited, 2), keep) }, "stuck", 18 * time.Minute},
+	"one of four workers hangs behind a backlog": {func(s *simulation) {
+		w := s.team(4, 10, 0, time.Second)
+		s.publish(20_000)
+		s.run(20 * time.Minute)
+		w.handle = always(hang)
+	}, "stuck", 26 * time.Minute},
+	"one message is never acknowledged": {func(s *simulation) { s.poison(s.brisk(unlimited, 2), keep) }, "stuck", 18 * time.Minute},
 	"one message is never acknowledged by a busy worker": {func(s *simulation) {
 		s.timeout = 30 * time.Minute
-		s.poison(s.team(1, unlimited, 2, 200*time.Millisecond), keep)
+		w := s.team(1, unlimited, 2, 200*time.Millisecond)
+		s.run(30 * time.Minute) // it takes that long to be sure that it comes down to holding nothing
+		s.poison(w, keep)
 	}, "stuck", 27 * time.Minute},
 	"prefetched tasks near consumer_timeout": {func(s *simulation) {
 		s.timeout = 30 * time.Minute
@@ -179,6 +210,7 @@ var incidentsAtDefaults = map[string]incident{
 	}, "blocked", 10 * time.Minute},
 	"a blocked callback with room in its prefetch misses its heartbeats": {func(s *simulation) {
 		w := s.brisk(250, 0.5)
+		w.blocks = true
 		s.poison(w, hang)
 		s.after(2*time.Minute, func() { s.disconnect(w, never) })
 	}, "blocked", 10 * time.Minute},
@@ -237,7 +269,35 @@ var lookAlikesAtDefaults = map[string]func(*simulation){
 		s.publish(1)
 	},
 	"a worker with room to spare holds delayed tasks": func(s *simulation) { s.brisk(8000, 0.2).handle = always(keep) },
-	"a batch consumer with an unlimited prefetch":     func(s *simulation) { s.batches(s.start(unlimited, 0, always(keep)), 20*time.Minute) },
+	"that worker is stopped after two minutes": func(s *simulation) {
+		w := s.brisk(8000, 0.2)
+		w.handle = always(keep)
+		s.after(2*time.Minute, func() { s.disconnect(w, never) })
+	},
+	"that worker is stopped after ten minutes": func(s *simulation) {
+		w := s.brisk(8000, 0.2)
+		w.handle = always(keep)
+		s.after(10*time.Minute, func() { s.disconnect(w, never) })
+	},
+	"a Celery worker holds a delayed task, and is deployed every six minutes": func(s *simulation) {
+		w := s.brisk(1000, 1)
+		w.widens = true
+		s.poison(w, keep)
+		s.every(6*time.Minute, func() { s.disconnect(w, 5*time.Second) })
+	},
+	"a worker that always has three in hand is deployed every five minutes": func(s *simulation) {
+		w := s.keepInHand(s.start(unlimited, time.Second, always(ack)), 3)
+		for i := range time.Duration(9) {
+			s.after((i+1)*(5*time.Minute+5*time.Second), func() { s.disconnect(w, 3*time.Second) })
+		}
+	},
+	"one of four workers is stopped": func(s *simulation) { s.disconnect(s.team(4, unlimited, 2, 200*time.Millisecond), never) },
+	"one of four workers is dropped in a long job, and comes back": func(s *simulation) {
+		w := s.team(4, unlimited, 2, 0)
+		w.handle = always(hang)
+		s.after(150*time.Second, func() { w.handle = always(ack); s.disconnect(w, time.Minute) })
+	},
+	"a batch consumer with an unlimited prefetch": func(s *simulation) { s.batches(s.start(unlimited, 0, always(keep)), 20*time.Minute) },
 	"four batch consumers": func(s *simulation) {
 		for range 4 {
 			s.start(unlimited, 0, always(keep))
@@ -329,6 +389,22 @@ func TestThePageNamesTheHungWorkerAndEndsWhenItIsReplaced(t *testing.T) {
 	}
 }
 
+func TestOneOfFourWorkersThatIsDroppedPagesUntilItIsReplaced(t *testing.T) {
+	for seed := range uint64(4) {
+		s := newSimulation(seed)
+		w := s.team(4, unlimited, 2, 0)
+		w.handle = always(hang)
+		s.dropsBlocked(130*time.Second, never)
+		if s.run(9 * time.Minute); page(s.verdict("work")) != "blocked" || s.verdict("work").Stall().Suspect.Host != "worker-3" {
+			t.Fatalf("seed %d: the stall is %+v", seed, s.verdict("work").Stall())
+		}
+		w.handle, w.backAt = always(ack), 0
+		if s.run(time.Minute); s.verdict("work").Stall() != nil {
+			t.Errorf("seed %d: the stall goes on: %+v", seed, s.verdict("work").Stall())
+		}
+	}
+}
+
 func TestWhoeverPeeksAtAQuorumQueueIsNoConsumer(t *testing.T) {
 	c := newCluster()
 	q := c.queue("audit")
@@ -345,12 +421,25 @@ func TestWhoeverPeeksAtAQuorumQueueIsNoConsumer(t *testing.T) {
 }
 
 func TestHealthyConsumersAreNotLookedAt(t *testing.T) {
-	for seed := range uint64(4) {
-		for _, work := range []time.Duration{0, 100 * time.Millisecond, 300 * time.Millisecond} {
+	for name, stage := range map[string]func(*simulation){
+		"prompt":    func(s *simulation) { s.team(4, unlimited, 8, 0) },
+		"half busy": func(s *simulation) { s.team(4, unlimited, 8, 100*time.Millisecond) },
+		"busy":      func(s *simulation) { s.team(4, unlimited, 8, 300*time.Millisecond) },
+		"a backlog": func(s *simulation) { s.team(4, 10, 0, time.Second); s.publish(20_000) },
+		"a slow line": func(s *simulation) {
+			s.team(2, 1, 0.03, time.Minute)
+			s.publish(30)
+			s.run(10 * time.Minute)
+			s.looks = 0
+		},
+		// Their first jobs are looked at, since nothing is known of them.
+		"slow jobs": func(s *simulation) { s.team(4, 1, 0.015, 200*time.Second); s.run(10 * time.Minute); s.looks = 0 },
+	} {
+		for seed := range uint64(4) {
 			s := newSimulation(seed)
-			s.team(4, unlimited, 8, work)
+			stage(s)
 			if s.run(time.Hour); s.looks > 0 {
-				t.Errorf("seed %d, %s a message: %d looks", seed, work, s.looks)
+				t.Errorf("%s, seed %d: %d looks", name, seed, s.looks)
 			}
 		}
 	}

@@ -64,9 +64,15 @@ func TestLossIsCounted(t *testing.T) {
 			s.withDeliveryLimit(20)
 			s.poison(s.brisk(10, 5), requeue)
 		},
+		"a delivery limit takes a message that kills its worker, amid traffic": func(s *simulation) {
+			s.withDeliveryLimit(20)
+			s.brisk(unlimited, 2)
+			s.kills(5 * time.Second)
+		},
 		"a delivery limit, again and again": func(s *simulation) {
 			s.withDeliveryLimit(20)
 			s.brisk(10, 10).handle = rejectsOneIn(100, requeue)
+			s.run(3 * time.Minute) // so that those which are still being proven weigh little
 		},
 		"a delivery limit takes a crashing consumer's whole prefetch": func(s *simulation) {
 			s.withDeliveryLimit(20)
@@ -118,7 +124,7 @@ func TestHealthyQueuesLoseNothing(t *testing.T) {
 		}
 		s.run(time.Minute)
 		for range rapid.IntRange(1, 12).Draw(t, "events") {
-			switch rapid.SampledFrom([]string{"rate", "burst", "restart", "stop", "purge"}).Draw(t, "event") {
+			switch rapid.SampledFrom([]string{"rate", "burst", "restart", "stop", "purge", "all at once"}).Draw(t, "event") {
 			case "rate":
 				s.perSecond = rapid.SampledFrom([]float64{0, 0.2, 5, 18}).Draw(t, "per second")
 			case "burst":
@@ -129,13 +135,36 @@ func TestHealthyQueuesLoseNothing(t *testing.T) {
 				s.disconnect(s.workers[0], 2*time.Minute)
 			case "purge":
 				s.front, s.ready = nil, nil
+			case "all at once":
+				s.takeGiveBackAndPurge(rapid.SampledFrom([]int{5, 250}).Draw(t, "messages"))
 			}
-			// What is delivered, given back and purged between two polls looks just like rejects.
-			s.run(s.interval + time.Duration(rapid.IntRange(6, 100).Draw(t, "seconds"))*time.Second)
+			s.run(time.Duration(rapid.IntRange(6, 100).Draw(t, "seconds")) * time.Second)
 		}
 		s.perSecond = 0
 		s.run(5 * time.Minute)
 	})
+}
+
+// takeGiveBackAndPurge restarts the workers just after a burst, and purges the queue while they are away.
+func (s *simulation) takeGiveBackAndPurge(messages int) {
+	s.publish(messages)
+	s.run(2 * tick)
+	for _, w := range s.workers {
+		s.disconnect(w, time.Second)
+	}
+	s.front, s.ready = nil, nil
+}
+
+func TestWhatIsTakenGivenBackAndPurgedBetweenTwoPollsIsNoLoss(t *testing.T) {
+	for seed := range uint64(20) {
+		s := newSimulation(seed)
+		s.team(1, unlimited, float64(seed%2), 200*time.Millisecond)
+		s.run(time.Duration(seed) * time.Second)
+		s.takeGiveBackAndPurge(300)
+		if s.run(5 * time.Minute); s.discarded() > 0 {
+			t.Errorf("seed %d: counted %d, want 0", seed, s.discarded())
+		}
+	}
 }
 
 func TestStopAndPurgeBetweenTwoPolls(t *testing.T) {
@@ -211,7 +240,7 @@ func TestACrashLoopsBacklogIsLostOnlyAsItPassesTheDeliveryLimit(t *testing.T) {
 			stage func(*simulation, *worker)
 			least float64
 		}{
-			"one message crashes it": {func(s *simulation, w *worker) { w.backOff = kubernetes; s.poison(w, crash) }, 0},
+			"one message crashes it": {func(s *simulation, w *worker) { w.backOff = kubernetes; s.poison(w, crash) }, 1},
 			"any message crashes it": {func(_ *simulation, w *worker) {
 				w.work, w.handle, w.backOff = time.Second, always(crash), func(int) time.Duration { return 20 * time.Second }
 			}, 0.85},

@@ -30,6 +30,9 @@ type history struct {
 	rejectsAwaitingRoute int64
 	unarrived            unarrived
 	sources              sources
+	// mayBeSource is set while only a look at its consumers can tell whether they fill a shared error queue.
+	// consumersPublish is what the latest look showed.
+	mayBeSource, consumersPublish bool
 
 	// errors is nil unless it has been an error queue.
 	errors *errorqueue.History

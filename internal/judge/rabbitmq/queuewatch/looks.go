@@ -13,7 +13,8 @@ func (t *Tracker) DueLooks(verdicts []Verdict) []*Verdict {
 	lastLook := map[*Verdict]time.Time{}
 	for i := range verdicts {
 		if v := &verdicts[i]; v.Flow != nil {
-			if last, isDue := t.queues[v.QueueID].flow.LookDue(); isDue {
+			h := t.queues[v.QueueID]
+			if last, isDue := h.flow.LookDue(); isDue || h.mayBeSource && t.now.Sub(last) >= h.stallAfter {
 				due, lastLook[v] = append(due, v), last
 			}
 		}
@@ -24,5 +25,7 @@ func (t *Tracker) DueLooks(verdicts []Verdict) []*Verdict {
 
 // Looked records the channels that consume a queue. ok is false if they could not be read. The next verdict rests on them.
 func (t *Tracker) Looked(id snapshot.QueueID, holders []snapshot.Holder, ok bool) {
-	t.queues[id].flow.Looked(holders, ok)
+	h := t.queues[id]
+	h.flow.Looked(holders, ok)
+	h.consumersPublish = slices.ContainsFunc(holders, func(c snapshot.Holder) bool { return c.Figures != nil && c.Figures.Published > 0 })
 }

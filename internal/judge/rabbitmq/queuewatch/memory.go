@@ -26,7 +26,8 @@ type QueueMemory struct {
 	Outcomes *flow.OutcomesMemory `json:"outcomes,omitempty"`
 	Errors   *errorqueue.Memory   `json:"errors,omitempty"`
 	// Sources are the queues, by name, whose acknowledgements have kept step with what is published to this one.
-	Sources map[string]match `json:"sources,omitempty"`
+	Sources   map[string]match `json:"sources,omitempty"`
+	Unarrived *unarrived       `json:"unarrived,omitempty"`
 }
 
 // Memory returns a copy of what should outlast a restart, with what was recalled and could not be read yet.
@@ -39,7 +40,7 @@ func (t *Tracker) Memory() Memory {
 			continue
 		}
 		q := QueueMemory{VHost: id.VHost, Name: id.Name, Use: h.use.Memory(), Flow: h.flow.Memory(), Outcomes: h.outcomes.Memory(), Sources: h.sources.established()}
-		if h.errors != nil {
+		if q.Unarrived = h.unarrived.memory(t.now); h.errors != nil {
 			q.Errors = h.errors.Memory()
 		}
 		m.Queues = append(m.Queues, q)
@@ -68,6 +69,9 @@ func (t *Tracker) meet(id snapshot.QueueID) *history {
 	delete(t.recalled, id)
 	h.flow.Recall(m.Flow)
 	h.use, h.outcomes, h.sources, h.recalled = m.Use.History(), m.Outcomes.Outcomes(m.Flow.At), sources{matches: maps.Clone(m.Sources)}, true
+	if u := m.Unarrived; u != nil {
+		h.unarrived = unarrived{Credit: u.Credit, Owed: slices.Clone(u.Owed), ArrivedAt: u.ArrivedAt, started: true}
+	}
 	if m.Errors != nil {
 		h.errors = m.Errors.History()
 	}

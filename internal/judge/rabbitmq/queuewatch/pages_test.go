@@ -149,7 +149,7 @@ func TestIncidentsPageAndKeepPaging(t *testing.T) {
 				c.stage(s)
 				start, got := s.now, ""
 				s.onPoll = func(v *Verdict) {
-					if got != "" && page(v) == "" {
+					if got != "" && (got != "stuck" || c.want == got) && page(v) == "" {
 						t.Fatalf("seed %d: the page ended after %s: %+v", seed, s.now-start, v.Flow.Wait)
 					}
 					if got == "" || got == "stuck" { // a ticket may come first

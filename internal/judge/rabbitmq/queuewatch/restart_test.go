@@ -43,16 +43,21 @@ func live(seed uint64, stage func(*simulation), restarts map[time.Duration]time.
 	return troubles
 }
 
-func TestARestartChangesNoVerdict(t *testing.T) {
+func drawStory(t *rapid.T, except ...string) func(*simulation) {
 	stories := joined(lookAlikes, lookAlikesAtDefaults)
 	for name, c := range joined(incidents, incidentsAtDefaults) {
 		stories[name] = c.stage
 	}
+	for _, name := range except {
+		delete(stories, name)
+	}
+	return stories[rapid.SampledFrom(slices.Sorted(maps.Keys(stories))).Draw(t, "story")]
+}
+
+func TestARestartBetweenTwoPollsChangesNoVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		stage := stories[rapid.SampledFrom(slices.Sorted(maps.Keys(stories))).Draw(t, "story")]
-		seed, restarts := rapid.Uint64().Draw(t, "seed"), map[time.Duration]time.Duration{}
+		stage, seed, restarts := drawStory(t), rapid.Uint64().Draw(t, "seed"), map[time.Duration]time.Duration{}
 		for range rapid.IntRange(1, 3).Draw(t, "restarts") {
-			// Each is between two polls, which are then the same as those of the exporter that stays.
 			restarts[time.Duration(rapid.IntRange(0, 30*60).Draw(t, "second"))*time.Second] = 0
 		}
 		if want, got := live(seed, stage, nil), live(seed, stage, restarts); !slices.EqualFunc(want, got, trouble.isLike) {
@@ -63,4 +68,33 @@ func TestARestartChangesNoVerdict(t *testing.T) {
 
 func (a trouble) isLike(b trouble) bool {
 	return a.kind == b.kind && a.since.Equal(b.since) && a.from == b.from && a.until == b.until
+}
+
+// A crash leaves up to a minute unseen, since the state is not saved at each poll, and a new pod takes a while.
+func TestARestartWithDowntimeCostsNoPageAndAddsNone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		// Only a look in the last minute before their consumer leaves tells these apart.
+		stage := drawStory(t, "that worker is stopped after two minutes", "a blocked callback with room in its prefetch misses its heartbeats",
+			"a blocked callback is dropped while the exporter is away")
+		seed, restarts := rapid.Uint64().Draw(t, "seed"), map[time.Duration]time.Duration{}
+		at := 90 // no habit is known before
+		for range rapid.IntRange(1, 3).Draw(t, "restarts") {
+			at += rapid.IntRange(0, 600).Draw(t, "seconds before")
+			restarts[time.Duration(at)*time.Second] = time.Duration(rapid.IntRange(10, 90).Draw(t, "seconds away")) * time.Second
+			at += 240
+		}
+		if want, got := live(seed, stage, nil), live(seed, stage, restarts); !pageAlike(want, got) {
+			t.Fatalf("with restarts %+v\nwithout %+v", got, want)
+		}
+	})
+}
+
+// pageAlike reports whether both have no page, or both have one that comes at about the same time and stands as long.
+func pageAlike(a, b []trouble) bool {
+	const slack = 7 * time.Minute // the downtime may hide a crash, and the next one is a back-off later
+	isTicket := func(t trouble) bool { return t.kind == "stuck" }
+	if a, b = slices.DeleteFunc(slices.Clone(a), isTicket), slices.DeleteFunc(slices.Clone(b), isTicket); len(a) == 0 || len(b) == 0 {
+		return len(a) == len(b)
+	}
+	return (a[0].from-b[0].from).Abs() <= slack && (a[len(a)-1].until-b[len(b)-1].until).Abs() <= slack
 }

@@ -13,6 +13,9 @@ import (
 // sources finds the queue whose failures fill a shared error queue or a framework's delay queue. Its consumer acknowledges
 // each message and publishes a copy, so nothing but the rates connects the two: its acknowledgements keep step with those
 // publishes, and no other queue's do.
+//
+// Two timers keep step by chance. So if the other queues handle enough to have filled an error queue, the two rates must
+// also rise and fall together, or the consumer's own channel must publish.
 type sources struct {
 	matches map[string]match
 	// messages is the depth at the last poll, and publishedAt when a publish last showed.
@@ -30,6 +33,11 @@ type match struct {
 	Published float64   `json:"published"`
 	// Kept is by how much the queue that is published to has grown.
 	Kept float64 `json:"kept"`
+	// Others counts what the other work queues have settled.
+	Others float64 `json:"others,omitempty"`
+	// Last holds the three counts of the last poll. Together scores the polls at which the first two changed alike.
+	Last     [3]int64 `json:"last,omitzero"`
+	Together float64  `json:"together,omitempty"`
 	// Established is set once it has lasted too long for chance.
 	Established bool `json:"established"`
 }
@@ -38,6 +46,7 @@ const (
 	// mostSinks bounds how many queues of a virtual host are compared with all the others.
 	mostSinks     = 8
 	leastInAMatch = 20
+	leastTogether = 4
 	// fromOthers is the share of the publishes that may be the failures of other queues.
 	fromOthers         = 0.02
 	statisticsInterval = snapshot.StatisticsSkew / 2
@@ -51,6 +60,16 @@ func (m match) slack(now time.Time) float64 {
 // keepsStep is strict, because among many queues one is likely to have about the same rate by chance.
 func (m match) keepsStep(now time.Time) bool {
 	return m.Settled <= m.Published+m.slack(now) && m.Settled >= m.Published*(1-fromOthers)-m.slack(now)
+}
+
+// compare scores a poll's counts. A timer's count varies by one, and a poll that comes late raises all three.
+func (m *match) compare(settled, published, others int64) {
+	change := func(by, least int64) int64 { return max(-1, min(1, by/least)) }
+	own := change(settled-m.Last[0], 2)
+	if own == 0 || own != change(others-m.Last[2], max(2, others/5)) {
+		m.Together = max(0, m.Together+cmp.Or(float64(own*change(published-m.Last[1], 2)), -0.25))
+	}
+	m.Last, m.Others = [3]int64{settled, published, others}, m.Others+float64(others)
 }
 
 // goesRound tells messages that circle through a delay queue from messages that pass through it once on their way in.
@@ -115,6 +134,12 @@ func boundAlike(exchanges snapshot.Exchanges, queue string) map[string]bool {
 func (s *sources) observe(now time.Time, sink *judged, listed []judged, siblings map[string]bool) *judged {
 	matches := make(map[string]match, len(s.matches))
 	var found []*judged
+	var allSettled int64
+	for i := range listed {
+		if j := &listed[i]; j.Flow != nil && j.Role.Kind == topology.Work {
+			allSettled += j.Flow.Grown.Settled
+		}
+	}
 	for i := range listed {
 		j := &listed[i]
 		m, known := s.matches[j.Name]
@@ -133,7 +158,7 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged, siblings
 			continue
 		}
 		m.Settled, m.Rejected, m.Published = m.Settled+float64(j.Flow.Grown.Settled), m.Rejected+float64(j.Flow.Rejected), m.Published+float64(sink.Flow.Grown.Published)
-		if !sink.wasRecalled {
+		if m.compare(j.Flow.Grown.Settled, sink.Flow.Grown.Published, allSettled-j.Flow.Grown.Settled); !sink.wasRecalled {
 			m.Kept += float64(sink.Depth.Messages - s.messages)
 		}
 		if !m.keepsStep(now) {
@@ -141,9 +166,13 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged, siblings
 		}
 		stallAfter := j.past.stallAfter
 		if span := now.Sub(m.From); span > 3*max(stallAfter, time.Minute) {
-			m.From, m.Settled, m.Rejected, m.Published, m.Kept = now.Add(-span/2), m.Settled/2, m.Rejected/2, m.Published/2, m.Kept/2
+			m.From, m.Settled, m.Rejected, m.Published, m.Kept, m.Others = now.Add(-span/2), m.Settled/2, m.Rejected/2, m.Published/2, m.Kept/2, m.Others/2
 		}
-		m.Established = m.Established || m.Published >= leastInAMatch && now.Sub(m.Since) >= max(stallAfter*3/5, 10*statisticsInterval)
+		if !m.Established && m.Published >= leastInAMatch && now.Sub(m.Since) >= max(stallAfter*3/5, 10*statisticsInterval) {
+			hasRival := sink.Role.Kind == topology.Error && m.Others >= m.Published-m.slack(now)
+			m.Established = !hasRival || m.Together >= leastTogether || j.past.consumersPublish
+			j.past.mayBeSource = j.past.mayBeSource || !m.Established
+		}
 		if matches[j.Name] = m; m.Established {
 			found = append(found, j)
 		}

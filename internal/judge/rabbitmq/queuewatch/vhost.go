@@ -1,6 +1,7 @@
 package queuewatch
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/errorqueue"
@@ -34,6 +35,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 			Queue: q.Queue, Limits: q.Limits, Retries: q.Retries(), HasSureTarget: q.HasSureTarget(), RoutesEveryKey: q.RoutesEveryKey(),
 			Role: graph.Role(q, t.settings.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
 		}
+		j.past.mayBeSource = false
 		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
 		listed = append(listed, j)
 	}
@@ -43,7 +45,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 	for i := range listed {
 		if j := &listed[i]; t.settings.Queues.Allows(j.Name) {
 			if t.judgeErrorQueue(j, snap.Version, rejects[j.inGraph], rejectsEver[j.inGraph]); j.Error != nil && j.Error.Arrivals != nil {
-				intakes[j.inGraph] = topology.Intake{Arrived: j.Error.Arrivals.Fresh, Complete: j.Error.Arrivals.Complete && snap.Topology.Current}
+				intakes[j.inGraph] = topology.Intake{Arrived: j.Error.Arrivals.Fresh + j.Error.Arrivals.Meanwhile, Complete: j.Error.Arrivals.Complete && snap.Topology.Current}
 			}
 		}
 	}
@@ -68,11 +70,12 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 
 // judgeFlows begins with the delay queues, since what is published to one says something of its work queue.
 func (t *Tracker) judgeFlows(listed []judged, snap *snapshot.RabbitMQ, cluster flow.Cluster) {
-	postponed := map[string]int64{} // by the work queue that a delay queue is named after, as default.DQ is
+	postponed := map[string]*int64{} // by the work queue that a delay queue is named after, as default.DQ is
 	for i := range listed {
 		if j := &listed[i]; j.inGraph.IsNamedLikeDelay() {
-			t.judgeFlow(j, snap, cluster, 0)
-			postponed[j.Name[:max(0, strings.LastIndexAny(j.Name, ".-_"))]] += j.published
+			t.judgeFlow(j, snap, cluster, nil)
+			work := j.Name[:max(0, strings.LastIndexAny(j.Name, ".-_"))]
+			postponed[work] = new(*cmp.Or(postponed[work], new(int64)) + j.published)
 		}
 	}
 	for i := range listed {
@@ -82,7 +85,7 @@ func (t *Tracker) judgeFlows(listed []judged, snap *snapshot.RabbitMQ, cluster f
 	}
 }
 
-func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster, postponed int64) {
+func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Cluster, postponed *int64) {
 	if j.Counters == nil {
 		j.past.flow.Missed()
 		j.CountersLost = j.Depth != nil && j.past.flow.HasCounted()
@@ -151,6 +154,7 @@ func (t *Tracker) addOutcomes(j *judged, fate flow.Fate, intakeOfTargets map[*to
 	case byOwnKeys:
 		fate.Lost = j.past.unarrived.observe(t.now, t.lastAt, j.Flow, intake.Arrived, intake.Complete)
 	}
+	fate.Lost = j.past.flow.Confirm(fate.Lost)
 	j.past.outcomes.Add(t.now, j.Queue, j.Flow, fate)
 	j.Outcomes = j.past.outcomes
 }

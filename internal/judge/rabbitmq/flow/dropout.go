@@ -1,0 +1,39 @@
+package flow
+
+import "time"
+
+// dropout is one of several consumers that stopped settling, left with its messages in hand, and has not been replaced.
+// Its peers soon settle those messages, so nothing else shows it. The zero value is none. Its JSON names are a stored format.
+type dropout struct {
+	// The consumer, from when it has sat on how many messages, and how many consumers there were with it.
+	Suspect   Suspect   `json:"suspect"`
+	Since     time.Time `json:"since"`
+	Held      int64     `json:"held"`
+	Consumers int64     `json:"consumers"`
+	// LeftAt is zero while it is there.
+	LeftAt time.Time `json:"left_at,omitzero"`
+}
+
+// dropoutLasts is for how many stall-afters a consumer is missed. After that, the others are taken to be enough.
+const dropoutLasts = 4
+
+func (d *dropout) observe(s step, settings Settings) {
+	now, isGone := s.recent.last(), !d.LeftAt.IsZero()
+	isThere := now.Consumers >= d.Consumers
+	switch {
+	case now.Consumers == 0, isGone && (isThere || s.at.Sub(d.LeftAt) > dropoutLasts*settings.StallAfter):
+		*d = dropout{}
+	case isGone || now.Unacked >= d.Held:
+	case !isThere && s.recent.back(2).grown().Redelivered >= d.Held:
+		d.LeftAt = s.at
+	case s.recent.back(1).most(unacked) < d.Held:
+		*d = dropout{} // it has settled them, or has been replaced at once
+	}
+}
+
+func (d *dropout) verdict(now time.Time, settings Settings) *Wait {
+	if d.LeftAt.IsZero() || now.Sub(d.LeftAt) < settings.StallAfter {
+		return nil
+	}
+	return &Wait{Since: d.Since, Length: d.LeftAt.Sub(d.Since), Stalled: true, Cause: Blocked, Sign: Dropped, Suspect: d.Suspect}
+}
