@@ -124,7 +124,7 @@ var (
 		Name: "RabbitMQRedeliveriesHigh", Severity: Warning, Rank: 160, Subject: aboutQueue,
 		Gauges: []*Gauge{ReturnedShare}, For: fixed("10m"), Outlasts: ticketOutlasts,
 		Summary: "Messages keep coming back to a RabbitMQ queue, while others are settled.",
-		When:    "For 10m, a queue has {redelivery-share} returns for each settled message, and at least 3 in each 5m",
+		When:    "For 10m, a queue has {redelivery-share} returns for each settled message, and at least 3 in each 5m, unless they are retries that end",
 		Why:     "Counters cannot tell a slow loop amid good traffic from many messages that fail once, so it is no page",
 	}
 
