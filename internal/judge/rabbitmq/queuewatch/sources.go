@@ -168,10 +168,11 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged, siblings
 		if span := now.Sub(m.From); span > 3*max(stallAfter, time.Minute) {
 			m.From, m.Settled, m.Rejected, m.Published, m.Kept, m.Others = now.Add(-span/2), m.Settled/2, m.Rejected/2, m.Published/2, m.Kept/2, m.Others/2
 		}
-		if !m.Established && m.Published >= leastInAMatch && now.Sub(m.Since) >= max(stallAfter*3/5, 10*statisticsInterval) {
-			hasRival := sink.Role.Kind == topology.Error && m.Others >= m.Published-m.slack(now)
-			m.Established = !hasRival || m.Together >= leastTogether || j.past.consumersPublish
-			j.past.mayBeSource = j.past.mayBeSource || !m.Established
+		// The look is asked for a little early, so that it delays nothing.
+		if lacks := max(stallAfter*3/5, 10*statisticsInterval) - now.Sub(m.Since); !m.Established && m.Published >= leastInAMatch && lacks <= stallAfter/10 {
+			inDoubt := sink.Role.Kind == topology.Error && m.Others >= m.Published-m.slack(now) && m.Together < leastTogether && !j.past.consumersPublish
+			m.Established = lacks <= 0 && !inDoubt
+			j.past.mayBeSource = j.past.mayBeSource || inDoubt
 		}
 		if matches[j.Name] = m; m.Established {
 			found = append(found, j)
