@@ -96,6 +96,22 @@ func (e *estate) routeByKey(name string) (dead *snapshot.Queue) {
 	return e.queue(name + ".dlq")
 }
 
+// report brings the figures up to date that are due in this second.
+func (e *estate) report(reported []snapshot.Queue, seed uint64) []snapshot.Queue {
+	for i, q := range e.queues {
+		if i == len(reported) {
+			reported = append(reported, *q)
+		}
+		if e.second == 0 || (e.second+2*i+int(seed))%5 == 0 {
+			reported[i].Depth = new(*q.Depth)
+		}
+		if e.second == 0 || (e.second+3*i)%5 == 0 {
+			reported[i].Counters = new(*q.Counters)
+		}
+	}
+	return reported
+}
+
 // play returns the pages and tickets about failures and loss that came in 25 minutes, as "alert queue: gist", and what was counted as lost.
 func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
 	e := &estate{Rand: seeded.Rand(seed), exchanges: snapshot.Exchanges{}, later: map[int][]func(){}}
@@ -107,17 +123,7 @@ func play(seed uint64, eachSecond func(*estate)) (seen []string, lost int64) {
 		for _, do := range e.later[e.second] {
 			do()
 		}
-		for i, q := range e.queues {
-			if i == len(reported) {
-				reported = append(reported, *q)
-			}
-			if e.second == 0 || (e.second+2*i+int(seed))%5 == 0 {
-				reported[i].Depth = new(*q.Depth)
-			}
-			if e.second == 0 || (e.second+3*i)%5 == 0 {
-				reported[i].Counters = new(*q.Counters)
-			}
-		}
+		reported = e.report(reported, seed)
 		if e.second%15 != 0 || e.killedAt > 0 && e.second > e.killedAt && e.second <= e.killedAt+60 {
 			continue
 		}

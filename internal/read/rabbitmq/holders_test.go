@@ -18,9 +18,9 @@ import (
 func (s *stage) newReader() *rabbitmq.Reader {
 	reader, err := rabbitmq.New(s.cfg)
 	if err != nil {
-		s.watcher.t.Fatal(err)
+		s.t.Fatal(err)
 	}
-	s.watcher.t.Cleanup(reader.Close)
+	s.t.Cleanup(reader.Close)
 	return reader
 }
 

@@ -43,7 +43,50 @@ func TestTheBrokerGivesNoSign(t *testing.T) {
 		return lab.Ack
 	})
 
-	// The same again through a retry queue, one message at a time.
+	s.stageMoreTwins(t, send)
+
+	// figures are all of a queue's counts of messages, and all of its counters.
+	figures := func(queue string) map[string]float64 {
+		var q map[string]any
+		if err := broker(t).API(http.MethodGet, "queues/"+s.Name+"/"+queue, nil, &q); err != nil {
+			t.Fatal(err)
+		}
+		maps.DeleteFunc(q, func(name string, _ any) bool { return !strings.HasPrefix(name, "message") })
+		stats, _ := q["message_stats"].(map[string]any)
+		maps.Copy(q, stats)
+		found := map[string]float64{}
+		for name, value := range q {
+			if number, _ := value.(float64); number != 0 {
+				found[name] = number
+			}
+		}
+		return found
+	}
+	reader := s.newReader()
+	channels := func(queue string) (found []snapshot.ChannelFigures) {
+		holders, _ := reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: queue})
+		for _, h := range holders {
+			found = append(found, *cmp.Or(h.Figures, &snapshot.ChannelFigures{}))
+		}
+		return found
+	}
+	for _, c := range []struct {
+		a, b                   string
+		published, acks, depth float64
+	}{
+		{"loop", "fail-once", 10, 10, 0}, {"cycle", "retried", 10, 10, 0}, {"cycle.wait", "retried.wait", 0, 0, 0},
+		{"republished", "healthy", 10, 10, 0}, {"expired", "purged", 10, 0, 0}, {"overflowed", "purged", 10, 0, 0}, {"hung", "delayed", 10, 0, 10},
+		{"all.quiet", "half.quiet", 10, 10, 0}, {"all.busy", "half.busy", 20, 20, 0}, {"all.error", "half.error", 10, 0, 10},
+	} {
+		lab.Await(t, "the same figures for "+c.a+" and "+c.b, func() bool {
+			a := figures(c.a)
+			return a["publish"] == c.published && a["ack"] == c.acks && a["messages"] == c.depth && maps.Equal(a, figures(c.b)) && slices.Equal(channels(c.a), channels(c.b))
+		})
+	}
+}
+
+func (s *stage) stageMoreTwins(t *testing.T, send func(queue string, d lab.Delivery)) {
+	// One message fails five times through a retry queue, or five fail once, one message at a time.
 	for queue, fails := range map[string]func(tag uint64) bool{"cycle": func(tag uint64) bool { return tag <= 5 }, "retried": func(tag uint64) bool { return tag <= 10 && tag%2 == 1 }} {
 		s.Queue(queue, args("dead-letter-exchange", "", "dead-letter-routing-key", queue+".wait"))
 		s.Queue(queue+".wait", args("message-ttl", 1, "dead-letter-exchange", "", "dead-letter-routing-key", queue))
@@ -84,44 +127,5 @@ func TestTheBrokerGivesNoSign(t *testing.T) {
 				return lab.Ack
 			})
 		}
-	}
-
-	// figures are all of a queue's counts of messages, and all of its counters.
-	figures := func(queue string) map[string]float64 {
-		var q map[string]any
-		if err := broker(t).API(http.MethodGet, "queues/"+s.Name+"/"+queue, nil, &q); err != nil {
-			t.Fatal(err)
-		}
-		maps.DeleteFunc(q, func(name string, _ any) bool { return !strings.HasPrefix(name, "message") })
-		stats, _ := q["message_stats"].(map[string]any)
-		maps.Copy(q, stats)
-		found := map[string]float64{}
-		for name, value := range q {
-			if number, _ := value.(float64); number != 0 {
-				found[name] = number
-			}
-		}
-		return found
-	}
-	reader := s.newReader()
-	channels := func(queue string) (found []snapshot.ChannelFigures) {
-		holders, _ := reader.Holders(t.Context(), snapshot.QueueID{VHost: s.Name, Name: queue})
-		for _, h := range holders {
-			found = append(found, *cmp.Or(h.Figures, &snapshot.ChannelFigures{}))
-		}
-		return found
-	}
-	for _, c := range []struct {
-		a, b                   string
-		published, acks, depth float64
-	}{
-		{"loop", "fail-once", 10, 10, 0}, {"cycle", "retried", 10, 10, 0}, {"cycle.wait", "retried.wait", 0, 0, 0},
-		{"republished", "healthy", 10, 10, 0}, {"expired", "purged", 10, 0, 0}, {"overflowed", "purged", 10, 0, 0}, {"hung", "delayed", 10, 0, 10},
-		{"all.quiet", "half.quiet", 10, 10, 0}, {"all.busy", "half.busy", 20, 20, 0}, {"all.error", "half.error", 10, 0, 10},
-	} {
-		lab.Await(t, "the same figures for "+c.a+" and "+c.b, func() bool {
-			a := figures(c.a)
-			return a["publish"] == c.published && a["ack"] == c.acks && a["messages"] == c.depth && maps.Equal(a, figures(c.b)) && slices.Equal(channels(c.a), channels(c.b))
-		})
 	}
 }

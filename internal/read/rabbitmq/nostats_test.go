@@ -86,7 +86,7 @@ func TestCountersAreSummedAndASilentNodeIsUnknown(t *testing.T) {
 	management := serveStandIn(t, map[string]http.HandlerFunc{
 		"overview": answer(200, `{"rabbitmq_version":"4.2.5","cluster_name":"a","node":"a","disable_stats":true}`),
 		"nodes":    answer(200, `[{"name":"a","running":true},{"name":"b","running":true},{"name":"stopped"}]`),
-		"queues":   answer(200, `[{"vhost":"/","name":"q","type":"classic","node":"a","messages":1,"effective_policy_definition":[]},
+		"queues": answer(200, `[{"vhost":"/","name":"q","type":"classic","node":"a","messages":1,"effective_policy_definition":[]},
 			{"vhost":"/","name":"mqtt-subscription-1qos0","type":"rabbit_mqtt_qos0_queue","node":"a"}]`),
 	})
 	w := &watcher{t: t, cfg: configFor(management.Listener.Addr().String(), "user", "hunter2")}

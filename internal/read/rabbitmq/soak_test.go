@@ -9,8 +9,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"go.uber.org/goleak"
+
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 )
 
 // shortLived lists one round's work queues, each with messages returned, and their error queues.

@@ -287,8 +287,8 @@ var lookAlikesAtDefaults = map[string]func(*simulation){
 	},
 	"a worker that always has three in hand is deployed every five minutes": func(s *simulation) {
 		w := s.keepInHand(s.start(unlimited, time.Second, always(ack)), 3)
-		for i := range time.Duration(9) {
-			s.after((i+1)*(5*time.Minute+5*time.Second), func() { s.disconnect(w, 3*time.Second) })
+		for i := range 9 {
+			s.after(time.Duration(i+1)*(5*time.Minute+5*time.Second), func() { s.disconnect(w, 3*time.Second) })
 		}
 	},
 	"one of four workers is stopped": func(s *simulation) { s.disconnect(s.team(4, unlimited, 2, 200*time.Millisecond), never) },

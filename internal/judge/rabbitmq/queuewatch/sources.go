@@ -168,18 +168,24 @@ func (s *sources) observe(now time.Time, sink *judged, listed []judged, siblings
 		if span := now.Sub(m.From); span > 3*max(stallAfter, time.Minute) {
 			m.From, m.Settled, m.Rejected, m.Published, m.Kept, m.Others = now.Add(-span/2), m.Settled/2, m.Rejected/2, m.Published/2, m.Kept/2, m.Others/2
 		}
-		// The look is asked for a little early, so that it delays nothing.
-		if lacks := max(stallAfter*3/5, 10*statisticsInterval) - now.Sub(m.Since); !m.Established && m.Published >= leastInAMatch && lacks <= stallAfter/10 {
-			inDoubt := sink.Role.Kind == topology.Error && m.Others >= m.Published-m.slack(now) && m.Together < leastTogether && !j.past.consumersPublish
-			m.Established = lacks <= 0 && !inDoubt
-			j.past.mayBeSource = j.past.mayBeSource || inDoubt
-		}
+		m.establish(now, sink, j)
 		if matches[j.Name] = m; m.Established {
 			found = append(found, j)
 		}
 	}
 	s.matches = matches
 	return s.onlySource(now, sink, found)
+}
+
+// establish decides whether a queue that keeps step has done so for long enough, and leaves no doubt.
+func (m *match) establish(now time.Time, sink, j *judged) {
+	stallAfter := j.past.stallAfter
+	// The look is asked for a little early, so that it delays nothing.
+	if lacks := max(stallAfter*3/5, 10*statisticsInterval) - now.Sub(m.Since); !m.Established && m.Published >= leastInAMatch && lacks <= stallAfter/10 {
+		inDoubt := sink.Role.Kind == topology.Error && m.Others >= m.Published-m.slack(now) && m.Together < leastTogether && !j.past.consumersPublish
+		m.Established = lacks <= 0 && !inDoubt
+		j.past.mayBeSource = j.past.mayBeSource || inDoubt
+	}
 }
 
 // onlySource chooses among the queues that keep step: the one that has done so twice as long as any other, or nil.
