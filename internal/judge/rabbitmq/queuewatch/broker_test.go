@@ -86,8 +86,15 @@ type simulation struct {
 
 const tick = 50 * time.Millisecond
 
-func newSimulation(seed uint64, options ...option) *simulation {
-	s := &simulation{cluster: newCluster(), random: seeded.Rand(seed), deliveryLimit: -1, interval: 15 * time.Second}
+func newSimulation(round uint64, options ...option) *simulation {
+	return simulate(seeded.Rand(round), options...)
+}
+
+// drawnSimulation depends only on a seed that rapid has drawn, so that the seed which rapid prints repeats a failure.
+func drawnSimulation(seed uint64) *simulation { return simulate(rand.New(rand.NewPCG(seed, 1))) }
+
+func simulate(random *rand.Rand, options ...option) *simulation {
+	s := &simulation{cluster: newCluster(), random: random, deliveryLimit: -1, interval: 15 * time.Second}
 	s.work = s.queue("work", options...)
 	s.depthPhase, s.counterPhase = tick*time.Duration(s.random.IntN(100)), tick*time.Duration(s.random.IntN(100))
 	return s

@@ -108,7 +108,7 @@ func TestDeadLettersAreNoLoss(t *testing.T) {
 
 func TestHealthyQueuesLoseNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := newSimulation(rapid.Uint64().Draw(t, "seed"))
+		s := drawnSimulation(rapid.Uint64().Draw(t, "seed"))
 		s.interval = rapid.SampledFrom([]time.Duration{2 * time.Second, 15 * time.Second, 15 * time.Second, time.Minute}).Draw(t, "poll interval")
 		if limit := rapid.SampledFrom([]int{0, -1, 20}).Draw(t, "delivery limit"); limit != 0 {
 			s.withDeliveryLimit(limit)

@@ -18,7 +18,7 @@ type trouble struct {
 
 // live plays a story and 25 minutes after it, and restarts the exporter at some moments of the whole.
 func live(seed uint64, stage func(*simulation), restarts map[time.Duration]time.Duration) (troubles []trouble) {
-	s := newSimulation(seed)
+	s := drawnSimulation(seed)
 	var last string
 	s.onPoll = func(v *Verdict) {
 		kind := page(v)
