@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"go.uber.org/goleak"
@@ -16,7 +17,8 @@ func TestKafkaChurnLeavesNothingBehind(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 	w := watchKafka(t, lab.ThreeBrokers)
-	w.cfg.Overrides = allAlwaysOn
+	// A stall would leave a gauge at 0 for minutes, so none may come of two polls that are slow.
+	w.cfg.Overrides, w.cfg.StallAfter = allAlwaysOn, time.Hour
 	w.topic("steady", 1)
 	w.poll()
 	w.poll()
