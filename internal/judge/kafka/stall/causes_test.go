@@ -174,12 +174,13 @@ func TestReadersThatNeverCommit(t *testing.T) {
 			w.polls(3)
 		}
 	}
-	poisonNow := func(w *world) { w.write("x"); w.poisonWrittenAt = w.now }
+	poisonNow := func(w *world) { w.write("x"); w.poisonWrittenAt = w.now.Add(time.Second) }
 	retentionReaches := func(offset int64) func(*world) { return func(w *world) { w.start = offset } }
 	runTimelines(t, standing, map[string][]step{
 		"it reads past a poison record":       {{reader, untilStall + "ssss"}, {poisonNow, times(100, "s")}, {leave, "nn"}, {join, "."}, {write("rr"), untilStall + times(40, "s")}},
 		"or dies on it":                       {{reader, untilStall + "ssss"}, {poisonNow, "s"}, {leave, "dd"}, {join, "ddddddddb"}},
 		"one that is among its first records": {{reader, ".."}, {poisonNow, "......b"}},
+		"it took to commits, and lost them":   {{reader, untilStall + "ssss"}, {caughtUp, "."}, {commit(noCommit), ".."}, {poisonNow, untilStall + "b"}},
 		"a crash loop is mended":              {{all(reader, crashThrice), times(61, "c") + times(100, "s")}},
 		"and comes back":                      {{all(reader, crashThrice), times(61, "c") + "s"}, {crashThrice, "c"}},
 		"always on, and started again": {
@@ -188,6 +189,15 @@ func TestReadersThatNeverCommit(t *testing.T) {
 		"retention brings an old bad record near the log's start": {
 			{all(reader, write(ordinaries(900)+"xrr")), untilStall + "ss"}, {retentionReaches(800), times(20, "s")}, {leave, times(20, "n")},
 		},
+	})
+}
+
+// A partition without a commit waits only once a new record comes, which may be long after its siblings were searched.
+func TestANewConsumerStuckInAQuietPartitionPages(t *testing.T) {
+	busySibling := func(w *world) { w.siblings[0].write("rr") }
+	started := all(log("rxr", noCommit), sibling("", noCommit), func(w *world) { w.poisonWrittenAt = w.now.Add(-time.Hour) })
+	runTimelines(t, standing, map[string][]step{
+		"at its next record": {{started, ".."}, {busySibling, quiet}, {write("r"), untilStall + "b"}},
 	})
 }
 

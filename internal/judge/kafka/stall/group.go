@@ -34,8 +34,8 @@ type group struct {
 	// working is true if the group has had a member or a new commit, or was made while we watched.
 	working    bool
 	hasCommits bool
-	// onlyReads is true once the group has shown that it goes on without commits.
-	onlyReads bool
+	// onlyReadsSince is when the group showed that it goes on without commits. It is zero if it has not, or has committed since.
+	onlyReadsSince time.Time
 }
 
 func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Kafka) {
@@ -71,6 +71,9 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 		g.habit.Learn(longest.pause, longest.stallAfter)
 	}
 	g.hasCommits = slices.ContainsFunc(g.topics, func(t *topic) bool { return t.hasCommits })
+	if g.hasCommits {
+		g.onlyReadsSince = time.Time{}
+	}
 
 	// Only now is it known whether the group is working.
 	anyRead := len(g.topics) == 0

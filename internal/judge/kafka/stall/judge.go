@@ -21,7 +21,7 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 		w := p.wait()
 		w.state = nextState(p)
 		w.paged = w.paged || w.state.Pages()
-		p.learnOnlyReads()
+		p.learnOnlyReads(h.now)
 	}
 	return h.verdicts()
 }

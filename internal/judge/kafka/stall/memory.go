@@ -62,7 +62,7 @@ type savedGroup struct {
 	MetAt        moment       `json:"met_at"`
 	ReadAt       moment       `json:"read_at"`
 	Working      bool         `json:"working,omitempty"`
-	OnlyReads    bool         `json:"only_reads,omitempty"`
+	OnlyReads    moment       `json:"only_reads_since,omitempty"`
 	CannotCommit bool         `json:"cannot_commit,omitempty"`
 	Members      savedMembers `json:"members"`
 	Habit        habit.Saved  `json:"habit,omitzero"`

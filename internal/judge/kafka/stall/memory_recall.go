@@ -63,7 +63,7 @@ func (s savedLog) recall() *topicLog {
 func (h *History) recallGroup(s *savedGroup) *group {
 	g := &group{
 		seen: &snapshot.Group{Name: s.Name, Type: s.Type, CannotCommit: s.CannotCommit}, family: familyOf(s.Name), metAt: s.MetAt.time(), readAt: s.ReadAt.time(),
-		working: s.Working, onlyReads: s.OnlyReads, members: s.Members.recall(), habit: s.Habit.Habit(),
+		working: s.Working, onlyReadsSince: s.OnlyReads.time(), members: s.Members.recall(), habit: s.Habit.Habit(),
 	}
 	if s.UnplacedSince != 0 {
 		g.unplaced = &unplacedCrashes{since: s.UnplacedSince.time(), crashes: s.UnplacedCrashes.recall()}

@@ -42,7 +42,7 @@ func (t *topicLog) save(name string) savedLog {
 func (h *History) saveGroup(g *group) savedGroup {
 	saved := savedGroup{
 		Name: g.seen.Name, Type: g.seen.Type, MetAt: momentOf(g.metAt), ReadAt: momentOf(g.readAt),
-		Working: g.working, OnlyReads: g.onlyReads, CannotCommit: g.seen.CannotCommit, Members: g.members.save(), Habit: g.habit.Save(),
+		Working: g.working, OnlyReads: momentOf(g.onlyReadsSince), CannotCommit: g.seen.CannotCommit, Members: g.members.save(), Habit: g.habit.Save(),
 	}
 	if g.unplaced != nil {
 		saved.UnplacedSince, saved.UnplacedCrashes = momentOf(g.unplaced.since), g.unplaced.crashes.save()
