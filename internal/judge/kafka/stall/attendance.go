@@ -76,18 +76,9 @@ func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead
 	if owner != nil {
 		a.noteOwner(p, owner, now)
 	}
-	if (p.owned() || !p.topic.hasCommits) && elapsed-a.steadySince >= p.crashMemory() {
+	if (p.owned() || !p.topic.hasCommits()) && elapsed-a.steadySince >= p.crashMemory() {
 		a.crashes.count, a.crashes.brief = 0, 0
 	}
-}
-
-// crashMemory is how long a crash counts if no other follows. Each run of a short job that never commits looks like one.
-// But a job waits for its schedule, while a consumer that has crashed is at first restarted within seconds.
-func (p place) crashMemory() time.Duration {
-	if p.neverCommits() && !p.state().Pages() {
-		return p.stallAfter()
-	}
-	return quietFactor * p.stallAfter()
 }
 
 func (a *attendance) countCrash(p place, now poll, lastRead int32) {
@@ -119,7 +110,7 @@ func (a *attendance) observeOwned(p place, ownerSurvives bool) {
 	elapsed := p.wait().clock.elapsed
 	revived := a.readingsUnowned > 0 || !p.group.members.wasLive
 	switch {
-	case a.readingsUnowned <= 1 && ownerSurvives && revived:
+	case a.readingsUnowned < readingsToBelieve && ownerSurvives && revived:
 		a.crashes = a.crashesWhileOwned
 	case revived && a.crashes.evicted:
 		a.steadySince = elapsed

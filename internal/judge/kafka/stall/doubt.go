@@ -1,5 +1,8 @@
 package stall
 
+// readingsToBelieve is how many alike in a row are not odd.
+const readingsToBelieve = 2
+
 // doubt keeps one odd reading from being believed: a former leader or coordinator may have answered.
 type doubt struct{ raised bool }
 

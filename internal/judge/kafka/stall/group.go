@@ -61,16 +61,16 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 		}
 		t.observeSubscription(in.Subscribed, g, h.now)
 		t.align(in, !in.Subscribed && !seen.SubscriptionKnown)
-		if made := h.observeCommits(g, t, wasWhole); made.any && made.pause.Length >= longest.pause.Length {
+		if made := h.observeCommits(g, t, wasWhole); made.seen() && made.pause.Length >= longest.pause.Length {
 			longest = made
 		}
 	}
 	g.topics = next
 	g.noteUnplacedCrash(h.now)
-	if longest.any && !longest.partial {
+	if longest.seen() && !longest.partial {
 		g.habit.Learn(longest.pause, longest.stallAfter)
 	}
-	g.hasCommits = slices.ContainsFunc(g.topics, func(t *topic) bool { return t.hasCommits })
+	g.hasCommits = slices.ContainsFunc(g.topics, (*topic).hasCommits)
 	if g.hasCommits {
 		g.onlyReadsSince = time.Time{}
 	}
@@ -114,7 +114,7 @@ func (h *History) withRemembered(g *group, snap *snapshot.Kafka) []snapshot.Grou
 		switch {
 		case now == nil:
 			now = &snapshot.Topic{Name: t.name} // it is not listed, but not known to be deleted
-		case t.lacksCommits && !g.seen.SubscriptionKnown:
+		case t.lacksCommits() && !g.seen.SubscriptionKnown:
 			// A consumer that crashes on its first record leaves no other trace.
 		case slices.ContainsFunc(t.positions, position.worthDoubting):
 		default:

@@ -15,7 +15,6 @@ const (
 
 // commits sums up the commits that one poll saw a running consumer make in one topic.
 type commits struct {
-	any        bool
 	stallAfter time.Duration
 	// pause is the longest that ended. Partitions that wait side by side make one pause.
 	pause habit.Pause
@@ -23,6 +22,8 @@ type commits struct {
 	partial bool
 	sizes   sizeRange
 }
+
+func (c *commits) seen() bool { return !c.pause.End.IsZero() }
 
 // add takes in a commit that is about to replace the position's.
 func (c *commits) add(p place, commit int64, now poll) {
@@ -45,8 +46,8 @@ func (c *commits) add(p place, commit int64, now poll) {
 	p.learnEnding(commit, pause.ConsumersChanged)
 	// A slow consumer's pause looks short if only its end was watched.
 	c.partial = c.partial || w != nil && w.onset == unwatched || p.onset == unwatched
-	if !c.any || pause.Length > c.pause.Length {
-		c.any, c.pause = true, pause
+	if !c.seen() || pause.Length > c.pause.Length {
+		c.pause = pause
 	}
 	size := commit - p.offset()
 	if size > 0 && !pause.ConsumersChanged {
@@ -60,7 +61,7 @@ func (c *commits) add(p place, commit int64, now poll) {
 }
 
 func (t *topic) learn(made commits, now poll) {
-	if !made.any {
+	if !made.seen() {
 		return
 	}
 	t.lastCommit = now.ended
@@ -169,8 +170,6 @@ func (p place) usualPause() time.Duration {
 	}
 	return p.group.habitIn(p.topic).UsualPause()
 }
-
-func (p place) neverCommits() bool { return !p.group.hasCommits && !p.topic.rule.Exact }
 
 // excuse says why patience does not run out, or returns WithinPatience if it can.
 func (p place) excuse() Excuse {

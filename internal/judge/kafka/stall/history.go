@@ -55,7 +55,7 @@ func (h *History) Topics() []string {
 	var names []string
 	for _, g := range h.groups {
 		for _, t := range g.topics {
-			if t.lacksCommits {
+			if t.lacksCommits() {
 				names = append(names, t.name)
 			}
 		}
@@ -132,22 +132,6 @@ func (h *History) observeAbsentGroups(snap *snapshot.Kafka) {
 	if len(h.current) > listed {
 		slices.SortFunc(h.current, func(a, b *group) int { return strings.Compare(a.seen.Name, b.seen.Name) })
 	}
-}
-
-// outlivesDeletion is true for a consumer that may have died on its first record. Within ten minutes a broker deletes an
-// empty group that has no commits, which must neither end the page nor wipe the count of a slow crash loop.
-func (g *group) outlivesDeletion(absentFor time.Duration) bool {
-	if g.hasCommits {
-		return false
-	}
-	for p := range g.waits {
-		w := p.wait()
-		mayPage := w.attendance.crashes.brief > 0 || w.state == Watching
-		if w.state.Pages() && absentFor < outliveFactor*p.stallAfter() || mayPage && absentFor < quietFactor*p.stallAfter() {
-			return true
-		}
-	}
-	return false
 }
 
 func isWhole(snap *snapshot.Kafka) bool {

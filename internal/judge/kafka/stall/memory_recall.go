@@ -71,7 +71,7 @@ func (h *History) recallGroup(s *savedGroup) *group {
 	for i := range s.Topics {
 		if saved := &s.Topics[i]; h.logs[saved.Name] != nil {
 			t := h.recallTopic(saved, h.settings.RuleFor(s.Name, saved.Name))
-			g.topics, g.hasCommits = append(g.topics, t), g.hasCommits || t.hasCommits
+			g.topics, g.hasCommits = append(g.topics, t), g.hasCommits || t.hasCommits()
 		}
 	}
 	slices.SortFunc(g.topics, func(a, b *topic) int { return strings.Compare(a.name, b.name) })
@@ -116,7 +116,9 @@ func (h *History) recallTopic(s *savedTopic, rule Rule) *topic {
 			w.state = Watching // it is judged afresh, from the same start
 		}
 		t.positions, t.seen = append(t.positions, p), append(t.seen, snapshot.Position{Partition: partition, Unread: true})
-		t.hasCommits, t.lacksCommits, next = t.hasCommits || p.committed, t.lacksCommits || !p.committed, partition+1
+		if next = partition + 1; p.committed {
+			t.withCommit++
+		}
 	}
 	return t
 }

@@ -81,9 +81,6 @@ func (p place) floor() int64 {
 	return max(p.firstOwed(), p.mark)
 }
 
-// onlyOldRecords reports whether a position without a commit has had no record since its mark.
-func (p place) onlyOldRecords() bool { return !p.committed && p.log.now.Stable <= p.mark }
-
 // backlog is wider than a wait: it includes the old records of a position without a commit, and a commit past the end.
 func (p place) backlog() bool {
 	oldRecords := !p.committed && min(p.mark, p.log.now.Stable) > p.offset()+p.topic.toleratedLag()

@@ -80,7 +80,7 @@ func (p position) worthDoubting() bool { return p.wait() != nil && !p.odd.raised
 // observeCommits takes in a topic's commits, and learns from those that have moved.
 func (h *History) observeCommits(g *group, t *topic, wasWhole bool) commits {
 	made := commits{stallAfter: t.rule.StallAfter}
-	t.hasCommits, t.lacksCommits = false, false
+	t.withCommit = 0
 	for i, seen := range t.seen {
 		p := t.place(g, i)
 		if seen.Unread {
@@ -88,7 +88,9 @@ func (h *History) observeCommits(g *group, t *topic, wasWhole bool) commits {
 		} else {
 			h.observeCommit(p, seen, wasWhole, &made)
 		}
-		t.hasCommits, t.lacksCommits = t.hasCommits || p.committed, t.lacksCommits || !p.committed
+		if p.committed {
+			t.withCommit++
+		}
 	}
 	t.learn(made, h.now)
 	return made
@@ -174,22 +176,6 @@ func (h *History) observeStandstill(p place, owner *snapshot.Member, lastRead in
 	h.advance(p, owner, lastRead)
 }
 
-// moveMark excuses a position without a commit from the records that a consumer that starts at the latest offset would not read.
-func (p place) moveMark(seen snapshot.Position) {
-	w, members := p.wait(), &p.group.members
-	// Consumers take up to five minutes to notice a new partition.
-	awaitsAssignment := seen.OwnerNumber == 0 && w == nil && p.group.seen.Described && p.group.seen.State == snapshot.StableState
-	switch {
-	case !p.unchanged || p.group.idleIn(p.topic) || awaitsAssignment:
-		p.mark, p.still = p.log.now.End, nil
-	case w == nil || w.state.Pages():
-	case w.state == NoConsumer && members.live && !members.wasLive:
-		p.mark = p.log.now.End
-	case p.owned() && w.attendance.readingsUnowned == 0 && w.clock.elapsed-w.attendance.steadySince >= p.stallAfter():
-		p.still.oldRecordsCount = false // this member has lived, so the old records kill nobody
-	}
-}
-
 // noteDeparture remembers how far the log went when the partition lost its consumer.
 func (p place) noteDeparture(now poll, lastRead int32) {
 	if p.log.now.Stable <= p.offset() && !p.beyondEnd() {
@@ -200,7 +186,7 @@ func (p place) noteDeparture(now poll, lastRead int32) {
 		lastRead = p.group.readIn
 	}
 	left, brief := p.group.members.leftAfter(lastRead, time.Time{}, p.stallAfter())
-	if brief && !p.topic.hasCommits && !p.topic.wasAbandoned() {
+	if brief && !p.topic.hasCommits() && !p.topic.wasAbandoned() {
 		p.standstill().oldRecordsCount = true
 	}
 	// A rebalance may have hidden that it was the topic's only subscriber.

@@ -163,23 +163,6 @@ func (p place) inLastBatch(e *culprit.Evidence) bool {
 	}
 }
 
-// readsPast reports whether a reader that keeps its offsets elsewhere shows nothing against a record.
-// Its lack of a commit does not. Only a death soon after the record was written, or soon after its own start, does.
-// A record from before it showed itself to be such a reader may be the very reason that it has not committed.
-func (p place) readsPast(e *culprit.Evidence) bool {
-	left, since := p.still.departure, p.group.onlyReadsSince
-	died := !p.owned() && (left.brief || left.at.Sub(e.Since) <= p.stallAfter())
-	return !since.IsZero() && e.Since.After(since) && p.neverCommits() && !died && !p.state().Pages()
-}
-
-// learnOnlyReads notes a live consumer that has left records waiting with no commit at all, though none is to blame.
-func (p place) learnOnlyReads(now poll) {
-	w := p.wait()
-	if w.state == Slow && p.owned() && p.neverCommits() && comparedFirstBatch(w.search.result) && !w.blame.inLastBatch {
-		p.group.onlyReadsSince = cmp.Or(p.group.onlyReadsSince, now.ended)
-	}
-}
-
 func comparedFirstBatch(r *culprit.Result) bool {
 	return r != nil && (r.State == culprit.Done || r.Waiting >= leastLastBatch)
 }

@@ -75,7 +75,7 @@ func (p place) crashLooping() bool {
 	if w.waitedSince(w.attendance.firstOwnedAt) < p.stallAfter() {
 		return false
 	}
-	if !p.topic.hasCommits {
+	if !p.topic.hasCommits() {
 		// A healthy reader that never commits also leaves at this offset, at each deploy.
 		return crashes.brief >= crashesInALoop
 	}
@@ -155,10 +155,10 @@ func (p place) missesAlwaysOn() bool {
 }
 
 // staticOwnerWasStopped reports whether the owner was a static member whose session has now run out, on ordinary
-// records. It had probably been stopped all along. It takes two readings, because one may be odd.
+// records. It had probably been stopped all along.
 func (p place) staticOwnerWasStopped() bool {
 	w := p.wait()
-	return w.attendance.silentStaticOwner && w.attendance.readingsUnowned >= 2 && !w.blame.inLastBatch && !p.topic.rule.AlwaysOn
+	return w.attendance.silentStaticOwner && w.attendance.readingsUnowned >= readingsToBelieve && !w.blame.inLastBatch && !p.topic.rule.AlwaysOn
 }
 
 // runsAgainWithoutCommit reports whether a consumer that owes no commit has kept its members for so long that its crashes are over.

@@ -20,13 +20,12 @@ type topic struct {
 	lag       int64
 	lossAt    time.Time
 
-	habit        habit.Habit
-	sizes        commitSizes
-	ending       ending
-	lastCommit   time.Time
-	hasCommits   bool // in some partition
-	lacksCommits bool // in some partition
-	backlogAge   backlogAge
+	habit      habit.Habit
+	sizes      commitSizes
+	ending     ending
+	lastCommit time.Time
+	withCommit int // counts positions
+	backlogAge backlogAge
 	// unreadable is true while the broker cannot describe the topic.
 	unreadable bool
 
@@ -51,6 +50,9 @@ const (
 
 func (t *topic) abandoned() bool    { return t.interest != wanted }
 func (t *topic) wasAbandoned() bool { return t.interestBefore != wanted }
+
+func (t *topic) hasCommits() bool   { return t.withCommit > 0 }
+func (t *topic) lacksCommits() bool { return t.withCommit < len(t.positions) }
 
 func (t *topic) place(g *group, i int) place {
 	return place{g, t, &t.positions[i], &t.log.partitions[t.positions[i].partition]}
