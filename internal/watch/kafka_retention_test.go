@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -200,6 +201,31 @@ func TestDeadLettersThatAreOldOnArrival(t *testing.T) {
 		w.want(1, "kafka_dead_letters_unhandled", "topic", "new.DLT")
 		w.want(written+7*86400, "kafka_dead_letters_deadline_timestamp_seconds", "topic", "kept.DLT")
 		w.restartIn(folder)
+	}
+}
+
+func TestOwedDeadLettersDoNotUndoTheGroupFilter(t *testing.T) {
+	t.Parallel()
+	w := watchKafka(t)
+	w.cfg.Groups.Include = pattern.Must("billing")
+	w.must(w.StageEstate(&lab.Estate{Groups: 100, Topics: 2, Lag: 6}))
+	w.topic("orders.DLT", 1)
+	w.produceAged("orders.DLT", time.Hour, time.Hour, time.Hour)
+	w.must(w.Commit("repair", "orders.DLT", 0, 1))
+	w.poll()
+	w.want(2, "kafka_dead_letters_unhandled")
+
+	w.must(w.Commit("repair", "orders.DLT", 0, 2))
+	var asked atomic.Int64
+	w.ControlKey(kmsg.OffsetFetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		if fetch, ok := req.(*kmsg.OffsetFetchRequest); ok {
+			asked.Add(int64(len(fetch.Groups)))
+		}
+		return nil, nil, false
+	})
+	w.poll()
+	if w.want(1, "kafka_dead_letters_unhandled"); asked.Load() != 1 {
+		t.Errorf("the second poll asked for the commits of %d groups", asked.Load())
 	}
 }
 

@@ -48,6 +48,7 @@ type Reader struct {
 	glimpses     map[string][]snapshot.Glimpse // by group, since the last poll
 	transactions map[partitionKey]*openTransaction
 	minInSync    minInSyncSetting
+	lastSweep    sweep
 }
 
 // NewReader checks the settings. It connects at the first Read.
