@@ -19,13 +19,14 @@ type fakeTopic struct {
 }
 
 type cluster struct {
-	tally   *Tally
-	now     time.Time
-	topics  map[string]*fakeTopic
-	unread  bool
-	problem *snapshot.Problem
-	headers func(offset int64) []snapshot.Header
-	value   func(offset int64) []byte
+	tally              *Tally
+	now                time.Time
+	topics             map[string]*fakeTopic
+	unread             bool
+	someGroupsUnlisted bool
+	problem            *snapshot.Problem
+	headers            func(offset int64) []snapshot.Header
+	value              func(offset int64) []byte
 	// turns is how many fetches of each kind a poll answers, or 0 for all.
 	turns   int
 	sampled int
@@ -49,7 +50,7 @@ func (c *cluster) write(topic string, headers []snapshot.Header) int64 {
 
 func (c *cluster) poll() Counts {
 	c.now = c.now.Add(15 * time.Second)
-	snap := &snapshot.Kafka{Health: snapshot.Health{At: c.now, Up: true}, Started: c.now, AllTopics: true, AllGroups: true}
+	snap := &snapshot.Kafka{Health: snapshot.Health{At: c.now, Up: true}, Started: c.now, AllTopics: true, AllGroups: !c.someGroupsUnlisted}
 	for _, name := range slices.Sorted(maps.Keys(c.topics)) {
 		snap.Topics = append(snap.Topics, snapshot.Topic{Name: name, ID: [16]byte{c.topics[name].id}, Logs: make([]snapshot.Log, len(c.topics[name].logs))})
 	}

@@ -69,6 +69,8 @@ type flow struct {
 
 	failing      bool
 	failingStart flowReading
+	// gone is true from the deletion of the group or the source until the next dead letter.
+	gone bool
 }
 
 type flowCounts struct {
@@ -144,7 +146,7 @@ func (f *flow) addLetters(letters int64, at time.Time) {
 	if f.counts.letters == f.lastReading().letters {
 		f.uncommittedSince = at
 	}
-	f.counts.letters, f.letterAt = f.counts.letters+letters, at
+	f.counts.letters, f.letterAt, f.gone = f.counts.letters+letters, at, false
 }
 
 func (f *flow) lastReading() flowReading { return f.readings[len(f.readings)-1] }
@@ -174,9 +176,9 @@ func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) (out []Failing
 		}
 		f.judge(key, snap, t.settings.FailingAfter)
 		quiet := snap.At.Sub(f.letterAt)
-		isGone := snap.AllTopics && snap.Topic(key.sources()[0]) == nil || snap.AllGroups && key.group != "" && !snap.HasGroup(key.group)
+		f.gone = f.gone || t.isDeleted(key, snap)
 		switch {
-		case !isGone && quiet <= forgetFlowAfter:
+		case !f.gone && quiet <= forgetFlowAfter:
 			if f.failing {
 				out = append(out, Failing{Source: key.source, Group: key.group, Since: f.failingStart.at, Letters: f.counts.letters - f.failingStart.letters})
 			}
@@ -190,6 +192,14 @@ func (t *Tally) judgeFlows(dead *deadTopic, snap *snapshot.Kafka) (out []Failing
 		return cmp.Or(strings.Compare(a.Source, b.Source), strings.Compare(a.Group, b.Group))
 	})
 	return out, unproven
+}
+
+// isDeleted takes two polls for a group, which one list may lack while it changes its coordinator.
+func (t *Tally) isDeleted(key flowKey, snap *snapshot.Kafka) bool {
+	lacksGroup := func(s *snapshot.Kafka) bool {
+		return s != nil && s.AllGroups && key.group != "" && !s.HasGroup(key.group)
+	}
+	return snap.AllTopics && snap.Topic(key.sources()[0]) == nil || lacksGroup(snap) && lacksGroup(t.previous)
 }
 
 func (f *flow) judge(key flowKey, snap *snapshot.Kafka, failingAfter time.Duration) {

@@ -161,6 +161,37 @@ func TestUnreadableDeadLettersThatMayCircleProveNoFailing(t *testing.T) {
 	}
 }
 
+func TestAFailingGroupThatWasDeletedStaysGone(t *testing.T) {
+	settings := Settings{FailingAfter: 2 * time.Minute}
+	c := newCluster(settings, "orders", "orders.DLT")
+	commits := c.topics["orders"].commits
+	for poll := range int64(14) {
+		c.writeOrders(true, false, 1)
+		commits["billing"] = poll + 1
+		c.poll()
+	}
+	expect := func(when string, failing bool) {
+		t.Helper()
+		if got := c.poll().Topics[0]; (len(got.Failing) > 0) != failing || got.Unproven == failing {
+			t.Errorf("%s: failing %+v, unproven %v", when, got.Failing, got.Unproven)
+		}
+	}
+	delete(commits, "billing")
+	expect("one list lacks it", true)
+	expect("it is deleted", false)
+	c.someGroupsUnlisted = true
+	expect("a broker is down", false)
+	memory := c.tally.Memory()
+	c.tally = NewTally(settings)
+	c.tally.Recall(memory)
+	expect("the exporter restarts", false)
+	c.someGroupsUnlisted, commits["billing"] = false, 14
+	expect("a mended consumer takes its name", false)
+	c.writeOrders(true, false, 1)
+	commits["billing"] = 15
+	expect("which fails again", true)
+}
+
 func TestALullDoesNotEndTheFailing(t *testing.T) {
 	const day = -1 // in place of a count of polls
 	type step struct {

@@ -76,6 +76,7 @@ type savedFlow struct {
 	Failed           map[int32]savedFailure `json:"failed,omitempty"`
 	RecordShare      float64                `json:"record_share"`
 	FailingStart     *savedReading          `json:"failing_start,omitempty"`
+	Gone             bool                   `json:"gone,omitempty"`
 }
 
 type savedFailure struct {
@@ -166,7 +167,7 @@ func (d *deadTopic) save() savedTopic {
 	for key, f := range d.flows {
 		flow := savedFlow{
 			Source: key.source, Group: key.group, Counts: flowReading{f.counts, f.letterAt}.save(),
-			UncommittedSince: f.uncommittedSince, Positions: maps.Clone(f.positions), Failed: map[int32]savedFailure{}, RecordShare: f.recordShare,
+			UncommittedSince: f.uncommittedSince, Positions: maps.Clone(f.positions), Failed: map[int32]savedFailure{}, RecordShare: f.recordShare, Gone: f.gone,
 		}
 		for partition, last := range f.failed {
 			flow.Failed[partition] = savedFailure{last.offset, last.at}
@@ -264,6 +265,7 @@ func (s *savedTopic) recallInto(d *deadTopic) {
 		}
 		f := newFlow()
 		f.counts, f.letterAt, f.uncommittedSince, f.recordShare = saved.Counts.recall().flowCounts, saved.Counts.At, saved.UncommittedSince, saved.RecordShare
+		f.gone = saved.Gone
 		maps.Copy(f.positions, saved.Positions)
 		for partition, last := range saved.Failed {
 			f.failed[partition] = failedRecord{last.Offset, last.At}
