@@ -19,8 +19,11 @@ var lossRisk = check[queue]{alerts.RabbitMQDeadLetterLossRisk, func(_ *cluster, 
 		}
 	case topology.DeliveryLimitWithoutExchange:
 		f.Evidence = fmt.Sprintf("It has a delivery limit of %d and no dead-letter exchange, so a message that keeps failing is dropped.", q.Limits.DeliveryLimit.Value)
-		if q.Circling() == nil {
+		switch {
+		case q.Circling() == nil:
 			f.Severity, f.Evidence = Info, f.Evidence+" No redelivery has been seen while watching."
+		case q.Error != nil && q.Depth != nil && q.Depth.Messages == 0 && q.Depth.Consumers == 0:
+			f.Severity = Info // it has been surveyed or replayed, and nothing is left to drop
 		}
 	default:
 		return nil

@@ -46,6 +46,21 @@ func TestManyMildFindingsAreOneLine(t *testing.T) {
 	}
 }
 
+func TestAnErrorQueueThatReplayHasEmptiedIsNoRisk(t *testing.T) {
+	for left, want := range map[int64]string{0: "info", 5: "warning"} {
+		got := watchQueues(Settings{}, 5*time.Minute, func(s int64) []snapshot.Queue {
+			q := classicQueue("v", "pay.dlq", snapshot.Depth{Messages: 20}, snapshot.Counters{})
+			if q.Type, q.Arguments.DeliveryLimit = snapshot.Quorum, new(int64(20)); s >= 60 {
+				q.Depth.Messages, *q.Counters = left, snapshot.Counters{Delivered: 40, Redelivered: 20, Settled: 20 - left}
+			}
+			return []snapshot.Queue{q}
+		})
+		if !slices.Contains(got, want+" Dead letters would vanish v/pay.dlq") {
+			t.Errorf("with %d left: %q", left, got)
+		}
+	}
+}
+
 // A consumer over AMQP 1.0 or MQTT works through a backlog, and moves no counter.
 func TestUncountedConsumersRaiseNothing(t *testing.T) {
 	for name, earlier := range map[string]snapshot.Counters{"after one fetch": {Delivered: 1, Fetched: 1}, "after another consumer": {Delivered: 500, Settled: 500}} {
