@@ -43,7 +43,7 @@ func skipParksAndReplayBringsBack(w rabbitWorld) {
 		})
 		w.awaitReady(queue, 6)
 		for range 2 {
-			w.pasted(skip).says("6 messages ready", "dry run")
+			w.pasted(skip).says("6 messages ready", "dry run cannot check that user", "This was a dry run")
 		}
 		done := w.pasted(skip, "--execute", "--output=json")
 		equal(w.t, "the message that it shows", done.json().Message.ID, "order-1")

@@ -127,6 +127,9 @@ func finishHTTP(c *promconfig.HTTPClientConfig, user *url.Userinfo) error {
 		if auth.Username == "" && auth.UsernameFile == "" {
 			return errors.New("a password needs a username")
 		}
+		if auth.Password != "" && auth.PasswordFile != "" {
+			return errTwoPasswords
+		}
 	}
 	return errors.Join(c.TLSConfig.Validate(), c.Validate())
 }

@@ -201,6 +201,7 @@ func TestBadFlags(t *testing.T) {
 		"needs a Kerberos principal and a keytab":   "--kafka.sasl.mechanism=kerberos",
 		"TLS: exactly one of key or key_file":       "--kafka.tls.cert-file=cert.pem",
 		"RabbitMQ: a password needs a username":     "--rabbitmq.url=rabbit --rabbitmq.password=hunter2",
+		"RabbitMQ: give a password or a password":   "--rabbitmq.url=rabbit --rabbitmq.username=u --rabbitmq.password=hunter2 --rabbitmq.password-file=f",
 		"as in --schema-registry.url=http://regist": "--schema-registry.url=ftp://u:hunter2@registry",
 	} {
 		refused(t, want, append(strings.Fields(args), "--kafka.broker=a")...)

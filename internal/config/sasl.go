@@ -109,6 +109,9 @@ func (s *SASL) finish(broker string) error {
 	return nil
 }
 
+// errTwoPasswords is usually met by pasting an alert's command, which names the exporter's file, with one's own password exported.
+var errTwoPasswords = errors.New("give a password or a password file, not both: if the password is in your environment, leave the file out")
+
 func (s *SASL) checkPassword() error {
 	switch {
 	case s.Username == "":
@@ -116,7 +119,7 @@ func (s *SASL) checkPassword() error {
 	case s.Password == "" && s.PasswordFile == "":
 		return fmt.Errorf("%s needs a password: set $POISONWATCH_KAFKA_SASL_PASSWORD or --kafka.sasl.password-file, or sasl.password_file in the file", s.Mechanism)
 	case s.Password != "" && s.PasswordFile != "":
-		return errors.New("give a password or a password file, not both")
+		return errTwoPasswords
 	}
 	return nil
 }

@@ -89,10 +89,10 @@ func (q *queueReplay) tell(isComplete bool) {
 		return
 	}
 	if q.write(q.Options, anyOutcome); !q.Dismiss {
-		q.say("Sent %s back, of %s that were looked at.", phrase.Count(q.Sent, "message"), humanize.Comma(q.Examined))
+		q.say("Sent %s back, of %s looked at.", phrase.Count(q.Sent, "message"), humanize.Comma(q.Examined))
 		return
 	}
-	q.say("Dismissed %s, of %s that were looked at.", phrase.Count(q.Dismissed, "message"), humanize.Comma(q.Examined))
+	q.say("Dismissed %s, of %s looked at.", phrase.Count(q.Dismissed, "message"), humanize.Comma(q.Examined))
 	if q.Dismissed > 0 {
 		q.say("Only the file has them now. This puts them back:")
 		q.say("  %s", replayCommand(q.ClusterFlags, "--file="+q.Save))

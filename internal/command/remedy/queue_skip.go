@@ -133,6 +133,10 @@ func (q *queueSkip) plan() error {
 	} else if harm := q.parkingHarm(); harm != "" {
 		r.harm("%s.", harm)
 	}
+	if !q.Execute { // or a missing permission shows only once the consumers have been stopped
+		q.say("A dry run cannot check that user %q may do this. It takes read on the queue, configure and write on %q, and all three on names that start with %q.",
+			q.user, r.ParkedIn, flood.ReplayPrefix)
+	}
 	if r.Consumers > 0 {
 		r.warn("the message moves only while the queue has no consumer. When they stop, the broker puts what they hold back at the front, oldest first. " +
 			"With a prefetch above 1, check in their log that the oldest is the one at fault.")

@@ -223,7 +223,11 @@ func (s *skipping) describe(clusterFlags []string) {
 	}
 	others := r.Good + int64(len(r.Odd))
 	if others > 0 {
-		s.say("Of the %s before offset %d, %d look good, and replay --file brings them back.", phrase.Count(others, "record"), s.Offset, r.Good)
+		good := fmt.Sprintf("%d look good, and replay --file brings them back", r.Good)
+		if r.Good == 1 {
+			good = "1 looks good, and replay --file brings it back"
+		}
+		s.say("Of the %s before offset %d, %s.", phrase.Count(others, "record"), s.Offset, good)
 		r.Replay = replayCommand(clusterFlags, "--file="+s.Save)
 	} else if s.savedTarget {
 		s.say("That is only the record at offset %d: 0 good records are skipped with it.", s.Offset)

@@ -70,7 +70,7 @@ func (r *Reader) peekProblem(err error) *snapshot.Problem {
 	switch {
 	case hasStatus(err, http.StatusUnauthorized):
 		p.Kind, p.Cause = snapshot.Permission, "the user has no read permission on the queue"
-		p.Fix = "grant read on the error queues, which also allows a purge, or switch header sampling off"
+		p.Fix = "log in as a user with read on the queue, which also allows a purge, or switch any header sampling off"
 	case hasStatus(err, http.StatusNotFound):
 		p.Kind, p.Cause, p.Fix = snapshot.Unavailable, "the queue was deleted after it was listed", ""
 	}
