@@ -61,7 +61,7 @@ func (q queue) state() State {
 	switch lag, known := q.lag(); {
 	case !known || q.Role.Kind == topology.Delay:
 		return Quiet
-	case q.Depth.Consumers == 0:
+	case q.Depth.Consumers == 0 && !q.ConsumersUnread:
 		return NoConsumer
 	case lag > 0:
 		return Behind

@@ -92,6 +92,8 @@ type Queue struct {
 	Depth     *Depth
 	BodyBytes *int64
 	Counters  *Counters
+	// ConsumersUnread is set if Depth lacks the number of consumers.
+	ConsumersUnread bool
 }
 
 // IsRead reports whether the broker gave both the depth and the limits.

@@ -26,10 +26,10 @@ type QueueJSON struct {
 }
 
 type depthJSON struct {
-	Messages  int64 `json:"messages"`
-	Ready     int64 `json:"ready"`
-	Unacked   int64 `json:"unacknowledged"`
-	Consumers int64 `json:"consumers"`
+	Messages  int64  `json:"messages"`
+	Ready     int64  `json:"ready"`
+	Unacked   int64  `json:"unacknowledged"`
+	Consumers *int64 `json:"consumers"`
 }
 
 // JSON is what Write says, for a program.
@@ -40,7 +40,10 @@ func (q Queue) JSON() *QueueJSON {
 	}
 	_, answer.Park = q.parkSteps()
 	if d := q.Depth; d != nil {
-		answer.Depth = &depthJSON{d.Messages, d.Ready(), d.Unacked, d.Consumers}
+		answer.Depth = &depthJSON{d.Messages, d.Ready(), d.Unacked, nil}
+		if !q.ConsumersUnread {
+			answer.Depth.Consumers = &d.Consumers
+		}
 	}
 	return answer
 }

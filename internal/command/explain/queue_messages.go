@@ -32,6 +32,8 @@ func (q Queue) MessagesToPeek() (count int, whyNot string) {
 		return messagesSampled, ""
 	case q.Depth.Consumers > 0 || len(q.Detail.Consumers) > 0:
 		return 0, "A consumer is attached, and may hold the message at fault at any moment. Stop the consumers, and run this again after 10 s."
+	case q.ConsumersUnread:
+		return 0, "Its consumers could not be read, and one may hold the message at fault at any moment."
 	}
 	return 1, ""
 }

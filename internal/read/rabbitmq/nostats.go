@@ -117,7 +117,7 @@ func (p *plugin) fill(q *snapshot.Queue, depth *snapshot.Depth, leader *nodeMetr
 		depth.HeldDeadLetters = depth.Withheld // the totals have no figure of their own for those
 	}
 	if leader == nil {
-		q.Depth = depth
+		q.Depth, q.ConsumersUnread = depth, true
 		return
 	}
 	m := leader.queues[q.QueueID]
