@@ -3,6 +3,7 @@
 package errorqueue
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -86,6 +87,9 @@ type History struct {
 	ledger                    ledger
 	sample                    *Sample
 	sampleFailure             *snapshot.Problem
+	// listedAt is when the queue was first listed with no depth, and rejectsSince its feeders' rejects from then until it had one.
+	listedAt     time.Time
+	rejectsSince int64
 	// recalled is an earlier exporter's memory, until the first reading.
 	recalled *Memory
 }
@@ -97,6 +101,9 @@ func (h *History) Judge(r Reading, disks *Disks) *Verdict {
 		v.Bound = r.bound()
 	}
 	if r.Depth == nil {
+		if !h.counted {
+			h.listedAt, h.rejectsSince = cmp.Or(h.listedAt, r.At), h.rejectsSince+r.FeederRejects
+		}
 		return v
 	}
 	v.Full = v.Bound != "" && v.Bound != NotEnforced && r.atLimit()
@@ -139,6 +146,10 @@ func (h *History) countArrivals(r Reading, dropsUnseen bool) *Arrivals {
 		h.arrivals, h.ledger, followsOn = newArrivals(r.At, *r.Depth, r.Totals, h.total), newLedger(r.At, r.Depth.Messages), false
 		if c := r.Counters; c != nil {
 			h.arrivals.unreportedBacklog = max(0, r.Depth.Messages+c.Settled-c.Published-r.FeederRejectsEver)
+		}
+		if !h.counted && !h.listedAt.IsZero() && r.At.Sub(h.listedAt) <= briefGap {
+			// The first depth hides what has come since the queue was listed, as a purge would. The feeders have seen it.
+			h.arrivals.purgedAt, h.totals, r.FeederRejects = r.At, h.totals.Extend(h.listedAt, 0, RecentWindow), r.FeederRejects+h.rejectsSince
 		}
 	}
 	h.total, h.counted = h.arrivals.observe(evidence{

@@ -42,13 +42,11 @@ type returns struct {
 }
 
 // suggestCrashes reports whether crashes are likely to have taken some messages past the delivery limit. Messages that each fail once
-// are redelivered too. But they are settled then, and go on failing while there is traffic. And a purge takes undelivered ones along.
-func (r returns) suggestCrashes(long window, gone, limit int64) bool {
-	lately := long.grown()
-	purged := r.came-r.settled-long.most(messages)-gone > lately.Published/2
-	// If messages are settled between the crashes, only the poison comes back each time.
-	amidTraffic := gone == 1 && r.redelivered <= 3*limit && lately.Settled > 0 && lately.Redelivered == 0
-	return !purged && (r.redelivered > r.settled || amidTraffic)
+// are redelivered too, but they are settled then. And a purge takes undelivered ones along.
+// So one message that crashes its consumer amid good traffic is not counted: a restart and a purge can leave the same figures.
+func (r returns) suggestCrashes(long window, gone int64) bool {
+	purged := r.came-r.settled-long.most(messages)-gone > long.grown().Published/2
+	return !purged && r.redelivered > r.settled
 }
 
 const (
@@ -144,7 +142,7 @@ func (d *discards) observe(s step, r Reading, peakUnacked int64, overdue bool, s
 		return 0
 	}
 	d.claim.Stands = d.claim.Stands && now.clock < d.trustUntil
-	d.claim.AfterCrashes = pastLimit > 0 && d.since.suggestCrashes(s.recent.back(2), pastLimit, r.Limits.DeliveryLimit.Value)
+	d.claim.AfterCrashes = pastLimit > 0 && d.since.suggestCrashes(s.recent.back(2), pastLimit)
 	d.gone, d.trustUntil = d.gone+proven, now.clock+2*settings.StallAfter
 	d.since.came -= proven + d.since.settled - recent.grown().Settled
 	d.since.redelivered, d.since.settled = recent.grown().Redelivered, recent.grown().Settled

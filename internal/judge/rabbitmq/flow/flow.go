@@ -37,9 +37,10 @@ type Reading struct {
 	Cluster Cluster
 	Limits  topology.Limits
 	Role    topology.Kind
-	// Retries is set if rejected messages come back by dead-lettering. AwaitingRetry is how many are on their way.
-	Retries       bool
-	AwaitingRetry int64
+	// Retries is set if rejected messages come back by dead-lettering. AwaitingRetry is how many are on their way,
+	// and says too few if RetryUnread is set.
+	Retries, RetryUnread bool
+	AwaitingRetry        int64
 	// Postponed counts the messages that were published to the queue's own delay queue since the last poll. It is nil if there is none.
 	Postponed *int64
 	// HoldsDelayed is set for a framework's delay queue, whose consumer holds each message until it is due.
@@ -99,8 +100,8 @@ type step struct {
 	elapsed, gap time.Duration
 	// waited is how much of it counts towards a wait.
 	waited time.Duration
-	// resumed is set if the previous reading was an earlier exporter's. unseen is set if that was long ago, or there was none.
-	// A shorter gap is only a slow poll.
+	// resumed is set if the exporter has been away since the previous reading, for longer than a poll usually takes.
+	// unseen is set if that was for long, or there was no reading. A shorter gap is only a slow poll.
 	resumed, unseen bool
 	// prompt is set if the consumers are known to come down to holding nothing.
 	prompt bool
@@ -191,7 +192,8 @@ func (h *History) Judge(r Reading) *Verdict {
 		h.discards.restart(s.recent.last())
 	}
 	if h.peakUnacked = max(h.peakUnacked, r.Depth.Unacked); r.Depth.Consumers == 0 {
-		h.peakUnacked = max(h.peakUnacked, min(r.Depth.Messages, s.grown.Delivered-s.grown.Fetched-s.grown.Settled)) // one came and went between two polls
+		mayHaveHeld := r.Depth.Messages + min(r.Depth.Messages, s.grown.Published)                              // the depth may be older than the counters
+		h.peakUnacked = max(h.peakUnacked, min(mayHaveHeld, s.grown.Delivered-s.grown.Fetched-s.grown.Settled)) // one came and went between two polls
 	}
 	if !h.waits.stall.isHoarding(*r.Depth) {
 		v.Rejected = h.rejects.observe(s, *r.Counters, h.peakUnacked)
@@ -210,7 +212,9 @@ func (h *History) Judge(r Reading) *Verdict {
 	v.Unproven = h.discards.unproven(s.recent.last())
 	h.addWait(v, s, r)
 	away := h.retries.observe(s, r, h.settings)
-	h.loop.observe(s, r, away, h.settings, v.Wait != nil && v.Wait.Stalled && v.Wait.Cause.Pages())
+	if !r.RetryUnread || h.loop.isLoop { // returns prove no loop without the number of messages that make them
+		h.loop.observe(s, r, away, h.settings, v.Wait != nil && v.Wait.Stalled && v.Wait.Cause.Pages())
+	}
 
 	v.HeldDeadLetters = s.recent.back(1).least(func(each sample) int64 { return each.HeldDeadLetters })
 	v.ConsumerRejects = r.At.Sub(h.rejectedAt) < time.Minute
@@ -265,7 +269,7 @@ func (h *History) advance(r Reading) (s step, continuous bool) {
 	if !h.lastAt.IsZero() {
 		s.gap = r.At.Sub(h.lastAt)
 	}
-	s.resumed, s.unseen = h.recalled, len(h.recent) == 0 || h.recalled && s.gap > 2*max(h.settings.moment(), skew)
+	s.resumed, s.unseen = h.recalled && s.gap > h.settings.moment()/3, len(h.recent) == 0 || h.recalled && s.gap > 2*max(h.settings.moment(), skew)
 	if continuous && !h.missed && !s.unseen {
 		s.elapsed = s.gap
 	}

@@ -22,7 +22,7 @@ type pace struct {
 
 // batch finds a consumer that acknowledges by count, and so pauses for longer when traffic falls. Its JSON names are a stored format.
 type batch struct {
-	// Size divides each of the latest Times growths of the acknowledgements.
+	// Size divides each of the latest growths of the acknowledgements. Times counts those at which it did not divide the deliveries.
 	Size  int64 `json:"size"`
 	Times int   `json:"times"`
 	// Last is the latest growth. The same again says nothing: any consumer at a steady pace shows that.
@@ -31,8 +31,8 @@ type batch struct {
 
 const leastBatch, batchesInAHabit = 5, 3
 
-func (b *batch) observe(settled int64) {
-	last := b.Last
+func (b *batch) observe(grown snapshot.Counters) {
+	last, settled := b.Last, grown.Settled
 	if b.Last = settled; settled == 0 || settled == last {
 		return
 	}
@@ -44,7 +44,9 @@ func (b *batch) observe(settled int64) {
 		*b = batch{Last: settled}
 		return
 	}
-	*b = batch{size, min(b.Times+1, batchesInAHabit), settled}
+	if b.Size = size; grown.Delivered%size != 0 { // otherwise the batches may be the producer's
+		b.Times = min(b.Times+1, batchesInAHabit)
+	}
 }
 
 // mayHold reports whether the consumers may still be waiting for their batches to fill. peak is the most that they have held.

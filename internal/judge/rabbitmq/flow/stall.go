@@ -26,6 +26,8 @@ type stall struct {
 	countsDeliveries, allSettled bool
 	// hasFinished is set once a message has been seen to be finished.
 	hasFinished bool
+	// holdsOnPurpose is set if the latest look, in this pause or an earlier one, met what may be delayed tasks.
+	holdsOnPurpose bool
 	// attended is how long it has been seen with a consumer, up to stall-after.
 	attended time.Duration
 	// passedOver counts the held messages that later ones have overtaken. The consumer does not hang on those.
@@ -228,7 +230,7 @@ func (st *stall) addTime(s step, settings Settings) {
 // addUnseenHold is for a consumer that has left while the exporter was away. Its share of that time's messages tells how long it stayed.
 func (st *stall) addUnseenHold(s step, r Reading, settings Settings) {
 	p := &st.pause
-	if !s.resumed || !p.wasHolding || s.grown.Published == 0 || s.grown.Redelivered > 0 || r.Depth.Consumers > 0 || p.grip.mayBeOnPurpose() || r.HoldsDelayed {
+	if !s.resumed || !p.wasHolding || s.grown.Published == 0 || s.grown.Redelivered > 0 || r.Depth.Consumers > 0 || st.holdsOnPurpose || r.HoldsDelayed {
 		return
 	}
 	stayed := time.Duration(float64(s.waited) * min(1, float64(s.grown.Delivered)/float64(s.grown.Published)))
@@ -270,7 +272,7 @@ func (st *stall) looked(g grip, suspect Suspect, channelsGone int) {
 	if p.grip == unseen && !g.mayBeOnPurpose() {
 		p.length = max(p.length, p.blocked)
 	}
-	p.grip, p.suspect = g, suspect
+	p.grip, p.suspect, st.holdsOnPurpose = g, suspect, g.mayBeOnPurpose()
 }
 
 // isCrashLoop holds for as long as the next attempt may still come. A back-off usually doubles, up to 5 minutes in Kubernetes.

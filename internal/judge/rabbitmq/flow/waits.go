@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -66,7 +67,7 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 	}
 
 	ws.holders.finished += s.finished
-	ws.stall.pace.batch.observe(s.grown.Settled)
+	ws.stall.pace.batch.observe(s.grown)
 	if ws.stall.countsDeliveries {
 		ws.surplus.observe(s, settings, isFirst)
 	}
@@ -159,7 +160,7 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 	last, worst, unusual := st.recent.last(), ws.holders.worst(), st.pace.unusual(settings)
 	overdue := p.held >= unusual || !st.hasFinished && p.held >= skew
 	nearTimeout := now.Sub(ws.oldestHeld(now)) >= cmp.Or(ws.holders.timeout, defaultTimeout)*3/4
-	holdsMore := ws.surplus.length(now) >= max(settings.StallAfter, unusual) || ws.surplus.pilesUp(now, last, settings) || ws.holders.anyHoarding()
+	holdsMore := ws.surplus.length(now) >= max(ws.surplusByChance(now, settings), unusual) || ws.surplus.pilesUp(now, last, settings) || ws.holders.anyHoarding()
 	switch {
 	case !overdue && !nearTimeout && !holdsMore:
 		if ws.backlog.fallsBehind(last, ws.dying.rate, settings) || ws.backlog.Depth > 0 && ws.holders.inARow > 0 && !ws.holders.allWork() {
@@ -172,6 +173,17 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 		return settings.moment() / 2 // a blocked client is silent for only a minute or two before the broker drops it
 	}
 	return settings.moment()
+}
+
+// surplusByChance is how long a surplus may last without a look. Several consumers that were not nearly always idle
+// can have a job in hand at many polls in a row, so they are read only in time for a verdict.
+func (ws *waits) surplusByChance(now time.Time, settings Settings) time.Duration {
+	sp, last := &ws.surplus, ws.stall.recent.last()
+	emptyBefore := ws.dying.empty * math.Exp(float64(sp.length(now))/float64(settings.StallAfter)) // the share has been fading since
+	if sp.isPrompt() && !sp.returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < 0.7 {
+		return max(settings.StallAfter, ws.stall.pace.patience(settings)-2*settings.moment())
+	}
+	return settings.StallAfter
 }
 
 // looked takes the queue's channels. ok is false if they could not be read.

@@ -102,6 +102,33 @@ func TestBurstIntoALimitIsCountedOnce(t *testing.T) {
 	}
 }
 
+func TestAFloodIsCountedThatCameBeforeTheQueuesFirstStatistics(t *testing.T) {
+	for _, kind := range []snapshot.QueueType{snapshot.Classic, snapshot.Quorum} {
+		for pollsUnread := range 3 {
+			c := newCluster()
+			work, dead := c.queue("work", consumed, to("attic")), c.queue("attic")
+			dead.Type, dead.Depth, dead.Counters = kind, nil, nil
+			work.Counters.Delivered = 5000
+			c.poll(0)
+			work.Counters.Delivered += 600
+			for range pollsUnread {
+				c.poll(15 * time.Second)
+			}
+			dead.Depth, dead.Counters = &snapshot.Depth{Messages: 5000 + 600}, &snapshot.Counters{}
+			c.poll(15 * time.Second)
+			if c.poll(15 * time.Second); c.verdict("attic").Error.Arrivals.LastMinute != 600 {
+				t.Errorf("%s, unread for %d more polls: %+v, want 600", kind, pollsUnread, c.verdict("attic").Error.Arrivals)
+			}
+			for range 10 {
+				c.poll(15 * time.Second)
+			}
+			if got := c.verdict("attic").Error.Arrivals.Total; got != 600 {
+				t.Errorf("%s, unread for %d more polls: %d in the end, want 600", kind, pollsUnread, got)
+			}
+		}
+	}
+}
+
 func TestRejectsReportedAfterTheStart(t *testing.T) {
 	for _, interval := range []time.Duration{time.Second, 15 * time.Second} {
 		// The feeder's counter shows 600 rejects. They are the backlog's, unless those had been reported before.

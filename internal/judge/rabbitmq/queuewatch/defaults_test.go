@@ -149,6 +149,14 @@ var incidentsAtDefaults = map[string]incident{
 		s.blocksEach(22 * time.Minute)
 	}, "blocked", 18 * time.Minute},
 	"a consumer that acknowledges by count hangs": {func(s *simulation) { s.countsToAHundred().handle = always(hang) }, "blocked", 18 * time.Minute},
+	"a worker hangs that has been given its messages twenty at a time": {func(s *simulation) {
+		s.depthPhase, s.counterPhase = 16*tick, 4*time.Second // the depth meets it at work, and the counters when it is done
+		w := s.start(unlimited, 2*tick, always(ack))
+		s.every(10*time.Second, func() { s.publish(20) })
+		s.run(5*time.Minute + 5*time.Second)
+		s.onTick = nil
+		s.poison(w, hang)
+	}, "blocked", 17 * time.Minute},
 	"a worker that always has five messages in hand hangs": {func(s *simulation) {
 		s.keepInHand(s.start(unlimited, time.Second, always(ack)), 5).handle = always(hang)
 	}, "blocked", 17 * time.Minute},
@@ -279,6 +287,18 @@ var lookAlikesAtDefaults = map[string]func(*simulation){
 		w.handle = always(keep)
 		s.after(10*time.Minute, func() { s.disconnect(w, never) })
 	},
+	"that worker has held such tasks before, and is stopped while the exporter is away": func(s *simulation) {
+		w := s.brisk(8000, 0.2)
+		w.handle = always(keep)
+		s.run(200 * time.Second)
+		s.flush(w)
+		w.handle = always(ack)
+		s.run(2 * time.Hour)
+		w.handle = always(keep)
+		s.run(40 * time.Second)
+		s.restartExporter(5 * time.Minute)
+		s.after(4*time.Minute, func() { s.disconnect(w, never) })
+	},
 	"a Celery worker holds a delayed task, and is deployed every six minutes": func(s *simulation) {
 		w := s.brisk(1000, 1)
 		w.widens = true
@@ -355,6 +375,14 @@ var lookAlikesAtDefaults = map[string]func(*simulation){
 	"jobs poll through a retry queue ten times each": func(s *simulation) {
 		s.withRetryQueue(10 * time.Second)
 		s.brisk(unlimited, 0.1).handle = func(m message) outcome { return map[bool]outcome{true: reject, false: ack}[m.deliveries <= 10] }
+	},
+	"those jobs begin while the retry queue has no statistics": func(s *simulation) {
+		s.withRetryQueue(10 * time.Second)
+		lobby := s.retry
+		s.retry, lobby.Depth, lobby.Counters = &snapshot.Queue{Depth: &snapshot.Depth{}}, nil, nil
+		s.after(80*time.Second, func() { lobby.Depth, lobby.Counters = s.retry.Depth, &snapshot.Counters{} })
+		s.start(unlimited, 0, func(m message) outcome { return map[bool]outcome{true: reject, false: ack}[m.deliveries <= 10] })
+		s.publish(20)
 	},
 	"one job polls through a retry queue ten times": func(s *simulation) {
 		s.withRetryQueue(20 * time.Second)

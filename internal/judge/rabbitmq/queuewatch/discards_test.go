@@ -64,11 +64,6 @@ func TestLossIsCounted(t *testing.T) {
 			s.withDeliveryLimit(20)
 			s.poison(s.brisk(10, 5), requeue)
 		},
-		"a delivery limit takes a message that kills its worker, amid traffic": func(s *simulation) {
-			s.withDeliveryLimit(20)
-			s.brisk(unlimited, 2)
-			s.kills(5 * time.Second)
-		},
 		"a delivery limit, again and again": func(s *simulation) {
 			s.withDeliveryLimit(20)
 			s.brisk(10, 10).handle = rejectsOneIn(100, requeue)
@@ -231,6 +226,25 @@ func TestStopAfterRetriesIsNoLossToADeliveryLimit(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestOnePurgedMessageAmidRetriesIsNoLossToADeliveryLimit(t *testing.T) {
+	for seed := range uint64(20) {
+		s := newSimulation(seed)
+		s.withDeliveryLimit(20)
+		s.start(1, time.Second, failsOnce(3, requeue))
+		s.start(10, 0, always(ack))
+		s.run(time.Minute)
+		s.perSecond = 18
+		s.run(150 * time.Second)
+		s.takeGiveBackAndPurge(0)
+		s.perSecond = 0
+		s.run(10 * time.Second)
+		s.workers[0].handle, s.perSecond = always(ack), 1
+		if s.run(3 * time.Minute); s.discarded() > 0 {
+			t.Errorf("seed %d: counted %d, want 0", seed, s.discarded())
+		}
 	}
 }
 

@@ -66,6 +66,15 @@ func TestARestartBetweenTwoPollsChangesNoVerdict(t *testing.T) {
 	})
 }
 
+func TestARestartJustAsAHangBeginsChangesNoVerdict(t *testing.T) {
+	stage := incidentsAtDefaults["all of four workers hang"].stage
+	for seed := range uint64(4) {
+		if want, got := live(seed, stage, nil), live(seed, stage, map[time.Duration]time.Duration{174 * time.Second: 0}); !slices.EqualFunc(want, got, trouble.isLike) {
+			t.Errorf("seed %d: with a restart %+v\nwithout %+v", seed, got, want)
+		}
+	}
+}
+
 func (a trouble) isLike(b trouble) bool {
 	return a.kind == b.kind && a.since.Equal(b.since) && a.from == b.from && a.until == b.until
 }

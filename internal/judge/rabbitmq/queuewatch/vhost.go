@@ -19,6 +19,8 @@ type judged struct {
 	published int64
 	// wasRecalled is set if the last poll was an earlier exporter's.
 	wasRecalled bool
+	// retryUnread is set if AwaitingRetry leaves out a queue.
+	retryUnread bool
 }
 
 // judgeVHost judges every queue's role and flow first, because an error queue's arrivals depend on its feeders' rejects.
@@ -36,7 +38,7 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 			Role: graph.Role(q, t.settings.ErrorQueues), Loss: graph.Loss(q, snap.Topology.Current),
 		}
 		j.past.mayBeSource = false
-		j.RetryQueues, j.AwaitingRetry = q.RetryQueues()
+		j.RetryQueues, j.AwaitingRetry, j.retryUnread = q.RetryQueues()
 		listed = append(listed, j)
 	}
 	t.judgeFlows(listed, snap, cluster)
@@ -94,7 +96,7 @@ func (t *Tracker) judgeFlow(j *judged, snap *snapshot.RabbitMQ, cluster flow.Clu
 	}
 	j.Flow = j.past.flow.Judge(flow.Reading{
 		At: t.now, Queue: j.Queue, Cluster: cluster, Limits: j.Limits, Role: j.Role.Kind,
-		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry, Postponed: postponed,
+		Retries: j.Retries, AwaitingRetry: j.AwaitingRetry, RetryUnread: j.retryUnread, Postponed: postponed,
 		HoldsDelayed: j.inGraph.IsNamedLikeDelay(), Acknowledged: snap.Topology.AcknowledgedStreams[j.QueueID],
 	})
 	grown := j.Flow.Grown

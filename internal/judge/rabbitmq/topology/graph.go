@@ -124,23 +124,23 @@ func (q *Queue) Retries() bool {
 }
 
 // RetryQueues returns the queues through which this queue's rejects come back, and how many messages they hold.
-// A retry queue that several queues share counts whole for each.
-func (q *Queue) RetryQueues() (names []string, messages int64) {
+// A retry queue that several queues share counts whole for each. unread is set if some have no depth, and are left out.
+func (q *Queue) RetryQueues() (names []string, messages int64, unread bool) {
 	if !q.Retries() {
-		return nil, 0
+		return nil, 0, false
 	}
 	seen := map[*Queue]bool{q: true}
 	for pending := []*Queue{q}; len(pending) > 0; pending = pending[1:] {
 		for _, rt := range pending[0].routes {
 			for _, retry := range rt.retryQueues {
-				if !seen[retry] && retry.Depth != nil {
+				if unread = unread || retry.Depth == nil; !seen[retry] && retry.Depth != nil {
 					seen[retry], pending = true, append(pending, retry)
 					names, messages = append(names, retry.Name), messages+retry.Depth.Messages
 				}
 			}
 		}
 	}
-	return names, messages
+	return names, messages, unread
 }
 
 // RoutesEveryKey reports whether a dead letter reaches some queue, with whichever key it came into this one.
