@@ -23,6 +23,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
+	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
@@ -38,6 +39,10 @@ var shared struct {
 func TestMain(m *testing.M) {
 	// These tests mostly wait for the broker's statistics, so more can run than there are cores.
 	_ = flag.Set("test.parallel", "12")
+	// A broker that shares a core with all of them can stand still for longer than a reader waits, and that would be an outage.
+	if flag.Parse(); !*secondCluster {
+		rabbitmq.AllowForABusyMachine(30 * time.Second)
+	}
 	var err error
 	if shared.dir, err = os.MkdirTemp("", "poisonwatch-test-"); err != nil {
 		log.Fatal(err)

@@ -11,7 +11,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-const (
+var (
 	// briefTimeout is for answers that do not grow with the cluster. It is how soon a hung broker shows.
 	briefTimeout = 8 * time.Second
 	// The time allowed for lists follows the time that they took before.
