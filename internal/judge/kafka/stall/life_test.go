@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -149,6 +150,8 @@ type incident struct {
 	Cause        Cause
 	Since        time.Time
 	StartUnknown bool
+	// The seconds of the first and the last poll that reported it.
+	firstSeen, lastSeen int
 }
 
 // outcome is what the polls of one life have said.
@@ -190,6 +193,11 @@ func TestARestartChangesNoVerdict(t *testing.T) {
 			seed, absences := rapid.Uint64().Draw(t, "polls"), l.drawAbsences(t, longestAway)
 			steady, restarted := l.play(t, seed, nil), l.play(t, seed, absences)
 
+			maps.DeleteFunc(steady.incidents, func(offset int64, i incident) bool {
+				_, seen := restarted.incidents[offset]
+				return !seen && slices.ContainsFunc(absences, i.cameAndWentIn)
+			})
+
 			took := time.Duration(steady.pagedAt-faultAt+ruleDelay) * time.Second
 			if l.pageWithin == 0 && steady.pagedAt+restarted.pagedAt > 0 || l.pageWithin > 0 && (steady.pagedAt < faultAt || took > l.pageWithin) {
 				t.Fatalf("paged at second %d, and with restarts at %d", steady.pagedAt, restarted.pagedAt)
@@ -207,6 +215,11 @@ func TestARestartChangesNoVerdict(t *testing.T) {
 			}
 		}
 	})
+}
+
+// cameAndWentIn reports whether no exporter was there to see any of the incident.
+func (i incident) cameAndWentIn(a absence) bool {
+	return a.from <= i.firstSeen && i.lastSeen <= a.from+a.length
 }
 
 // slackAt allows for this: no exporter knows when a wait began while it was away, or in a failed poll next to that.
@@ -281,7 +294,7 @@ func (out *outcome) note(p Partition, at int) {
 		out.last = p.Stall.Cause
 	}
 	if out.last != Watching && out.last != Slow {
-		out.incidents[p.Offset] = incident{out.last, p.Stall.Since, p.Stall.StartUnknown}
+		out.incidents[p.Offset] = incident{out.last, p.Stall.Since, p.Stall.StartUnknown, cmp.Or(out.incidents[p.Offset].firstSeen, at), at}
 	}
 	if out.pagedAt == 0 && out.last.Pages() {
 		out.pagedAt = at
