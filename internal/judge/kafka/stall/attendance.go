@@ -10,6 +10,8 @@ import (
 const (
 	// Kafka evicts a consumer that hangs after 5 minutes. By default these multiples of stall-after are 4 and 8 minutes.
 	earliestEviction, latestEviction = 2, 4
+	// defaultSession is how long Kafka goes on listing a member that was killed, at its clients' defaults.
+	defaultSession = 45 * time.Second
 	// Crashes are forgotten once a member has stayed for quietFactor times stall-after. They were deploys.
 	quietFactor = 8
 	// crashesInALoop is more than two deploys explain.
@@ -58,12 +60,13 @@ func (c *crashes) add(poll time.Time, brief bool) {
 	}
 }
 
-func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32) {
+// observe takes in a reading. paused is how long the clock has stood since the one before.
+func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32, paused time.Duration) {
 	elapsed := p.wait().clock.elapsed
 	// While a member that has held the partition lives on, the partition kills nobody. The group is only being scaled.
 	ownerSurvives := slices.ContainsFunc(a.owners, p.group.members.has)
 	if !ownerSurvives && !p.topic.wasAbandoned() {
-		a.countCrash(p, now, lastRead)
+		a.countCrash(p, now, lastRead, paused)
 	}
 	if !a.everOwned {
 		a.firstOwnedAt, a.everOwned = elapsed, p.owned() || a.crashes.count > 0
@@ -81,21 +84,32 @@ func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead
 	}
 }
 
-func (a *attendance) countCrash(p place, now poll, lastRead int32) {
+func (a *attendance) countCrash(p place, now poll, lastRead int32, paused time.Duration) {
 	left, brief := p.group.members.leftAfter(lastRead, a.crashes.last, p.stallAfter())
 	if !left {
 		return
 	}
 	w := p.wait()
 	a.crashes.add(now.ended, brief)
-	// While the exporter was away, the hang may have begun or the owner have left at any time. Up to stall-after of that counts.
-	held := w.clock.unseen + p.heldSince(a.steadySince) - max(0, w.clock.elapsed-a.lastOwnedAt-p.stallAfter())
 	if a.silentStaticOwner {
 		a.ownedSince = w.clock.elapsed // its successor has its full time
-	} else if a.readingsUnowned == 0 && p.looksEvicted(held) {
+	} else if a.readingsUnowned == 0 && p.looksEvicted(a.heldUntilLeaving(p, paused)) {
 		a.crashes.evicted = true
 	}
 	a.steadySince = w.clock.elapsed
+}
+
+// heldUntilLeaving returns how long an owner that has just been missed is taken to have held the records. It may have left at any
+// time since it was last seen. Up to stall-after of that counts, and all of it if the owner had by then been seen to hang:
+// it commits in every poll, and had stayed without a commit for longer than a killed process does.
+func (a *attendance) heldUntilLeaving(p place, paused time.Duration) time.Duration {
+	c := &p.wait().clock
+	seen := c.unseen + p.heldSince(a.steadySince) - (c.elapsed - a.lastOwnedAt)
+	unwatched := c.elapsed - a.lastOwnedAt + paused
+	if seen > defaultSession && p.commitsInEveryPoll() {
+		return seen + unwatched
+	}
+	return seen + min(unwatched, p.stallAfter())
 }
 
 // looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely

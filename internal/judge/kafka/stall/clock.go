@@ -45,17 +45,18 @@ func startClock(at poll) clock {
 	return clock{since: at.ended, countedUntil: at.ended, began: at.ended}
 }
 
-// tick counts the time since the last reading, if that was taken in the poll before.
-func (c *clock) tick(now poll, consecutive bool) {
+// tick counts the time since the last reading, if that was taken in the poll before. Otherwise it returns that time.
+func (c *clock) tick(now poll, consecutive bool) (paused time.Duration) {
 	if !consecutive {
-		c.countedUntil = now.ended
-		return
+		paused, c.countedUntil = max(0, now.started.Sub(c.countedUntil)), now.ended
+		return paused
 	}
 	// The commit was read after the poll started, so it is known to have stood until then.
 	if now.started.After(c.countedUntil) {
 		c.elapsed += now.started.Sub(c.countedUntil)
 		c.countedUntil = now.started
 	}
+	return 0
 }
 
 func (c *clock) noteGrowth(previousEnd int64) {

@@ -136,6 +136,10 @@ func (p place) unfilledBatch() int64 {
 	}
 }
 
+func (p place) commitsInEveryPoll() bool {
+	return p.topic.habit.Brisk() && !p.topic.sizes.recent.paused && !p.topic.sizes.earlier.paused
+}
+
 // lastBatch is how many records past the commit the consumer may have read.
 func (t *topic) lastBatch() int64 {
 	return max(leastLastBatch, t.sizes.recent.largest, t.sizes.earlier.largest)

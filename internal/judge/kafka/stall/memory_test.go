@@ -50,6 +50,9 @@ func TestTimelinesThroughARestart(t *testing.T) {
 		"stopped at some time in a long absence":            {{all(brisk, write("rrr")), ".."}, {all(away(time.Hour), leave, write("x")), "nnn"}},
 		"died in a long absence, at a record already there": {{poisonAt8, ".."}, {all(away(time.Hour), leave), "nd"}},
 		"stopped and skipped in a long absence":             {{poisonAt5, "."}, {all(away(time.Hour), leave, commit(6)), untilStall + "nn"}},
+		"seen to hang, and evicted in the absence":          {{all(brisk, write("rrr")), "....."}, {all(away(4*time.Minute), leave), "sssbb"}},
+		"killed, and listed until the absence":              {{all(brisk, write("rrr")), "...."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
+		"stopped in the absence, within its usual batch":    {{commitsEvery(6), ""}, {write("r"), "....."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
 		"two deploys after the restart are no crash loop":   {{nil, untilStall + "s"}, {restartExporter, "s"}, {restart, times(10, "s")}, {restart, "ss"}},
 
 		"a longer stall_after withdraws the page": {hang, {all(restartExporter, func(w *world) { w.rule = Rule{StallAfter: 10 * time.Minute, Exact: true} }), times(15, ".") + "b"}},

@@ -25,16 +25,19 @@ type wait struct {
 
 // beginWait starts the clock now, or at the poll before if records waited then.
 func (h *History) beginWait(p place, consecutive bool) *wait {
-	start := h.now
-	if consecutive && p.log.before.Stable > p.floor() {
+	start, waitedBefore := h.now, p.log.before.Stable > p.floor()
+	if consecutive && waitedBefore {
 		start = h.before
 	}
 	w := &wait{clock: startClock(start), onset: p.onset}
+	if !consecutive && waitedBefore {
+		w.clock.unseen = min(h.now.started.Sub(h.before.started), p.stallAfter())
+	}
 	if p.group.longUnwatched && start == h.now {
 		w.onset = unwatched
 	}
 	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.leadTime() {
-		w.clock.unseen = min(h.away(), p.stallAfter())
+		w.clock.unseen = min(w.clock.unseen+h.away(), p.stallAfter())
 	}
 	p.onset = afterCatchingUp // a wait ends at the same commit only once nothing is left to read
 	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount && earlier.meanGap() <= p.crashMemory() {
@@ -55,10 +58,7 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	if p.memberless() {
 		p.extendReach(h.away())
 	}
-	if lastRead != h.before.number && w.clock.elapsed > 0 {
-		w.clock.unseen = min(w.clock.unseen+h.now.started.Sub(w.clock.countedUntil), p.stallAfter())
-	}
-	w.clock.tick(h.now, lastRead == h.before.number)
+	paused := w.clock.tick(h.now, lastRead == h.before.number)
 	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.ended.After(w.clock.began) {
 		w.clock.noteGrowth(log.before.Stable)
 	}
@@ -71,7 +71,8 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	if w.probe.state == recordFound && w.probe.offset < log.now.Start {
 		w.probe.state = notProbed
 	}
-	w.attendance.observe(p, owner, h.now, lastRead)
+	w.attendance.observe(p, owner, h.now, lastRead, paused)
+	w.clock.unseen = min(w.clock.unseen+paused, p.stallAfter())
 	if h.worthProbing(p) {
 		w.lags = w.lags.With(h.now.ended, float64(p.lag()))
 	}
