@@ -99,17 +99,20 @@ func (a *attendance) countCrash(p place, now poll, lastRead int32, paused time.D
 	a.steadySince = w.clock.elapsed
 }
 
-// heldUntilLeaving returns how long an owner that has just been missed is taken to have held the records. It may have left at any
-// time since it was last seen. Up to stall-after of that counts, and all of it if the owner had by then been seen to hang:
-// it commits in every poll, and had stayed without a commit for longer than a killed process does.
+// heldUntilLeaving returns how long an owner that has just been missed is taken to have held the records. It may have had them
+// before the clock started, and may have left at any time since it was last seen. Up to stall-after of each counts, and all
+// if the owner was seen to hang: it commits in every poll, and stayed without a commit for longer than a killed process does.
 func (a *attendance) heldUntilLeaving(p place, paused time.Duration) time.Duration {
 	c := &p.wait().clock
-	seen := c.unseen + p.heldSince(a.steadySince) - (c.elapsed - a.lastOwnedAt)
-	unwatched := c.elapsed - a.lastOwnedAt + paused
-	if seen > defaultSession && p.commitsInEveryPoll() {
-		return seen + unwatched
+	seen := c.paused + p.heldSince(a.steadySince) - (c.elapsed - a.lastOwnedAt)
+	before, after := c.unseen, c.elapsed-a.lastOwnedAt+paused
+	if a.steadySince > 0 {
+		before = 0 // this owner came later
 	}
-	return seen + min(unwatched, p.stallAfter())
+	if seen > defaultSession && p.commitsInEveryPoll() {
+		return before + seen + after
+	}
+	return min(before, p.stallAfter()) + seen + min(after, p.stallAfter())
 }
 
 // looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely

@@ -25,9 +25,9 @@ type clock struct {
 	lagAboveOne time.Duration
 	// batchFilled is when as many records began to wait as the group always commits at once.
 	batchFilled time.Duration
-	// unseen is how much longer the records may have waited, because the exporter was away just before the clock started,
-	// or the clock was paused. It counts only towards an eviction, whose timer runs on in the consumer.
-	unseen time.Duration
+	// unseen is how long the exporter was away just before the clock started, and paused how long the clock has stood, up to
+	// stall-after. They count only towards an eviction, whose timer runs on in the consumer.
+	unseen, paused time.Duration
 	// growths lets the first record that a probe finds be dated.
 	growths []growth
 }

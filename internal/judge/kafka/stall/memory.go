@@ -161,6 +161,7 @@ type savedWait struct {
 	LagAboveOne   millis        `json:"lag_above_one,omitempty"`
 	BatchFilled   millis        `json:"batch_filled,omitempty"`
 	Unseen        millis        `json:"unseen,omitempty"`
+	Paused        millis        `json:"paused,omitempty"`
 	Growths       []savedGrowth `json:"growths,omitempty"`
 
 	Owners            []memberID   `json:"owners,omitempty"`

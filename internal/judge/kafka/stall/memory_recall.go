@@ -143,7 +143,8 @@ func (s *savedWait) recall(end int64) *wait {
 		probe: probeAnswer{failures: s.ProbeFailures},
 		clock: clock{
 			since: s.Since.time(), began: s.Began.time(), elapsed: s.Elapsed.duration(),
-			recordArrived: s.RecordArrived.duration(), lagAboveOne: s.LagAboveOne.duration(), batchFilled: s.BatchFilled.duration(), unseen: s.Unseen.duration(),
+			recordArrived: s.RecordArrived.duration(), lagAboveOne: s.LagAboveOne.duration(), batchFilled: s.BatchFilled.duration(),
+			unseen: s.Unseen.duration(), paused: s.Paused.duration(),
 		},
 		attendance: attendance{
 			owners: slices.Clone(s.Owners), silentStaticOwner: s.SilentStaticOwner, everOwned: s.EverOwned,

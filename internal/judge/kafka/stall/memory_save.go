@@ -115,7 +115,8 @@ func (w *wait) save(end int64) *savedWait {
 		Cause: w.state, Paged: w.paged, Onset: w.onset,
 
 		Since: momentOf(c.since), Began: momentOf(c.began), Elapsed: millisOf(c.elapsed),
-		RecordArrived: millisOf(c.recordArrived), LagAboveOne: millisOf(c.lagAboveOne), BatchFilled: millisOf(c.batchFilled), Unseen: millisOf(c.unseen),
+		RecordArrived: millisOf(c.recordArrived), LagAboveOne: millisOf(c.lagAboveOne), BatchFilled: millisOf(c.batchFilled),
+		Unseen: millisOf(c.unseen), Paused: millisOf(c.paused),
 
 		Owners: slices.Clone(a.owners), SilentStaticOwner: a.silentStaticOwner, EverOwned: a.everOwned,
 		FirstOwnedAt: millisOf(a.firstOwnedAt), LastOwnedAt: millisOf(a.lastOwnedAt), OwnedSince: millisOf(a.ownedSince),

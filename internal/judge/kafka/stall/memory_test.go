@@ -51,6 +51,8 @@ func TestTimelinesThroughARestart(t *testing.T) {
 		"died in a long absence, at a record already there": {{poisonAt8, ".."}, {all(away(time.Hour), leave), "nd"}},
 		"stopped and skipped in a long absence":             {{poisonAt5, "."}, {all(away(time.Hour), leave, commit(6)), untilStall + "nn"}},
 		"seen to hang, and evicted in the absence":          {{all(brisk, write("rrr")), "....."}, {all(away(4*time.Minute), leave), "sssbb"}},
+		"hung in the absence, and was evicted after it":     {{all(brisk, away(3*time.Minute), caughtUp, write("rrr")), "......"}, {leave, "..ssss"}},
+		"killed in the absence, and listed after it":        {{all(brisk, away(3*time.Minute), caughtUp, write("rrr")), "...."}, {leave, "....nn"}},
 		"killed, and listed until the absence":              {{all(brisk, write("rrr")), "...."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
 		"stopped in the absence, within its usual batch":    {{commitsEvery(6), ""}, {write("r"), "....."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
 		"two deploys after the restart are no crash loop":   {{nil, untilStall + "s"}, {restartExporter, "s"}, {restart, times(10, "s")}, {restart, "ss"}},

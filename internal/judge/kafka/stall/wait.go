@@ -31,13 +31,13 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 	}
 	w := &wait{clock: startClock(start), onset: p.onset}
 	if !consecutive && waitedBefore {
-		w.clock.unseen = min(h.now.started.Sub(h.before.started), p.stallAfter())
+		w.clock.paused = min(h.now.started.Sub(h.before.started), p.stallAfter())
 	}
 	if p.group.longUnwatched && start == h.now {
 		w.onset = unwatched
 	}
 	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.leadTime() {
-		w.clock.unseen = min(w.clock.unseen+h.away(), p.stallAfter())
+		w.clock.unseen = h.away()
 	}
 	p.onset = afterCatchingUp // a wait ends at the same commit only once nothing is left to read
 	if earlier := p.group.unplaced; earlier != nil && p.still.oldRecordsCount && earlier.meanGap() <= p.crashMemory() {
@@ -72,7 +72,7 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 		w.probe.state = notProbed
 	}
 	w.attendance.observe(p, owner, h.now, lastRead, paused)
-	w.clock.unseen = min(w.clock.unseen+paused, p.stallAfter())
+	w.clock.paused = min(w.clock.paused+paused, p.stallAfter())
 	if h.worthProbing(p) {
 		w.lags = w.lags.With(h.now.ended, float64(p.lag()))
 	}
