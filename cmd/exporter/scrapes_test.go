@@ -23,9 +23,27 @@ func TestAHundredRequestsForTenThousandFindingsNeedLittleMoreThanOne(t *testing.
 	if err := kafka.StageEstate(estate); err != nil {
 		t.Fatal(err)
 	}
-	s := startServer(t, "--kafka.broker="+kafka.Addr(), "--kafka.always-on=*", "--poll.interval=2s", "--kafka.stall-after=4s")
+	// The memory is that of the real program, also where this test runs under the race detector.
+	s := server{lab.StartProgram(t, lab.BuildExporter(t),
+		"--kafka.broker="+kafka.Addr(), "--kafka.always-on=*", "--poll.interval=2s", "--kafka.stall-after=4s", "--web.listen-address=127.0.0.1:0"), t}
+	// Each answer is read whole and parsed only once: the server gives up on a client that parses for minutes while it reads.
+	const stalled = "poisonwatch_kafka_partition_stalled"
+	var text string
+	lab.Await(t, "all partitions to stall", func() bool {
+		_, text = s.get(http.DefaultClient, "http://"+s.Addr+"/metrics")
+		ones := 0
+		for line := range strings.Lines(text) {
+			if strings.HasPrefix(line, stalled+"{") && strings.HasSuffix(line, " 1\n") {
+				ones++
+			}
+		}
+		return ones == estate.Groups*lab.PartitionsPerGroup
+	})
 	// Parsing the answer also shows that a metric that is written in many blocks has one header.
-	s.await(float64(estate.Groups*lab.PartitionsPerGroup), "kafka_partition_stalled")
+	metrics, err := lab.ParseMetrics(strings.NewReader(text))
+	if s.must(err); metrics.Sum(stalled) != float64(estate.Groups*lab.PartitionsPerGroup) {
+		t.Fatalf("%v partitions are stalled", metrics.Sum(stalled))
+	}
 
 	paths, sizes := []string{"/metrics", "/", "/api/v1/findings"}, map[string]int{}
 	for _, path := range paths {

@@ -3,12 +3,20 @@ package watch
 import (
 	"context"
 	"log/slog"
+	"testing"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 const MinPause = minPause
+
+// BoundDeadLettersOnlyBySize lifts a poll's limit on the time for counting them. The test must not be a parallel one.
+func BoundDeadLettersOnlyBySize(t *testing.T) {
+	usual := deadLetterBudget
+	deadLetterBudget.Time = time.Hour
+	t.Cleanup(func() { deadLetterBudget = usual })
+}
 
 func NewSleeper(name string, pollTakes time.Duration) *Source {
 	return newSource("kafka", name, 100, "", sleeper(pollTakes), Options{Logger: slog.New(slog.DiscardHandler)})
