@@ -50,6 +50,8 @@ type Alert struct {
 	For *Threshold
 	// Outlasts is how long the finding of an alert that has fired stays open after its cause was last seen, so that it does not flap.
 	Outlasts time.Duration
+	// IsState is set if that cause lasts until somebody acts, as a failed task does. Any other that is outlasted is a rate over a window.
+	IsState bool
 	// HasTemplate marks an alert that Prometheus judges, from its history or the exporter's health. It has no finding,
 	// and its rule is templates/<Name>.yml, which may read TemplateThreshold.
 	HasTemplate       bool
@@ -89,6 +91,9 @@ func (a *Alert) Wait(in Thresholds) time.Duration {
 
 // IsStallPage reports whether the alert is a page that stands until its subject is seen to move.
 func (a *Alert) IsStallPage() bool { return a.Severity == Critical && len(a.Causes) > 0 }
+
+// RestsOnWindow reports whether the alert's finding goes out of date while nobody watches.
+func (a *Alert) RestsOnWindow() bool { return a.Outlasts > 0 && !a.IsState }
 
 // Covers reports whether a stall with this cause raises the alert.
 func (a *Alert) Covers(cause string) bool { return slices.Contains(a.Causes, cause) }

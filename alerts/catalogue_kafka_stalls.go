@@ -39,7 +39,7 @@ var (
 
 	KafkaConnectorFailed = &Alert{
 		Name: "KafkaConnectorFailed", Severity: Critical, Rank: 105, Subject: []string{"connector", "consumergroup"},
-		For: StallFor, Outlasts: time.Minute,
+		For: StallFor, Outlasts: time.Minute, IsState: true,
 		Summary: "A Kafka Connect connector has failed.",
 		When:    "Connect has marked a connector or one of its tasks as failed for {stall-for}",
 		Why:     "Connect restarts nothing by itself. It replaces the stall page of a sink's group",

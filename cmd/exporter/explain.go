@@ -47,13 +47,8 @@ func explainCommand(cli *kingpin.Application) command {
 	return command{
 		clause:  clause,
 		example: "explain --kafka.broker=localhost:9092 --group=billing",
-		hides: []string{
-			"web.", "log.", "config.check", "poll.", "storage.", "kafka.stall-after", "kafka.always-on", "kafka.detail", "kafka.probe",
-			"kafka.sample-payloads", "kafka.payload-topics.",
-			"kafka.groups.", "kafka.topics.", "kafka.max-series", "kafka.exporter-metrics", "rabbitmq.loop-after", "rabbitmq.max-series",
-			"rabbitmq.stall-after", "rabbitmq.always-on",
-		},
-		run: func(ctx context.Context, env environment) (int, error) { return 0, q.answer(ctx, env) },
+		hides:   onlyForWatching,
+		run:     func(ctx context.Context, env environment) (int, error) { return 0, q.answer(ctx, env) },
 	}
 }
 

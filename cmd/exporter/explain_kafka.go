@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -39,7 +38,7 @@ func explainGroup(ctx context.Context, env environment, cluster config.Kafka, re
 		defer func() { err = errors.Join(err, ask.Save.Close()) }()
 	}
 
-	reader, err := readerForGroup(cluster, q.Group)
+	reader, err := kafka.NewReader(cluster.WithOnlyGroup(q.Group))
 	if err != nil {
 		return err
 	}
@@ -80,15 +79,4 @@ func explainGroup(ctx context.Context, env environment, cluster config.Kafka, re
 		fmt.Fprintln(env.stderr, phrase.Describe(p))
 	}
 	return nil
-}
-
-// readerForGroup reads one group, whatever the filters say.
-func readerForGroup(cluster config.Kafka, group string) (*kafka.Reader, error) {
-	// The conversion to runes reads bad UTF-8 as a regular expression does.
-	only, err := pattern.Parse("/" + regexp.QuoteMeta(string([]rune(group))) + "/")
-	if err != nil {
-		return nil, err
-	}
-	cluster.Groups, cluster.Topics, cluster.Overrides = pattern.Filter{Include: pattern.List{only}}, pattern.Filter{}, nil
-	return kafka.NewReader(cluster)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/command/explain"
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/read/kafka"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -18,9 +17,7 @@ import (
 
 // explainTopic is explain --topic without --group.
 func explainTopic(ctx context.Context, env environment, cluster config.Kafka, q question) error {
-	// The topic is read whatever the filters say, and no group is.
-	cluster.Groups, cluster.Topics, cluster.Overrides = pattern.Filter{Exclude: pattern.Must("*")}, pattern.Filter{}, nil
-	reader, err := kafka.NewReader(cluster)
+	reader, err := kafka.NewReader(cluster.WithNoGroup())
 	if err != nil {
 		return err
 	}

@@ -139,15 +139,10 @@ func (f *replayFlags) run(ctx context.Context, env environment) error {
 	if err != nil {
 		return err
 	}
-	if replay.Options, err = f.options(env); err != nil {
-		return err
-	}
-	cfg, err := env.config()
-	if err != nil {
-		return err
-	}
-	result, err := f.send(ctx, cfg, replay)
-	return finishRemedy(env, f.remedyFlags, result, err)
+	return runRemedy(env, f.remedyFlags, func(options remedy.Options, cfg config.Config) (*remedy.ReplayReport, error) {
+		replay.Options = options
+		return f.send(ctx, cfg, replay)
+	})
 }
 
 func (f *replayFlags) send(ctx context.Context, cfg config.Config, replay remedy.Replay) (*remedy.ReplayReport, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/kingpin/v2"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/remedy"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/duration"
 )
 
@@ -40,52 +41,50 @@ func skipCommand(cli *kingpin.Application) command {
 	}
 }
 
-func (f *skipFlags) parse() (remedy.Skip, error) {
-	if f.group == "" || f.topic == "" || f.partition == "" || f.offset == "" || f.save == "" {
-		return remedy.Skip{}, errors.New("skip needs --group, --topic, --partition, --offset and --save, or else --queue; explain prints the whole command\n" +
+func (f *skipFlags) run(ctx context.Context, env environment) error {
+	switch {
+	case f.queue != "" && f.group+f.topic+f.partition+f.offset+f.save != "":
+		return errors.New("--queue goes with none of --group, --topic, --partition, --offset and --save, which are for Kafka")
+	case f.queue != "":
+	case f.vhost != "":
+		return errors.New("--vhost goes with --queue")
+	case f.group == "" || f.topic == "" || f.partition == "" || f.offset == "" || f.save == "":
+		return errors.New("skip needs --group, --topic, --partition, --offset and --save, or else --queue; explain prints the whole command\n" +
 			"For example: poisonwatch skip --kafka.broker=localhost:9092 --group=billing --topic=orders --partition=0 --offset=5 --save=billing-orders-0-5.jsonl")
 	}
+	wait, err := duration.ParseOrZero(cmp.Or(f.wait, "0s"))
+	switch {
+	case err != nil:
+		return fmt.Errorf("--wait: %w", err)
+	case f.queue != "":
+		return f.runOnQueue(ctx, env, wait)
+	default:
+		return f.runOnGroup(ctx, env, wait)
+	}
+}
+
+func (f *skipFlags) runOnGroup(ctx context.Context, env environment, wait time.Duration) error {
 	partition, badPartition := position("--partition", f.partition, 32)
 	offset, badOffset := position("--offset", f.offset, 64)
-	skip := remedy.Skip{Group: f.group, Topic: f.topic, Partition: int32(partition), Offset: offset, Save: f.save}
-	var badWait error
-	skip.Wait, badWait = f.parseWait()
-	return skip, cmp.Or(badWait, badPartition, badOffset)
+	if err := cmp.Or(badPartition, badOffset); err != nil {
+		return err
+	}
+	return runRemedy(env, f.remedyFlags, func(options remedy.Options, cfg config.Config) (*remedy.SkipReport, error) {
+		cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
+		if err != nil {
+			return nil, err
+		}
+		return remedy.Skip{Options: options, Group: f.group, Topic: f.topic, Partition: int32(partition), Offset: offset, Save: f.save, Wait: wait}.Run(ctx, cluster)
+	})
 }
 
-func (f *skipFlags) parseWait() (time.Duration, error) {
-	if f.wait == "" {
-		return 0, nil
-	}
-	wait, err := duration.ParseOrZero(f.wait)
-	if err != nil {
-		return 0, fmt.Errorf("--wait: %w", err)
-	}
-	return wait, nil
-}
-
-func (f *skipFlags) run(ctx context.Context, env environment) error {
-	if f.queue != "" {
-		return f.runOnQueue(ctx, env)
-	}
-	if f.vhost != "" {
-		return errors.New("--vhost goes with --queue")
-	}
-	skip, err := f.parse()
-	if err != nil {
-		return err
-	}
-	if skip.Options, err = f.options(env); err != nil {
-		return err
-	}
-	cfg, err := env.config()
-	if err != nil {
-		return err
-	}
-	cluster, err := onlyCluster(cfg.Kafka, "Kafka", "--kafka.broker")
-	if err != nil {
-		return err
-	}
-	result, err := skip.Run(ctx, cluster)
-	return finishRemedy(env, f.remedyFlags, result, err)
+func (f *skipFlags) runOnQueue(ctx context.Context, env environment, wait time.Duration) error {
+	return runRemedy(env, f.remedyFlags, func(options remedy.Options, cfg config.Config) (*remedy.QueueSkipReport, error) {
+		access, err := f.open(ctx, cfg)
+		if err != nil {
+			return nil, err
+		}
+		defer access.close()
+		return remedy.QueueSkip{Options: options, Queue: f.queue, Wait: wait, Reread: access.reread, ClusterFlags: access.clusterFlags}.Run(ctx, access.broker, access.vhost)
+	})
 }

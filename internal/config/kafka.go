@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -59,6 +60,21 @@ type Kafka struct {
 	Overrides []Override `yaml:"overrides"`
 }
 
+// WithGroups is for a command that reads these groups in all their topics, whatever the user's filters say.
+func (k Kafka) WithGroups(groups pattern.Filter) Kafka {
+	k.Groups, k.Topics, k.Overrides = groups, pattern.Filter{}, nil
+	return k
+}
+
+// WithOnlyGroup is WithGroups for one name.
+func (k Kafka) WithOnlyGroup(name string) Kafka {
+	// The conversion to runes reads bad UTF-8 as a regular expression does.
+	return k.WithGroups(pattern.Filter{Include: pattern.Must("/" + regexp.QuoteMeta(string([]rune(name))) + "/")})
+}
+
+// WithNoGroup is WithGroups for a command that reads only topics.
+func (k Kafka) WithNoGroup() Kafka { return k.WithGroups(pattern.Filter{Exclude: pattern.Must("*")}) }
+
 // DeadLetterSource pairs a dead-letter topic with one topic that feeds it.
 type DeadLetterSource struct {
 	Topic  string `yaml:"topic"`
@@ -101,7 +117,7 @@ func (o *Override) check() error {
 
 // Matches reports whether the override applies to a group's reading of a topic.
 func (o *Override) Matches(group, topic string) bool {
-	return (o.Group.String() == "" || o.Group.Match(group)) && (o.Topic.String() == "" || o.Topic.Match(topic))
+	return matchesOrIsUnset(o.Group, group) && matchesOrIsUnset(o.Topic, topic)
 }
 
 var throwAwayGroups = pattern.Must("console-consumer-*", "perf-consumer-*", "_confluent-ksql-*transient_*", "anonymous.*")

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"hash/crc32"
 	"regexp"
-	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/culprit"
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // Advice is the kind of cure for a Kafka consumer that stands still.
@@ -93,10 +94,13 @@ func (s Standstill) Advise() (Advice, string) {
 
 // SkipCommand is the dry run that moves a group's commit past an offset. flags are the arguments that reach the cluster.
 func SkipCommand(flags []string, group, topic string, partition int32, through int64) []string {
-	return slices.Concat([]string{"poisonwatch", "skip"}, flags, []string{
-		"--group=" + group, "--topic=" + topic, fmt.Sprintf("--partition=%d", partition), fmt.Sprintf("--offset=%d", through),
-		"--save=" + SaveName(group, topic, partition, through),
-	})
+	record := Subject{Group: group, Topic: topic, Partition: &partition}.arguments()
+	return phrase.Command("skip", flags, append(record, fmt.Sprintf("--offset=%d", through), "--save="+SaveName(group, topic, partition, through))...)
+}
+
+// SkipQueueCommand is the dry run that parks a queue's first message. flags are the arguments that reach the cluster.
+func SkipQueueCommand(flags []string, queue snapshot.QueueID) []string {
+	return phrase.Command("skip", flags, "--vhost="+queue.VHost, "--queue="+queue.Name)
 }
 
 var unfitForFileName = regexp.MustCompile(`[^\w.-]|^[.-]`)

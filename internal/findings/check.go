@@ -50,9 +50,9 @@ func (c *cluster) reaches(gauge *alerts.Gauge, subject Subject, value float64) b
 }
 
 // window shortens a time over which a check looks back, in step with a poll interval that is shorter than the default.
-func (c *cluster) window(atDefault time.Duration) time.Duration {
+func (s Settings) window(atDefault time.Duration) time.Duration {
 	const defaultInterval = 15 * time.Second
-	share := min(1, cmp.Or(c.PollInterval, defaultInterval).Seconds()/defaultInterval.Seconds())
+	share := min(1, cmp.Or(s.PollInterval, defaultInterval).Seconds()/defaultInterval.Seconds())
 	return time.Duration(share * float64(atDefault)).Round(time.Millisecond)
 }
 
@@ -80,7 +80,7 @@ func run[In input](checks []check[In], c *cluster, in In) []Finding {
 			f.Subject = in.subject()
 		}
 		if f.Command == nil {
-			f.Command = phrase.ExplainCommand(c.flags, f.arguments()...)
+			f.Command = phrase.Command("explain", c.flags, f.arguments()...)
 		}
 		f.course.gauge, f.course.value = c.reached.Gauge, c.reached.Value
 		found = append(found, *f)

@@ -138,6 +138,4 @@ type Source struct {
 	sampled []*snapshot.Topic
 	// speakers lists the pages that would speak for a finding.
 	speakers map[key][]key
-	// endings says what has become of findings that the checks may no longer make.
-	endings map[key]ending
 }

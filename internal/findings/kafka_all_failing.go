@@ -2,9 +2,11 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/poisonwatch/poisonwatch/alerts"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/deadletter"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
@@ -32,3 +34,10 @@ var kafkaAllFailing = check[deadLetterTopic]{alerts.KafkaAllRecordsFailing, func
 	f.Gist = strings.Join(gists, " ") + namedException(t.Surge.Exception)
 	return f
 }}
+
+func (s *Source) allFailingEnding(topic string) ending {
+	if slices.ContainsFunc(s.letters, func(t deadletter.Topic) bool { return t.Name == topic && t.Unproven }) {
+		return maybeOver(noRecordPassed)
+	}
+	return noLongerFound
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/connect"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -42,7 +43,7 @@ var connectorFailed = check[connector]{alerts.KafkaConnectorFailed, func(c *clus
 	}
 	f := &Finding{
 		Title: "Connector failed", Since: in.Since, Gist: DescribeFailure(&in.Connector),
-		Command: append([]string{"poisonwatch", "check"}, c.flags...), Figure: Figure{Value: float64(len(in.Tasks))},
+		Command: phrase.Command("check", c.flags), Figure: Figure{Value: float64(len(in.Tasks))},
 	}
 	known, p := Standstill{Sink: &in.Connector}, in.partitionAtFault()
 	if p != nil {
@@ -61,12 +62,12 @@ var connectorFailed = check[connector]{alerts.KafkaConnectorFailed, func(c *clus
 	return f
 }}
 
-// ending says what has become of a failed connector. unseen is set if nothing shows that it was mended.
-func (c connector) ending() (words string, unseen bool) {
+// ending says what has become of a failed connector.
+func (c connector) ending() ending {
 	if c.State == snapshot.ConnectorHalted {
-		return "The connector was paused or stopped. It may fail again when it is resumed.", true
+		return maybeOver("The connector was paused or stopped. It may fail again when it is resumed.")
 	}
-	return "The connector was " + string(c.state()) + " then, with no failed task.", c.State == snapshot.ConnectorOrphaned
+	return ending{words: "The connector was " + string(c.state()) + " then, with no failed task.", unseen: c.State == snapshot.ConnectorOrphaned}
 }
 
 // DescribeFailure says what of a connector has failed, where, and with what exception.

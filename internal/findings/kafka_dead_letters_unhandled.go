@@ -11,6 +11,9 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
+// unhandledFor is how long a dead letter may wait before that is a ticket, on both brokers.
+const unhandledFor = owed.Overdue
+
 type debt struct{ *owed.Debt }
 
 func (d debt) subject() Subject { return Subject{Topic: d.Topic} }
@@ -20,9 +23,7 @@ func (s *Source) AddKafkaDebts(flags []string, debts []owed.Debt) {
 	c := s.cluster(flags)
 	s.debts = debts
 	for i := range debts {
-		d := debt{&debts[i]}
-		s.Findings = append(s.Findings, run([]check[debt]{kafkaUnhandled}, c, d)...)
-		s.endsAs(keyOf(alerts.KafkaDeadLettersUnhandled, d.subject()), d.ending())
+		s.Findings = append(s.Findings, run([]check[debt]{kafkaUnhandled}, c, debt{&debts[i]})...)
 	}
 }
 
@@ -30,7 +31,7 @@ var kafkaUnhandled = check[debt]{alerts.KafkaDeadLettersUnhandled, func(c *clust
 	if d.Oldest.IsZero() || d.Waited(c.now) < unhandledFor && d.Deadline.Used < retention.Urgent {
 		return nil
 	}
-	replay := slices.Concat([]string{"poisonwatch", "replay"}, c.flags, []string{"--topic=" + d.Topic})
+	replay := phrase.Command("replay", c.flags, "--topic="+d.Topic)
 	return &Finding{
 		Title: "Dead letters unhandled",
 		Evidence: sentences(
@@ -52,12 +53,20 @@ var fateWords = map[owed.Fate]string{
 	owed.Deleted:   "The oldest were deleted unhandled.",
 }
 
-func (d debt) ending() ending {
-	words := sentences(fateWords[d.Fate], "None is owed now.")
-	if d.Count > 0 {
-		words = sentences(fateWords[d.Fate], "That leaves "+phrase.Count(d.Count, "dead letter")+" unhandled, with time to spare.")
+func (s *Source) debtEnding(topic string) ending {
+	i := slices.IndexFunc(s.debts, func(d owed.Debt) bool { return d.Topic == topic })
+	if i < 0 {
+		return maybeOver("The topic is gone, or no longer watched. Its dead letters were never handled.")
 	}
-	return ending{unknown: d.Unknown || (d.Undated || d.Deadline.Unknown) && d.Fate == "", words: words, loss: d.loss(), lostAt: d.LostAt}
+	d := debt{&s.debts[i]}
+	return ending{unknown: d.Unknown || (d.Undated || d.Deadline.Unknown) && d.Fate == "", words: sentences(fateWords[d.Fate], stillOwed(d.Count)), loss: d.loss(), lostAt: d.LostAt}
+}
+
+func stillOwed(count int64) string {
+	if count > 0 {
+		return "That leaves " + phrase.Count(count, "dead letter") + " unhandled, with time to spare."
+	}
+	return "None is owed now."
 }
 
 func (d debt) loss() string {

@@ -98,13 +98,14 @@ func (s *Source) AddKafkaPayloads(flags []string, payloads Payloads, letters []d
 			isFed := slices.ContainsFunc(fed, func(t deadletter.Topic) bool { return t.Name == page.Topic })
 			if page.Severity == Critical && (page.Topic == p.Topic || isFed || page.Culprit != nil && page.Culprit.Topic == p.Topic) {
 				f.course.speaker = page.key()
-				s.speaksFor(page.key(), f.key())
 				p.tellIn(page)
 			}
 		}
-		f.course.hasSeveralGroups, f.course.found = len(p.Past) > 1 || len(p.Past) == 1 && p.Behind, p.Found
+		// Once its page has ended, the change is news only if that was not about the topic's only group.
+		hasPage, hasSeveralGroups := f.course.speaker != key{}, len(p.Past) > 1 || len(p.Past) == 1 && p.Behind
+		f.course.keepsPage, f.course.found = hasPage || !hasSeveralGroups, p.Found
 		mayPage := (p.Behind || len(fed) > 0) && c.now.Sub(p.Found) < c.window(pageWait)
-		f.course.mayWait = mayPage && f.course.speaker == (key{}) && !c.Suspects
+		f.course.mayWait = mayPage && !hasPage && !c.Suspects
 		s.Findings = append(s.Findings, f)
 	}
 	for _, subject := range payloads.Unchecked {
@@ -116,15 +117,15 @@ func (s *Source) AddKafkaPayloads(flags []string, payloads Payloads, letters []d
 	}
 }
 
-// payloadEnding says how a change has ended. unseen is set if the new records may still be as they were.
-func (s *Source) payloadEnding(f *Finding) (words string, unseen bool) {
+// payloadEnding says how a change has ended.
+func (s *Source) payloadEnding(f *Finding) ending {
 	switch {
 	case !slices.ContainsFunc(s.sampled, func(t *snapshot.Topic) bool { return t.Name == f.Topic }):
-		return "The topic is no longer sampled: it is gone, or no group reads it.", true
+		return maybeOver("The topic is no longer sampled: it is gone, or no group reads it.")
 	case s.Health.At.Sub(cmp.Or(f.course.found, f.course.opened)) >= drift.NormAfter:
-		return "After a day, the new shape became the norm.", true
+		return maybeOver("After a day, the new shape became the norm.")
 	default:
-		return "The new records no longer have that fault.", false
+		return over("The new records no longer have that fault.")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/retention"
+	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 )
 
@@ -20,13 +21,32 @@ func (s *Source) AddKafkaExpiries(flags []string, expiries []retention.Expiry) {
 	c := s.cluster(flags)
 	s.giveDeadlines(c)
 	for i := range expiries {
-		e := expiry{&expiries[i]}
-		s.Findings = append(s.Findings, run(expiryChecks, c, e)...)
-		if e.Unknown && !e.Unjudged {
-			s.cannotTell(keyOf(alerts.KafkaRecordsExpiring, e.subject()))
-		} else if e.Overtaken {
-			s.endsAs(keyOf(alerts.KafkaRecordsExpiring, e.subject()), ending{words: deletedUnread})
-		}
+		s.Findings = append(s.Findings, run(expiryChecks, c, expiry{&expiries[i]})...)
+	}
+}
+
+// expiriesOf returns those of a group in one topic, or in all if the subject names none.
+func (s *Source) expiriesOf(of Subject) []retention.Expiry {
+	first, _ := slices.BinarySearchFunc(s.expiries, Subject{Group: of.Group, Topic: of.Topic}, func(e retention.Expiry, of Subject) int { return expiry{&e}.subject().Compare(of) })
+	end := first
+	for end < len(s.expiries) && s.expiries[end].Group == of.Group && (of.Topic == "" || s.expiries[end].Topic == of.Topic) {
+		end++
+	}
+	return s.expiries[first:end]
+}
+
+func hasUnknownDeadline(e retention.Expiry) bool { return e.Unknown && !e.Unjudged }
+
+func (s *Source) expiryEnding(f *Finding, topic *stall.Topic) ending {
+	switch now := s.expiriesOf(f.Subject); {
+	case len(now) > 0 && now[0].Overtaken:
+		return over(deletedUnread)
+	case topic.Idle || topic.Abandoned:
+		return maybeOver("The group had been away from the topic for too long to count. Its records were still unread.")
+	case topic.LossAt.After(f.course.opened):
+		return over(deletedUnread)
+	default:
+		return over("The group read on, or the retention was extended.")
 	}
 }
 
@@ -38,13 +58,7 @@ func (s *Source) giveDeadlines(c *cluster) {
 			continue
 		}
 		var first retention.Deadline
-		at, _ := slices.BinarySearchFunc(s.expiries, f.Subject, func(e retention.Expiry, of Subject) int {
-			return expiry{&e}.subject().Compare(Subject{Group: of.Group, Topic: of.Topic})
-		})
-		for _, e := range s.expiries[at:] {
-			if e.Group != f.Group || f.Topic != "" && e.Topic != f.Topic {
-				break
-			}
+		for _, e := range s.expiriesOf(f.Subject) {
 			if first.At.IsZero() || !e.At.IsZero() && e.At.Before(first.At) {
 				first = e.Deadline
 			}

@@ -117,5 +117,5 @@ func (p stalledPartition) advise(c *cluster, f *Finding) {
 			arguments = append(arguments, fmt.Sprintf("--offset=%d", last))
 		}
 	}
-	f.Command = phrase.ExplainCommand(c.flags, arguments...)
+	f.Command = phrase.Command("explain", c.flags, arguments...)
 }

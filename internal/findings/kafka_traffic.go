@@ -45,9 +45,6 @@ func (s *Source) addDeadLetters(c *cluster, topics []deadletter.Topic) {
 			s.speaksFor(flood, failing)
 			s.speaksFor(failing, flood)
 		}
-		if topic.Unproven {
-			s.endsAs(keyOf(alerts.KafkaAllRecordsFailing, topic.subject()), ending{words: noRecordPassed, unseen: true})
-		}
 	}
 }
 
@@ -95,6 +92,6 @@ func (t deadLetterTopic) wayOut(c *cluster, exception string) []Step {
 	case framework.BlamesRecord(exception):
 		first = "The consumer cannot read these records. Look for a release of the producer or the consumer at the time this began, and roll it back."
 	}
-	replay := append(append([]string{"poisonwatch", "replay"}, c.flags...), "--topic="+t.Name)
+	replay := phrase.Command("replay", c.flags, "--topic="+t.Name)
 	return []Step{{Text: first}, {Text: "Once that is mended, send the dead letters back. This is a dry run, until you add --execute.", Command: replay}}
 }

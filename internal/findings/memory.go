@@ -28,7 +28,8 @@ type SavedFinding struct {
 	Gauge     string    `json:"gauge,omitempty"`
 	Value     float64   `json:"value,omitempty"`
 	// Speaker is the subject of the page that PartOf names.
-	Speaker Subject `json:"speaker,omitzero"`
+	Speaker   Subject `json:"speaker,omitzero"`
+	KeepsPage bool    `json:"keeps_page,omitempty"`
 }
 
 // Memory returns what a later exporter needs of a concluded poll.
@@ -42,7 +43,9 @@ func save(all []Finding) []SavedFinding {
 		saved[i] = SavedFinding{
 			Finding: f, WayOut: f.WayOut, Command: f.Command, Gist: f.Gist, Figure: f.Figure, Reason: f.Reason,
 			Opened: c.opened, Confirmed: c.confirmed, Fading: c.fading, Value: c.value,
-			Speaker: Subject{Group: c.speaker.group, Topic: c.speaker.topic, VHost: c.speaker.vhost, Queue: c.speaker.queue},
+		}
+		if c.speaker != (key{}) {
+			saved[i].Speaker, saved[i].KeepsPage = c.speaker.subject(), c.keepsPage
 		}
 		if c.gauge != nil {
 			saved[i].Gauge = c.gauge.Name
@@ -60,10 +63,10 @@ func (s *Source) Recall(m Memory, now time.Time) {
 			continue
 		}
 		s.Readings = append(s.Readings, f.reading())
-		if restsOnWindow := alerts.Named(f.Alert).Outlasts > 0 && f.Connector == ""; !restsOnWindow || now.Sub(f.course.confirmed) <= alerts.Bridge {
+		if !alerts.Named(f.Alert).RestsOnWindow() || now.Sub(f.course.confirmed) <= alerts.Bridge {
 			s.open = append(s.open, f)
 		} else {
-			s.loseSightOf(f, f.course.confirmed, "It was still open when the exporter stopped.")
+			s.remember(f, f.course.confirmed, maybeOver("It was still open when the exporter stopped."))
 		}
 	}
 	for _, saved := range m.Ended {
@@ -92,7 +95,7 @@ func (saved SavedFinding) finding() (f Finding, known bool) {
 		f.course.gauge = alert.Gauges[i]
 	}
 	if f.PartOf != "" {
-		f.course.speaker = key{f.PartOf, saved.Speaker.place()}
+		f.course.speaker, f.course.keepsPage = key{f.PartOf, saved.Speaker.place()}, saved.KeepsPage
 	}
 	return f, true
 }

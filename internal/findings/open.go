@@ -40,13 +40,13 @@ type course struct {
 	// gauge is nil if the rule reads the finding itself. Otherwise value is the last that reached the threshold.
 	gauge *alerts.Gauge
 	value float64
-	// speaker is the page that the finding is part of, if any.
-	speaker key
+	// speaker is the page that the finding is part of, if any. keepsPage is set if it stays so after that page has ended.
+	speaker   key
+	keepsPage bool
 	// mayWait is set for a ticket that should not open yet, since a page may come and speak for it.
 	mayWait bool
-	// hasSeveralGroups and found are those of a changed payload.
-	hasSeveralGroups bool
-	found            time.Time
+	// found is when a changed payload was found.
+	found time.Time
 }
 
 // raisesAlert is false for a finding that only says why no alert has come.
@@ -131,16 +131,14 @@ func (s *Source) carryOn(f Finding, speaksForAnother bool) {
 	switch {
 	case speaksForAnother:
 		f.SeenAt, course.confirmed = time.Time{}, now
-	case (!s.Sees(f.Subject) || s.endings[f.key()].unknown) && !course.fading:
+	case (!s.Sees(f.Subject) || s.endingOf(&f).unknown) && !course.fading:
 		if f.SeenAt = cmp.Or(f.SeenAt, course.confirmed); s.Health.Up && now.Sub(f.SeenAt) > forgetAfter {
-			s.loseSightOf(f, now, "It could not be read for a day, and may have been deleted.")
+			s.remember(f, now, maybeOver("It could not be read for a day, and may have been deleted."))
 			return
 		}
 		course.confirmed = now
 	case hasFired && now.Sub(course.confirmed) < alerts.Named(f.Alert).Outlasts:
 		f.SeenAt, course.fading = time.Time{}, true
-	case s.tellEnding(&f):
-		f.SeenAt = time.Time{}
 	default:
 		s.end(f)
 		return
@@ -175,18 +173,13 @@ func (s *Source) speaksFor(page key, others ...key) {
 func (s *Source) joinIncidents() {
 	pages := map[key]*Finding{}
 	for i := range s.open {
-		if f := &s.open[i]; f.Severity == Critical && f.Cause == "" {
+		if f := &s.open[i]; f.Severity == Critical {
 			pages[f.key()] = f
 		}
 	}
 	for i := range s.open {
 		f := &s.open[i]
-		if f.Alert == alerts.KafkaPayloadChanged.Name {
-			// It got its page when it opened. Once that has ended it is news only if the page was not about the topic's only group.
-			if f.course.hasSeveralGroups && pages[f.course.speaker] == nil && s.speakers[f.key()] == nil {
-				f.course.speaker = key{}
-			}
-		} else if pages[f.course.speaker] == nil {
+		if pages[f.course.speaker] == nil && !f.course.keepsPage {
 			f.course.speaker = key{}
 			for _, candidate := range s.speakers[f.key()] {
 				if page := pages[candidate]; page != nil && page.course.speaker == (key{}) && s.firesFirst(page, f) {

@@ -33,7 +33,6 @@ func (s *Source) AddRabbitMQ(flags []string, verdicts []queuewatch.Verdict) {
 			s.Discovered = append(s.Discovered, Discovered{Subject: q.subject(), Reason: q.Role.Reason, Sources: q.Role.Feeders})
 		}
 		s.noteWait(q)
-		s.noteUnhandled(q)
 		s.Findings = append(s.Findings, q.findings(c)...)
 	}
 	s.noteSharedCauses(verdicts)

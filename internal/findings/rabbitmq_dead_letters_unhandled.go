@@ -25,7 +25,7 @@ var rabbitMQUnhandled = check[queue]{alerts.RabbitMQDeadLettersUnhandled, func(c
 			deadline = "The queue's TTL takes the first of them by " + minute(owed.Deadline()) + "."
 		}
 	}
-	replay := slices.Concat([]string{"poisonwatch", "replay"}, c.flags, []string{"--vhost=" + q.VHost, "--queue=" + q.Name})
+	replay := phrase.Command("replay", c.flags, "--vhost="+q.VHost, "--queue="+q.Name)
 	f := q.aboutDepth("Dead letters unhandled",
 		sentences(fmt.Sprintf("Nobody has replayed, dismissed or consumed %s. The oldest has waited %s %s.", phrase.Count(owed.Count, "dead letter"), age, phrase.Span(owed.Age)),
 			timeLeft, q.unhandledLoss()),
@@ -52,20 +52,16 @@ func (q queue) unhandledLoss() string {
 	return fmt.Sprintf("%s left the queue unhandled, the last at %s: they expired, or were purged or pushed out.", phrase.Count(owed.Lost, "dead letter"), minute(owed.LostAt))
 }
 
-// noteUnhandled says how the ticket would end, if this poll has not made it.
-func (s *Source) noteUnhandled(q queue) {
+func (q queue) debtEnding() ending {
 	if q.Error == nil || q.Error.Owed == nil {
-		return
+		return noLongerFound
 	}
 	owed := q.Error.Owed
-	words := "None is owed now."
-	if owed.Count > 0 {
-		words = "That leaves " + phrase.Count(owed.Count, "dead letter") + " unhandled, with time to spare."
-	}
+	words := stillOwed(owed.Count)
 	if owed.Taken {
 		words = "The oldest were replayed, dismissed or consumed. " + words
 	}
-	s.endsAs(keyOf(alerts.RabbitMQDeadLettersUnhandled, q.subject()), ending{unknown: q.isOverdue(owed.HeldAge), words: words, loss: q.unhandledLoss(), lostAt: owed.LostAt})
+	return ending{unknown: q.isOverdue(owed.HeldAge), words: words, loss: q.unhandledLoss(), lostAt: owed.LostAt}
 }
 
 // errorQueueTickets all ask somebody to look at the same queue.

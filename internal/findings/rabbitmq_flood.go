@@ -34,7 +34,7 @@ var rabbitMQFlood = check[queue]{alerts.RabbitMQDeadLetterFlood, func(c *cluster
 			History: History{Label: "arrivals a minute", Points: arrivals.PerMinute},
 			WayOut: []Step{
 				{Text: queueFloodAdvice(class)},
-				{Text: "After the repair, this dry run shows what would be sent back.", Command: slices.Concat([]string{"poisonwatch", "replay"}, c.flags, q.subject().arguments())},
+				{Text: "After the repair, this dry run shows what would be sent back.", Command: phrase.Command("replay", c.flags, q.subject().arguments()...)},
 			},
 		}
 	})

@@ -94,3 +94,11 @@ func (s Subject) place() place {
 	}
 	return at
 }
+
+func (at place) subject() Subject {
+	s := Subject{Connector: at.connector, Group: at.group, Topic: at.topic, VHost: at.vhost, Queue: at.queue}
+	if at.partition >= 0 {
+		s.Partition = &at.partition
+	}
+	return s
+}

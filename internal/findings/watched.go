@@ -202,7 +202,7 @@ func (s *Source) unjudged(kind Kind, subject Subject) (w Watched, excluded bool)
 // noteAge takes the age of the oldest that waits. A busy consumer always has some lag, and is not behind for that.
 func (s *Source) noteAge(w *Watched, age time.Duration) {
 	w.LagSeconds = new(max(0, age.Round(time.Second).Seconds()))
-	if w.State == Behind && age < s.cluster(nil).window(time.Minute) {
+	if w.State == Behind && age < s.Settings.window(time.Minute) {
 		w.State = KeepingUp
 	}
 }

@@ -1,6 +1,8 @@
 package findings
 
 import (
+	"cmp"
+
 	"github.com/poisonwatch/poisonwatch/alerts"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/backlog"
 	"github.com/poisonwatch/poisonwatch/internal/judge/kafka/stall"
@@ -66,22 +68,15 @@ func (s *Source) watchedConnector(c connector) Watched {
 	return w
 }
 
-func (c connector) state() State {
-	switch c.State {
-	case snapshot.ConnectorRunning:
-		return Running
-	case snapshot.ConnectorHalted:
-		return Halted
-	case snapshot.ConnectorFailed:
-		return Failed
-	case snapshot.ConnectorOrphaned:
-		return Orphaned
-	case snapshot.ConnectorMoving:
-		return Rebalancing
-	default:
-		return NotRead
-	}
+var connectorStates = map[snapshot.ConnectorState]State{
+	snapshot.ConnectorRunning:  Running,
+	snapshot.ConnectorHalted:   Halted,
+	snapshot.ConnectorFailed:   Failed,
+	snapshot.ConnectorOrphaned: Orphaned,
+	snapshot.ConnectorMoving:   Rebalancing,
 }
+
+func (c connector) state() State { return cmp.Or(connectorStates[c.State], NotRead) }
 
 // watchedGroup takes a nil delay if the lag in time is not known.
 func (s *Source) watchedGroup(g groupTopic, d *backlog.Delay) Watched {

@@ -2,11 +2,14 @@
 package phrase
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -40,9 +43,42 @@ func ShellCommand(args []string) string {
 	return strings.Join(words, " ")
 }
 
-// ExplainCommand is the explain command for a target in the cluster that the flags reach.
-func ExplainCommand(flags []string, target ...string) []string {
-	return slices.Concat([]string{"poisonwatch", "explain"}, flags, target)
+// Command is a poisonwatch command, such as explain, for the cluster that the flags reach.
+func Command(name string, flags []string, arguments ...string) []string {
+	return slices.Concat([]string{"poisonwatch", name}, flags, arguments)
+}
+
+// Quoted lists the first names for a sentence, and counts the rest.
+func Quoted(names []string) string {
+	const shown = 20
+	var words []string
+	for _, name := range names[:min(len(names), shown)] {
+		words = append(words, strconv.Quote(name))
+	}
+	if more := len(names) - shown; more > 0 {
+		words = append(words, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(words, ", ")
+}
+
+// Lines prints text in which anything may have come from a broker.
+type Lines struct{ Out io.Writer }
+
+// Say prints one line.
+func (l Lines) Say(format string, args ...any) {
+	fmt.Fprintln(l.Out, Printable(fmt.Sprintf(format, args...)))
+}
+
+// Table aligns rows of cells, with a dash for an empty one.
+func (l Lines) Table(rows [][]string) {
+	table := tabwriter.NewWriter(l.Out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(table, "\t", Printable(cmp.Or(cell, "-")))
+		}
+		fmt.Fprintln(table)
+	}
+	table.Flush()
 }
 
 // Describe words a problem on one printable line: what could not be read, why, and the fix.

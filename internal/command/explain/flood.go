@@ -3,10 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -53,7 +50,7 @@ type ReplayLine struct {
 }
 
 func (l ReplayLine) command(g flood.Group) string {
-	args := slices.Concat([]string{"poisonwatch", "replay"}, l.Flags, l.Source)
+	args := phrase.Command("replay", l.Flags, l.Source...)
 	if isNamed(g.Exception) {
 		args = append(args, "--exception="+g.Exception)
 	}
@@ -114,52 +111,33 @@ func floodAdvice(class string) string {
 	}
 }
 
-// lineWriter prints lines in which anything may have come from a broker.
-type lineWriter struct{ out io.Writer }
-
-func (w lineWriter) say(format string, args ...any) {
-	fmt.Fprintln(w.out, phrase.Printable(fmt.Sprintf(format, args...)))
-}
-
-// table aligns rows of cells.
-func (w lineWriter) table(rows [][]string) {
-	table := tabwriter.NewWriter(w.out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(table, "\t", phrase.Printable(cmp.Or(cell, "-")))
-		}
-		fmt.Fprintln(table)
-	}
-	table.Flush()
-}
-
-func (f *Flood) writeGroups(w lineWriter) {
-	w.say("%s", f.Coverage)
+func (f *Flood) writeGroups(w phrase.Lines) {
+	w.Say("%s", f.Coverage)
 	if len(f.Groups) > 0 {
 		rows := [][]string{{"COUNT", "EXCEPTION", "SOURCE", "FIRST", "LAST", "EXAMPLE'S ORIGIN"}}
 		for _, g := range f.Groups[:min(len(f.Groups), groupsShown)] {
 			rows = append(rows, []string{humanize.Comma(g.Count), g.Exception, g.Source, clock(g.First), clock(g.Last), describeExample(g.Example)})
 		}
-		w.say("")
-		w.table(rows)
+		w.Say("")
+		w.Table(rows)
 	}
 	if more := len(f.Groups) - groupsShown; more > 0 {
-		w.say("  and %s, which --output=json lists", phrase.Count(more, "smaller group"))
+		w.Say("  and %s, which --output=json lists", phrase.Count(more, "smaller group"))
 	}
 	for _, warning := range f.Warnings {
-		w.say("Warning: %s", warning)
+		w.Say("Warning: %s", warning)
 	}
 }
 
-func (f *Flood) writeAdvice(w lineWriter) {
+func (f *Flood) writeAdvice(w phrase.Lines) {
 	if len(f.Groups) == 0 {
 		return
 	}
-	w.say("")
-	w.say("What to do. Each command is a dry run until you add --execute.")
+	w.Say("")
+	w.Say("What to do. Each command is a dry run until you add --execute.")
 	for _, g := range f.Groups[:min(len(f.Groups), groupsAdvised)] {
-		w.say("  %s from %s: %s", cmp.Or(g.Exception, "No exception named,"), cmp.Or(g.Source, "an unknown source"), g.Advice)
-		w.say("    %s", g.Replay)
+		w.Say("  %s from %s: %s", cmp.Or(g.Exception, "No exception named,"), cmp.Or(g.Source, "an unknown source"), g.Advice)
+		w.Say("    %s", g.Replay)
 	}
 }
 

@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
@@ -82,22 +81,22 @@ func Unsorted(why string, replay ReplayLine) *Flood {
 // ToSurvey is the answer for a quorum queue at which no look is safe.
 func ToSurvey(replay ReplayLine) *Flood {
 	f := Unsorted("They cannot be sorted without a look. A survey sorts and weighs them, by copying each to the queue's tail. It is a dry run until you add --execute.", replay)
-	f.Survey = phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "replay"}, replay.Flags, replay.Source, []string{"--survey"}))
+	f.Survey = f.replayAll + " --survey"
 	return f
 }
 
 // Write prints the groups and the advice, as a section of explain --queue.
 func (f *Flood) Write(out io.Writer) {
-	w := lineWriter{out}
-	w.say("")
-	w.say("Why they failed")
+	w := phrase.Lines{Out: out}
+	w.Say("")
+	w.Say("Why they failed")
 	f.writeGroups(w)
 	if f.Survey != "" {
-		w.say("    %s", f.Survey)
+		w.Say("    %s", f.Survey)
 	}
 	f.writeAdvice(w)
 	if f.replayAll != "" {
-		w.say("Once the cause is mended, this sends them back. It is a dry run until you add --execute.")
-		w.say("    %s", f.replayAll)
+		w.Say("Once the cause is mended, this sends them back. It is a dry run until you add --execute.")
+		w.Say("    %s", f.replayAll)
 	}
 }

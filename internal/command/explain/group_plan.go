@@ -50,7 +50,7 @@ func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 		}
 		var err error
 		switch {
-		case bad == Any || p.unread || a.group.Type == snapshot.ShareGroup && q.Save == nil:
+		case bad == Any || p.unread || a.isShareGroup() && q.Save == nil:
 		case p.lastRead != nil && bad == *p.lastRead:
 			_, err = a.walk(ctx, reader, p, bad, bad) // the commit is past it already, so it is only saved
 		case bad < p.place.from() || bad >= p.place.log.Stable:
@@ -80,7 +80,7 @@ func (a *GroupAnswer) plan(ctx context.Context, reader GroupReader) error {
 
 func (a *GroupAnswer) addWayPast(ctx context.Context, reader GroupReader, p *PartitionAnswer, bad int64) error {
 	way, err := a.walk(ctx, reader, p, p.place.from(), bad)
-	if err != nil || a.group.Type == snapshot.ShareGroup {
+	if err != nil || a.isShareGroup() {
 		return err
 	}
 	way.Skip = phrase.ShellCommand(findings.SkipCommand(a.question.Flags, a.Group, p.Topic, p.Partition, way.Offset))
@@ -148,10 +148,6 @@ func (w *WayPast) count(record snapshot.Scanned, isBad bool, p *PartitionAnswer)
 	default:
 		w.Good++
 	}
-}
-
-func (a *GroupAnswer) recordFlags(p *PartitionAnswer, offset int64) []string {
-	return []string{"--group=" + a.Group, "--topic=" + p.Topic, fmt.Sprintf("--partition=%d", p.Partition), fmt.Sprintf("--offset=%d", offset)}
 }
 
 // resetCommand always names the partition: a topic alone would move every partition.

@@ -19,7 +19,7 @@ const (
 	maxRowBytes = 1 << 20
 )
 
-// Row is a record in a partition's table. Its key and values are printable, and are set only if payloads were asked for.
+// Row is a record in a partition's table. Its key and values are printable, and are shown only if payloads were asked for.
 type Row struct {
 	Offset  int64       `json:"offset"`
 	Time    time.Time   `json:"-"`
@@ -104,16 +104,16 @@ func (s *surroundings) describe(ctx context.Context, r *searchRound, answer *Par
 	}
 	reading := payload.ChooseReading(values, nil)
 	for _, record := range records {
-		answer.rows = append(answer.rows, newRow(record, notes[record.Offset], reading, r.ShowPayload))
+		answer.rows = append(answer.rows, newRow(record, notes[record.Offset], reading))
 	}
 	if r.ShowPayload {
 		answer.Records = answer.rows
 	}
 }
 
-func newRow(record tableRecord, note string, reading payload.Reading, showPayload bool) Row {
-	node := reading.Decode(record.Value)
-	row := Row{Offset: record.Offset, Time: record.Time, Size: record.size, Format: node.Kind.Format(), note: note}
+func newRow(record tableRecord, note string, reading payload.Reading) Row {
+	node, row := reading.Decode(record.Value), payloadOf(record.Record, record.size)
+	row.Time, row.Size, row.Format, row.note = record.Time, record.size, node.Kind.Format(), note
 	switch {
 	case record.Damage != snapshot.Intact:
 		row.Format = "unreadable"
@@ -125,25 +125,28 @@ func newRow(record tableRecord, note string, reading payload.Reading, showPayloa
 	if record.Codec != "" {
 		row.Format += ", " + record.Codec
 	}
-	for _, header := range record.Headers {
-		shown := RowHeader{Name: shownPayload([]byte(header.Name))}
-		if showPayload {
-			shown.Value = shownPayload(header.Value)
-		}
-		row.Headers = append(row.Headers, shown)
-	}
-	if showPayload {
-		row.Key, row.Value = shownPayload(record.Key), shownPayload(record.Value)
-		if record.size > excerptBytes {
-			row.Value = fmt.Sprintf("%s ... (%d more bytes)", shownPayload(record.Value[:excerptBytes]), record.size-excerptBytes)
-		}
+	return row
+}
+
+// payloadOf fills in a record's key, value and headers. size is that of the whole value.
+func payloadOf(record snapshot.Record, size int) Row {
+	row := Row{Offset: record.Offset, Key: excerpt(record.Key), Value: excerptOf(record.Value, size)}
+	for _, header := range record.Headers[:min(len(record.Headers), headersShown)] {
+		row.Headers = append(row.Headers, RowHeader{excerpt([]byte(header.Name)), excerpt(header.Value)})
 	}
 	return row
 }
 
-func shownPayload(data []byte) string { return phrase.Printable(excerpt(data)) }
+func (r Row) writePayload(w phrase.Lines) {
+	w.Say("  Offset %d", r.Offset)
+	w.Say("    key:   %s", r.Key)
+	w.Say("    value: %s", r.Value)
+	for _, header := range r.Headers {
+		w.Say("    header %s: %s", header.Name, header.Value)
+	}
+}
 
-func writeRows(w lineWriter, rows []Row, showPayload bool) {
+func writeRows(w phrase.Lines, rows []Row, showPayload bool) {
 	table := [][]string{{" ", "OFFSET", "TIMESTAMP", "SIZE", "FORMAT", "HEADERS"}}
 	for _, row := range rows {
 		var names []string
@@ -156,13 +159,8 @@ func writeRows(w lineWriter, rows []Row, showPayload bool) {
 		}
 		table = append(table, []string{cmp.Or(row.note, " "), fmt.Sprint(row.Offset), written, fmt.Sprint(row.Size, " B"), row.Format, strings.Join(names, ", ")})
 	}
-	w.table(table)
+	w.Table(table)
 	for i := 0; showPayload && i < len(rows); i++ {
-		w.say("  Offset %d", rows[i].Offset)
-		w.say("    key:   %s", rows[i].Key)
-		w.say("    value: %s", rows[i].Value)
-		for _, header := range rows[i].Headers {
-			w.say("    header %s: %s", header.Name, header.Value)
-		}
+		rows[i].writePayload(w)
 	}
 }

@@ -45,7 +45,9 @@ func (p *PartitionAnswer) hasStrongCulprit() bool {
 	return len(p.culprits) > 0 && p.culprits[0].IsStrong()
 }
 
-// weight orders the partitions of an answer.
+var weightWords = [...]string{"nothing to read", "records that look ordinary", "a record that is unusual", "a commit outside the log", "a likely culprit"}
+
+// weight is an index into weightWords, and orders the partitions of an answer.
 func (p *PartitionAnswer) weight() int {
 	switch {
 	case p.hasStrongCulprit():

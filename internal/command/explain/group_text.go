@@ -16,28 +16,28 @@ const maxDetailed, maxListed = 3, 5
 
 // Write prints the answer first, then what it rests on, then what to do.
 func (a *GroupAnswer) Write(out io.Writer) {
-	w := lineWriter{out}
+	w := phrase.Lines{Out: out}
 	if a.ConnectorFailure != "" {
-		w.say("%s", a.ConnectorFailure)
+		w.Say("%s", a.ConnectorFailure)
 	}
-	w.say("%s", a.headline())
-	w.say("")
+	w.Say("%s", a.headline())
+	w.Say("")
 	members := "members that could not be read"
 	if a.Members != nil {
 		members = phrase.Count(*a.Members, "member")
 	}
-	w.say("Group %q is %s, with %s.", a.Group, cmp.Or(a.State, "in an unknown state"), members)
+	w.Say("Group %q is %s, with %s.", a.Group, cmp.Or(a.State, "in an unknown state"), members)
 	for _, p := range a.Partitions[:min(len(a.Partitions), maxDetailed)] {
 		a.writePartition(w, p)
 	}
 	a.writeOtherPartitions(w)
 	a.writeAdvice(w)
 	for _, warning := range a.Warnings[:min(len(a.Warnings), maxListed)] {
-		w.say("")
-		w.say("Warning: %s", warning)
+		w.Say("")
+		w.Say("Warning: %s", warning)
 	}
 	if more := len(a.Warnings) - maxListed; more > 0 {
-		w.say("--output=json has %s.", phrase.Count(more, "more warning"))
+		w.Say("--output=json has %s.", phrase.Count(more, "more warning"))
 	}
 }
 
@@ -94,26 +94,26 @@ func where(e *culprit.Evidence) string {
 	return fmt.Sprintf("offset %d of topic %q, partition %d", e.Offset, e.Topic, e.Partition)
 }
 
-func (a *GroupAnswer) writePartition(w lineWriter, p *PartitionAnswer) {
+func (a *GroupAnswer) writePartition(w phrase.Lines, p *PartitionAnswer) {
 	log := p.place.log
-	w.say("")
-	w.say("%s.", p.place)
+	w.Say("")
+	w.Say("%s.", p.place)
 	switch {
 	case p.unread:
-		w.say("  Its records could not be read.")
+		w.Say("  Its records could not be read.")
 		return
 	case p.waits():
-		w.say("  %s", p.comparison())
+		w.Say("  %s", p.comparison())
 	case log.Stable < log.End && !p.place.outsideLog():
 		openTransactionIn(a.question.Brokers, p.Topic, p.Partition, log).write(w)
 	case p.place.from() < log.End && !p.place.outsideLog():
-		w.say("  The lag is only transaction markers, aborted records or compacted offsets.")
+		w.Say("  The lag is only transaction markers, aborted records or compacted offsets.")
 	}
 	if p.firstAborted != nil {
-		w.say("  The record at offset %d was aborted. A read_uncommitted consumer, which is Java's default, meets it first.", *p.firstAborted)
+		w.Say("  The record at offset %d was aborted. A read_uncommitted consumer, which is Java's default, meets it first.", *p.firstAborted)
 	}
 	if len(p.rows) > 0 && (p.waits() || len(p.culprits) > 0 || a.question.Offset != Any) {
-		w.say("")
+		w.Say("")
 		writeRows(w, p.rows, a.question.ShowPayload)
 	}
 	_, shown := a.subject()
@@ -121,14 +121,14 @@ func (a *GroupAnswer) writePartition(w lineWriter, p *PartitionAnswer) {
 		return shown != nil && (e == *shown || shown.IsRelease() && e.Detail == shown.Detail)
 	})
 	if len(others) > 0 {
-		w.say("")
-		w.say("  Other records that differ:")
+		w.Say("")
+		w.Say("  Other records that differ:")
 	}
 	for _, e := range others[:min(len(others), maxListed)] {
-		w.say("    - offset %d (%s): %s", e.Offset, e.Confidence, e.Detail)
+		w.Say("    - offset %d (%s): %s", e.Offset, e.Confidence, e.Detail)
 	}
 	if more := len(others) - maxListed; more > 0 {
-		w.say("    - --output=json has %d more", more)
+		w.Say("    - --output=json has %d more", more)
 	}
 }
 
@@ -144,32 +144,33 @@ func (p *PartitionAnswer) comparison() string {
 	return fmt.Sprintf("Compared the first %s %s. The search stopped at offset %d, short of the log's end.", phrase.Count(p.Compared, "waiting record"), norm, p.SearchedTo)
 }
 
-func (a *GroupAnswer) writeOtherPartitions(w lineWriter) {
+func (a *GroupAnswer) writeOtherPartitions(w phrase.Lines) {
 	rest := a.Partitions[min(len(a.Partitions), maxDetailed):]
 	if len(rest) > 0 || a.Drained > 0 && len(a.Partitions) > 0 {
-		w.say("")
+		w.Say("")
 	}
-	counts := map[string]int{}
+	var byWeight [len(weightWords)]int
+	unread := 0
 	for i, p := range rest {
 		switch {
 		case p.hasStrongCulprit() && i < maxListed:
-			w.say("Another likely culprit is at %s: %s.", where(&p.culprits[0]), p.culprits[0].Detail)
+			w.Say("Another likely culprit is at %s: %s.", where(&p.culprits[0]), p.culprits[0].Detail)
 		case p.unread:
-			counts["could not be read"]++
+			unread++
 		default:
-			counts[[...]string{"nothing to read", "records that look ordinary", "a record that is unusual", "a commit outside the log", "a likely culprit"}[p.weight()]]++
+			byWeight[p.weight()]++
 		}
 	}
-	for _, what := range []string{"a likely culprit", "a commit outside the log", "a record that is unusual", "records that look ordinary", "nothing to read"} {
-		if counts[what] > 0 {
-			w.say("Found %s in %s; --output=json lists them.", what, phrase.Count(counts[what], "more partition"))
+	for weight, count := range slices.Backward(byWeight[:]) {
+		if count > 0 {
+			w.Say("Found %s in %s; --output=json lists them.", weightWords[weight], phrase.Count(count, "more partition"))
 		}
 	}
-	if unread := counts["could not be read"]; unread > 0 {
-		w.say("Could not read %s.", phrase.Count(unread, "more partition"))
+	if unread > 0 {
+		w.Say("Could not read %s.", phrase.Count(unread, "more partition"))
 	}
 	if a.Drained > 0 && len(a.Partitions) > 0 {
-		w.say("Nothing is waiting in %s.", phrase.Count(a.Drained, "other partition"))
+		w.Say("Nothing is waiting in %s.", phrase.Count(a.Drained, "other partition"))
 	}
 }
 

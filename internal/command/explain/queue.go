@@ -1,9 +1,11 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,31 +50,26 @@ func (q Queue) found() []findings.Finding {
 
 type queueText struct {
 	Queue
-	out io.Writer
+	phrase.Lines
 }
 
-// say writes one line. Anything in it may have come from a broker.
-func (q queueText) say(format string, args ...any) {
-	fmt.Fprintln(q.out, phrase.Printable(fmt.Sprintf(format, args...)))
-}
-
-func (q queueText) heading(text string) { fmt.Fprintf(q.out, "\n%s\n", text) }
+func (q queueText) heading(text string) { fmt.Fprintf(q.Out, "\n%s\n", text) }
 
 func (q queueText) steps(heading string, steps []step) {
 	if len(steps) > 0 {
 		q.heading(heading)
 	}
 	for _, s := range steps {
-		q.say("  %s", s.Text)
+		q.Say("  %s", s.Text)
 		if s.Command != "" {
-			fmt.Fprintf(q.out, "\n    %s\n\n", s.Command)
+			fmt.Fprintf(q.Out, "\n    %s\n\n", s.Command)
 		}
 	}
 }
 
 // Write says why the queue is flagged, which message is at fault, and what to do.
 func (q Queue) Write(out io.Writer) {
-	text := queueText{q, out}
+	text := queueText{q, phrase.Lines{Out: out}}
 	text.role()
 	text.findings()
 	text.messages()
@@ -87,59 +84,48 @@ func (q Queue) Write(out io.Writer) {
 }
 
 func (q queueText) role() {
-	q.say("Queue %q in vhost %q (%s, on %s)", q.Name, q.VHost, q.Type, q.Node)
+	q.Say("Queue %q in vhost %q (%s, on %s)", q.Name, q.VHost, q.Type, q.Node)
 	switch {
 	case q.Error != nil:
-		q.say("  It is an error queue (%s).", q.Role.Reason)
+		q.Say("  It is an error queue (%s).", q.Role.Reason)
 		if len(q.Role.Feeders) == 0 {
-			q.say("  No queue dead-letters into it, so applications publish to it themselves.")
+			q.Say("  No queue dead-letters into it, so applications publish to it themselves.")
 		} else {
-			q.say("  Fed by: %s", quotedList(q.Role.Feeders))
+			q.Say("  Fed by: %s", phrase.Quoted(q.Role.Feeders))
 		}
 	case q.Role.Kind == topology.Delay:
-		q.say("  It is not an error queue, but a retry or delay queue (%s).", q.Role.Reason)
+		q.Say("  It is not an error queue, but a retry or delay queue (%s).", q.Role.Reason)
 	default:
-		q.say("  It is not an error queue, but a work queue (%s).", q.Role.Reason)
+		q.Say("  It is not an error queue, but a work queue (%s).", q.Role.Reason)
 	}
 	switch {
 	case len(q.Targets) > 0 && q.Limits.Exchange.IsSet() && !q.Limits.Key.IsSet() && !q.RoutesEveryKey:
-		q.say("  Its failed messages go to %s only if their own routing key or headers match a binding of exchange %q. The others are dropped.",
-			quotedList(q.Targets), q.Limits.Exchange.Value)
+		q.Say("  Its failed messages go to %s only if their own routing key or headers match a binding of exchange %q. The others are dropped.",
+			phrase.Quoted(q.Targets), q.Limits.Exchange.Value)
 	case len(q.Targets) > 0:
-		q.say("  Its failed messages go to: %s", quotedList(q.Targets))
+		q.Say("  Its failed messages go to: %s", phrase.Quoted(q.Targets))
 	case q.Error == nil && q.Policy != nil && !q.Limits.Exchange.IsSet():
-		q.say("  It has no dead-letter exchange, so a message rejected without requeue is dropped.")
+		q.Say("  It has no dead-letter exchange, so a message rejected without requeue is dropped.")
 	}
-}
-
-func quotedList(names []string) string {
-	var words []string
-	for _, name := range names[:min(len(names), namesShown)] {
-		words = append(words, strconv.Quote(name))
-	}
-	if more := len(names) - len(words); more > 0 {
-		words = append(words, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(words, ", ")
 }
 
 func (q queueText) findings() {
 	q.heading("Findings")
 	found := q.found()
 	for _, f := range found {
-		q.say("  %s. %s", f.Title, f.Evidence)
+		q.Say("  %s. %s", f.Title, f.Evidence)
 	}
 	switch {
 	case !q.IsRead():
-		q.say("  Cannot tell: the broker has no statistics for it.")
+		q.Say("  Cannot tell: the broker has no statistics for it.")
 	case q.Counters == nil:
-		q.say("  Cannot tell whether its consumers make progress: their counters could not be read.")
+		q.Say("  Cannot tell whether its consumers make progress: their counters could not be read.")
 	case q.isReturning():
-		q.say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
+		q.Say("  Messages are coming back unsettled right now. If that lasts, it is a likely loop, or many messages failing: read the consumer's log.")
 	case q.Depth.Unacked > 0 && q.Depth.Ready() > 0 && q.Detail.AckRate == 0:
-		q.say("  Consumers hold messages and settle none right now, while %d more are ready. If that lasts, it is a stall.", q.Depth.Ready())
+		q.Say("  Consumers hold messages and settle none right now, while %d more are ready. If that lasts, it is a stall.", q.Depth.Ready())
 	case len(found) == 0:
-		q.say("  None in one reading. A stall, a loop or a flood takes time to see: poisonwatch check watches for them.")
+		q.Say("  None in one reading. A stall, a loop or a flood takes time to see: poisonwatch check watches for them.")
 	}
 }
 
@@ -148,7 +134,7 @@ func (q queueText) weight() {
 		return
 	}
 	q.heading("Weight")
-	q.say("  %s, %d of them unacknowledged", phrase.Count(q.Depth.Messages, "message"), q.Depth.Unacked)
+	q.Say("  %s, %d of them unacknowledged", phrase.Count(q.Depth.Messages, "message"), q.Depth.Unacked)
 	if q.Error == nil {
 		return
 	}
@@ -158,28 +144,34 @@ func (q queueText) weight() {
 	}
 	switch sample := q.Error.Sample; {
 	case w.HeadersCounted:
-		q.say("  %.0f bytes each, headers included", w.BrokerBytes)
+		q.Say("  %.0f bytes each, headers included", w.BrokerBytes)
 	case sample != nil:
-		q.say("  %.0f bytes of body and %.0f of headers each, going by the first %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
+		q.Say("  %.0f bytes of body and %.0f of headers each, going by the first %d", w.BrokerBytes, w.HeaderBytes, sample.Messages)
 		q.tally("Dead-lettered as", sample.Deaths)
 		q.tally("Exceptions", sample.Exceptions)
 	case q.Error.SampleFailure != nil:
-		q.say("  %.0f bytes of body each. The broker does not count headers, and they could not be sampled.", w.BrokerBytes)
+		q.Say("  %.0f bytes of body each. The broker does not count headers, and they could not be sampled.", w.BrokerBytes)
 	case q.CanSample():
-		q.say("  %.0f bytes of body each. The broker does not count headers: --rabbitmq.sample-headers weighs them.", w.BrokerBytes)
+		q.Say("  %.0f bytes of body each. The broker does not count headers: --rabbitmq.sample-headers weighs them.", w.BrokerBytes)
 	default:
-		q.say("  %.0f bytes of body each. The broker does not count headers, and a peek at this queue would not be safe.", w.BrokerBytes)
+		q.Say("  %.0f bytes of body each. The broker does not count headers, and a peek at this queue would not be safe.", w.BrokerBytes)
 	}
 	if w.IsWhole {
-		q.say("  About %s on disk", humanize.Bytes(uint64(w.TotalBytes)))
+		q.Say("  About %s on disk", humanize.Bytes(uint64(w.TotalBytes)))
 	} else {
-		q.say("  Its weight is unknown: headers are often most of it.")
+		q.Say("  Its weight is unknown: headers are often most of it.")
 	}
 }
 
+// tally reads as "Exceptions: a (3), b (1)", the most frequent first.
 func (q queueText) tally(label string, counts map[string]int) {
-	if len(counts) > 0 {
-		q.say("  %s: %s", label, ranked(counts))
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+	names = names[:min(len(names), namesShown)]
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
+	}
+	if len(names) > 0 {
+		q.Say("  %s: %s", label, strings.Join(names, ", "))
 	}
 }
 
@@ -189,9 +181,9 @@ func (q queueText) traffic() {
 		return
 	}
 	q.heading("Traffic")
-	q.say("  So far: %d delivered, %d of them again, %d settled", c.Delivered, c.Redelivered, c.Settled)
-	q.say("  A second, now: %.1f delivered, %.1f of them again, %.1f acknowledged", d.DeliverRate, d.RedeliverRate, d.AckRate)
+	q.Say("  So far: %d delivered, %d of them again, %d settled", c.Delivered, c.Redelivered, c.Settled)
+	q.Say("  A second, now: %.1f delivered, %.1f of them again, %.1f acknowledged", d.DeliverRate, d.RedeliverRate, d.AckRate)
 	for _, consumer := range d.Consumers[:min(len(d.Consumers), namesShown)] {
-		q.say("  Consumer %q of user %q on connection %q, prefetch %d", consumer.Tag, consumer.User, consumer.Connection, consumer.Prefetch)
+		q.Say("  Consumer %q of user %q on connection %q, prefetch %d", consumer.Tag, consumer.User, consumer.Connection, consumer.Prefetch)
 	}
 }

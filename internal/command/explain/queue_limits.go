@@ -17,7 +17,7 @@ func (q queueText) limits() {
 	q.heading("Limits in effect")
 	l := q.Limits
 	if !l.MaxLength.IsSet() && q.Type != snapshot.Stream {
-		q.say("  max-length: none")
+		q.Say("  max-length: none")
 	}
 	count := func(n int64) string { return strconv.FormatInt(n, 10) }
 	millis := func(n int64) string { return fmt.Sprintf("%d ms (%s)", n, time.Duration(n)*time.Millisecond) }
@@ -32,7 +32,7 @@ func (q queueText) limits() {
 	saySetting(q, "dead-letter-routing-key", l.Key, strconv.Quote)
 	saySetting(q, "dead-letter-strategy", l.Strategy, strconv.Quote)
 	if q.Error != nil && q.Error.Bound.Holds() {
-		q.say("  It is bounded: %s.", q.Error.Bound.Describe())
+		q.Say("  It is bounded: %s.", q.Error.Bound.Describe())
 	}
 }
 
@@ -52,5 +52,5 @@ func saySetting[T any](q queueText, key string, s topology.Setting[T], format fu
 	default:
 		return
 	}
-	q.say("  %s: %s, from %s", key, format(s.Value), origin)
+	q.Say("  %s: %s, from %s", key, format(s.Value), origin)
 }

@@ -115,12 +115,12 @@ func (q queueText) messages() {
 		return
 	}
 	q.heading("Which message")
-	q.say("  %s", q.aboutMessages())
+	q.Say("  %s", q.aboutMessages())
 	for _, m := range q.shownMessages() {
 		q.message(m)
 	}
 	if q.AwaitingRetry > 0 {
-		q.say("  Its retry queues hold %s. Explain those to see them: %s", phrase.Count(q.AwaitingRetry, "message"), quotedList(q.RetryQueues))
+		q.Say("  Its retry queues hold %s. Explain those to see them: %s", phrase.Count(q.AwaitingRetry, "message"), phrase.Quoted(q.RetryQueues))
 	}
 }
 
@@ -141,21 +141,21 @@ func (q queueText) message(m shownMessage) {
 	} else {
 		facts = append(facts, "age "+phrase.Span(q.At.Sub(m.Timestamp)))
 	}
-	q.say("  - %s", strings.Join(facts, ", "))
+	q.Say("  - %s", strings.Join(facts, ", "))
 	for _, d := range m.Deaths {
 		when := ""
 		if !d.At.IsZero() {
 			when = ", first " + phrase.Span(q.At.Sub(d.At)) + " ago"
 		}
-		q.say("    Dead-lettered from %q as %s, %s%s. It came there with routing key %s", d.Queue, d.Reason, phrase.Count(d.Count, "time"), when, quotedList(d.RoutingKeys))
+		q.Say("    Dead-lettered from %q as %s, %s%s. It came there with routing key %s", d.Queue, d.Reason, phrase.Count(d.Count, "time"), when, phrase.Quoted(d.RoutingKeys))
 	}
 	if m.Exception != "" {
-		q.say("    Exception: %s", m.Exception)
+		q.Say("    Exception: %s", m.Exception)
 	}
 	if m.Body != "" {
-		q.say("    Body: %s", m.Body)
+		q.Say("    Body: %s", m.Body)
 	}
 	if more := m.BodyBytes - int64(len(m.Body)); m.Body != "" && more > 0 {
-		q.say("    ... and %s", phrase.Count(more, "more byte"))
+		q.Say("    ... and %s", phrase.Count(more, "more byte"))
 	}
 }

@@ -139,23 +139,23 @@ func openTransactionIn(brokers []string, topic string, partition int32, log snap
 	})}
 }
 
-func (o OpenTransaction) write(w lineWriter) {
-	w.say("An open transaction holds back all from offset %d of partition %d. If it stays open, this names its producer:", o.Offset, o.Partition)
-	w.say("  %s", o.Command)
+func (o OpenTransaction) write(w phrase.Lines) {
+	w.Say("An open transaction holds back all from offset %d of partition %d. If it stays open, this names its producer:", o.Offset, o.Partition)
+	w.Say("  %s", o.Command)
 }
 
 // Write prints the answer for a person.
 func (a *TopicAnswer) Write(out io.Writer, showPayload bool) {
-	w := lineWriter{out}
-	w.say("Topic %q has %s.", a.Topic, phrase.Count(a.Partitions, "partition"))
+	w := phrase.Lines{Out: out}
+	w.Say("Topic %q has %s.", a.Topic, phrase.Count(a.Partitions, "partition"))
 	for _, open := range a.OpenTransactions {
 		open.write(w)
 	}
 	a.newest.write(w, showPayload)
-	w.say("")
+	w.Say("")
 	if len(a.Groups) == 1 && a.Groups[0].Exception == "" && a.Groups[0].Source == "" {
-		w.say("%s None has a framework's dead-letter headers.", a.Coverage)
-		w.say("Add --group to see what a consumer group waits on. If these are dead letters, replay --to sends them to a topic that you name.")
+		w.Say("%s None has a framework's dead-letter headers.", a.Coverage)
+		w.Say("Add --group to see what a consumer group waits on. If these are dead letters, replay --to sends them to a topic that you name.")
 		a.writeCulprits(w)
 		return
 	}
@@ -164,18 +164,18 @@ func (a *TopicAnswer) Write(out io.Writer, showPayload bool) {
 	a.writeAdvice(w)
 }
 
-func (a *TopicAnswer) writeCulprits(w lineWriter) {
+func (a *TopicAnswer) writeCulprits(w phrase.Lines) {
 	if a.allCulprits == 0 {
 		return
 	}
-	w.say("")
-	w.say("Few of them are broken: %s. The others look good, and may have failed only because they were in the same batch.", phrase.Count(a.allCulprits, "record"))
+	w.Say("")
+	w.Say("Few of them are broken: %s. The others look good, and may have failed only because they were in the same batch.", phrase.Count(a.allCulprits, "record"))
 	for _, c := range a.Culprits {
 		doubt := ""
 		if !c.IsStrong() {
 			doubt = " Several records are like that, so it may be innocent."
 		}
-		w.say("  Topic %q, partition %d, offset %d: %s.%s", c.Topic, c.Partition, c.Offset, c.Detail, doubt)
+		w.Say("  Topic %q, partition %d, offset %d: %s.%s", c.Topic, c.Partition, c.Offset, c.Detail, doubt)
 	}
-	w.say("A replay sends the broken ones too, so first make the consumer set them aside one by one.")
+	w.Say("A replay sends the broken ones too, so first make the consumer set them aside one by one.")
 }

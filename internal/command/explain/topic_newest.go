@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/record/framework"
 	decoding "github.com/poisonwatch/poisonwatch/internal/record/payload"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -32,9 +33,9 @@ type newestRecords struct {
 
 // shownRecord is what is printed of a record. The record itself may be large, so it is not kept.
 type shownRecord struct {
-	at       time.Time
-	row      []string
-	payloads []string
+	at      time.Time
+	row     []string
+	payload Row
 	// deadLetter is set if it has a framework's headers, and sourceTime if its time is not that of the failure.
 	deadLetter, sourceTime bool
 }
@@ -55,7 +56,7 @@ func show(r snapshot.Record) shownRecord {
 	}
 	return shownRecord{
 		at: r.Time, row: []string{fmt.Sprint(r.Offset), clock(r.Time), fmt.Sprint(len(r.Value), " B"), format, strings.Join(names, ", ")},
-		payloads: payloadLines(r), deadLetter: len(own) < len(r.Headers), sourceTime: framework.KeepsSourceTime(r.Headers),
+		payload: payloadOf(r, len(r.Value)), deadLetter: len(own) < len(r.Headers), sourceTime: framework.KeepsSourceTime(r.Headers),
 	}
 }
 
@@ -87,48 +88,41 @@ func (n newestRecords) haveSourceTimes() bool {
 	return slices.ContainsFunc(n.records, func(r shownRecord) bool { return r.sourceTime })
 }
 
-func (n newestRecords) write(w lineWriter, showPayload bool) {
+func (n newestRecords) write(w phrase.Lines, showPayload bool) {
 	if len(n.records) == 0 {
-		w.say("No committed record is among the last %d offsets of any partition that was read.", newestRead)
+		w.Say("No committed record is among the last %d offsets of any partition that was read.", newestRead)
 		return
 	}
-	w.say("")
-	w.say("The newest records are in partition %d.", n.partition)
-	w.say("")
+	w.Say("")
+	w.Say("The newest records are in partition %d.", n.partition)
+	w.Say("")
 	rows := [][]string{{"OFFSET", "TIMESTAMP", "SIZE", "FORMAT", "HEADERS"}}
-	var payloads []string
 	for _, r := range n.records {
-		rows, payloads = append(rows, r.row), append(payloads, r.payloads...)
+		rows = append(rows, r.row)
 	}
-	w.table(rows)
-	w.say("")
+	w.Table(rows)
+	w.Say("")
 	if !showPayload {
-		w.say("Add --show-payload to see keys, values and header values, which may hold private data.")
+		w.Say("Add --show-payload to see keys, values and header values, which may hold private data.")
 		return
 	}
-	for _, line := range payloads {
-		w.say("%s", line)
+	for _, r := range n.records {
+		r.payload.writePayload(w)
 	}
 }
 
-// payloadLines gives a record's key, value and header values.
-func payloadLines(r snapshot.Record) []string {
-	lines := []string{fmt.Sprint("  Offset ", r.Offset), "    key:   " + excerpt(r.Key), "    value: " + excerpt(r.Value)}
-	for _, h := range r.Headers[:min(len(r.Headers), headersShown)] {
-		lines = append(lines, "    header "+excerpt([]byte(h.Name))+": "+excerpt(h.Value))
-	}
-	return lines
-}
+func excerpt(data []byte) string { return excerptOf(data, len(data)) }
 
-func excerpt(data []byte) string {
+// excerptOf takes the start of some bytes, and the size that they had.
+func excerptOf(data []byte, size int) string {
 	switch {
 	case data == nil:
 		return "(null)"
-	case len(data) == 0:
+	case size == 0:
 		return "(empty)"
-	case len(data) > excerptBytes:
-		return fmt.Sprintf("%s ... (%d more bytes)", data[:excerptBytes], len(data)-excerptBytes)
+	case size > excerptBytes:
+		return phrase.Printable(fmt.Sprintf("%s ... (%d more bytes)", data[:excerptBytes], size-excerptBytes))
 	default:
-		return string(data)
+		return phrase.Printable(string(data))
 	}
 }

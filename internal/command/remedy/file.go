@@ -44,13 +44,13 @@ func (r Replay) FromFile(ctx context.Context, cfg config.Kafka, path string, all
 	if err := r.openSent(ctx, source.sent, &run.Notices); err != nil {
 		return nil, err
 	}
-	repeats, err := run.countRepeats(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	source.again = source.again || repeats > 0
 	r.say("Records of %s:", path)
-	if err := run.survey(ctx, source); err != nil {
+	var repeats int64
+	if err = run.survey(ctx, source); err == nil && run.hasOnlyRepeats() {
+		repeats, source.again = run.AlreadySent, true
+		err = run.survey(ctx, source)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := run.plan(ctx); err != nil {
@@ -79,19 +79,6 @@ func (r Replay) openSent(ctx context.Context, sent *savefile.Sent, notices *Noti
 		notices.harm("these records may have been sent before, and a later run cannot tell either (%v). Copy the file to a folder of your own.", err)
 	}
 	return nil
-}
-
-// countRepeats returns how many records were sent before, if the run has nothing else to send. While anything is left, it repeats nothing.
-func (r *recordReplay) countRepeats(ctx context.Context, source *fileSource) (int64, error) {
-	tally := newTally()
-	err := source.each(ctx, func(c candidate) error {
-		tally.add(r.judge(c, 0))
-		return nil
-	})
-	if tally.ToSend+tally.Stuck > 0 {
-		return 0, err
-	}
-	return tally.AlreadySent, err
 }
 
 // askToSendAgain takes --force for consent only if nothing else needs it. Otherwise a command that is merely run twice would send twice.

@@ -163,7 +163,7 @@ func (q *queueReplay) prepare(ctx context.Context, conn *connection) (err error)
 func (q *queueReplay) describe(state amqp.Queue) {
 	q.say("Queue %q in vhost %q (%s) holds %s.", q.queue.Name, q.vhost.Name, q.queue.Type, phrase.Count(*q.Depth, "message"))
 	if len(q.Feeders) > 0 {
-		q.say("It is fed by %s.", quoted(q.Feeders))
+		q.say("It is fed by %s.", phrase.Quoted(q.Feeders))
 	}
 	switch {
 	case q.OnlySurvey && q.queue.returnsFreely():
@@ -247,7 +247,7 @@ func (q *queueReplay) rehearse(ctx context.Context) error {
 		q.say("It would send %s back.", phrase.Count(q.ToSend, "message"))
 	}
 	if len(q.removed) > 0 {
-		q.say("The headers that they would lose: %s.", quoted(slices.Sorted(maps.Keys(q.removed))))
+		q.say("The headers that they would lose: %s.", phrase.Quoted(slices.Sorted(maps.Keys(q.removed))))
 	}
 	q.warnOfUnusedTarget(q.To, &q.Notices)
 	if q.foreignUsers > 0 {

@@ -63,7 +63,7 @@ func (r Replay) ToQueues(ctx context.Context, path string, open func(snapshot.Qu
 	if err := run.plan(open); err != nil {
 		return nil, err
 	}
-	if run.AlreadySent > 0 && run.ToSend+run.Stuck == 0 {
+	if run.hasOnlyRepeats() {
 		run.again = true
 		twice := fmt.Sprintf("an earlier run has already put the %s back, so they would be there twice.", phrase.Count(run.AlreadySent, "message"))
 		if err := run.plan(open); err != nil {

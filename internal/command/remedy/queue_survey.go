@@ -36,7 +36,7 @@ func (s *Survey) write(o Options, whole bool) {
 	for _, g := range s.Groups {
 		rows = append(rows, []string{humanize.Comma(g.Count), g.Exception, g.Source, age(g.First), age(g.Last)})
 	}
-	o.table("OLDEST\tNEWEST", rows)
+	o.table(rows, "OLDEST", "NEWEST")
 	what := "The queue holds"
 	if !whole {
 		what = "The survey is not complete. It has seen"

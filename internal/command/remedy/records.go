@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +69,8 @@ const lastRetentionVersion = 4
 
 func (r Replay) openRecords(ctx context.Context, cfg config.Kafka, from string) (*recordReplay, error) {
 	// Every group that reads a target is named, whatever the filters say.
-	cfg.Groups, cfg.Topics = pattern.Filter{Noise: cfg.Groups.Noise}, pattern.Filter{}
 	pack := &packing{}
-	c, err := openCluster(cfg, lastRetentionVersion, producerOptions(pack)...)
+	c, err := openCluster(cfg.WithGroups(pattern.Filter{Noise: cfg.Groups.Noise}), lastRetentionVersion, producerOptions(pack)...)
 	if err != nil {
 		return nil, err
 	}
@@ -91,9 +91,7 @@ func (r *recordReplay) judge(c candidate, earlier int64) Kind {
 	if kind.Outcome != Send {
 		return kind
 	}
-	if kind.Target = c.Source; kind.Target == "" {
-		kind.Target = r.To
-	}
+	kind.Target = cmp.Or(c.Source, r.To)
 	switch {
 	case c.excluded != "":
 		kind.Outcome, kind.Reason = c.excluded, c.reason

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -51,9 +52,9 @@ func (r *recordReplay) sayReaders(topic string) {
 	case len(target.OtherGroups) == 0:
 		r.say("No other group that this user can see reads topic %q.", topic)
 	case failed == "":
-		r.say("Every group of topic %q will read these records again: %s.", topic, quoted(target.OtherGroups))
+		r.say("Every group of topic %q will read these records again: %s.", topic, phrase.Quoted(target.OtherGroups))
 	default:
-		r.say("They failed in group %q. These other groups of topic %q will read them again too: %s.", failed, topic, quoted(target.OtherGroups))
+		r.say("They failed in group %q. These other groups of topic %q will read them again too: %s.", failed, topic, phrase.Quoted(target.OtherGroups))
 	}
 }
 

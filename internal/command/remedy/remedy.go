@@ -6,14 +6,12 @@
 package remedy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
@@ -34,30 +32,21 @@ type Options struct {
 // say writes one line. Anything in it may have come from a broker.
 func (o Options) say(format string, args ...any) {
 	o.Progress("", 0, 0)
-	fmt.Fprintln(o.Out, phrase.Printable(fmt.Sprintf(format, args...)))
+	phrase.Lines{Out: o.Out}.Say(format, args...)
 }
 
 // table writes rows of dead letters, whose first columns are always the same.
-func (o Options) table(lastColumns string, rows [][]string) {
-	if len(rows) == 0 {
-		return
+func (o Options) table(rows [][]string, lastColumns ...string) {
+	if len(rows) > 0 {
+		o.say("")
+		phrase.Lines{Out: o.Out}.Table(slices.Insert(rows, 0, append([]string{"COUNT", "EXCEPTION", "SOURCE"}, lastColumns...)))
+		o.say("")
 	}
-	o.say("")
-	table := tabwriter.NewWriter(o.Out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tCOUNT\tEXCEPTION\tSOURCE\t"+lastColumns)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(table, "\t", phrase.Printable(cmp.Or(cell, "-")))
-		}
-		fmt.Fprintln(table)
-	}
-	table.Flush()
-	o.say("")
 }
 
 // replayCommand is for a person to run next.
 func replayCommand(clusterFlags []string, arguments ...string) string {
-	return phrase.ShellCommand(slices.Concat([]string{"poisonwatch", "replay"}, clusterFlags, arguments))
+	return phrase.ShellCommand(phrase.Command("replay", clusterFlags, arguments...))
 }
 
 // Notices are what a user should know before --execute.

@@ -1,7 +1,6 @@
 package remedy
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,17 +96,4 @@ func newReplayReport() *ReplayReport { return &ReplayReport{Tally: newTally(), N
 func nextCount(current string) int64 {
 	n, _ := strconv.ParseInt(current, 10, 31) // a header that is absent, or not a number, counts as none
 	return max(n, 0) + 1
-}
-
-// quoted lists names for a sentence.
-func quoted(names []string) string {
-	const shown = 20
-	var words []string
-	for _, name := range names[:min(len(names), shown)] {
-		words = append(words, strconv.Quote(name))
-	}
-	if more := len(names) - shown; more > 0 {
-		words = append(words, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(words, ", ")
 }

@@ -159,8 +159,11 @@ func (t *Tally) write(o Options, keep func(Outcome) bool) {
 			rows = append(rows, []string{humanize.Comma(r.Count), r.Exception, r.Source, r.Target, strings.TrimSuffix(outcomeWords[r.Outcome]+": "+r.Reason, ": ")})
 		}
 	}
-	o.table("TARGET\tOUTCOME", rows)
+	o.table(rows, "TARGET", "OUTCOME")
 }
+
+// hasOnlyRepeats reports whether an earlier run has sent all of a file that this one would. While anything is left, a run repeats nothing.
+func (t *Tally) hasOnlyRepeats() bool { return t.AlreadySent > 0 && t.ToSend+t.Stuck == 0 }
 
 func anyOutcome(Outcome) bool { return true }
 

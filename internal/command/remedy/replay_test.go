@@ -1,10 +1,15 @@
 package remedy
 
 import (
+	"io"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
+	"github.com/poisonwatch/poisonwatch/internal/config"
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
+	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -18,5 +23,20 @@ func TestAPatternMatchesAWrappedException(t *testing.T) {
 	}
 	if got := (Replay{Exception: &pattern.Must("java.net.SocketTimeoutException")[0]}).selects(letter); got != NotSelected {
 		t.Errorf("the command of another row: %s", got)
+	}
+}
+
+func TestTheSourceOfALetterThatIsSelectedByItsCauseIsLookedFor(t *testing.T) {
+	s := newCommitStore(t)
+	const trace = "java.lang.RuntimeException: failed\nCaused by: java.net.SocketTimeoutException: late\n"
+	s.must(s.CreateTopic("orders", 1, nil))
+	s.must(s.Produce("orders", 0, lab.Order(1)))
+	s.must(s.ProduceRecords(&kgo.Record{Topic: testDLT, Value: lab.Order(1), Headers: []kgo.RecordHeader{{Key: "x-exception-stacktrace", Value: []byte(trace)}}}))
+	replay := Replay{Exception: &pattern.Must("*Timeout*")[0], OrCauses: true, Rate: 100}
+	replay.Options = Options{Out: io.Discard, Progress: func(string, int64, int64) {}}
+	report, err := replay.FromTopic(t.Context(), config.DefaultKafka(s.Addr()), testDLT)
+	s.must(err)
+	if want := (Kind{Exception: "java.lang.RuntimeException", Source: "orders", Target: "orders", Outcome: Send}); report.Rows[want] != 1 {
+		t.Errorf("got %v, want %v", report.Rows, want)
 	}
 }

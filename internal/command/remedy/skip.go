@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/savefile"
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/phrase"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
@@ -84,17 +82,11 @@ const newestCommitVersion = 9
 // Run saves the records from the group's commit up to Offset, and then moves that one commit past them.
 // The report is nil if the run failed before there was a plan.
 func (s Skip) Run(ctx context.Context, cfg config.Kafka) (_ *SkipReport, err error) {
-	// The group is read whatever the filters say. The conversion to runes reads bad UTF-8 as a regular expression does.
-	only, err := pattern.Parse("/" + regexp.QuoteMeta(string([]rune(s.Group))) + "/")
-	if err != nil {
-		return nil, err
-	}
-	cfg.Groups, cfg.Topics = pattern.Filter{Include: pattern.List{only}}, pattern.Filter{}
 	run := &skipping{Skip: s, place: partition{s.Topic, s.Partition}, report: &SkipReport{
 		Group: s.Group, Topic: s.Topic, Partition: s.Partition, Offset: s.Offset, NewCommit: s.Offset + 1,
 		File: s.Save, Odd: []int64{}, Notices: noNotices(),
 	}}
-	if run.cluster, err = openCluster(cfg, newestCommitVersion); err != nil {
+	if run.cluster, err = openCluster(cfg.WithOnlyGroup(s.Group), newestCommitVersion); err != nil {
 		return nil, err
 	}
 	defer run.close()

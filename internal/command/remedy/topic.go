@@ -85,7 +85,7 @@ func (r *recordReplay) noteReaders() {
 	case framework.TopicName(r.from, never, never).Kind == framework.Retry:
 		r.harm("topic %q is named like a retry topic. Its own consumer tries these records again, so they would be handled twice.", r.from)
 	case len(readers) > 0:
-		r.warn("these groups read topic %q, and may have handled some of the records already: %s.", r.from, quoted(readers))
+		r.warn("these groups read topic %q, and may have handled some of the records already: %s.", r.from, phrase.Quoted(readers))
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/config"
-	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
@@ -35,8 +34,7 @@ type window struct {
 }
 
 func newOriginals(cfg config.Kafka) *originals {
-	cfg.Groups, cfg.Topics = pattern.Filter{Exclude: pattern.Must("*")}, pattern.Filter{}
-	return &originals{cfg: cfg, logs: map[string][]snapshot.Log{}, failed: map[string]error{}, windows: map[partition]*window{}}
+	return &originals{cfg: cfg.WithNoGroup(), logs: map[string][]snapshot.Log{}, failed: map[string]error{}, windows: map[partition]*window{}}
 }
 
 func (o *originals) close() {

@@ -48,7 +48,8 @@ func (r *recordReplay) newVetting(cfg config.Kafka) *vetting {
 func (v *vetting) vet(ctx context.Context, c *candidate, origin framework.Origin) {
 	known := slices.Contains(v.known, origin.Topic)
 	isUnsure := origin.Topic == "" && v.run.To == "" || origin.Topic != "" && !known && len(v.known) > 0
-	anySource := Replay{Exception: v.run.Exception, Since: v.run.Since}
+	anySource := v.run.Replay
+	anySource.Source, anySource.FailedIn = "", ""
 	traced := isUnsure && anySource.selects(c.Letter) == Send && v.tracing.offer(c)
 	var lacks framework.Lack
 	if c.record, lacks = framework.Restore(c.record); traced {

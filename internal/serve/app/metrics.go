@@ -31,8 +31,6 @@ type scrapes struct {
 	reloads int64
 }
 
-func (a *app) metricsHandler() http.Handler { return &scrapes{app: a} }
-
 // acceptsGzip matches an Accept-Encoding header that names gzip, unless it gives it the weight 0.
 var acceptsGzip = regexp.MustCompile(`(?i)\bgzip\s*($|,|;\s*q=(1|0\.0*[1-9]))`)
 

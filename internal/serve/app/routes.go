@@ -17,7 +17,7 @@ import (
 
 func (a *app) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", a.metricsHandler())
+	mux.Handle("GET /metrics", &scrapes{app: a})
 	// Neither probe depends on a broker: an exporter must stay in service to say that its broker is down.
 	mux.Handle("GET /-/healthy", text("poisonwatch is healthy.\n"))
 	mux.Handle("GET /-/ready", text("poisonwatch is ready.\n"))

@@ -25,40 +25,36 @@ func OpenSources(cfg config.Config, opts watch.Options) ([]*watch.Source, error)
 }
 
 // cluster is the settings of one source. Two are the same cluster if they are deeply equal.
-type cluster interface {
-	open(watch.Options) (*watch.Source, error)
+type cluster struct {
+	// One of kafka and rabbitMQ is set.
+	kafka    *config.Kafka
+	registry config.Endpoint
+	rabbitMQ *config.RabbitMQ
 }
 
 func clusters(cfg config.Config) []cluster {
 	var all []cluster
 	for _, k := range cfg.Kafka {
-		all = append(all, kafkaCluster{k, cfg.SchemaRegistry})
+		all = append(all, cluster{kafka: &k, registry: cfg.SchemaRegistry})
 	}
 	for _, r := range cfg.RabbitMQ {
-		all = append(all, rabbitMQCluster(r))
+		all = append(all, cluster{rabbitMQ: &r})
 	}
 	return all
 }
 
-type kafkaCluster struct {
-	config.Kafka
-	registry config.Endpoint
-}
-
-func (c kafkaCluster) open(opts watch.Options) (*watch.Source, error) {
-	opts.SchemaRegistry = c.registry
-	return watch.NewKafka(c.Kafka, opts)
-}
-
-type rabbitMQCluster config.RabbitMQ
-
-func (c rabbitMQCluster) open(opts watch.Options) (*watch.Source, error) {
-	if c.HTTP.OAuth2 != nil {
-		c.HTTP.OAuth2 = new(*c.HTTP.OAuth2) // its client writes to it, and a reload would take that for a change
+func (c cluster) open(opts watch.Options) (*watch.Source, error) {
+	if c.kafka != nil {
+		opts.SchemaRegistry = c.registry
+		return watch.NewKafka(*c.kafka, opts)
 	}
-	source, err := watch.NewRabbitMQ(config.RabbitMQ(c), opts)
+	cfg := *c.rabbitMQ
+	if cfg.HTTP.OAuth2 != nil {
+		cfg.HTTP.OAuth2 = new(*cfg.HTTP.OAuth2) // its client writes to it, and a reload would take that for a change
+	}
+	source, err := watch.NewRabbitMQ(cfg, opts)
 	if err != nil {
-		return nil, fmt.Errorf("the RabbitMQ cluster %q: %w", c.Name, err)
+		return nil, fmt.Errorf("the RabbitMQ cluster %q: %w", cfg.Name, err)
 	}
 	return source, nil
 }

@@ -51,10 +51,12 @@ func (c *card) add(f sourced) {
 }
 
 // ID is the card's element ID, by which a refresh knows it.
-func (c card) ID() string {
+func (c card) ID() string { return elementID("card", c.key) }
+
+func elementID(kind, key string) string {
 	hash := fnv.New64a()
-	hash.Write([]byte(c.key))
-	return fmt.Sprintf("card-%x", hash.Sum64())
+	hash.Write([]byte(key))
+	return fmt.Sprintf("%s-%x", kind, hash.Sum64())
 }
 
 // Named returns the other partitions that the card has room for.

@@ -24,6 +24,17 @@ const (
 	none       outcome = "none"       // the exporter knows of no such incident
 )
 
+var headlines = map[outcome]string{
+	ongoing:    "This incident is going on",
+	unseen:     "Cannot see",
+	tooEarly:   "Cannot tell yet",
+	inHistory:  "Only Prometheus can tell",
+	notWatched: "Not watched",
+	over:       "This incident is over",
+	lostSight:  "The end of this incident was not seen",
+	none:       "No such incident is known",
+}
+
 // countingTime is how long a new exporter needs to see a flood or a loop.
 const countingTime = time.Minute
 
@@ -93,7 +104,7 @@ func newIncident(s Summary, alert *alerts.Alert, query url.Values) incident {
 	}
 	in.Related, _ = turnTo(fold(related), nil)
 	in.Outcome = in.judge()
-	in.Title = in.headline()
+	in.Title = headlines[in.Outcome]
 	return in
 }
 
@@ -123,27 +134,6 @@ func (in incident) judge() outcome {
 		return tooEarly
 	default:
 		return none
-	}
-}
-
-func (in incident) headline() string {
-	switch in.Outcome {
-	case ongoing:
-		return "This incident is going on"
-	case unseen:
-		return "Cannot see"
-	case tooEarly:
-		return "Cannot tell yet"
-	case inHistory:
-		return "Only Prometheus can tell"
-	case notWatched:
-		return "Not watched"
-	case lostSight:
-		return "The end of this incident was not seen"
-	case none:
-		return "No such incident is known"
-	default:
-		return "This incident is over"
 	}
 }
 

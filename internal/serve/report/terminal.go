@@ -26,7 +26,7 @@ const (
 // evidence and command below it, then the sources, then the verdict.
 func (s Summary) WriteTable(w io.Writer, watched time.Duration) error {
 	out := bufio.NewWriter(w)
-	say := func(format string, args ...any) { fmt.Fprintln(out, phrase.Printable(fmt.Sprintf(format, args...))) }
+	say := phrase.Lines{Out: out}.Say
 
 	// A tabwriter would lose its columns at each line of evidence.
 	titleWidth, clusterWidth := len("FINDING"), len("CLUSTER")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io"
 	"math"
 	"net/url"
@@ -93,11 +92,7 @@ func (e entry) weigh() [4]int {
 }
 
 // ID is the entry's element ID, by which a refresh knows it.
-func (e entry) ID() string {
-	hash := fnv.New64a()
-	hash.Write([]byte(e.Source.System + e.Source.Query(e.Subject)))
-	return fmt.Sprintf("entry-%x", hash.Sum64())
-}
+func (e entry) ID() string { return elementID("entry", e.Source.System+e.Source.Query(e.Subject)) }
 
 // KindName reads as "dead-letter topic".
 func (e entry) KindName() string {
