@@ -15,9 +15,10 @@ func (b *backlog) observe(now sample, rate float64) {
 	b.Depth, b.Rate = min(b.Depth, now.Messages), max(b.Rate, float32(rate))
 }
 
-// fallsBehind reports whether it has grown by a quarter, or several consumers have lost half the pace of one.
-func (b *backlog) fallsBehind(now sample, rate float64, settings Settings) bool {
+// givesCause reports whether it has grown by a quarter, or several consumers have lost half the pace of one. That lasts until looks find them all at work.
+func (b *backlog) givesCause(now sample, rate float64, hs *holders, settings Settings) bool {
 	lost := float64(b.Rate) - rate
 	slowed := 2*lost*float64(now.Consumers) > float64(b.Rate) && lost*settings.StallAfter.Seconds() > fewMessages
-	return b.Depth > 0 && now.Consumers > 1 && (slowed || now.Messages > b.Depth*5/4+fewMessages)
+	fallsBehind := now.Consumers > 1 && (slowed || now.Messages > b.Depth*5/4+fewMessages)
+	return b.Depth > 0 && (fallsBehind || hs.inARow > 0 && !hs.allWork())
 }

@@ -31,6 +31,13 @@ func (d *dropout) observe(s step, settings Settings) {
 	}
 }
 
+// looked takes the most suspect consumer of a queue that sits on messages. The first look must do, since it may be gone by the second.
+func (d *dropout) looked(worst holder, isFirstLook bool, consumers int64) {
+	if worst.grip == pinned && (worst.frozen || isFirstLook) && d.LeftAt.IsZero() {
+		*d = dropout{Suspect: worst.suspect, Since: worst.since, Held: worst.held, Consumers: consumers}
+	}
+}
+
 func (d *dropout) verdict(now time.Time, settings Settings) *Wait {
 	if d.LeftAt.IsZero() || now.Sub(d.LeftAt) < settings.StallAfter {
 		return nil

@@ -246,11 +246,16 @@ func (h *History) LookDue() (last time.Time, due bool) {
 
 // Looked takes the channels that consume the queue. ok is false if they could not be read. The next verdict rests on them.
 func (h *History) Looked(holders []snapshot.Holder, ok bool) {
-	if ok && len(holders) == 0 && !h.polled {
-		h.waits.stall.foundNoChannel()
+	ws := &h.waits
+	if ws.holders.lookedAt = h.lastAt; !ok {
+		ws.stall.looked(unreadable, Suspect{}, 0, h.settings)
+		return
 	}
-	h.waits.looked(h.lastAt, holders, ok, h.peakUnacked, h.settings)
-	if ok && !h.polled && h.discards.claim.isRefuted(holders) {
+	if len(holders) == 0 && !h.polled {
+		ws.stall.foundNoChannel()
+	}
+	ws.looked(h.lastAt, holders, h.peakUnacked, h.settings)
+	if !h.polled && h.discards.claim.isRefuted(holders) {
 		h.discards.claim.Lost, h.discards.trustUntil = 0, 0
 	}
 }

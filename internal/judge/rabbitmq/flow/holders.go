@@ -171,6 +171,11 @@ func (hs *holders) allWork() bool {
 	return hs.inARow > 1 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
 }
 
+// allFull reports whether there are channels, and none can take another message.
+func (hs *holders) allFull() bool {
+	return len(hs.channels) > 0 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return !h.isFull() })
+}
+
 // allFullAndWorking reports whether each channel that holds messages has a full prefetch, and settles. None is then being passed over.
 func (hs *holders) allFullAndWorking() bool {
 	return !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.grip != unseen && (!h.isFull() || !h.turnsOver) })

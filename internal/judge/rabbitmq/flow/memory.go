@@ -52,7 +52,6 @@ type known struct {
 	Finished     bool          `json:"finished,omitempty"`
 	Returned     bool          `json:"returned,omitempty"`
 	Polled       bool          `json:"polled,omitempty"`
-	OnPurpose    bool          `json:"on_purpose,omitempty"`
 	Attended     time.Duration `json:"attended,omitempty"`
 	LongestPause time.Duration `json:"longest_pause,omitempty"`
 	SincePause   time.Duration `json:"since_pause,omitempty"`
@@ -131,7 +130,7 @@ func (h *History) Memory() Memory {
 			Delivers: st.countsDeliveries, Finished: st.hasFinished, Returned: h.hasReturned, Polled: h.polled, Attended: st.attended,
 			LongestPause: st.pace.longest, PeakHeld: h.peakUnacked, UsualHeld: ws.surplus.usual, PassedOver: st.passedOver,
 			PromptPolls: ws.surplus.promptPolls, Holds: ws.surplus.holds.Save(), HeldLongAt: ws.surplus.heldLongAt, UsualTurns: l.usualTurns,
-			Rate: float32(ws.dying.rate), Empty: float32(ws.dying.empty), Batch: st.pace.batch, Timeout: ws.holders.timeout, OnPurpose: st.holdsOnPurpose && !st.pause.grip.mayBeOnPurpose(),
+			Rate: float32(ws.dying.rate), Empty: float32(ws.dying.empty), Batch: st.pace.batch, Timeout: ws.holders.timeout,
 		},
 		Failures: savedFailures{
 			NotRejected: unsettled(last) - h.rejects.counted, Peeked: h.rejects.peeked,
@@ -195,7 +194,6 @@ func (h *History) Recall(m Memory) {
 	ws.stall = stall{
 		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause, batch: k.Batch}, recent: h.recent.back(1),
 		hadConsumer: m.HadConsumer, countsDeliveries: k.Delivers, hasFinished: k.Finished, attended: k.Attended, passedOver: k.PassedOver,
-		holdsOnPurpose: k.OnPurpose || m.Pause.Grip.mayBeOnPurpose(),
 	}
 	if k.SincePause > 0 {
 		ws.stall.pace.learnedAt = m.At.Add(1 - k.SincePause)

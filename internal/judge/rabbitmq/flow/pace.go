@@ -51,7 +51,7 @@ func (b *batch) observe(grown snapshot.Counters) {
 
 // mayHold reports whether the consumers may still be waiting for their batches to fill. peak is the most that they have held.
 func (b batch) mayHold(d snapshot.Depth, peak int64) bool {
-	return b.Times == batchesInAHabit && 2*peak > b.Size && d.Unacked < b.Size*d.Consumers
+	return b.Times == batchesInAHabit && d.Ready() == 0 && 2*peak > b.Size && d.Unacked < b.Size*d.Consumers
 }
 
 // longestHalvesIn is the number of stall-afters, an hour by default, in which a long pause is half forgotten.

@@ -26,8 +26,6 @@ type stall struct {
 	countsDeliveries, allSettled bool
 	// hasFinished is set once a message has been seen to be finished.
 	hasFinished bool
-	// holdsOnPurpose is set if the latest look, in this pause or an earlier one, met what may be delayed tasks.
-	holdsOnPurpose bool
 	// attended is how long it has been seen with a consumer, up to stall-after.
 	attended time.Duration
 	// passedOver counts the held messages that later ones have overtaken. The consumer does not hang on those.
@@ -86,7 +84,7 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 		*p = pause{}
 	default:
 		st.addTime(s, settings)
-		st.addUnseenHold(s, r, settings)
+		st.addUnseenHold(s, settings)
 		st.addDeparture(s, settings, timedOut && (p.grip == pinned || p.grip == roomy && !r.HoldsDelayed) && st.seesHolders())
 	}
 
@@ -228,9 +226,10 @@ func (st *stall) addTime(s step, settings Settings) {
 }
 
 // addUnseenHold is for a consumer that has left while the exporter was away. Its share of that time's messages tells how long it stayed.
-func (st *stall) addUnseenHold(s step, r Reading, settings Settings) {
+// Only a look can tell a hang from delayed tasks, so without one that time proves nothing.
+func (st *stall) addUnseenHold(s step, settings Settings) {
 	p := &st.pause
-	if !s.resumed || !p.wasHolding || s.grown.Published == 0 || s.grown.Redelivered > 0 || r.Depth.Consumers > 0 || st.holdsOnPurpose || r.HoldsDelayed {
+	if !s.resumed || !p.wasHolding || p.grip != pinned || s.grown.Published == 0 || s.grown.Redelivered > 0 || s.recent.last().Consumers > 0 {
 		return
 	}
 	stayed := time.Duration(float64(s.waited) * min(1, float64(s.grown.Delivered)/float64(s.grown.Published)))
@@ -262,9 +261,16 @@ func (st *stall) addDeparture(s step, settings Settings, timedOut bool) {
 	}
 }
 
+// givesCause reports whether the consumers have paused for longer than is like them. For those that are not known to pause at all,
+// that is as soon as the counters can show it: a consumer that hangs may be gone in two minutes.
+func (st *stall) givesCause(settings Settings) bool {
+	return st.pause.held >= st.pace.unusual(settings) || st.pause.held >= skew && st.pace.longest < skew
+}
+
 // looked takes what a look at the consumers showed, while the queue has finished nothing.
-func (st *stall) looked(g grip, suspect Suspect, channelsGone int) {
+func (st *stall) looked(g grip, suspect Suspect, channelsGone int, settings Settings) {
 	p := &st.pause
+	defer st.noteOverdue(settings)
 	p.replaced = p.replaced || channelsGone > 0
 	if p.since.IsZero() || g == unseen || g == unreadable && p.grip != unseen {
 		return
@@ -272,7 +278,7 @@ func (st *stall) looked(g grip, suspect Suspect, channelsGone int) {
 	if p.grip == unseen && !g.mayBeOnPurpose() {
 		p.length = max(p.length, p.blocked)
 	}
-	p.grip, p.suspect, st.holdsOnPurpose = g, suspect, g.mayBeOnPurpose()
+	p.grip, p.suspect = g, suspect
 }
 
 // isCrashLoop holds for as long as the next attempt may still come. A back-off usually doubles, up to 5 minutes in Kubernetes.

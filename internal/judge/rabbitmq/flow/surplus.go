@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"math"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/habit"
@@ -32,7 +33,11 @@ type surplus struct {
 	returned              bool
 }
 
-const pollsInAHabit = 3
+const (
+	pollsInAHabit = 3
+	// nearlyAlwaysEmpty is a share of the polls.
+	nearlyAlwaysEmpty = 0.7
+)
 
 // observe takes a step. isFirst is set until the queue has finished a message.
 func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
@@ -95,8 +100,30 @@ func (sp *surplus) pilesUp(now time.Time, last sample, settings Settings) bool {
 		last.Unacked >= sp.least+max(last.Consumers, fewMessages/2) && now.Sub(sp.heldLongAt) > 24*time.Hour
 }
 
-// accept makes the present surplus the queue's habit.
-func (sp *surplus) accept() { sp.usual, sp.promptPolls, sp.since = sp.least, 0, time.Time{} }
+// givesCause reports whether it has lasted for longer than chance explains, or piles up. empty is the recent share of polls that found no message.
+func (sp *surplus) givesCause(now time.Time, st *stall, empty float64, settings Settings) bool {
+	last, byChance := st.recent.last(), settings.StallAfter
+	// Several consumers that were not nearly always idle can have a job in hand at many polls in a row, so they are read only in time for a verdict.
+	emptyBefore := empty * math.Exp(float64(sp.length(now))/float64(settings.StallAfter)) // the share has been fading since
+	if sp.isPrompt() && !sp.returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < nearlyAlwaysEmpty {
+		byChance = max(byChance, st.pace.patience(settings)-2*settings.moment())
+	}
+	return sp.length(now) >= max(byChance, st.pace.unusual(settings)) || sp.pilesUp(now, last, settings)
+}
+
+// looked takes a look's channels, and the longest freeze that it found ended. If all of them work, the surplus becomes the queue's habit.
+// It reports whether that was one which had seemed to be the same messages throughout.
+func (sp *surplus) looked(now time.Time, hs *holders, thawed time.Duration, settings Settings) (refuted bool) {
+	sits := sp.sitsOnMessages()
+	if !sits {
+		sp.learn(thawed, now, settings)
+	}
+	refuted = sits && hs.allWork() && hs.worst().grip == pinned && hs.allFullAndWorking()
+	if refuted || !sits && hs.allWork() && sp.length(now) >= settings.StallAfter {
+		sp.usual, sp.promptPolls, sp.since = sp.least, 0, time.Time{}
+	}
+	return refuted
+}
 
 func (sp *surplus) length(now time.Time) time.Duration {
 	if sp.since.IsZero() {

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -14,6 +13,8 @@ const (
 	// defaultTimeout is the consumer_timeout that RabbitMQ ships with. It looks for late consumers once in timeoutCheck.
 	defaultTimeout = 30 * time.Minute
 	timeoutCheck   = time.Minute
+	// A message is looked at, and then a ticket, once it has been held for these shares of consumer_timeout.
+	lookAtTimeout, warnAtTimeout = 0.75, 0.8
 )
 
 // waits compares the age of a queue's oldest unsettled message with its consumers' habit. Such a message shows in five ways:
@@ -72,13 +73,14 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 		ws.surplus.observe(s, settings, isFirst)
 	}
 	ws.dropout.observe(s, settings)
-	if ws.dying.observe(s, ws.surplus.sitsOnMessages() && ws.holders.worst().grip == pinned, settings); ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
+	ws.dying.observe(s, ws.surplus.sitsOnMessages() && ws.holders.worst().grip == pinned, settings)
+	if ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
 		ws.dying.streak.paged = true // a few good messages do not end the crash loop
 	}
 	if ws.backlog.observe(recent.last(), ws.dying.rate); s.at.Sub(ws.queued.oldest(s.at)) < settings.StallAfter {
 		ws.backlog = backlog{}
 	}
-	if recent.most(unacked) == 0 && !ws.dying.givesCause(s.at, settings) || ws.lookEvery(s.at, settings) == 0 {
+	if ws.lookEvery(s.at, settings) == 0 {
 		ws.holders.channels, ws.holders.inARow = nil, 0
 	}
 	return ws.describe(gravest(
@@ -128,7 +130,7 @@ func (ws *waits) oldest(now time.Time, w *Wait) time.Time {
 func (ws *waits) heldTooLong(now time.Time, r Reading, settings Settings) *Wait {
 	worst, oldest := ws.holders.worst(), ws.oldestHeld(now)
 	w := &Wait{Stalled: true, Cause: Stuck, Suspect: worst.suspect}
-	if timeout := ws.holders.timeout; timeout == 0 || now.Sub(oldest) < timeout*4/5 {
+	if timeout := ws.holders.timeout; timeout == 0 || now.Sub(oldest).Seconds() < warnAtTimeout*timeout.Seconds() {
 		ws.nearTimeout = time.Time{}
 	} else if ws.nearTimeout.IsZero() {
 		ws.nearTimeout = oldest
@@ -146,77 +148,4 @@ func (ws *waits) heldTooLong(now time.Time, r Reading, settings Settings) *Wait 
 	}
 	w.Length = now.Sub(w.Since)
 	return w
-}
-
-// lookEvery returns how often the queue's consumers should be read, and 0 if it gives no cause.
-func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
-	st, p := &ws.stall, &ws.stall.pause
-	if ws.dying.givesCause(now, settings) {
-		return settings.moment()
-	}
-	if st.recent.most(unacked) == 0 || !st.countsDeliveries {
-		return 0
-	}
-	last, worst, unusual := st.recent.last(), ws.holders.worst(), st.pace.unusual(settings)
-	overdue := p.held >= unusual || !st.hasFinished && p.held >= skew
-	nearTimeout := now.Sub(ws.oldestHeld(now)) >= cmp.Or(ws.holders.timeout, defaultTimeout)*3/4
-	holdsMore := ws.surplus.length(now) >= max(ws.surplusByChance(now, settings), unusual) || ws.surplus.pilesUp(now, last, settings) || ws.holders.anyHoarding()
-	switch {
-	case !overdue && !nearTimeout && !holdsMore:
-		if ws.backlog.fallsBehind(last, ws.dying.rate, settings) || ws.backlog.Depth > 0 && ws.holders.inARow > 0 && !ws.holders.allWork() {
-			return settings.StallAfter
-		}
-		return 0
-	case worst.grip == delaying, overdue && p.grip != unseen && !st.pace.witnessed(settings):
-		return settings.StallAfter // nothing is about to page
-	case worst.grip == roomy && overdue && p.held < settings.StallAfter:
-		return settings.moment() / 2 // a blocked client is silent for only a minute or two before the broker drops it
-	}
-	return settings.moment()
-}
-
-// surplusByChance is how long a surplus may last without a look. Several consumers that were not nearly always idle
-// can have a job in hand at many polls in a row, so they are read only in time for a verdict.
-func (ws *waits) surplusByChance(now time.Time, settings Settings) time.Duration {
-	sp, last := &ws.surplus, ws.stall.recent.last()
-	emptyBefore := ws.dying.empty * math.Exp(float64(sp.length(now))/float64(settings.StallAfter)) // the share has been fading since
-	if sp.isPrompt() && !sp.returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < 0.7 {
-		return max(settings.StallAfter, ws.stall.pace.patience(settings)-2*settings.moment())
-	}
-	return settings.StallAfter
-}
-
-// looked takes the queue's channels. ok is false if they could not be read.
-func (ws *waits) looked(now time.Time, seen []snapshot.Holder, ok bool, peakUnacked int64, settings Settings) {
-	hs := &ws.holders
-	if hs.lookedAt = now; !ok {
-		ws.stall.looked(unreadable, Suspect{}, 0)
-		return
-	}
-	gone, thawed := hs.look(now, seen, ws.stall.recent.last().Unacked, ws.surplus.since)
-	ws.dying.replaced(gone)
-	worst := hs.worst()
-	if last := ws.stall.recent.last(); worst.grip == pinned && worst.unlimited && last.Ready() == 0 && !ws.surplus.isPrompt() && ws.stall.pace.batch.mayHold(last.Depth, peakUnacked) {
-		worst.grip = delaying
-	}
-	ws.stall.looked(worst.grip, worst.suspect, gone)
-	ws.stall.noteOverdue(settings)
-	sp, allWork := &ws.surplus, hs.allWork()
-	if allWork {
-		ws.backlog = backlog{}
-	}
-	if len(seen) > 0 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return !h.isFull() }) {
-		ws.stall.passedOver = 0 // no later message could overtake them
-	}
-	switch {
-	case !sp.sitsOnMessages():
-		if sp.learn(thawed, now, settings); allWork && sp.length(now) >= settings.StallAfter {
-			sp.accept()
-		}
-	case allWork && worst.grip == pinned && hs.allFullAndWorking():
-		sp.accept()
-		ws.stall.passedOver = 0
-	case worst.grip == pinned && (worst.frozen || hs.inARow == 1) && ws.stall.pace.witnessed(settings) && ws.dropout.LeftAt.IsZero():
-		ws.dropout = dropout{Suspect: worst.suspect, Since: worst.since, Held: worst.held, Consumers: ws.stall.recent.last().Consumers}
-	}
 }

@@ -264,6 +264,11 @@ var lookAlikesAtDefaults = map[string]func(*simulation){
 		w := s.brisk(1000, 1)
 		w.handle, w.widens, s.perSecond, s.timeout = always(keep), true, 0.1, 30*time.Minute
 	},
+	"a Celery worker gets its first delayed tasks, and is soon stopped": func(s *simulation) {
+		w := s.brisk(1000, 1)
+		w.handle, w.widens = always(keep), true
+		s.after(80*time.Second, func() { s.disconnect(w, never) })
+	},
 	"a Celery worker holds delayed tasks, and works on others": func(s *simulation) {
 		s.timeout = 30 * time.Minute
 		w := s.brisk(1000, 1)

@@ -82,9 +82,8 @@ func (a trouble) isLike(b trouble) bool {
 // A crash leaves up to a minute unseen, since the state is not saved at each poll, and a new pod takes a while.
 func TestARestartWithDowntimeCostsNoPageAndAddsNone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		// Only a look in the last minute before their consumer leaves tells these apart.
-		stage := drawStory(t, "that worker is stopped after two minutes", "a blocked callback with room in its prefetch misses its heartbeats",
-			"a blocked callback is dropped while the exporter is away")
+		// The one shows only in the last minute before its consumer is dropped, and the other has a long downtime of its own.
+		stage := drawStory(t, "a blocked callback with room in its prefetch misses its heartbeats", "a blocked callback is dropped while the exporter is away")
 		seed, restarts := rapid.Uint64().Draw(t, "seed"), map[time.Duration]time.Duration{}
 		at := 90 // no habit is known before
 		for range rapid.IntRange(1, 3).Draw(t, "restarts") {
@@ -96,6 +95,42 @@ func TestARestartWithDowntimeCostsNoPageAndAddsNone(t *testing.T) {
 			t.Fatalf("with restarts %+v\nwithout %+v", got, want)
 		}
 	})
+}
+
+func TestNoDowntimeMakesAHealthyQueuePage(t *testing.T) {
+	stories := joined(lookAlikes, lookAlikesAtDefaults)
+	rapid.Check(t, func(t *rapid.T) {
+		stage := stories[rapid.SampledFrom(slices.Sorted(maps.Keys(stories))).Draw(t, "story")]
+		at, away := time.Duration(rapid.IntRange(90, 900).Draw(t, "second"))*time.Second, time.Duration(rapid.IntRange(10, 600).Draw(t, "seconds away"))*time.Second
+		if got := live(rapid.Uint64().Draw(t, "seed"), stage, map[time.Duration]time.Duration{at: away}); !pageAlike(nil, got) {
+			t.Fatalf("got %+v", got)
+		}
+	})
+}
+
+// Each story's trouble, or what looks like it, begins at 2:00. The exporter leaves after any poll around that.
+func TestAConsumerLeavesWhileTheExporterIsAway(t *testing.T) {
+	for _, c := range []struct {
+		story string
+		stage func(*simulation)
+		from  time.Duration
+		pages bool
+	}{
+		{"delayed tasks", lookAlikesAtDefaults["a Celery worker gets its first delayed tasks, and is soon stopped"], 105 * time.Second, false},
+		{"room to spare", lookAlikesAtDefaults["that worker is stopped after two minutes"], 105 * time.Second, false},
+		{"crashes", incidents["crashes with Kubernetes' back-off"].stage, 105 * time.Second, true},
+		{"blocks again and again", incidentsAtDefaults["a blocked callback misses its heartbeats, again and again"].stage, 105 * time.Second, true},
+		// Until a look has met it, it is the twin of the first two.
+		{"blocks once", incidentsAtDefaults["a blocked callback misses its heartbeats"].stage, 150 * time.Second, true},
+	} {
+		for at := c.from; at <= 4*time.Minute; at += 15 * time.Second {
+			for _, away := range []time.Duration{90 * time.Second, 4 * time.Minute} {
+				if got := live(uint64(at), c.stage, map[time.Duration]time.Duration{at: away}); pageAlike(nil, got) == c.pages {
+					t.Errorf("%s, away for %s from %s: got %+v", c.story, away, at, got)
+				}
+			}
+		}
+	}
 }
 
 // pageAlike reports whether both have no page, or both have one that comes at about the same time and stands as long.
