@@ -42,6 +42,12 @@ const (
 	deathsOfEach     = 3
 	deathsPerBacklog = 2
 	oftenEmpty       = 0.3
+	// pollsInAShare is stall-after at the default interval. Among fewer polls, chance makes a busy queue often empty.
+	pollsInAShare = 20
+	// keptPace is the share of their earlier pace that recycled workers keep.
+	keptPace = 0.75
+	// habitualAfter is for how many stall-afters messages must have kept coming back to be a habit.
+	habitualAfter = 3
 	// longLife is in stall-afters. It is less than consumer_timeout, which ends a consumer that does not die.
 	longLife = 5
 	// fewMessages are no backlog.
@@ -70,18 +76,18 @@ func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 	}
 	switch {
 	case s.returned > 0 && s.clock() < settings.moment():
-		d.returning = 3 * settings.StallAfter // it may always have been so
+		d.returning = habitualAfter * settings.StallAfter // it may always have been so
 	case d.quiet >= settings.StallAfter:
 		d.returning = 0
 	case s.returned > 0 || d.returning > 0:
-		d.returning = min(d.returning+lived, 3*settings.StallAfter)
+		d.returning = min(d.returning+lived, habitualAfter*settings.StallAfter)
 	}
 	if now.Messages == 0 && !k.paged || recent.most(messages) == 0 || d.quiet >= calm || k.sinceDeath >= life && k.deaths() > 0 {
 		*k = streak{}
 	}
 	if s.returned > 0 {
 		if k.since.IsZero() || k.deaths() == 0 && k.sinceDeath >= life {
-			habitual := d.returning >= 3*settings.StallAfter || !k.since.IsZero()
+			habitual := d.returning >= habitualAfter*settings.StallAfter || !k.since.IsZero()
 			*k = streak{habitual: habitual, since: s.at, rateBefore: d.rate, wasOftenEmpty: d.empty >= oftenEmpty, firstDepth: now.Messages}
 		} else {
 			k.longestLife = max(k.longestLife, d.quiet)
@@ -89,9 +95,9 @@ func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 		d.quiet = 0
 	}
 	if s.elapsed > 0 {
-		weight := min(1, float64(s.elapsed)/float64(min(settings.StallAfter, s.clock())))
-		d.rate += (float64(s.finished)/s.elapsed.Seconds() - d.rate) * weight
-		d.empty += (float64(1-min(1, now.Messages)) - d.empty) * weight
+		weight := func(span time.Duration) float64 { return min(1, float64(s.elapsed)/float64(min(span, s.clock()))) }
+		d.rate += (float64(s.finished)/s.elapsed.Seconds() - d.rate) * weight(settings.StallAfter)
+		d.empty += (float64(1-min(1, now.Messages)) - d.empty) * weight(max(settings.StallAfter, pollsInAShare*s.elapsed))
 	}
 	if k.since.IsZero() {
 		*k = streak{}
@@ -111,7 +117,7 @@ func (k *streak) observe(s step, settings Settings) {
 	}
 	lasted := s.at.Sub(k.since)
 	drains := k.deaths()-k.drainedAt <= deathsPerBacklog
-	fallsBehind := now.Messages > k.firstDepth && float64(k.finished) < 0.75*k.rateBefore*lasted.Seconds()
+	fallsBehind := now.Messages > k.firstDepth && float64(k.finished) < keptPace*k.rateBefore*lasted.Seconds()
 	keepsDying := s.returned > 0 && k.deaths() >= max(leastDeaths, deathsOfEach*int(k.mostConsumers)) && lasted >= 2*settings.StallAfter
 	k.paged = k.paged || keepsDying && !k.habitual && (drains && (k.wasOftenEmpty || k.longLived) || !drains && fallsBehind)
 }

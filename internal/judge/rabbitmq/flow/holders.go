@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -59,6 +60,8 @@ type holder struct {
 	// since is from when it has held messages and settled none. The counts are from that look: its own, and the queue's finished messages.
 	since                                 time.Time
 	heldThen, deliveredThen, finishedThen int64
+	// holdingSince is from when every look has found it with some message, and zero if the latest did not.
+	holdingSince time.Time
 	// diligence goes down at each look that finds it frozen, and up at the others. A batch consumer's is negative.
 	diligence int
 	// frozen is set once a second look has confirmed that, and paged once it has been an incident.
@@ -127,6 +130,9 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 		case hs.inARow == 0 && !heldSince.IsZero():
 			h.since = heldSince
 		}
+		if h.holdingSince = cmp.Or(last.holdingSince, h.since); h.grip == unseen {
+			h.holdingSince = time.Time{}
+		}
 		hs.channels = append(hs.channels, h)
 	}
 	if len(timeouts) > 0 {
@@ -169,6 +175,11 @@ func (hs *holders) worst() (worst holder) {
 // allWork reports whether a second look has found no channel frozen.
 func (hs *holders) allWork() bool {
 	return hs.inARow > 1 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
+}
+
+// anyHoldingSince reports whether some channel has had messages at every look since a time.
+func (hs *holders) anyHoldingSince(at time.Time) bool {
+	return slices.ContainsFunc(hs.channels, func(h holder) bool { return !h.holdingSince.IsZero() && !h.holdingSince.After(at) })
 }
 
 // allFull reports whether there are channels, and none can take another message.

@@ -27,11 +27,15 @@ type lingering struct {
 	IsLoop   bool  `json:"is_loop"`
 }
 
-// surpriseOfALoop is a chance of about one in 500 million.
-const surpriseOfALoop = 20
-
-// leastPollsOfALoop is stall-after at the default interval. A consumer that has become busy has one message at many polls in a row.
-const leastPollsOfALoop = 20
+const (
+	// surpriseOfALoop is a chance of about one in 500 million. mostlyEmpty bounds what a few polls can say of how often a queue is empty.
+	surpriseOfALoop, mostlyEmpty = 20, 0.9
+	// With one message more, a queue is at its floor about as often as it used to be empty: atFloor of that, and at most polls.
+	atFloor = 0.85
+	// A consumer that has become busy can match that by chance, but not keep ahead of it. So a loop takes a lead of some polls.
+	// In a queue that was always empty it gains that in 24 polls, and needs 4 more for each that is above the floor.
+	leadOfALoop = 5.5
+)
 
 // observe takes a step. d knows how often the queue was empty before it, and whether consumers die.
 // A loop that is only just fast enough for the counters would come and go, so this one then takes it over.
@@ -52,7 +56,7 @@ func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings
 	case l.Since.IsZero():
 		// If messages came back long before, the polls may only have fallen into step with a steady producer.
 		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment() && s.clock() >= settings.moment() {
-			l.Surprise = float32(-math.Log(1 - min(d.empty, 0.9)))
+			l.Surprise = float32(-math.Log(1 - min(d.empty, mostlyEmpty)))
 		}
 	case now.Messages < l.Floor && now.Messages > 0:
 		l.Floor, l.AtFloor = now.Messages, 0
@@ -61,10 +65,10 @@ func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings
 		l.AtFloor++
 	}
 	l.Returned, l.Settled = l.Returned+s.returned, l.Settled+s.grown.Settled
-	lasted := s.at.Sub(l.Since) >= settings.StallAfter && l.Polls >= leastPollsOfALoop && float32(l.Polls)*l.Surprise >= surpriseOfALoop
-	// With one message more, the queue is at its floor about as often as it used to be empty.
-	staysAtFloor := float64(l.AtFloor) > float64(l.Polls)*max(0.5, 0.85*(1-math.Exp(-float64(l.Surprise))))
-	l.IsLoop = l.IsLoop || (lasted || isFastLoop && l.Surprise > 1) && l.turns() && staysAtFloor && l.Settled > 0 && d.streak.deaths() == 0
+	surprise := float64(l.Surprise)
+	lead := float64(l.AtFloor) - float64(l.Polls)*max(0.5, atFloor*(1-math.Exp(-surprise)))
+	lasted := s.at.Sub(l.Since) >= settings.StallAfter && float64(l.Polls)*surprise >= surpriseOfALoop && lead >= leadOfALoop
+	l.IsLoop = l.IsLoop || (lasted || isFastLoop && surprise > 1 && lead > 0) && l.turns() && l.Settled > 0 && d.streak.deaths() == 0
 }
 
 // turns reports whether the messages that stay could each have come back as often as in a loop.

@@ -43,6 +43,7 @@ type savedHolder struct {
 	Held          int64     `json:"held,omitempty"`
 	Settled       int64     `json:"settled,omitempty"`
 	Since         time.Time `json:"since"`
+	HoldingSince  time.Time `json:"holding_since,omitzero"`
 	HeldThen      int64     `json:"held_then,omitempty"`
 	DeliveredThen int64     `json:"delivered_then,omitempty"`
 	Missing       int       `json:"missing,omitempty"`
@@ -59,12 +60,13 @@ type savedLooks struct {
 }
 
 type savedSurplus struct {
-	Since    time.Time `json:"since"`
-	Least    int64     `json:"least"`
-	Polls    int       `json:"polls"`
-	Falls    int       `json:"falls"`
-	AtLeast  int       `json:"at_least,omitempty"`
-	Returned bool      `json:"returned,omitempty"`
+	Since     time.Time `json:"since"`
+	Least     int64     `json:"least"`
+	Polls     int       `json:"polls"`
+	Falls     int       `json:"falls"`
+	AtLeast   int       `json:"at_least,omitempty"`
+	Returned  bool      `json:"returned,omitempty"`
+	Confirmed bool      `json:"confirmed,omitempty"`
 }
 
 type savedDying struct {
@@ -104,14 +106,14 @@ func (ws *waits) save(m *Memory) {
 		m.Holders = append(m.Holders, savedHolder{
 			Channel: h.channel, Suspect: h.suspect, Grip: h.grip, Unlimited: h.unlimited, Held: h.held, Settled: h.settled,
 			Since: h.since, HeldThen: h.heldThen, FinishedSince: hs.finished - h.finishedThen, Frozen: h.frozen, Paged: h.paged,
-			DeliveredThen: h.deliveredThen, Diligence: h.diligence, Missing: h.missing,
+			DeliveredThen: h.deliveredThen, Diligence: h.diligence, Missing: h.missing, HoldingSince: h.holdingSince,
 		})
 	}
 	if hs.inARow > 0 {
 		m.Looks = savedLooks{Last: hs.lookedAt, InARow: hs.inARow, NearTimeout: ws.nearTimeout}
 	}
 	if sp := &ws.surplus; !sp.since.IsZero() {
-		m.Surplus = savedSurplus{Since: sp.since, Least: sp.least, Polls: sp.polls, Falls: sp.falls, AtLeast: sp.atLeast, Returned: sp.returned}
+		m.Surplus = savedSurplus{Since: sp.since, Least: sp.least, Polls: sp.polls, Falls: sp.falls, AtLeast: sp.atLeast, Returned: sp.returned, Confirmed: sp.confirmed}
 	}
 	if d, k := &ws.dying, &ws.dying.streak; d.returning > 0 || !k.since.IsZero() {
 		m.Dying = savedDying{
@@ -137,12 +139,12 @@ func (ws *waits) recall(m Memory) {
 		hs.channels = append(hs.channels, holder{
 			channel: h.Channel, suspect: h.Suspect, grip: h.Grip, unlimited: h.Unlimited, held: h.Held, settled: h.Settled,
 			since: h.Since, heldThen: h.HeldThen, finishedThen: -h.FinishedSince, frozen: h.Frozen, paged: h.Paged,
-			deliveredThen: h.DeliveredThen, diligence: h.Diligence, missing: h.Missing,
+			deliveredThen: h.DeliveredThen, diligence: h.Diligence, missing: h.Missing, holdingSince: h.HoldingSince,
 		})
 	}
 	hs.lookedAt, hs.inARow, ws.nearTimeout = m.Looks.Last, m.Looks.InARow, m.Looks.NearTimeout
 	sp, s := &ws.surplus, m.Surplus
-	sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned = s.Since, s.Least, s.Polls, s.Falls, s.AtLeast, s.Returned
+	sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned, sp.confirmed = s.Since, s.Least, s.Polls, s.Falls, s.AtLeast, s.Returned, s.Confirmed
 	d := m.Dying
 	ws.dying.quiet, ws.dying.returning = d.Quiet, d.Returning
 	ws.dying.streak = streak{

@@ -31,6 +31,8 @@ type surplus struct {
 	least                 int64
 	polls, falls, atLeast int
 	returned              bool
+	// confirmed is set once the looks have found one consumer to hold messages for longer than its patience.
+	confirmed bool
 }
 
 const (
@@ -67,7 +69,7 @@ func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
 		return
 	}
 	if sp.since.IsZero() {
-		sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned = s.at, now.Unacked, 0, 0, 0, false
+		sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned, sp.confirmed = s.at, now.Unacked, 0, 0, 0, false, false
 	}
 	if n := len(s.recent); n > 1 && now.Unacked < s.recent[n-2].Unacked {
 		sp.falls++
@@ -104,7 +106,7 @@ func (sp *surplus) pilesUp(now time.Time, last sample, settings Settings) bool {
 func (sp *surplus) givesCause(now time.Time, st *stall, empty float64, settings Settings) bool {
 	last, byChance := st.recent.last(), settings.StallAfter
 	// Several consumers that were not nearly always idle can have a job in hand at many polls in a row, so they are read only in time for a verdict.
-	emptyBefore := empty * math.Exp(float64(sp.length(now))/float64(settings.StallAfter)) // the share has been fading since
+	emptyBefore := empty * math.Exp(min(float64(sp.length(now))/float64(settings.StallAfter), float64(sp.polls)/pollsInAShare)) // the share has been fading since
 	if sp.isPrompt() && !sp.returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < nearlyAlwaysEmpty {
 		byChance = max(byChance, st.pace.patience(settings)-2*settings.moment())
 	}

@@ -135,11 +135,14 @@ func (ws *waits) heldTooLong(now time.Time, r Reading, settings Settings) *Wait 
 	} else if ws.nearTimeout.IsZero() {
 		ws.nearTimeout = oldest
 	}
+	// Busy consumers can have some message between them at every poll, but not the same consumer each time.
+	sp := &ws.surplus
+	sp.confirmed = sp.confirmed || !sp.since.IsZero() && ws.holders.anyHoldingSince(now.Add(-ws.patienceWithOne(settings)))
 	switch {
 	case worst.grip == unseen || worst.grip == delaying || r.HoldsDelayed:
 		return nil
-	case ws.surplus.sitsOnMessages() && ws.stall.passedOver > 0 && ws.surplus.length(now) >= ws.patienceWithOne(settings):
-		w.Sign, w.Since = PassedOver, ws.surplus.since
+	case sp.sitsOnMessages() && sp.confirmed && ws.stall.passedOver > 0 && sp.length(now) >= ws.patienceWithOne(settings):
+		w.Sign, w.Since = PassedOver, sp.since
 	case !ws.nearTimeout.IsZero():
 		w.Sign, w.Since = NearTimeout, ws.nearTimeout
 		w.StartUnknown = ws.stall.pause.startUnknown && w.Since.Equal(ws.stall.pause.since)

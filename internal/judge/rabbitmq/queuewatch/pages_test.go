@@ -1,6 +1,7 @@
 package queuewatch
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -275,6 +276,28 @@ func TestLookAlikesNeverPage(t *testing.T) {
 				s.run(50 * time.Minute)
 			}
 		})
+	}
+}
+
+// At these seeds, chance gives a busy queue the depths of one that is never rid of some message.
+func TestChanceIsNoWitness(t *testing.T) {
+	const slow, recycled = "a worker becomes slow, and three in ten fail once", "workers that are nearly always busy begin to be recycled"
+	for _, c := range []struct {
+		story       string
+		round, seed uint64
+		interval    time.Duration
+	}{
+		{slow, 110, 77, time.Minute}, {slow, 229, 77, 15 * time.Second}, {slow, 0, 1358995347, 15 * time.Second},
+		{recycled, 88, 77, 15 * time.Second}, {recycled, 3, 245907290, 3 * time.Second}, {recycled, 2, 4024790484, time.Minute},
+	} {
+		s := simulate(rand.New(rand.NewPCG(c.round, c.seed)))
+		s.interval, s.onPoll = c.interval, func(v *Verdict) {
+			if page(v) != "" {
+				t.Fatalf("%+v: %s after %s", c, page(v), s.now)
+			}
+		}
+		lookAlikesAtDefaults[c.story](s)
+		s.run(50 * time.Minute)
 	}
 }
 
