@@ -28,6 +28,8 @@ type RabbitMQ struct {
 	HTTP        promconfig.HTTPClientConfig `yaml:",inline"`
 	// Flags are the arguments that make another poisonwatch command reach this cluster. They hold no secret.
 	Flags []string
+	// Timeout is for an answer that does not grow with the cluster. It is how soon a hung broker shows.
+	Timeout time.Duration
 
 	StallAfter    time.Duration     `yaml:"stall_after"`
 	LoopAfter     time.Duration     `yaml:"loop_after"`
@@ -103,7 +105,7 @@ type rabbitMQEntry struct {
 
 func (e *rabbitMQEntry) begin(line int) {
 	e.startsAt = line
-	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, StallAfter: 5 * time.Minute, LoopAfter: time.Minute, MaxSeries: defaultMaxSeries}
+	e.RabbitMQ = RabbitMQ{HTTP: promconfig.DefaultHTTPClientConfig, Timeout: 8 * time.Second, StallAfter: 5 * time.Minute, LoopAfter: time.Minute, MaxSeries: defaultMaxSeries}
 }
 
 func (e *rabbitMQEntry) addressed() bool { return len(e.Address)+len(e.Addresses) > 0 }

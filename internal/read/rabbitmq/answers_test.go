@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 )
 
 // serveStandIn answers as a small broker would, but where overrides has a handler.
@@ -102,7 +103,6 @@ func TestBadAnswers(t *testing.T) {
 		"null":        {"queues", answer(200, `null`), "not RabbitMQ's"},
 		"cut short":   {"queues", answer(200, `[{"name":`), "cut short"},
 		"endless":     {"queues", endless, "over the limit of 128 MiB"},
-		"hung":        {"overview", func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() }, "no answer in time"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := standIn(t, map[string]http.HandlerFunc{c.path: c.handler})
@@ -112,6 +112,18 @@ func TestBadAnswers(t *testing.T) {
 				w.fail("a value was exported, or the answer was repeated")
 			}
 		})
+	}
+}
+
+func TestABrokerThatHangsIsDown(t *testing.T) {
+	t.Parallel()
+	server := serveStandIn(t, map[string]http.HandlerFunc{"overview": func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() }})
+	w := &watcher{t: t, cfg: configFor(server.Listener.Addr().String(), "user", "hunter2")}
+	w.cfg.Timeout = time.Second
+	w.poll()
+	w.expectHealth(0, 0)
+	if w.expectLog("no answer in time", "fix="); strings.Contains(w.text.String(), "poisonwatch_rabbitmq") || strings.Contains(w.log.String(), "hunter2") {
+		w.fail("a value was exported, or the password logged")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -25,6 +26,7 @@ func TestCluster(t *testing.T) {
 	throughPaused.Queue("local", nil)
 
 	w := &watcher{t: t, cfg: configFor(polled.Address, "guest", "guest")}
+	w.cfg.Timeout = 30 * time.Second
 	w.cfg.OtherURLs = []*url.URL{{Scheme: "http", Host: last.Address}}
 	w.awaitRead()
 	w.awaitValue(3000, "error_queue_messages", "idle.dlq")

@@ -18,7 +18,7 @@ func (r *Reader) Detail(ctx context.Context, id snapshot.QueueID) (snapshot.Queu
 			return detail, problem
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	if err := r.api.get(ctx, "policies/"+url.PathEscape(id.VHost), &detail.Policies); err != nil {
 		return detail, new(r.diagnose("the policies", err))

@@ -23,7 +23,6 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/config/pattern"
 	"github.com/poisonwatch/poisonwatch/internal/dev/gather"
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
-	"github.com/poisonwatch/poisonwatch/internal/read/rabbitmq"
 	"github.com/poisonwatch/poisonwatch/internal/watch"
 )
 
@@ -39,10 +38,6 @@ var shared struct {
 func TestMain(m *testing.M) {
 	// These tests mostly wait for the broker's statistics, so more can run than there are cores.
 	_ = flag.Set("test.parallel", "12")
-	// A broker that shares a core with all of them can stand still for longer than a reader waits, and that would be an outage.
-	if flag.Parse(); !*secondCluster {
-		rabbitmq.AllowForABusyMachine(30 * time.Second)
-	}
 	var err error
 	if shared.dir, err = os.MkdirTemp("", "poisonwatch-test-"); err != nil {
 		log.Fatal(err)
@@ -66,9 +61,11 @@ func broker(t testing.TB) *lab.RabbitMQ {
 	return shared.broker
 }
 
+// configFor waits for any answer, since on a busy machine a broker can stand still for long. A test that stages a hang sets a timeout of its own.
 func configFor(address, user, password string) config.RabbitMQ {
 	cfg := config.DefaultRabbitMQ(&url.URL{Scheme: "http", Host: address})
 	cfg.HTTP.BasicAuth = &promconfig.BasicAuth{Username: user, Password: promconfig.Secret(password)}
+	cfg.Timeout = time.Hour
 	return cfg
 }
 

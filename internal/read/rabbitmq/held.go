@@ -9,7 +9,7 @@ import (
 
 // Unacked reads how many messages a queue's clients hold. A classic queue tells that itself, and a quorum queue's figure is some seconds old.
 func (r *Reader) Unacked(ctx context.Context, id snapshot.QueueID) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	var totals struct {
 		Unacked *int64 `json:"messages_unacknowledged"`
@@ -25,7 +25,7 @@ func (r *Reader) Unacked(ctx context.Context, id snapshot.QueueID) (int64, error
 
 // Prefetches returns that of each consumer of a queue that acknowledges, with 0 for no limit. It returns none if they are not known.
 func (r *Reader) Prefetches(ctx context.Context, id snapshot.QueueID) (prefetches []int64) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	var queue struct {
 		Consumers []consumerDetails `json:"consumer_details"`

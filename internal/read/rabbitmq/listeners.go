@@ -22,7 +22,7 @@ type Listeners struct {
 
 // Listeners reads the AMQP ports. Call it after Read.
 func (r *Reader) Listeners(ctx context.Context) (Listeners, *snapshot.Problem) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	var answer struct {
 		ClusterName  string `json:"cluster_name"`

@@ -9,7 +9,7 @@ import (
 )
 
 func (r *Reader) addNodes(ctx context.Context, snap *snapshot.RabbitMQ) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	nodes, err := listed(r.api.hole(ctx, columns("name running uptime disk_free disk_free_limit disk_free_alarm mem_alarm")).ListNodes())
 	// The monitoring tag unlocks both the nodes and the full list of virtual hosts.

@@ -206,7 +206,7 @@ func (r *Reader) ask(ctx context.Context, e *endpoint) (*nodeMetrics, error) {
 }
 
 func (r *Reader) findEndpoint(ctx context.Context, e *endpoint) error {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	ports, err := r.api.portsOf(ctx, e.root)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
 	"github.com/poisonwatch/poisonwatch/internal/findings"
@@ -29,6 +30,7 @@ func TestClusterWithoutStatistics(t *testing.T) {
 	shop.Queue("looping", nil)
 
 	w := &watcher{t: t, cfg: configFor(polled.Address, "guest", "guest")}
+	w.cfg.Timeout = 8 * time.Second
 	says := func(words string) func() bool {
 		return func() bool {
 			return slices.ContainsFunc(w.source.Report().Health.Problems, func(p snapshot.Problem) bool { return strings.Contains(p.Cause+p.Fix, words) })

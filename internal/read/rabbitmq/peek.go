@@ -42,7 +42,7 @@ func (r *Reader) peek(ctx context.Context, q *snapshot.Queue, count int, withBod
 		return nil, &snapshot.Problem{Kind: snapshot.Unavailable, What: peekSubject, Cause: "a peek would not be safe", Optional: true}
 	}
 	const timePerMessage = 5 * time.Millisecond
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout+time.Duration(count)*timePerMessage)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout+time.Duration(count)*timePerMessage)
 	defer cancel()
 	bodyBytes := 1 // the least that the API can be asked for
 	if withBodies {

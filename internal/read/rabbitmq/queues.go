@@ -65,7 +65,7 @@ func (r *Reader) readQueues(ctx context.Context, o overview) ([]snapshot.Queue, 
 	defer cancel()
 	start := time.Now()
 	list, err := getList[listedQueue](ctx, r.api, queuesPath(o))
-	r.listTimeout = min(max(3*time.Since(start), minListTimeout), maxListTimeout)
+	r.listTimeout = max(min(3*time.Since(start), maxListTimeout), minListTimeout(r.cfg.Timeout))
 	if err != nil {
 		return nil, err
 	}

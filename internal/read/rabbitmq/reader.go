@@ -11,14 +11,10 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-var (
-	// briefTimeout is for answers that do not grow with the cluster. It is how soon a hung broker shows.
-	briefTimeout = 8 * time.Second
-	// The time allowed for lists follows the time that they took before.
-	firstListTimeout = 20 * time.Second
-	minListTimeout   = 10 * time.Second
-	maxListTimeout   = 2 * time.Minute
-)
+// The time allowed for a list follows the time that lists took before, from a little more than the timeout for a brief answer up to this.
+const maxListTimeout = 2 * time.Minute
+
+func minListTimeout(brief time.Duration) time.Duration { return brief * 5 / 4 }
 
 // Reader reads one cluster. Only one of its methods may run at a time.
 type Reader struct {
@@ -40,7 +36,7 @@ func New(cfg config.RabbitMQ) (*Reader, error) {
 		return nil, fmt.Errorf("RabbitMQ %s: %w", cfg.Name, err)
 	}
 	p, err := newPlugin(cfg)
-	return &Reader{cfg: cfg, api: a, listTimeout: firstListTimeout, plugin: p}, err
+	return &Reader{cfg: cfg, api: a, listTimeout: 2 * minListTimeout(cfg.Timeout), plugin: p}, err
 }
 
 // Address returns the root of the management API on the node that is being asked. It holds no credentials.
@@ -125,7 +121,7 @@ var (
 )
 
 func (r *Reader) readOverview(ctx context.Context) (overview, error) {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	var o overview
 	err := r.api.get(ctx, "overview"+columns("rabbitmq_version lavinmq_version cluster_name node rates_mode disable_stats object_totals"), &o)

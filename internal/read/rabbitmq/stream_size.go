@@ -11,7 +11,7 @@ const defaultSegmentBytes = 500_000_000
 
 // StreamCeiling returns about the most that a stream takes on disk, or nil if the broker does not say. It counts only segments.
 func (r *Reader) StreamCeiling(ctx context.Context, id snapshot.QueueID) *int64 {
-	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.Timeout)
 	defer cancel()
 	var stream struct {
 		Segments   *int64
