@@ -30,6 +30,8 @@ type lingering struct {
 const (
 	// surpriseOfALoop is a chance of about one in 500 million. mostlyEmpty bounds what a few polls can say of how often a queue is empty.
 	surpriseOfALoop, mostlyEmpty = 20, 0.9
+	// leastPollsBefore must have shown how often that is.
+	leastPollsBefore = 4
 	// With one message more, a queue is at its floor about as often as it used to be empty: atFloor of that, and at most polls.
 	atFloor = 0.85
 	// A consumer that has become busy can match that by chance, but not keep ahead of it. So a loop takes a lead of some polls.
@@ -55,7 +57,7 @@ func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings
 		return
 	case l.Since.IsZero():
 		// If messages came back long before, the polls may only have fallen into step with a steady producer.
-		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment() && s.clock() >= settings.moment() {
+		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment()/2 && s.clock() >= max(settings.moment(), leastPollsBefore*s.elapsed) {
 			l.Surprise = float32(-math.Log(1 - min(d.empty, mostlyEmpty)))
 		}
 	case now.Messages < l.Floor && now.Messages > 0:

@@ -91,8 +91,9 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	p.wasHolding = now.Unacked > st.passedOver
 	if p.since.IsZero() && (now.Ready() > 0 || p.wasHolding) {
 		p.since, p.startUnknown = s.at, s.unseen
-		if more := now.Unacked - st.passedOver - 1; s.resumed && !s.unseen && more > 0 && more < s.grown.Delivered {
-			p.held = s.gap * time.Duration(more) / time.Duration(s.grown.Delivered) // their share of the deliveries tells when it began
+		if more := now.Unacked - st.passedOver - 1; s.resumed && !s.unseen && more > 0 && s.grown.Delivered > 0 {
+			// Their share of the deliveries tells when it began. The depth may be ahead of the counters.
+			p.held = time.Duration(float64(s.gap) * min(1, float64(more)/float64(s.grown.Delivered)))
 			p.blocked, p.filledAt = p.held, p.held
 		}
 	}

@@ -75,6 +75,15 @@ func TestARestartJustAsAHangBeginsChangesNoVerdict(t *testing.T) {
 	}
 }
 
+func TestAHangThatBeginsWithTheDowntimeCountsFromThen(t *testing.T) {
+	stage := incidentsAtDefaults["a blocked callback misses its heartbeats"].stage
+	for seed := range uint64(8) {
+		if got := live(seed, stage, map[time.Duration]time.Duration{2 * time.Minute: 45 * time.Second}); pageAlike(nil, got) {
+			t.Errorf("seed %d: no page", seed)
+		}
+	}
+}
+
 func (a trouble) isLike(b trouble) bool {
 	return a.kind == b.kind && a.since.Equal(b.since) && a.from == b.from && a.until == b.until
 }
