@@ -195,5 +195,5 @@ func (s *Source) joinIncidents() {
 
 func (s *Source) firesFirst(page, other *Finding) bool {
 	stillToFire := s.firesAt(other).After(s.Health.At) || other.course.opened.Equal(s.Health.At)
-	return stillToFire && cmp.Or(s.firesAt(page).Compare(s.firesAt(other)), page.Rank-other.Rank) < 0
+	return stillToFire && cmp.Or(s.firesAt(page).Compare(s.firesAt(other)), page.Rank-other.Rank) <= 0
 }

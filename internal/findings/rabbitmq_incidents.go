@@ -16,6 +16,7 @@ func (s *Source) noteSharedCauses(verdicts []queuewatch.Verdict) {
 			failures[q.subject()] = q.Outcomes.Failed.Within(time.Minute)
 			s.speaksFor(keyOf(alerts.RabbitMQAllMessagesFailing, q.subject()), keyOf(alerts.RabbitMQDeadLetterShareHigh, q.subject()))
 		}
+		s.noteRound(queue{&verdicts[i]})
 	}
 	for i := range verdicts {
 		dead := queue{&verdicts[i]}
@@ -35,6 +36,26 @@ func (s *Source) noteSharedCauses(verdicts []queuewatch.Verdict) {
 				s.speaksFor(flood, failing, keyOf(alerts.RabbitMQDeadLetterShareHigh, feeder))
 				s.speaksFor(failing, append(tickets, flood)...)
 			}
+		}
+	}
+}
+
+// noteRound makes one incident of a loop and what it does to the queues that it goes through.
+func (s *Source) noteRound(q queue) {
+	if q.Circling() == nil {
+		return
+	}
+	loop := keyOf(alerts.RabbitMQRedeliveryLoop, q.subject())
+	if flood := keyOf(alerts.RabbitMQDeadLetterFlood, q.subject()); len(q.RetryQueues) > 0 {
+		s.speaksFor(loop, flood)
+		s.speaksFor(flood, loop)
+	}
+	for _, name := range q.RetryQueues {
+		other := Subject{VHost: q.VHost, Queue: name}
+		s.speaksFor(loop, keyOf(alerts.RabbitMQDeadLetterShareHigh, other), keyOf(alerts.RabbitMQRedeliveriesHigh, other))
+		for _, page := range []*alerts.Alert{alerts.RabbitMQRedeliveryLoop, alerts.RabbitMQAllMessagesFailing, alerts.RabbitMQDeadLetterFlood} {
+			s.speaksFor(loop, keyOf(page, other))
+			s.speaksFor(keyOf(page, other), loop)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -24,6 +25,9 @@ var redeliveryLoop = check[queue]{alerts.RabbitMQRedeliveryLoop, func(c *cluster
 		Gist: "The same messages keep coming back: a likely loop, or many messages failing." + q.describeDeletion(), Figure: q.depth(),
 		WayOut:  q.waysToPark(c, "Read the consumer's log. One message that keeps failing is poison; if every message does, a dependency is down."),
 		History: History{Label: "returns a second", Points: circling.Rate},
+	}
+	if len(q.RetryQueues) > 0 {
+		f.Gist += fmt.Sprintf(" They go round through %q.", slices.Min(q.RetryQueues))
 	}
 	if f.Evidence += q.describeDeletion(); !circling.Loop {
 		f.Severity, f.Title = Suspect, "Messages circled for the whole watch"

@@ -76,6 +76,11 @@ func (o *Outcomes) Add(at time.Time, q *snapshot.Queue, v *Verdict, fate Fate) {
 	o.success.observe(q, v, failed, fate)
 }
 
+// SettlesNextToNone reports whether its consumers have lately let go of messages, and settled fewer than jobs with many retries would.
+func (o *Outcomes) SettlesNextToNone() bool {
+	return o.Failed.Within(OutcomeWindow)+o.Returned.Within(OutcomeWindow) > mostTurnsOfAJob*o.Settled.Within(OutcomeWindow)
+}
+
 // FailedShare is 0 if the queue has handled nothing in the window.
 func (o *Outcomes) FailedShare(window time.Duration) float64 {
 	handled := o.Handled.Within(window)

@@ -95,7 +95,7 @@ func (h *history) listed(at time.Time, q *snapshot.Queue, broker snapshot.Versio
 	limits := topology.Effective(q.Type, q.Arguments, h.policy, broker)
 	use := h.use.Observe(at, q, limits, !h.declaredAt.IsZero())
 	h.lastInGraph = placement{q.QueueID, limits, use}
-	return &topology.Queue{Queue: q, Limits: limits, PolicyKnown: h.policyKnown, Use: use}
+	return &topology.Queue{Queue: q, Limits: limits, PolicyKnown: h.policyKnown, Use: use, RejectsAll: h.outcomes.SettlesNextToNone()}
 }
 
 // standIn keeps the place of a queue that the listing lacks, so that its neighbours keep their roles.

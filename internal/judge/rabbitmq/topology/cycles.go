@@ -1,5 +1,50 @@
 package topology
 
+import "slices"
+
+// findRounds notes the queues whose rejects come back because other consumers reject them in turn, as when two queues dead-letter
+// into each other. The routes alone do not tell: a consumer that handles those messages ends the round.
+func findRounds(queues []*Queue) {
+	rejectsAll := func(q *Queue) bool { return q.onCycle && q.RejectsAll }
+	if !slices.ContainsFunc(queues, rejectsAll) {
+		return
+	}
+	for _, q := range queues {
+		if rejectsAll(q) || q.onCycle && q.isDelayQueue() {
+			for _, rt := range q.incoming {
+				rt.relays = append(rt.relays, q)
+			}
+		}
+	}
+	for _, q := range queues {
+		if q.onCycle && !q.isDelayQueue() {
+			if relays, leadBack := q.followRelays(); leadBack && slices.ContainsFunc(relays, rejectsAll) {
+				q.round = relays
+			}
+		}
+	}
+}
+
+// followRelays returns the relays that the queue's dead letters reach, and whether one of them leads back to it.
+func (q *Queue) followRelays() (relays []*Queue, leadBack bool) {
+	reached, followed := []*Queue{q}, map[*route]bool{}
+	seen := map[*Queue]bool{q: true}
+	for i := 0; i < len(reached); i++ {
+		for _, rt := range reached[i].routes {
+			if leadBack = leadBack || i > 0 && rt.targets[q]; followed[rt] {
+				continue
+			}
+			followed[rt] = true
+			for _, relay := range rt.relays {
+				if !seen[relay] {
+					seen[relay], reached = true, append(reached, relay)
+				}
+			}
+		}
+	}
+	return reached[1:], leadBack
+}
+
 // vertex is a queue or a route in the graph of dead letters.
 type vertex struct {
 	next    []*vertex

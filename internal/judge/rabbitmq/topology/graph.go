@@ -16,6 +16,8 @@ type Queue struct {
 	// PolicyKnown is false until the queue's policy has been read once. Limits then hold only its arguments.
 	PolicyKnown bool
 	Use         Use
+	// RejectsAll is set while its consumers reject nearly every message.
+	RejectsAll bool
 
 	vertex
 	named framework.Match
@@ -29,6 +31,8 @@ type Queue struct {
 	feedsItself bool
 	// getsRejects is set if a consumed queue is sure to dead-letter into it.
 	getsRejects bool
+	// round holds the queues that hand its rejects on and in the end back to it, if a consumer has a part in that.
+	round []*Queue
 	// delayReason says why it is a retry or delay queue, and is empty if it is none.
 	delayReason string
 }
@@ -78,6 +82,7 @@ func Connect(queues []*Queue, exchanges snapshot.Exchanges) *Graph {
 			}
 		}
 	}
+	findRounds(queues)
 	return g
 }
 
@@ -120,7 +125,7 @@ func (q *Queue) deadLettersElsewhere() bool { return q.widest != nil && !q.feeds
 
 // Retries reports whether a message that this queue's consumer rejects comes back by itself.
 func (q *Queue) Retries() bool {
-	return q.feedsItself || slices.ContainsFunc(q.routes, func(rt *route) bool { return len(rt.retryQueues) > 0 })
+	return q.feedsItself || q.round != nil || slices.ContainsFunc(q.routes, func(rt *route) bool { return len(rt.retryQueues) > 0 })
 }
 
 // RetryQueues returns the queues through which this queue's rejects come back, and how many messages they hold.
@@ -132,7 +137,7 @@ func (q *Queue) RetryQueues() (names []string, messages int64, unread bool) {
 	seen := map[*Queue]bool{q: true}
 	for pending := []*Queue{q}; len(pending) > 0; pending = pending[1:] {
 		for _, rt := range pending[0].routes {
-			for _, retry := range rt.retryQueues {
+			for _, retry := range slices.Concat(rt.retryQueues, pending[0].round) {
 				if unread = unread || retry.Depth == nil; !seen[retry] && retry.Depth != nil {
 					seen[retry], pending = true, append(pending, retry)
 					names, messages = append(names, retry.Name), messages+retry.Depth.Messages

@@ -22,6 +22,8 @@ type route struct {
 	guessedSources []*Queue
 	// retryQueues are the targets that send a message back to where it came from.
 	retryQueues []*Queue
+	// relays are the targets on a cycle that keep no message: they are delay queues, or their consumers reject all.
+	relays []*Queue
 }
 
 type routeID struct{ exchange, key string }
