@@ -36,7 +36,7 @@ image:
 
 # Most packages wait for a broker, so four run at once even on two cores. The scorecard keeps time, and so runs alone.
 # All its rows at that speed need more than two cores. These cost the most, or need a consumer that never waits for one.
-HEAVY_ROWS := @cluster|connect-rolling-restart|kafka-flood|slow-loop-in-traffic|dramatiq-hangs
+HEAVY_ROWS := @cluster|connect-rolling-restart|kafka-flood|slow-loop-in-traffic|dramatiq-hangs|stream-(peer|protocol)
 HEAVY_ROWS := $(HEAVY_ROWS)|(single-active|prefetch|one-of-four|pika|amid-traffic|all-failing|held|amqp10).*@plain
 test:
 	@go build -o exporter.test ./cmd/exporter

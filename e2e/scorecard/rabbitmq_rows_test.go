@@ -22,7 +22,7 @@ var (
 	paced = lab.Behaviour{Work: 100 * time.Millisecond}
 )
 
-var rabbitMQRows = slices.Concat(rabbitMQPageRows, rabbitMQTicketRows, rabbitMQHealthyRows, rabbitMQDefaultsRows)
+var rabbitMQRows = slices.Concat(rabbitMQPageRows, rabbitMQTicketRows, rabbitMQHealthyRows, rabbitMQDefaultsRows, rabbitMQPeerRows)
 
 var rabbitMQPageRows = []row{
 	{

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/dev/lab"
@@ -34,6 +35,9 @@ func onNode(rows []row) []row {
 // onCluster returns the rows again, on three nodes and with quorum queues.
 func onCluster(rows []row) (again []row) {
 	for _, r := range rows {
+		if strings.HasPrefix(r.name, "rabbitmq-stream-protocol") {
+			continue // at its defaults, that client does not subscribe again after the node's restart
+		}
 		r.name, r.story, r.note, r.site = r.name+"@cluster", "As on one node", "", clusterSite
 		again = append(again, r)
 	}

@@ -12,7 +12,7 @@ import (
 
 const rowsPreface = "# The scorecard's stories\n\n" +
 	"This is what each story should bring, and not the result of a run. Times are minutes and seconds from the start of the incident.\n" +
-	"\"No page\" allows a ticket. Each RabbitMQ story is counted once, though it runs again on three nodes as `NAME@cluster`. Some also run without the management statistics, with `@plain` added.\n"
+	"\"No page\" allows a ticket. Each RabbitMQ story is counted once, though nearly all run again on three nodes as `NAME@cluster`. Some also run without the management statistics, with `@plain` added.\n"
 
 func TestRowReferenceIsCurrent(t *testing.T) {
 	page := rowsPreface + storyTable("Kafka", kafkaRows) + storyTable("RabbitMQ", rabbitMQRows)

@@ -105,21 +105,24 @@ func startWorld(t *testing.T, rows []row) *world {
 
 func (w *world) startSite(kind siteKind) *site {
 	s := &site{flags: w.scaledFlags(), storage: w.t.TempDir()}
-	var statistics []string // the lab's own are five times as frequent
+	var conf []string // the lab's own statistics are five times as frequent
 	if *speed == 1 {
-		statistics = []string{lab.DefaultStatistics}
+		conf = []string{lab.DefaultStatistics}
 	}
 	if kind == plainSite || kind == plainClusterSite {
-		statistics = append(statistics, lab.NoStatistics)
+		conf = append(conf, lab.NoStatistics)
+	}
+	if kind == rabbitMQSite {
+		conf = append(conf, lab.StreamProtocol)
 	}
 	switch kind {
 	case kafkaSite, restartSite:
 		s.startKafka(w.t)
 	case rabbitMQSite, plainSite:
-		s.rabbit = lab.NewRabbitMQ(w.t, statistics...)
+		s.rabbit = lab.NewRabbitMQ(w.t, conf...)
 		s.clientsNode, s.flags = s.rabbit, append(s.flags, "--rabbitmq.url="+s.rabbit.URL())
 	case clusterSite, plainClusterSite:
-		cluster := lab.NewRabbitMQCluster(w.t, statistics...)
+		cluster := lab.NewRabbitMQCluster(w.t, conf...)
 		s.rabbit, s.clientsNode, s.flags = cluster.Nodes[0], cluster.Nodes[1], append(s.flags, "--rabbitmq.url="+cluster.URLs())
 	}
 	w.startExporter(s, "127.0.0.1:0")

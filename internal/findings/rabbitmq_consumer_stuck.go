@@ -16,6 +16,8 @@ var queueConsumerStuck = check[queue]{alerts.RabbitMQConsumerStuck, func(_ *clus
 	switch wait.Sign {
 	case flow.OneConsumer:
 		why = "One consumer holds messages and finishes none, while the others work."
+	case flow.Laggard:
+		why = laggardWhy
 	case flow.PassedOver:
 		why, advice = "A consumer sits on some messages while later ones are settled.", "Look for a task that hangs, or a path on which the consumer neither acknowledges nor rejects."
 	case flow.NearTimeout:

@@ -9,6 +9,8 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
+const laggardWhy = "A consumer of this stream has stopped at one offset, and takes no more messages."
+
 var queueStalled = check[queue]{alerts.RabbitMQQueueStalled, func(c *cluster, q queue) *Finding {
 	wait := q.Flow.Wait
 	if wait == nil {
@@ -36,6 +38,9 @@ var queueStalled = check[queue]{alerts.RabbitMQQueueStalled, func(c *cluster, q 
 		}
 		f = q.aboutWait("Queue stalled", why+nameSuspect(wait)+q.describeDeletion())
 		f.WayOut = q.waysToPark(c, "Read the consumer's log, and look in the broker's for missed heartbeats or consumer_timeout. Then restart the consumer.")
+	case wait.Sign == flow.Laggard:
+		f = q.aboutWait("Queue stalled", laggardWhy+nameSuspect(wait))
+		f.WayOut = []Step{{Text: "Take a thread dump of the consumer, and check what it calls. If one message is at fault, start it from the next offset."}}
 	case wait.Cause == flow.Blocked:
 		why := "Its consumers took messages and have finished none. A dependency may hang, or a message may be at fault."
 		if wait.Sign == flow.OneConsumer {

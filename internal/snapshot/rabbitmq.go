@@ -246,6 +246,16 @@ type Holder struct {
 	Timeout time.Duration
 	// Figures is nil if the channel could not be read.
 	Figures *ChannelFigures
+	// Offsets stands in its place for a consumer that uses the stream protocol, and so has no channel.
+	Offsets *StreamOffsets
+}
+
+// StreamOffsets is how far a consumer has got in a stream.
+type StreamOffsets struct {
+	// Consumed counts the messages that it has been sent, and Lag the stream's entries after those.
+	Consumed, Lag int64
+	// Credits is how many more chunks of messages it has asked for.
+	Credits int64
 }
 
 // ChannelFigures cover all the queues that a channel consumes.

@@ -27,6 +27,8 @@ type RabbitMQ struct {
 	Name string
 	// MetricsAddress is the host:port of rabbitmq_prometheus, which runs only with NoStatistics.
 	MetricsAddress string
+	// StreamAddress is the host:port of the stream protocol, which runs only with StreamProtocol.
+	StreamAddress string
 
 	clusterConf                  []string // the lines of rabbitmq.conf that all nodes of its cluster keep
 	dir, sbin                    string
@@ -39,6 +41,9 @@ const DefaultStatistics = "collect_statistics_interval = 5000"
 
 // NoStatistics is the line of conf that makes a broker as RabbitMQ's plain image is: no management statistics, and rabbitmq_prometheus on.
 const NoStatistics = "management_agent.disable_metrics_collector = true"
+
+// StreamProtocol is the line of conf that switches on the stream protocol, with its part of the management API.
+const StreamProtocol = "stream.advertised_host = 127.0.0.1"
 
 // NewRabbitMQ starts a broker for one test. Each conf is a line of rabbitmq.conf.
 func NewRabbitMQ(t testing.TB, conf ...string) *RabbitMQ {
@@ -74,13 +79,13 @@ func prepareRabbitMQ(name string) (_ *RabbitMQ, err error) {
 	if r.sbin, err = rabbitScripts(); err != nil {
 		return nil, err
 	}
-	var managementPort, metricsPort string
-	for _, port := range []*string{&managementPort, &metricsPort, &r.amqpPort, &r.epmdPort, &r.distPort} {
+	var managementPort, metricsPort, streamPort string
+	for _, port := range []*string{&managementPort, &metricsPort, &streamPort, &r.amqpPort, &r.epmdPort, &r.distPort} {
 		if *port, err = FreePort(); err != nil {
 			return nil, err
 		}
 	}
-	r.Address, r.MetricsAddress = "127.0.0.1:"+managementPort, "127.0.0.1:"+metricsPort
+	r.Address, r.MetricsAddress, r.StreamAddress = "127.0.0.1:"+managementPort, "127.0.0.1:"+metricsPort, "127.0.0.1:"+streamPort
 	r.dir, err = os.MkdirTemp("", "poisonwatch-rabbitmq-")
 	return r, err
 }
@@ -155,6 +160,11 @@ func (r *RabbitMQ) Start(conf ...string) error {
 		_, metricsPort, _ := net.SplitHostPort(r.MetricsAddress)
 		plugins += ",rabbitmq_prometheus"
 		defaults = append(defaults, "prometheus.tcp.ip = 127.0.0.1", "prometheus.tcp.port = "+metricsPort)
+	}
+	if slices.Contains(conf, StreamProtocol) {
+		_, streamPort, _ := net.SplitHostPort(r.StreamAddress)
+		plugins += ",rabbitmq_stream_management"
+		defaults = append(defaults, "stream.listeners.tcp.1 = "+r.StreamAddress, "stream.advertised_port = "+streamPort)
 	}
 	conf = slices.Concat(defaults, conf) // a later line wins
 	err := errors.Join(

@@ -22,11 +22,16 @@ type consumerDetails struct {
 	Channel object `json:"channel_details"`
 }
 
-// Holders reads the channels through which a queue is consumed with acknowledgements.
+// Holders reads the channels through which a queue is consumed with acknowledgements, and a stream's consumers over the stream protocol.
 // A channel has no figures if ctx ended first, or the user lacks the monitoring tag.
 func (r *Reader) Holders(ctx context.Context, id snapshot.QueueID) (holders []snapshot.Holder, ok bool) {
 	if r.plugin.channels != nil {
 		return r.plugin.holders(ctx, id, r.celery[id])
+	}
+	if hasDelivered, isStream := r.streams.hasDelivered[id]; isStream {
+		if holders, ok = r.streamConsumers(ctx, id); !ok || !hasDelivered {
+			return holders, ok
+		}
 	}
 	var queue struct {
 		Type      snapshot.QueueType

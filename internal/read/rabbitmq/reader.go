@@ -27,6 +27,7 @@ type Reader struct {
 	version snapshot.Version
 	nodes   []string
 	celery  map[snapshot.QueueID]celeryQueue
+	streams streams
 }
 
 // New prepares a reader. It does not connect.
@@ -94,7 +95,7 @@ func (r *Reader) readThroughOneNode(ctx context.Context) snapshot.RabbitMQ {
 		}
 	}
 	haltMinorities(&snap)
-	r.nodes, r.celery = snap.NodeNames(), celeryQueues(snap.Queues)
+	r.nodes, r.celery, r.streams = snap.NodeNames(), celeryQueues(snap.Queues), streamsAmong(snap.Queues)
 	return snap
 }
 

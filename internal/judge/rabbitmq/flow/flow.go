@@ -15,6 +15,7 @@
 package flow
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/topology"
@@ -183,11 +184,12 @@ func (h *History) Judge(r Reading) *Verdict {
 	v := &Verdict{Totals: h.meter.totals, Grown: s.grown, Interrupted: s.elapsed == 0}
 	if r.Type == snapshot.Stream {
 		// Reading a stream removes nothing and returns nothing, so it can only stall.
-		v.Finished = s.grown.Settled
+		v.Finished, h.waits.laggard = s.grown.Settled, cmp.Or(h.waits.laggard, &laggard{})
+		h.waits.laggard.observe(s, h.settings)
 		h.addWait(v, h.stream.asQueue(s, r, h.settings), r)
 		return v
 	}
-	if !continuous {
+	if h.waits.laggard = nil; !continuous {
 		h.rejects.restart(s.recent.last())
 		h.discards.restart(s.recent.last())
 	}
@@ -241,7 +243,7 @@ func (h *History) addWait(v *Verdict, s step, r Reading) {
 func (h *History) LookDue() (last time.Time, due bool) {
 	last = h.waits.holders.lookedAt
 	every := h.waits.lookEvery(h.lastAt, h.settings)
-	return last, h.discards.claim.Lost > 0 || every > 0 && h.lastAt.Sub(last) >= every*9/10 // so that jitter costs no whole poll
+	return last, h.discards.claim.Lost > 0 || every > 0 && isDue(last, h.lastAt, every)
 }
 
 // Looked takes the channels that consume the queue. ok is false if they could not be read. The next verdict rests on them.

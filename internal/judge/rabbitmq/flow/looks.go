@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -21,13 +22,16 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 		return settings.moment()
 	case pauses && !harmless && st.pause.held < settings.StallAfter:
 		return settings.moment() / 2 // a blocked client is silent for only a minute or two before the broker drops it
-	case (pauses || sits) && !harmless:
+	case (pauses || sits) && !harmless, ws.laggard != nil && ws.laggard.givesCause():
 		return settings.moment()
 	case pauses || sits || lags:
 		return settings.StallAfter
 	}
 	return 0
 }
+
+// isDue reports whether a period has passed, or so nearly that jitter would otherwise cost a whole poll.
+func isDue(last, now time.Time, period time.Duration) bool { return now.Sub(last) >= period*9/10 }
 
 func (ws *waits) nearsTimeout(now time.Time) bool {
 	return now.Sub(ws.oldestHeld(now)).Seconds() >= lookAtTimeout*cmp.Or(ws.holders.timeout, defaultTimeout).Seconds()
@@ -36,6 +40,13 @@ func (ws *waits) nearsTimeout(now time.Time) bool {
 // looked hands the queue's channels to each kind of wait. peakUnacked is the most that they have been seen to hold.
 func (ws *waits) looked(now time.Time, seen []snapshot.Holder, peakUnacked int64, settings Settings) {
 	st, hs, last := &ws.stall, &ws.holders, ws.stall.recent.last()
+	if ws.laggard != nil {
+		if ws.laggard.looked(now, seen, settings); st.pause.since.IsZero() {
+			hs.channels, hs.inARow = nil, 0
+			return
+		}
+		seen = slices.DeleteFunc(slices.Clone(seen), func(h snapshot.Holder) bool { return h.Offsets != nil }) // the counters say nothing of those
+	}
 	gone, thawed := hs.look(now, seen, last.Unacked, ws.surplus.since)
 	ws.dying.replaced(gone)
 	worst := hs.worst()

@@ -44,6 +44,7 @@ type Memory struct {
 	Lingering lingering       `json:"lingering,omitzero"`
 	Failures  savedFailures   `json:"failures,omitzero"`
 	Stream    savedStreamRead `json:"stream,omitzero"`
+	Laggard   *laggard        `json:"laggard,omitempty"`
 }
 
 // known is what has been learned about a queue's consumers, besides their habit.

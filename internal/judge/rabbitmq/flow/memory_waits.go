@@ -100,7 +100,7 @@ func (ws *waits) save(m *Memory) {
 	if p.finished > 0 {
 		m.Pause.Finished, m.Pause.FinishedAt = p.finished, p.finishedAt
 	}
-	m.Dropout, m.Backlog = ws.dropout, ws.backlog
+	m.Dropout, m.Backlog, m.Laggard = ws.dropout, ws.backlog, ws.laggard.clone()
 	hs := &ws.holders
 	for _, h := range hs.channels {
 		m.Holders = append(m.Holders, savedHolder{
@@ -109,7 +109,7 @@ func (ws *waits) save(m *Memory) {
 			DeliveredThen: h.deliveredThen, Diligence: h.diligence, Missing: h.missing, HoldingSince: h.holdingSince,
 		})
 	}
-	if hs.inARow > 0 {
+	if hs.inARow > 0 || ws.laggard != nil {
 		m.Looks = savedLooks{Last: hs.lookedAt, InARow: hs.inARow, NearTimeout: ws.nearTimeout}
 	}
 	if sp := &ws.surplus; !sp.since.IsZero() {
@@ -133,7 +133,7 @@ func (ws *waits) recall(m Memory) {
 		lastAttemptAt: p.LastAttempt, backOff: p.BackOff, consumerLeft: p.ConsumerLeft, overdue: p.Overdue, abandoned: p.Abandoned,
 		replaced: p.Replaced, filledAt: p.FilledAt, postponed: p.Postponed, finished: p.Finished, finishedAt: p.FinishedAt,
 	}
-	ws.dropout, ws.backlog = m.Dropout, m.Backlog
+	ws.dropout, ws.backlog, ws.laggard = m.Dropout, m.Backlog, m.Laggard.clone()
 	hs := &ws.holders
 	for _, h := range m.Holders {
 		hs.channels = append(hs.channels, holder{

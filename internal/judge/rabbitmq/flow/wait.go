@@ -47,6 +47,8 @@ const (
 	PassedOver Sign = "passed_over"
 	// NearTimeout means that a message has been held for most of the broker's consumer_timeout.
 	NearTimeout Sign = "near_timeout"
+	// Laggard means that a consumer of a stream takes no more messages, whatever its peers do.
+	Laggard Sign = "laggard"
 	// Dying means that consumers keep being replaced, and settle some messages in between.
 	Dying Sign = "dying"
 )

@@ -17,13 +17,14 @@ const (
 	lookAtTimeout, warnAtTimeout = 0.75, 0.8
 )
 
-// waits compares the age of a queue's oldest unsettled message with its consumers' habit. Such a message shows in five ways:
+// waits compares the age of a queue's oldest unsettled message with its consumers' habit. Such a message shows in six ways:
 //
 //	stall    nothing is settled
 //	holders  one consumer settles nothing
 //	dropout  such a consumer has left
 //	surplus  the consumers settle all but a few
 //	dying    it keeps coming back, and takes its consumer along
+//	laggard  a consumer of a stream has stopped
 //
 // The queue's own figures say when one of them may be so. Only then are its consumers read.
 type waits struct {
@@ -35,6 +36,8 @@ type waits struct {
 	dying        dying
 	dropout      dropout
 	backlog      backlog
+	// laggard is nil unless the queue is a stream.
+	laggard *laggard
 	// nearTimeout is from when a message has been held for most of consumer_timeout: the time of its delivery.
 	nearTimeout time.Time
 }
@@ -63,7 +66,10 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 	}
 	ws.queued = ws.queued.observe(s.at, came, s.finished, size(messages))
 	ws.held = ws.held.observe(s.at, s.grown.Delivered, s.finished+s.returned, size(unacked))
-	if r.Type == snapshot.Stream || r.Role == topology.Delay {
+	switch {
+	case r.Type == snapshot.Stream:
+		return ws.describe(gravest(ws.stall.verdict(r, settings), ws.laggard.verdict(s.at, settings)))
+	case r.Role == topology.Delay:
 		return ws.describe(ws.stall.verdict(r, settings))
 	}
 
@@ -73,7 +79,9 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 		ws.surplus.observe(s, settings, isFirst)
 	}
 	ws.dropout.observe(s, settings)
-	ws.dying.observe(s, ws.surplus.sitsOnMessages() && ws.holders.worst().grip == pinned, settings)
+	longHeld := ws.holders.anyHoldingSince(s.at.Add(settings.moment() - settings.StallAfter)) // the looks meet a new consumer up to a moment late
+	sitsOn := ws.surplus.sitsOnMessages() && ws.holders.worst().grip == pinned && longHeld
+	ws.dying.observe(s, sitsOn, settings)
 	if ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
 		ws.dying.streak.paged = true // a few good messages do not end the crash loop
 	}
@@ -120,7 +128,7 @@ func (ws *waits) oldestHeld(now time.Time) time.Time {
 // oldest returns when the oldest unsettled message came, or now.
 func (ws *waits) oldest(now time.Time, w *Wait) time.Time {
 	times := []time.Time{ws.queued.oldest(now), ws.oldestHeld(now)}
-	if w != nil && w.Sign == Dying {
+	if w != nil && (w.Sign == Dying || w.Sign == Laggard) {
 		times = append(times, w.Since)
 	}
 	return slices.MinFunc(times, time.Time.Compare)

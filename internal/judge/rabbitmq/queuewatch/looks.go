@@ -1,13 +1,15 @@
 package queuewatch
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// DueLooks returns the queues whose consumers should be read now, those that have waited longest first. A healthy queue is never due.
+// DueLooks returns the queues whose consumers should be read now, those that have waited longest first.
+// A healthy queue is never due. A healthy stream can be, so streams come last.
 func (t *Tracker) DueLooks(verdicts []Verdict) []*Verdict {
 	var due []*Verdict
 	lastLook := map[*Verdict]time.Time{}
@@ -19,7 +21,8 @@ func (t *Tracker) DueLooks(verdicts []Verdict) []*Verdict {
 			}
 		}
 	}
-	slices.SortStableFunc(due, func(a, b *Verdict) int { return lastLook[a].Compare(lastLook[b]) })
+	rank := map[snapshot.QueueType]int{snapshot.Stream: 1}
+	slices.SortStableFunc(due, func(a, b *Verdict) int { return cmp.Or(rank[a.Type]-rank[b.Type], lastLook[a].Compare(lastLook[b])) })
 	return due
 }
 

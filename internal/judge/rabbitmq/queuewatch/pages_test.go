@@ -288,7 +288,8 @@ func TestChanceIsNoWitness(t *testing.T) {
 		interval    time.Duration
 	}{
 		{slow, 110, 77, time.Minute}, {slow, 229, 77, 15 * time.Second}, {slow, 0, 1358995347, 15 * time.Second},
-		{recycled, 88, 77, 15 * time.Second}, {recycled, 3, 245907290, 3 * time.Second}, {recycled, 2, 4024790484, time.Minute},
+		{recycled, 88, 77, 15 * time.Second}, {recycled, 729, 77, 15 * time.Second},
+		{recycled, 3, 245907290, 3 * time.Second}, {recycled, 2, 4024790484, time.Minute},
 	} {
 		s := simulate(rand.New(rand.NewPCG(c.round, c.seed)))
 		s.interval, s.onPoll = c.interval, func(v *Verdict) {
