@@ -8,9 +8,12 @@ import (
 	"time"
 )
 
-// StatisticsSkew is how far apart in time a queue's depth and its counters may have been taken. The queue reports
-// the depth and the channels report the counters, each on a timer of its own: every 5 s by default.
-const StatisticsSkew = 10 * time.Second
+const (
+	// StatisticsInterval is how often, by default, a queue reports its depth and the channels their counters, each on a timer of its own.
+	StatisticsInterval = 5 * time.Second
+	// StatisticsSkew is how far apart in time the two may therefore have been taken.
+	StatisticsSkew = 2 * StatisticsInterval
+)
 
 // RabbitMQ is one reading of a RabbitMQ cluster.
 type RabbitMQ struct {

@@ -166,7 +166,6 @@ func (d *discards) provenRejects(s step, stillQueued int64) int64 {
 	count := d.byRejects.follow(s.recent.back(1), d.gone, stillQueued)
 	long := s.recent.back(2)
 	delivered := long.grown().Delivered
-	const statisticsInterval = skew / 2
 	switch {
 	case count <= 0 || long.span() < 2*skew:
 		return 0

@@ -14,14 +14,14 @@ type dropout struct {
 	LeftAt time.Time `json:"left_at,omitzero"`
 }
 
-// dropoutLasts is for how many stall-afters a consumer is missed. After that, the others are taken to be enough.
-const dropoutLasts = 4
+// missedPages is for how many stall-afters a consumer that has gone is a page. After that, the others are taken to be enough.
+const missedPages = 3
 
 func (d *dropout) observe(s step, settings Settings) {
 	now, isGone := s.recent.last(), !d.LeftAt.IsZero()
 	isThere := now.Consumers >= d.Consumers
 	switch {
-	case now.Consumers == 0, isGone && (isThere || s.at.Sub(d.LeftAt) > dropoutLasts*settings.StallAfter):
+	case now.Consumers == 0, isGone && (isThere || s.at.Sub(d.LeftAt) > (1+missedPages)*settings.StallAfter):
 		*d = dropout{}
 	case isGone || now.Unacked >= d.Held:
 	case !isThere && s.recent.back(2).grown().Redelivered >= d.Held:
@@ -33,8 +33,8 @@ func (d *dropout) observe(s step, settings Settings) {
 
 // looked takes the most suspect consumer of a queue that sits on messages. The first look must do, since it may be gone by the second.
 func (d *dropout) looked(worst holder, isFirstLook bool, consumers int64) {
-	if worst.grip == pinned && (worst.frozen || isFirstLook) && d.LeftAt.IsZero() {
-		*d = dropout{Suspect: worst.suspect, Since: worst.since, Held: worst.held, Consumers: consumers}
+	if worst.Grip == pinned && (worst.Frozen || isFirstLook) && d.LeftAt.IsZero() {
+		*d = dropout{Suspect: worst.Suspect, Since: worst.Since, Held: worst.Held, Consumers: consumers}
 	}
 }
 

@@ -17,24 +17,28 @@ type dying struct {
 }
 
 // streak is a time in which messages have kept coming back, and the queue has not been empty. The zero value is none.
+// Its JSON names are a stored format.
 type streak struct {
-	since time.Time
+	Since time.Time `json:"since,omitzero"`
 	// Deaths are counted twice over: by the number of consumers, and by the looks at them. Either misses some.
-	counted, looked int
-	mostConsumers   int64
-	// sinceDeath is how long consumers have been there since the last, and longestLife the most that quiet has reached.
-	sinceDeath, longestLife time.Duration
-	// wasOftenEmpty is set if the queue was before, so that it means something that it no longer is.
-	wasOftenEmpty        bool
-	rateBefore           float64
-	finished, firstDepth int64
-	// drainedAt is the number of deaths when the queue last had no backlog.
-	drainedAt int
-	// habitual is set if messages were coming back long before, and consumers have been there throughout.
-	habitual bool
-	// longLived is set if a consumer has outlived stall-after, but has sat on a message all that time. After a deploy it would not.
-	longLived bool
-	paged     bool
+	Counted       int   `json:"counted,omitempty"`
+	Looked        int   `json:"looked,omitempty"`
+	MostConsumers int64 `json:"most_consumers,omitempty"`
+	// SinceDeath is how long consumers have been there since the last, and LongestLife the most that quiet has reached.
+	SinceDeath  time.Duration `json:"since_death,omitempty"`
+	LongestLife time.Duration `json:"longest_life,omitempty"`
+	// WasOftenEmpty is set if the queue was before, so that it means something that it no longer is.
+	WasOftenEmpty bool    `json:"was_often_empty,omitempty"`
+	RateBefore    float64 `json:"rate_before,omitempty"`
+	Finished      int64   `json:"finished,omitempty"`
+	FirstDepth    int64   `json:"first_depth,omitempty"`
+	// DrainedAt is the number of deaths when the queue last had no backlog.
+	DrainedAt int `json:"drained_at,omitempty"`
+	// Habitual is set if messages were coming back long before, and consumers have been there throughout.
+	Habitual bool `json:"habitual,omitempty"`
+	// LongLived is set if a consumer has outlived stall-after, but has sat on a message all that time. After a deploy it would not.
+	LongLived bool `json:"long_lived,omitempty"`
+	Paged     bool `json:"paged,omitempty"`
 }
 
 const (
@@ -54,7 +58,7 @@ const (
 	fewMessages = 10
 )
 
-func (k *streak) deaths() int { return max(k.counted, k.looked) }
+func (k *streak) deaths() int { return max(k.Counted, k.Looked) }
 
 // observe takes a step. sitsOn is set if a consumer holds the same messages all the time, and not as delayed tasks.
 func (d *dying) observe(s step, sitsOn bool, settings Settings) {
@@ -64,15 +68,15 @@ func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 		lived = min(lived, settings.moment()/4) // a long step may hide many deaths
 	}
 	if now.Consumers > 0 {
-		d.quiet, k.sinceDeath = d.quiet+lived, k.sinceDeath+lived
+		d.quiet, k.SinceDeath = d.quiet+lived, k.SinceDeath+lived
 	}
 	life := settings.StallAfter
-	if k.longLived = k.longLived || sitsOn && d.quiet >= life; k.longLived {
+	if k.LongLived = k.LongLived || sitsOn && d.quiet >= life; k.LongLived {
 		life *= longLife
 	}
 	calm := life
-	if k.paged && !k.longLived {
-		calm = min(calm, max(settings.moment(), 3*k.longestLife))
+	if k.Paged && !k.LongLived {
+		calm = min(calm, max(settings.moment(), 3*k.LongestLife))
 	}
 	switch {
 	case s.returned > 0 && s.clock() < settings.moment():
@@ -82,15 +86,15 @@ func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 	case s.returned > 0 || d.returning > 0:
 		d.returning = min(d.returning+lived, habitualAfter*settings.StallAfter)
 	}
-	if now.Messages == 0 && !k.paged || recent.most(messages) == 0 || d.quiet >= calm || k.sinceDeath >= life && k.deaths() > 0 {
+	if now.Messages == 0 && !k.Paged || recent.most(messages) == 0 || d.quiet >= calm || k.SinceDeath >= life && k.deaths() > 0 {
 		*k = streak{}
 	}
 	if s.returned > 0 {
-		if k.since.IsZero() || k.deaths() == 0 && k.sinceDeath >= life {
-			habitual := d.returning >= habitualAfter*settings.StallAfter || !k.since.IsZero()
-			*k = streak{habitual: habitual, since: s.at, rateBefore: d.rate, wasOftenEmpty: d.empty >= oftenEmpty, firstDepth: now.Messages}
+		if k.Since.IsZero() || k.deaths() == 0 && k.SinceDeath >= life {
+			habitual := d.returning >= habitualAfter*settings.StallAfter || !k.Since.IsZero()
+			*k = streak{Habitual: habitual, Since: s.at, RateBefore: d.rate, WasOftenEmpty: d.empty >= oftenEmpty, FirstDepth: now.Messages}
 		} else {
-			k.longestLife = max(k.longestLife, d.quiet)
+			k.LongestLife = max(k.LongestLife, d.quiet)
 		}
 		d.quiet = 0
 	}
@@ -99,7 +103,7 @@ func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 		d.rate += (float64(s.finished)/s.elapsed.Seconds() - d.rate) * weight(settings.StallAfter)
 		d.empty += (float64(1-min(1, now.Messages)) - d.empty) * weight(max(settings.StallAfter, pollsInAShare*s.elapsed))
 	}
-	if k.since.IsZero() {
+	if k.Since.IsZero() {
 		*k = streak{}
 		return
 	}
@@ -109,36 +113,36 @@ func (d *dying) observe(s step, sitsOn bool, settings Settings) {
 func (k *streak) observe(s step, settings Settings) {
 	now, recent := s.recent.last(), s.recent.back(1)
 	if s.returned > 0 && (recent.least(consumers) == 0 || recent.least(consumers) < recent.most(consumers)) {
-		k.counted, k.sinceDeath = k.counted+1, 0
+		k.Counted, k.SinceDeath = k.Counted+1, 0
 	}
-	k.finished, k.mostConsumers, k.habitual = k.finished+s.finished, max(k.mostConsumers, now.Consumers), k.habitual && now.Consumers > 0
+	k.Finished, k.MostConsumers, k.Habitual = k.Finished+s.finished, max(k.MostConsumers, now.Consumers), k.Habitual && now.Consumers > 0
 	if now.Messages <= fewMessages+2*s.grown.Published {
-		k.drainedAt = k.deaths()
+		k.DrainedAt = k.deaths()
 	}
-	lasted := s.at.Sub(k.since)
-	drains := k.deaths()-k.drainedAt <= deathsPerBacklog
-	fallsBehind := now.Messages > k.firstDepth && float64(k.finished) < keptPace*k.rateBefore*lasted.Seconds()
-	keepsDying := s.returned > 0 && k.deaths() >= max(leastDeaths, deathsOfEach*int(k.mostConsumers)) && lasted >= 2*settings.StallAfter
-	k.paged = k.paged || keepsDying && !k.habitual && (drains && (k.wasOftenEmpty || k.longLived) || !drains && fallsBehind)
+	lasted := s.at.Sub(k.Since)
+	drains := k.deaths()-k.DrainedAt <= deathsPerBacklog
+	fallsBehind := now.Messages > k.FirstDepth && float64(k.Finished) < keptPace*k.RateBefore*lasted.Seconds()
+	keepsDying := s.returned > 0 && k.deaths() >= max(leastDeaths, deathsOfEach*int(k.MostConsumers)) && lasted >= 2*settings.StallAfter
+	k.Paged = k.Paged || keepsDying && !k.Habitual && (drains && (k.WasOftenEmpty || k.LongLived) || !drains && fallsBehind)
 }
 
 // replaced takes the number of consumers that have gone between two looks.
 func (d *dying) replaced(consumers int) {
-	if k := &d.streak; consumers > 0 && !k.since.IsZero() {
-		k.looked, k.sinceDeath = k.looked+consumers, 0
+	if k := &d.streak; consumers > 0 && !k.Since.IsZero() {
+		k.Looked, k.SinceDeath = k.Looked+consumers, 0
 	}
 }
 
 // givesCause reports whether messages still come back, a while after they began to.
 func (d *dying) givesCause(now time.Time, settings Settings) bool {
 	k := &d.streak
-	return !k.since.IsZero() && !k.habitual && now.Sub(k.since)-d.quiet >= settings.moment()
+	return !k.Since.IsZero() && !k.Habitual && now.Sub(k.Since)-d.quiet >= settings.moment()
 }
 
 func (d *dying) verdict(now time.Time) *Wait {
 	k := &d.streak
-	if !k.paged {
+	if !k.Paged {
 		return nil
 	}
-	return &Wait{Since: k.since, Length: now.Sub(k.since), Stalled: true, Cause: CrashLoop, Sign: Dying, Attempts: k.deaths()}
+	return &Wait{Since: k.Since, Length: now.Sub(k.Since), Stalled: true, Cause: CrashLoop, Sign: Dying, Attempts: k.deaths()}
 }

@@ -210,11 +210,11 @@ func (h *History) Judge(r Reading) *Verdict {
 	h.returned += s.returned
 	h.hasReturned = h.hasReturned || s.returned > 0 || s.grown.Redelivered > s.grown.Fetched
 	before := h.waits.dying
-	v.Gone = h.discards.observe(s, r, h.peakUnacked, h.waits.stall.pause.overdue, h.settings)
+	v.Gone = h.discards.observe(s, r, h.peakUnacked, h.waits.stall.pause.Overdue, h.settings)
 	v.Unproven = h.discards.unproven(s.recent.last())
 	h.addWait(v, s, r)
 	away := h.retries.observe(s, r, h.settings)
-	if !r.RetryUnread || h.loop.isLoop { // returns prove no loop without the number of messages that make them
+	if !r.RetryUnread || h.loop.IsLoop { // returns prove no loop without the number of messages that make them
 		h.loop.observe(s, r, away, h.settings, v.Wait != nil && v.Wait.Stalled && v.Wait.Cause.Pages())
 	}
 
@@ -226,7 +226,7 @@ func (h *History) Judge(r Reading) *Verdict {
 		v.Circling.RetriesEnd = h.retries.Ending >= oftenEnding
 	}
 	if !r.Retries {
-		h.lingering.observe(s, &before, h.loop.isLoop, h.settings)
+		h.lingering.observe(s, &before, h.loop.IsLoop, h.settings)
 		h.lingering.amend(v)
 	}
 	return v

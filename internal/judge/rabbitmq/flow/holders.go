@@ -49,27 +49,32 @@ func gripOf(h snapshot.Holder, heldInQueue int64) grip {
 	return pinned
 }
 
-// holder is what the looks have shown of one channel.
+// holder is what the looks have shown of one channel. Its JSON names are a stored format.
 type holder struct {
-	channel string
-	suspect Suspect
-	grip    grip
-	// unlimited is set if nothing stops it from taking more.
-	unlimited     bool
-	held, settled int64
-	// since is from when it has held messages and settled none. The counts are from that look: its own, and the queue's finished messages.
-	since                                 time.Time
-	heldThen, deliveredThen, finishedThen int64
-	// holdingSince is from when every look has found it with some message, and zero if the latest did not.
-	holdingSince time.Time
-	// diligence goes down at each look that finds it frozen, and up at the others. A batch consumer's is negative.
-	diligence int
-	// frozen is set once a second look has confirmed that, and paged once it has been an incident.
-	frozen, paged bool
+	Channel string  `json:"channel"`
+	Suspect Suspect `json:"suspect"`
+	Grip    grip    `json:"grip,omitempty"`
+	// Unlimited is set if nothing stops it from taking more.
+	Unlimited bool  `json:"unlimited,omitempty"`
+	Held      int64 `json:"held,omitempty"`
+	Settled   int64 `json:"settled,omitempty"`
+	// Since is from when it has held messages and settled none. Two counts are from that look, and FinishedSince is the whole queue's.
+	Since         time.Time `json:"since"`
+	HeldThen      int64     `json:"held_then,omitempty"`
+	DeliveredThen int64     `json:"delivered_then,omitempty"`
+	FinishedSince int64     `json:"finished_since,omitempty"`
+	// HoldingSince is from when every look has found it with some message, and zero if the latest did not.
+	HoldingSince time.Time `json:"holding_since,omitzero"`
+	// Diligence goes down at each look that finds it frozen, and up at the others. A batch consumer's is negative.
+	Diligence int `json:"diligence,omitempty"`
+	// Frozen is set once a second look has confirmed that, and Paged once it has been an incident.
+	Frozen bool `json:"frozen,omitempty"`
+	Paged  bool `json:"paged,omitempty"`
+	// Missing counts the looks since a frozen channel has closed. It is kept for a few, as the message that froze it goes to another.
+	Missing int `json:"missing,omitempty"`
+
 	// turnsOver is set if it holds as many as at the last look, and has settled some since.
 	turnsOver bool
-	// missing counts the looks since a frozen channel has closed. It is kept for a few, as the message that froze it goes to another.
-	missing int
 }
 
 const (
@@ -77,12 +82,12 @@ const (
 	looksOfAHandover = 3
 )
 
-func (h holder) isFull() bool { return h.grip == pinned && !h.unlimited }
+func (h holder) isFull() bool { return h.Grip == pinned && !h.Unlimited }
 
 // letNoneGo reports whether it has neither acknowledged nor rejected a message by the next look.
 // Rejects have no counter: they show as deliveries that it no longer holds. The two figures may be seconds apart.
 func (h holder) letNoneGo(next *snapshot.ChannelFigures) bool {
-	return h.held > 0 && next.Held >= h.held && next.Settled == h.settled && next.Delivered-h.deliveredThen <= 2*next.Held+fewMessages
+	return h.Held > 0 && next.Held >= h.Held && next.Settled == h.Settled && next.Delivered-h.DeliveredThen <= 2*next.Held+fewMessages
 }
 
 // holders follows a queue's consumers from look to look.
@@ -93,8 +98,12 @@ type holders struct {
 	inARow int
 	// timeout is the shortest consumer_timeout, and 0 until the broker has named one.
 	timeout time.Duration
-	// finished counts the queue's finished messages.
-	finished int64
+}
+
+func (hs *holders) addFinished(n int64) {
+	for i := range hs.channels {
+		hs.channels[i].FinishedSince += n
+	}
 }
 
 // look takes the channels of a queue. heldSince is from when the queue has held more than usual.
@@ -102,7 +111,7 @@ type holders struct {
 func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64, heldSince time.Time) (gone int, thawed time.Duration) {
 	before := make(map[string]holder, len(hs.channels))
 	for _, h := range hs.channels {
-		before[h.channel] = h
+		before[h.Channel] = h
 	}
 	hs.channels = make([]holder, 0, len(seen))
 	var timeouts []time.Duration
@@ -112,26 +121,26 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 		if c.Timeout > 0 {
 			timeouts = append(timeouts, c.Timeout)
 		}
-		h := holder{channel: c.Channel, suspect: Suspect{c.Connection, c.Host}, grip: gripOf(c, heldInQueue), since: at, finishedThen: hs.finished}
+		h := holder{Channel: c.Channel, Suspect: Suspect{c.Connection, c.Host}, Grip: gripOf(c, heldInQueue), Since: at}
 		if f := c.Figures; f != nil {
-			h.held, h.heldThen, h.deliveredThen, h.settled, h.unlimited = f.Held, f.Held, f.Delivered, f.Settled, c.Prefetch == 0 && f.SharedPrefetch == 0
+			h.Held, h.HeldThen, h.DeliveredThen, h.Settled, h.Unlimited = f.Held, f.Held, f.Delivered, f.Settled, c.Prefetch == 0 && f.SharedPrefetch == 0
 		}
 		if known {
-			h.diligence, h.turnsOver = min(last.diligence+1, mostDiligence), h.held == last.held && h.settled > last.settled
+			h.Diligence, h.turnsOver = min(last.Diligence+1, mostDiligence), h.Held == last.Held && h.Settled > last.Settled
 		}
 		switch {
 		case known && c.Figures == nil:
 			h = last
 		case known && last.letNoneGo(c.Figures):
-			h.since, h.heldThen, h.deliveredThen, h.finishedThen = last.since, last.heldThen, last.deliveredThen, last.finishedThen
-			h.frozen, h.paged, h.diligence = true, last.paged, max(last.diligence-1, -mostDiligence)
-		case known && last.frozen && !last.paged:
-			thawed = max(thawed, at.Sub(last.since))
+			h.Since, h.HeldThen, h.DeliveredThen, h.FinishedSince = last.Since, last.HeldThen, last.DeliveredThen, last.FinishedSince
+			h.Frozen, h.Paged, h.Diligence = true, last.Paged, max(last.Diligence-1, -mostDiligence)
+		case known && last.Frozen && !last.Paged:
+			thawed = max(thawed, at.Sub(last.Since))
 		case hs.inARow == 0 && !heldSince.IsZero():
-			h.since = heldSince
+			h.Since = heldSince
 		}
-		if h.holdingSince = cmp.Or(last.holdingSince, h.since); h.grip == unseen {
-			h.holdingSince = time.Time{}
+		if h.HoldingSince = cmp.Or(last.HoldingSince, h.Since); h.Grip == unseen {
+			h.HoldingSince = time.Time{}
 		}
 		hs.channels = append(hs.channels, h)
 	}
@@ -141,10 +150,10 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 	hs.inARow++
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		h := before[name]
-		if h.missing == 0 {
+		if h.Missing == 0 {
 			gone++
 		}
-		if h.missing++; h.frozen && h.unlimited && h.missing <= looksOfAHandover && !hs.handOver(h) {
+		if h.Missing++; h.Frozen && h.Unlimited && h.Missing <= looksOfAHandover && !hs.handOver(h) {
 			hs.channels = append(hs.channels, h)
 		}
 	}
@@ -153,10 +162,10 @@ func (hs *holders) look(at time.Time, seen []snapshot.Holder, heldInQueue int64,
 
 // handOver gives a closed channel's wait to one that has frozen since, and reports whether there is one.
 func (hs *holders) handOver(closed holder) bool {
-	i := slices.IndexFunc(hs.channels, func(h holder) bool { return h.frozen && h.missing == 0 && h.since.After(closed.since) })
+	i := slices.IndexFunc(hs.channels, func(h holder) bool { return h.Frozen && h.Missing == 0 && h.Since.After(closed.Since) })
 	if i >= 0 {
 		heir := &hs.channels[i]
-		heir.since, heir.finishedThen, heir.paged = closed.since, closed.finishedThen, heir.paged || closed.paged
+		heir.Since, heir.FinishedSince, heir.Paged = closed.Since, closed.FinishedSince, heir.Paged || closed.Paged
 	}
 	return i >= 0
 }
@@ -164,8 +173,8 @@ func (hs *holders) handOver(closed holder) bool {
 // worst returns the most suspect channel: of equals the one that is frozen, or holds most. It is zero if there is none.
 func (hs *holders) worst() (worst holder) {
 	for _, h := range hs.channels {
-		order := slices.Index(gripOrder, h.grip) - slices.Index(gripOrder, worst.grip)
-		if order > 0 || order == 0 && h.grip != unseen && (h.frozen && !worst.frozen || h.frozen == worst.frozen && h.held > worst.held) {
+		order := slices.Index(gripOrder, h.Grip) - slices.Index(gripOrder, worst.Grip)
+		if order > 0 || order == 0 && h.Grip != unseen && (h.Frozen && !worst.Frozen || h.Frozen == worst.Frozen && h.Held > worst.Held) {
 			worst = h
 		}
 	}
@@ -174,12 +183,12 @@ func (hs *holders) worst() (worst holder) {
 
 // allWork reports whether a second look has found no channel frozen.
 func (hs *holders) allWork() bool {
-	return hs.inARow > 1 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.grip != delaying })
+	return hs.inARow > 1 && !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.Frozen && h.Grip != delaying })
 }
 
 // anyHoldingSince reports whether some channel has had messages at every look since a time.
 func (hs *holders) anyHoldingSince(at time.Time) bool {
-	return slices.ContainsFunc(hs.channels, func(h holder) bool { return !h.holdingSince.IsZero() && !h.holdingSince.After(at) })
+	return slices.ContainsFunc(hs.channels, func(h holder) bool { return !h.HoldingSince.IsZero() && !h.HoldingSince.After(at) })
 }
 
 // allFull reports whether there are channels, and none can take another message.
@@ -189,12 +198,12 @@ func (hs *holders) allFull() bool {
 
 // allFullAndWorking reports whether each channel that holds messages has a full prefetch, and settles. None is then being passed over.
 func (hs *holders) allFullAndWorking() bool {
-	return !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.grip != unseen && (!h.isFull() || !h.turnsOver) })
+	return !slices.ContainsFunc(hs.channels, func(h holder) bool { return h.Grip != unseen && (!h.isFull() || !h.turnsOver) })
 }
 
 // anyHoarding reports whether a frozen channel goes on taking messages.
 func (hs *holders) anyHoarding() bool {
-	return slices.ContainsFunc(hs.channels, func(h holder) bool { return h.frozen && h.unlimited && h.grip != delaying })
+	return slices.ContainsFunc(hs.channels, func(h holder) bool { return h.Frozen && h.Unlimited && h.Grip != delaying })
 }
 
 // verdict is about a consumer that settles nothing while its peers work. It pages if that consumer goes on taking messages.
@@ -205,16 +214,16 @@ func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed, pro
 		leastByEachPeer = 1
 	}
 	peers := int64(len(hs.channels) - 1)
-	peerWorks := slices.ContainsFunc(hs.channels, func(h holder) bool { return h.diligence > 0 && !h.frozen })
+	peerWorks := slices.ContainsFunc(hs.channels, func(h holder) bool { return h.Diligence > 0 && !h.Frozen })
 	for i := range hs.channels {
 		h := &hs.channels[i]
-		outrun := peerWorks && hs.finished-h.finishedThen >= leastByEachPeer*peers
+		outrun := peerWorks && h.FinishedSince >= leastByEachPeer*peers
 		// Only what a look has confirmed counts.
-		if !h.frozen || h.grip == delaying || !h.paged && (hs.lookedAt.Sub(h.since) < patience || !outrun || h.missing > 0) {
+		if !h.Frozen || h.Grip == delaying || !h.Paged && (hs.lookedAt.Sub(h.Since) < patience || !outrun || h.Missing > 0) {
 			continue
 		}
-		one := &Wait{Since: h.since, Length: now.Sub(h.since), Stalled: true, Cause: Stuck, Sign: OneConsumer, Suspect: h.suspect}
-		if h.paged = h.paged || witnessed && h.unlimited && h.held > h.heldThen; h.paged {
+		one := &Wait{Since: h.Since, Length: now.Sub(h.Since), Stalled: true, Cause: Stuck, Sign: OneConsumer, Suspect: h.Suspect}
+		if h.Paged = h.Paged || witnessed && h.Unlimited && h.Held > h.HeldThen; h.Paged {
 			one.Cause = Blocked
 		}
 		w = gravest(w, one)

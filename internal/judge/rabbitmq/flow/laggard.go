@@ -186,7 +186,7 @@ func (l *laggard) followPage(at time.Time, settings Settings) {
 	if l.MissedAt = cmp.Or(l.MissedAt, at); working == 0 || working < len(l.Readers) {
 		l.MissedAt = time.Time{}
 	}
-	if working >= l.Needed || !l.MissedAt.IsZero() && at.Sub(l.MissedAt) >= (dropoutLasts-1)*settings.StallAfter {
+	if working >= l.Needed || !l.MissedAt.IsZero() && at.Sub(l.MissedAt) >= missedPages*settings.StallAfter {
 		l.Paged, l.Needed, l.MissedAt = reader{}, 0, time.Time{}
 	}
 }

@@ -3,6 +3,8 @@ package flow
 import (
 	"slices"
 	"time"
+
+	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/stored"
 )
 
 // line estimates when the oldest of some messages joined them, by taking those that leave to be the oldest.
@@ -54,4 +56,18 @@ func (l line) oldest(now time.Time) time.Time {
 		return now
 	}
 	return l[0].at
+}
+
+func (l line) save(at time.Time) (saved stored.Trail) {
+	for _, c := range l {
+		saved = append(saved, [2]int64{at.Sub(c.at).Milliseconds(), c.count})
+	}
+	return saved
+}
+
+func recallLine(saved stored.Trail, at time.Time) (l line) {
+	for _, p := range saved.Trail(at, 0) {
+		l = append(l, cohort{p.At, max(1, int64(p.Value))})
+	}
+	return l
 }

@@ -16,11 +16,11 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 	pauses := holding && st.givesCause(settings)
 	sits := holding && (ws.surplus.givesCause(now, st, ws.dying.empty, settings) || hs.anyHoarding() || ws.nearsTimeout(now))
 	lags := holding && ws.backlog.givesCause(st.recent.last(), ws.dying.rate, hs, settings)
-	harmless := hs.worst().grip == delaying || pauses && st.pause.grip != unseen && !st.pace.witnessed(settings)
+	harmless := hs.worst().Grip == delaying || pauses && st.pause.Grip != unseen && !st.pace.witnessed(settings)
 	switch {
 	case ws.dying.givesCause(now, settings):
 		return settings.moment()
-	case pauses && !harmless && st.pause.held < settings.StallAfter:
+	case pauses && !harmless && st.pause.Held < settings.StallAfter:
 		return settings.moment() / 2 // a blocked client is silent for only a minute or two before the broker drops it
 	case (pauses || sits) && !harmless, ws.laggard != nil && ws.laggard.givesCause():
 		return settings.moment()
@@ -41,19 +41,19 @@ func (ws *waits) nearsTimeout(now time.Time) bool {
 func (ws *waits) looked(now time.Time, seen []snapshot.Holder, peakUnacked int64, settings Settings) {
 	st, hs, last := &ws.stall, &ws.holders, ws.stall.recent.last()
 	if ws.laggard != nil {
-		if ws.laggard.looked(now, seen, settings); st.pause.since.IsZero() {
+		if ws.laggard.looked(now, seen, settings); st.pause.Since.IsZero() {
 			hs.channels, hs.inARow = nil, 0
 			return
 		}
 		seen = slices.DeleteFunc(slices.Clone(seen), func(h snapshot.Holder) bool { return h.Offsets != nil }) // the counters say nothing of those
 	}
-	gone, thawed := hs.look(now, seen, last.Unacked, ws.surplus.since)
+	gone, thawed := hs.look(now, seen, last.Unacked, ws.surplus.Since)
 	ws.dying.replaced(gone)
 	worst := hs.worst()
-	if worst.grip == pinned && worst.unlimited && !ws.surplus.isPrompt() && st.pace.batch.mayHold(last.Depth, peakUnacked) {
-		worst.grip = delaying
+	if worst.Grip == pinned && worst.Unlimited && !ws.surplus.isPrompt() && st.pace.batch.mayHold(last.Depth, peakUnacked) {
+		worst.Grip = delaying
 	}
-	st.looked(worst.grip, worst.suspect, gone, settings)
+	st.looked(worst.Grip, worst.Suspect, gone, settings)
 	if hs.allWork() {
 		ws.backlog = backlog{}
 	}

@@ -55,95 +55,103 @@ const (
 type loop struct {
 	// usualTurns is the most that messages have gone round the retry queue before they were settled. It outlasts a streak.
 	usualTurns int64
+	turns
+	rate snapshot.Trail
+}
 
-	since time.Time
-	// first is the clock at the last poll before the streak, and last at the latest poll that showed a return.
-	first, last time.Duration
-	longestGap  time.Duration
-	steps       int // those that had returns
+// turns is a loop's streak. Its JSON names are a stored format.
+type turns struct {
+	Since time.Time `json:"since"`
+	// First is the clock at the last poll before the streak, and Last at the latest of the Steps that showed a return.
+	First      time.Duration `json:"first"`
+	Last       time.Duration `json:"last"`
+	LongestGap time.Duration `json:"longest_gap"`
+	Steps      int           `json:"steps"`
 
-	returned, settled int64
-	balance           int64
-	// mostUnacked is the most that consumers have held, and mostAway the most that they and the retry queues have together.
-	mostUnacked, mostAway int64
-	takingPart            int64
-	// hasTurned is set once the balance has been enough, and isLoop once the streak has also lasted.
-	hasTurned, isLoop bool
-	rate              snapshot.Trail
+	Returned int64 `json:"returned"`
+	Settled  int64 `json:"settled"`
+	Balance  int64 `json:"balance"`
+	// MostUnacked is the most that consumers have held, and MostAway the most that they and the retry queues have together.
+	MostUnacked int64 `json:"most_unacked"`
+	MostAway    int64 `json:"most_away"`
+	TakingPart  int64 `json:"taking_part"`
+	// HasTurned is set once the balance has been enough, and IsLoop once the streak has also lasted.
+	HasTurned bool `json:"has_turned,omitempty"`
+	IsLoop    bool `json:"is_loop,omitempty"`
 }
 
 // observe takes a step, and the number of messages on a round through a retry queue. While a stall pages, the same incident does not become a loop too.
 func (l *loop) observe(s step, r Reading, away int64, settings Settings, stallPages bool) {
-	if l.steps == 0 && s.returned == 0 {
+	if l.Steps == 0 && s.returned == 0 {
 		return
 	}
-	l.mostUnacked = max(l.mostUnacked, s.recent.back(1).most(unacked))
+	l.MostUnacked = max(l.MostUnacked, s.recent.back(1).most(unacked))
 	if !r.Retries {
-		away = l.mostUnacked
+		away = l.MostUnacked
 	}
-	l.mostAway = max(l.mostAway, away)
-	l.returned, l.balance = l.returned+s.returned, l.balance+s.returned
-	if l.steps > 0 || s.resumed { // what the first step settled may be from before the trouble began, but a long one must not outweigh the next
-		l.settled += s.grown.Settled
-		excused := max(returnsPerSettled, 2*l.mostUnacked)
+	l.MostAway = max(l.MostAway, away)
+	l.Returned, l.Balance = l.Returned+s.returned, l.Balance+s.returned
+	if l.Steps > 0 || s.resumed { // what the first step settled may be from before the trouble began, but a long one must not outweigh the next
+		l.Settled += s.grown.Settled
+		excused := max(returnsPerSettled, 2*l.MostUnacked)
 		if r.Retries {
 			excused = max(excused, mostTurnsOfAJob)
 		}
-		l.balance -= s.grown.Settled * excused
+		l.Balance -= s.grown.Settled * excused
 	}
 	switch {
-	case l.balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):
+	case l.Balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):
 		usual := l.usualTurns
-		if turns := l.returned / max(1, l.takingPart); r.Retries && l.settled > 0 && turns <= mostTurnsOfAJob {
-			usual = max(usual, turns)
+		if each := l.Returned / max(1, l.TakingPart); r.Retries && l.Settled > 0 && each <= mostTurnsOfAJob {
+			usual = max(usual, each)
 		}
 		*l = loop{usualTurns: usual}
 	case s.returned > 0:
-		wasLoop := l.isLoop
+		wasLoop := l.IsLoop
 		l.addTurn(s, r, settings)
-		l.isLoop = wasLoop || l.isLoop && !stallPages
+		l.IsLoop = wasLoop || l.IsLoop && !stallPages
 	}
 }
 
 func (l *loop) addTurn(s step, r Reading, settings Settings) {
-	if l.steps == 0 {
-		l.since, l.first = s.at.Add(-s.elapsed), s.clock()-s.elapsed
-	} else if gap := s.clock() - l.last; gap > 0 {
-		l.longestGap = max(l.longestGap, gap)
+	if l.Steps == 0 {
+		l.Since, l.First = s.at.Add(-s.elapsed), s.clock()-s.elapsed
+	} else if gap := s.clock() - l.Last; gap > 0 {
+		l.LongestGap = max(l.LongestGap, gap)
 		l.rate = l.rate.With(s.at, float64(s.returned)/gap.Seconds())
 	}
-	l.last, l.steps = s.clock(), l.steps+1
+	l.Last, l.Steps = s.clock(), l.Steps+1
 
-	l.takingPart = max(1, l.mostAway)
-	if l.mostAway+r.AwaitingRetry == 0 && s.grown.Fetched < s.grown.Delivered {
-		l.takingPart = max(1, r.Depth.Messages) // no poll has met the consumer, so it may take them all each time
+	l.TakingPart = max(1, l.MostAway)
+	if l.MostAway+r.AwaitingRetry == 0 && s.grown.Fetched < s.grown.Delivered {
+		l.TakingPart = max(1, r.Depth.Messages) // no poll has met the consumer, so it may take them all each time
 	}
-	needed, least := l.takingPart*turnsInALoop, settings.LoopAfter
+	needed, least := l.TakingPart*turnsInALoop, settings.LoopAfter
 	if r.Retries {
-		needed = l.takingPart * max(turnsInARetryLoop, 2*l.usualTurns)
-		if l.returned <= l.takingPart*mostTurnsOfAJob {
+		needed = l.TakingPart * max(turnsInARetryLoop, 2*l.usualTurns)
+		if l.Returned <= l.TakingPart*mostTurnsOfAJob {
 			least = max(least, settings.StallAfter)
 		}
 	}
 	// A long loop saves nothing up, so that it ends as soon as messages are settled again.
-	l.balance = min(l.balance, 2*max(needed, s.returned))
-	l.hasTurned = l.hasTurned || l.balance >= needed
-	hasLasted := l.last-l.first+s.elapsed/4 >= least // so that jitter costs no whole poll
-	l.isLoop = l.isLoop || l.balance >= needed && l.steps >= stepsInALoop && hasLasted
+	l.Balance = min(l.Balance, 2*max(needed, s.returned))
+	l.HasTurned = l.HasTurned || l.Balance >= needed
+	hasLasted := l.Last-l.First+s.elapsed/4 >= least // so that jitter costs no whole poll
+	l.IsLoop = l.IsLoop || l.Balance >= needed && l.Steps >= stepsInALoop && hasLasted
 }
 
 // hasEnded is for a step without a return. That alone is no recovery: the statistics may not have moved, or the loop is slow.
 func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
-	quiet := s.clock() - l.last
+	quiet := s.clock() - l.Last
 	switch limit := r.Limits.DeliveryLimit; {
-	case limit.IsSet() && l.returned >= limit.Value*l.takingPart && r.Depth.Messages+r.AwaitingRetry == 0:
+	case limit.IsSet() && l.Returned >= limit.Value*l.TakingPart && r.Depth.Messages+r.AwaitingRetry == 0:
 		return true // the delivery limit has taken the messages
 	case quiet < skew:
 		return false
 	case s.recent.back(1).most(messages)+r.AwaitingRetry == 0:
 		return true // the message is gone
-	case l.isLoop:
-		return quiet > max(settings.LoopAfter*2/3, 3*l.longestGap)
+	case l.IsLoop:
+		return quiet > max(settings.LoopAfter*2/3, 3*l.LongestGap)
 	}
 	return r.AwaitingRetry == 0 && quiet > settings.StallAfter+settings.LoopAfter
 }
@@ -152,8 +160,8 @@ func (l *loop) verdict(watched time.Duration) *Circling {
 	// The statistics take a while to show the first return, and the last.
 	slack := max(watched/3, skew*2/3)
 	return &Circling{
-		Loop: l.isLoop, Watched: watched,
-		Throughout: l.hasTurned && l.steps >= stepsInALoop-1 && l.first <= slack && watched-l.last <= slack,
-		Since:      l.since, Returned: l.returned, Settled: l.settled, Messages: l.takingPart, Rate: l.rate,
+		Loop: l.IsLoop, Watched: watched,
+		Throughout: l.HasTurned && l.Steps >= stepsInALoop-1 && l.First <= slack && watched-l.Last <= slack,
+		Since:      l.Since, Returned: l.Returned, Settled: l.Settled, Messages: l.TakingPart, Rate: l.rate,
 	}
 }

@@ -28,23 +28,23 @@ type Memory struct {
 	HadConsumer bool        `json:"had_consumer,omitempty"`
 	Known       known       `json:"known,omitzero"`
 
-	Queued    stored.Trail    `json:"queued,omitempty"`
-	Held      stored.Trail    `json:"held,omitempty"`
-	Pause     savedPause      `json:"pause,omitzero"`
-	Holders   []savedHolder   `json:"holders,omitempty"`
-	Looks     savedLooks      `json:"looks,omitzero"`
-	Surplus   savedSurplus    `json:"surplus,omitzero"`
-	Dying     savedDying      `json:"dying,omitzero"`
-	Dropout   dropout         `json:"dropout,omitzero"`
-	Backlog   backlog         `json:"backlog,omitzero"`
-	Retries   retries         `json:"retries,omitzero"`
-	Claim     claim           `json:"claim,omitzero"`
-	Loop      savedLoop       `json:"loop,omitzero"`
-	Earlier   []savedSample   `json:"earlier,omitempty"`
-	Lingering lingering       `json:"lingering,omitzero"`
-	Failures  savedFailures   `json:"failures,omitzero"`
-	Stream    savedStreamRead `json:"stream,omitzero"`
-	Laggard   *laggard        `json:"laggard,omitempty"`
+	Queued    stored.Trail  `json:"queued,omitempty"`
+	Held      stored.Trail  `json:"held,omitempty"`
+	Pause     pause         `json:"pause,omitzero"`
+	Holders   []holder      `json:"holders,omitempty"`
+	Looks     savedLooks    `json:"looks,omitzero"`
+	Surplus   spell         `json:"surplus,omitzero"`
+	Dying     savedDying    `json:"dying,omitzero"`
+	Dropout   dropout       `json:"dropout,omitzero"`
+	Backlog   backlog       `json:"backlog,omitzero"`
+	Retries   retries       `json:"retries,omitzero"`
+	Claim     claim         `json:"claim,omitzero"`
+	Loop      turns         `json:"loop,omitzero"`
+	Earlier   []savedSample `json:"earlier,omitempty"`
+	Lingering lingering     `json:"lingering,omitzero"`
+	Failures  savedFailures `json:"failures,omitzero"`
+	Stream    streamReader  `json:"stream,omitzero"`
+	Laggard   *laggard      `json:"laggard,omitempty"`
 }
 
 // known is what has been learned about a queue's consumers, besides their habit.
@@ -69,20 +69,16 @@ type known struct {
 	Timeout      time.Duration `json:"consumer_timeout,omitempty"`
 }
 
-type savedLoop struct {
-	Since       time.Time     `json:"since"`
-	First       time.Duration `json:"first"`
-	Last        time.Duration `json:"last"`
-	LongestGap  time.Duration `json:"longest_gap"`
-	Steps       int           `json:"steps"`
-	Returned    int64         `json:"returned"`
-	Settled     int64         `json:"settled"`
-	Balance     int64         `json:"balance"`
-	MostUnacked int64         `json:"most_unacked"`
-	MostAway    int64         `json:"most_away"`
-	TakingPart  int64         `json:"taking_part"`
-	HasTurned   bool          `json:"has_turned,omitempty"`
-	IsLoop      bool          `json:"is_loop,omitempty"`
+type savedLooks struct {
+	Last        time.Time `json:"last,omitzero"`
+	InARow      int       `json:"in_a_row,omitempty"`
+	NearTimeout time.Time `json:"near_timeout,omitzero"`
+}
+
+type savedDying struct {
+	Quiet     time.Duration `json:"quiet,omitempty"`
+	Returning time.Duration `json:"returning,omitempty"`
+	streak
 }
 
 // savedFailures holds the unsettled messages that have not been counted yet, by each way of counting them.
@@ -108,25 +104,17 @@ type savedSample struct {
 	Totals stored.Counters `json:"totals"`
 }
 
-type savedStreamRead struct {
-	Appended    int64         `json:"appended,omitempty"`
-	Delivered   int64         `json:"delivered,omitempty"`
-	Undelivered int64         `json:"undelivered,omitempty"`
-	DeliveredAt time.Duration `json:"delivered_at,omitempty"`
-	Rereads     int           `json:"rereads,omitempty"`
-}
-
 // Memory returns a copy of what is worth keeping. It is zero for a queue that has never been read.
 func (h *History) Memory() Memory {
 	if h.lastAt.IsZero() {
 		return Memory{}
 	}
-	last, ws, l, d, sr := h.recent.last(), &h.waits, &h.loop, &h.discards, &h.stream
+	last, ws, l, d := h.recent.last(), &h.waits, &h.loop, &h.discards
 	st := &ws.stall
 	m := Memory{
 		At: h.lastAt, Watched: last.clock, Counters: stored.OfCounters(*h.meter.last), Away: stored.OfCounters(h.meter.away),
 		Messages: last.Messages, Unacked: last.Unacked, Withheld: last.Withheld, Consumers: last.Consumers, HeldDeadLetters: last.HeldDeadLetters,
-		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer, Lingering: h.lingering, Retries: h.retries, Claim: d.claim,
+		Habit: st.pace.habit.Save(), HadConsumer: st.hadConsumer, Lingering: h.lingering, Retries: h.retries, Claim: d.claim, Loop: l.turns, Stream: h.stream,
 		Known: known{
 			Delivers: st.countsDeliveries, Finished: st.hasFinished, Returned: h.hasReturned, Polled: h.polled, Attended: st.attended,
 			LongestPause: st.pace.longest, PeakHeld: h.peakUnacked, UsualHeld: ws.surplus.usual, PassedOver: st.passedOver,
@@ -140,7 +128,6 @@ func (h *History) Memory() Memory {
 			Proofs:       [4]int64{d.byRejects.highest, int64(d.byRejects.rises), d.byLimit.highest, int64(d.byLimit.rises)},
 			DoubtedFor:   max(0, d.doubtUntil-last.clock), TrustedFor: max(0, d.trustUntil-last.clock),
 		},
-		Stream: savedStreamRead{sr.appended, sr.delivered, sr.undelivered, sr.deliveredAt, sr.rereads},
 	}
 	if !st.pace.learnedAt.IsZero() {
 		m.Known.SincePause = h.lastAt.Sub(st.pace.learnedAt) + 1 // never 0, which stands for none
@@ -148,16 +135,12 @@ func (h *History) Memory() Memory {
 	if f := &m.Failures; f.ByLimit > 0 {
 		f.Redelivered, f.Settled, f.Came, f.Turns = d.since.redelivered, d.since.settled, d.since.came, d.since.turns
 	}
-	if l.steps > 0 {
-		m.Loop = savedLoop{
-			l.since, l.first, l.last, l.longestGap, l.steps, l.returned, l.settled, l.balance, l.mostUnacked, l.mostAway, l.takingPart, l.hasTurned, l.isLoop,
-		}
-	}
 	if d.unproven(last) > 0 || h.recent.most(unsettled) > h.recent.least(unsettled) {
 		for _, s := range h.recent[:len(h.recent)-1] {
 			m.Earlier = append(m.Earlier, savedSample{s.clock, [5]int64{s.Messages, s.Unacked, s.Withheld, s.Consumers, s.HeldDeadLetters}, stored.OfCounters(s.totals.Minus(last.totals))})
 		}
 	}
+	m.Stream.asSeen = nil
 	ws.save(&m)
 	return m
 }
@@ -168,7 +151,7 @@ func (h *History) Recall(m Memory) {
 	if m.At.IsZero() {
 		return
 	}
-	k, f, l, ws := m.Known, m.Failures, m.Loop, &h.waits
+	k, f, ws := m.Known, m.Failures, &h.waits
 	h.lastAt, h.recalled, h.polled, h.hasReturned, h.peakUnacked = m.At, true, k.Polled, k.Returned, k.PeakHeld
 	h.meter = meter{last: new(m.Counters.Counters()), away: m.Away.Counters(), fellAt: m.At}
 	h.recent = nil
@@ -183,14 +166,8 @@ func (h *History) Recall(m Memory) {
 		since:      returns{f.Redelivered, f.Settled, f.Came, f.Turns},
 		doubtUntil: m.Watched + f.DoubtedFor, trustUntil: m.Watched + f.TrustedFor, highestDepth: f.HighestDepth,
 	}
-	h.loop = loop{
-		usualTurns: k.UsualTurns, since: l.Since, first: l.First, last: l.Last, longestGap: l.LongestGap, steps: l.Steps,
-		returned: l.Returned, settled: l.Settled, balance: l.Balance, mostUnacked: l.MostUnacked, mostAway: l.MostAway,
-		takingPart: l.TakingPart, hasTurned: l.HasTurned, isLoop: l.IsLoop,
-	}
-	h.lingering, h.retries, h.discards.claim = m.Lingering, m.Retries, m.Claim
-	s := m.Stream
-	h.stream = streamReader{appended: s.Appended, delivered: s.Delivered, undelivered: s.Undelivered, deliveredAt: s.DeliveredAt, rereads: s.Rereads}
+	h.loop = loop{usualTurns: k.UsualTurns, turns: m.Loop}
+	h.lingering, h.retries, h.discards.claim, h.stream = m.Lingering, m.Retries, m.Claim, m.Stream
 
 	ws.stall = stall{
 		pace: pace{habit: m.Habit.Habit(), longest: k.LongestPause, batch: k.Batch}, recent: h.recent.back(1),
@@ -202,6 +179,25 @@ func (h *History) Recall(m Memory) {
 	ws.surplus = surplus{usual: k.UsualHeld, promptPolls: k.PromptPolls, holds: k.Holds.Habit(), heldLongAt: k.HeldLongAt}
 	ws.dying.rate, ws.dying.empty, ws.holders.timeout = float64(k.Rate), float64(k.Empty), k.Timeout
 	ws.recall(m)
+}
+
+func (ws *waits) save(m *Memory) {
+	m.Queued, m.Held, m.Holders = ws.queued.save(m.At), ws.held.save(m.At), slices.Clone(ws.holders.channels)
+	m.Pause, m.Surplus, m.Dropout, m.Backlog, m.Laggard = ws.stall.pause, ws.surplus.spell, ws.dropout, ws.backlog, ws.laggard.clone()
+	m.Pause.depths = nil
+	if hs := &ws.holders; hs.inARow > 0 || ws.laggard != nil {
+		m.Looks = savedLooks{Last: hs.lookedAt, InARow: hs.inARow, NearTimeout: ws.nearTimeout}
+	}
+	if d := &ws.dying; d.returning > 0 || !d.streak.Since.IsZero() {
+		m.Dying = savedDying{d.quiet, d.returning, d.streak}
+	}
+}
+
+func (ws *waits) recall(m Memory) {
+	ws.queued, ws.held, ws.holders.channels = recallLine(m.Queued, m.At), recallLine(m.Held, m.At), slices.Clone(m.Holders)
+	ws.stall.pause, ws.surplus.spell, ws.dropout, ws.backlog, ws.laggard = m.Pause, m.Surplus, m.Dropout, m.Backlog, m.Laggard.clone()
+	ws.holders.lookedAt, ws.holders.inARow, ws.nearTimeout = m.Looks.Last, m.Looks.InARow, m.Looks.NearTimeout
+	ws.dying.quiet, ws.dying.returning, ws.dying.streak = m.Dying.Quiet, m.Dying.Returning, m.Dying.streak
 }
 
 // OutcomesMemory is what is kept of a queue's Outcomes. Its trails end at 0, and their times count from the flow's last reading.

@@ -54,8 +54,12 @@ func (b batch) mayHold(d snapshot.Depth, peak int64) bool {
 	return b.Times == batchesInAHabit && d.Ready() == 0 && 2*peak > b.Size && d.Unacked < b.Size*d.Consumers
 }
 
-// longestHalvesIn is the number of stall-afters, an hour by default, in which a long pause is half forgotten.
-const longestHalvesIn = 12
+const (
+	// longestHalvesIn is the number of stall-afters, an hour by default, in which a long pause is half forgotten.
+	longestHalvesIn = 12
+	// unusualFactor times a pause that a consumer is known to make is no longer like it.
+	unusualFactor = 3
+)
 
 func (p *pace) learn(pause habit.Pause, settings Settings) {
 	between := pause.End.Sub(p.learnedAt)
@@ -80,7 +84,7 @@ func (p *pace) patience(settings Settings) time.Duration {
 
 // unusual is the length from which a pause is not like this consumer. It is no page by itself.
 func (p *pace) unusual(settings Settings) time.Duration {
-	return min(max(settings.moment(), 3*p.longest, 3*p.habit.UsualPause()), p.patience(settings)-settings.moment())
+	return min(max(settings.moment(), unusualFactor*max(p.longest, p.habit.UsualPause())), p.patience(settings)-settings.moment())
 }
 
 // witnessed reports whether anything but time says that a long pause is wrong.

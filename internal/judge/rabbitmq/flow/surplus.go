@@ -25,14 +25,20 @@ type surplus struct {
 	holds habit.Habit
 	// heldLongAt is when a pile of them was last settled, that had been held for more than a moment.
 	heldLongAt time.Time
+	spell
+}
 
-	// since is zero unless there is a surplus now. least is its lowest count, which atLeast of the polls have shown.
-	since                 time.Time
-	least                 int64
-	polls, falls, atLeast int
-	returned              bool
-	// confirmed is set once the looks have found one consumer to hold messages for longer than its patience.
-	confirmed bool
+// spell is the surplus that there is now. The zero value is none. Its JSON names are a stored format.
+type spell struct {
+	Since time.Time `json:"since"`
+	// Least is its lowest count, which AtLeast of the Polls have shown.
+	Least    int64 `json:"least"`
+	AtLeast  int   `json:"at_least,omitempty"`
+	Polls    int   `json:"polls"`
+	Falls    int   `json:"falls"`
+	Returned bool  `json:"returned,omitempty"`
+	// Confirmed is set once the looks have found one consumer to hold messages for longer than its patience.
+	Confirmed bool `json:"confirmed,omitempty"`
 }
 
 const (
@@ -60,27 +66,27 @@ func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
 	}
 	eachHasAJob := !sp.isPrompt() && now.Unacked <= now.Consumers
 	if now.Unacked <= 2*sp.usual || eachHasAJob || recent.least(ready) > 0 {
-		if !sp.since.IsZero() && !sp.returned && now.Ready() == 0 && s.finished > 0 && s.returned == 0 {
-			if sp.learn(s.at.Sub(sp.since), s.at, settings); sp.pilesUp(s.at, recent.first(), settings) {
+		if !sp.Since.IsZero() && !sp.Returned && now.Ready() == 0 && s.finished > 0 && s.returned == 0 {
+			if sp.learn(s.at.Sub(sp.Since), s.at, settings); sp.pilesUp(s.at, recent.first(), settings) {
 				sp.heldLongAt = s.at
 			}
 		}
-		sp.since = time.Time{}
+		sp.spell = spell{}
 		return
 	}
-	if sp.since.IsZero() {
-		sp.since, sp.least, sp.polls, sp.falls, sp.atLeast, sp.returned, sp.confirmed = s.at, now.Unacked, 0, 0, 0, false, false
+	if sp.Since.IsZero() {
+		sp.spell = spell{Since: s.at, Least: now.Unacked}
 	}
 	if n := len(s.recent); n > 1 && now.Unacked < s.recent[n-2].Unacked {
-		sp.falls++
+		sp.Falls++
 	}
 	switch {
-	case now.Unacked < sp.least:
-		sp.atLeast = 1
-	case now.Unacked == sp.least:
-		sp.atLeast++
+	case now.Unacked < sp.Least:
+		sp.AtLeast = 1
+	case now.Unacked == sp.Least:
+		sp.AtLeast++
 	}
-	sp.least, sp.polls, sp.returned = min(sp.least, now.Unacked), sp.polls+1, sp.returned || s.returned > 0
+	sp.Least, sp.Polls, sp.Returned = min(sp.Least, now.Unacked), sp.Polls+1, sp.Returned || s.returned > 0
 }
 
 func (sp *surplus) isPrompt() bool { return sp.promptPolls >= pollsInAHabit }
@@ -93,21 +99,21 @@ func (sp *surplus) learn(length time.Duration, end time.Time, settings Settings)
 
 // sitsOnMessages reports whether the surplus is the same messages throughout, held by a consumer that used to hold none.
 func (sp *surplus) sitsOnMessages() bool {
-	return !sp.since.IsZero() && sp.isPrompt() && (3*sp.falls <= sp.polls || 5*sp.atLeast >= 2*sp.polls)
+	return !sp.Since.IsZero() && sp.isPrompt() && (3*sp.Falls <= sp.Polls || 5*sp.AtLeast >= 2*sp.Polls)
 }
 
 // pilesUp reports whether a prompt consumer has taken more and more for a moment, as it has not done in a day.
 func (sp *surplus) pilesUp(now time.Time, last sample, settings Settings) bool {
-	return sp.sitsOnMessages() && sp.falls == 0 && sp.length(now) >= settings.moment() &&
-		last.Unacked >= sp.least+max(last.Consumers, fewMessages/2) && now.Sub(sp.heldLongAt) > 24*time.Hour
+	return sp.sitsOnMessages() && sp.Falls == 0 && sp.length(now) >= settings.moment() &&
+		last.Unacked >= sp.Least+max(last.Consumers, fewMessages/2) && now.Sub(sp.heldLongAt) > 24*time.Hour
 }
 
 // givesCause reports whether it has lasted for longer than chance explains, or piles up. empty is the recent share of polls that found no message.
 func (sp *surplus) givesCause(now time.Time, st *stall, empty float64, settings Settings) bool {
 	last, byChance := st.recent.last(), settings.StallAfter
 	// Several consumers that were not nearly always idle can have a job in hand at many polls in a row, so they are read only in time for a verdict.
-	emptyBefore := empty * math.Exp(min(float64(sp.length(now))/float64(settings.StallAfter), float64(sp.polls)/pollsInAShare)) // the share has been fading since
-	if sp.isPrompt() && !sp.returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < nearlyAlwaysEmpty {
+	emptyBefore := empty * math.Exp(min(float64(sp.length(now))/float64(settings.StallAfter), float64(sp.Polls)/pollsInAShare)) // the share has been fading since
+	if sp.isPrompt() && !sp.Returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < nearlyAlwaysEmpty {
 		byChance = max(byChance, st.pace.patience(settings)-2*settings.moment())
 	}
 	return sp.length(now) >= max(byChance, st.pace.unusual(settings)) || sp.pilesUp(now, last, settings)
@@ -120,16 +126,16 @@ func (sp *surplus) looked(now time.Time, hs *holders, thawed time.Duration, sett
 	if !sits {
 		sp.learn(thawed, now, settings)
 	}
-	refuted = sits && hs.allWork() && hs.worst().grip == pinned && hs.allFullAndWorking()
+	refuted = sits && hs.allWork() && hs.worst().Grip == pinned && hs.allFullAndWorking()
 	if refuted || !sits && hs.allWork() && sp.length(now) >= settings.StallAfter {
-		sp.usual, sp.promptPolls, sp.since = sp.least, 0, time.Time{}
+		sp.usual, sp.promptPolls, sp.spell = sp.Least, 0, spell{}
 	}
 	return refuted
 }
 
 func (sp *surplus) length(now time.Time) time.Duration {
-	if sp.since.IsZero() {
+	if sp.Since.IsZero() {
 		return 0
 	}
-	return now.Sub(sp.since)
+	return now.Sub(sp.Since)
 }

@@ -73,17 +73,17 @@ func (ws *waits) observe(s step, r Reading, settings Settings) *Wait {
 		return ws.describe(ws.stall.verdict(r, settings))
 	}
 
-	ws.holders.finished += s.finished
+	ws.holders.addFinished(s.finished)
 	ws.stall.pace.batch.observe(s.grown)
 	if ws.stall.countsDeliveries {
 		ws.surplus.observe(s, settings, isFirst)
 	}
 	ws.dropout.observe(s, settings)
 	longHeld := ws.holders.anyHoldingSince(s.at.Add(settings.moment() - settings.StallAfter)) // the looks meet a new consumer up to a moment late
-	sitsOn := ws.surplus.sitsOnMessages() && ws.holders.worst().grip == pinned && longHeld
+	sitsOn := ws.surplus.sitsOnMessages() && ws.holders.worst().Grip == pinned && longHeld
 	ws.dying.observe(s, sitsOn, settings)
-	if ws.stall.pause.paged == CrashLoop && !ws.dying.streak.since.IsZero() {
-		ws.dying.streak.paged = true // a few good messages do not end the crash loop
+	if ws.stall.pause.Paged == CrashLoop && !ws.dying.streak.Since.IsZero() {
+		ws.dying.streak.Paged = true // a few good messages do not end the crash loop
 	}
 	if ws.backlog.observe(recent.last(), ws.dying.rate); s.at.Sub(ws.queued.oldest(s.at)) < settings.StallAfter {
 		ws.backlog = backlog{}
@@ -108,18 +108,18 @@ func (ws *waits) describe(w *Wait) *Wait {
 
 // patienceWithOne is how long some messages may be held while others flow.
 func (ws *waits) patienceWithOne(settings Settings) time.Duration {
-	return max(ws.stall.pace.patience(settings), 3*ws.surplus.holds.UsualPause())
+	return max(ws.stall.pace.patience(settings), unusualFactor*ws.surplus.holds.UsualPause())
 }
 
 // oldestHeld returns when the message that has been held for longest was delivered, or now.
 func (ws *waits) oldestHeld(now time.Time) time.Time {
 	oldest := ws.held.oldest(now)
-	if sp := &ws.surplus; sp.sitsOnMessages() && !sp.returned && sp.since.Before(oldest) {
-		oldest = sp.since
+	if sp := &ws.surplus; sp.sitsOnMessages() && !sp.Returned && sp.Since.Before(oldest) {
+		oldest = sp.Since
 	}
 	for _, h := range ws.holders.channels {
-		if h.frozen && h.since.Before(oldest) {
-			oldest = h.since
+		if h.Frozen && h.Since.Before(oldest) {
+			oldest = h.Since
 		}
 	}
 	return oldest
@@ -137,7 +137,7 @@ func (ws *waits) oldest(now time.Time, w *Wait) time.Time {
 // heldTooLong is the ticket for held messages that no other verdict is about. Delayed tasks raise none.
 func (ws *waits) heldTooLong(now time.Time, r Reading, settings Settings) *Wait {
 	worst, oldest := ws.holders.worst(), ws.oldestHeld(now)
-	w := &Wait{Stalled: true, Cause: Stuck, Suspect: worst.suspect}
+	w := &Wait{Stalled: true, Cause: Stuck, Suspect: worst.Suspect}
 	if timeout := ws.holders.timeout; timeout == 0 || now.Sub(oldest).Seconds() < warnAtTimeout*timeout.Seconds() {
 		ws.nearTimeout = time.Time{}
 	} else if ws.nearTimeout.IsZero() {
@@ -145,15 +145,15 @@ func (ws *waits) heldTooLong(now time.Time, r Reading, settings Settings) *Wait 
 	}
 	// Busy consumers can have some message between them at every poll, but not the same consumer each time.
 	sp := &ws.surplus
-	sp.confirmed = sp.confirmed || !sp.since.IsZero() && ws.holders.anyHoldingSince(now.Add(-ws.patienceWithOne(settings)))
+	sp.Confirmed = sp.Confirmed || !sp.Since.IsZero() && ws.holders.anyHoldingSince(now.Add(-ws.patienceWithOne(settings)))
 	switch {
-	case worst.grip == unseen || worst.grip == delaying || r.HoldsDelayed:
+	case worst.Grip == unseen || worst.Grip == delaying || r.HoldsDelayed:
 		return nil
-	case sp.sitsOnMessages() && sp.confirmed && ws.stall.passedOver > 0 && sp.length(now) >= ws.patienceWithOne(settings):
-		w.Sign, w.Since = PassedOver, sp.since
+	case sp.sitsOnMessages() && sp.Confirmed && ws.stall.passedOver > 0 && sp.length(now) >= ws.patienceWithOne(settings):
+		w.Sign, w.Since = PassedOver, sp.Since
 	case !ws.nearTimeout.IsZero():
 		w.Sign, w.Since = NearTimeout, ws.nearTimeout
-		w.StartUnknown = ws.stall.pause.startUnknown && w.Since.Equal(ws.stall.pause.since)
+		w.StartUnknown = ws.stall.pause.StartUnknown && w.Since.Equal(ws.stall.pause.Since)
 	default:
 		return nil
 	}

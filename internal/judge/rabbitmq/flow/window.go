@@ -7,7 +7,7 @@ import (
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-const skew = snapshot.StatisticsSkew
+const skew, statisticsInterval = snapshot.StatisticsSkew, snapshot.StatisticsInterval
 
 // sample is a queue's depth and totals at one poll.
 type sample struct {

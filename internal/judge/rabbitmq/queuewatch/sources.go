@@ -49,7 +49,7 @@ const (
 	leastTogether = 4
 	// fromOthers is the share of the publishes that may be the failures of other queues.
 	fromOthers         = 0.02
-	statisticsInterval = snapshot.StatisticsSkew / 2
+	statisticsInterval = snapshot.StatisticsInterval
 )
 
 // slack is by how much the two counts may differ because they are not from one moment.
