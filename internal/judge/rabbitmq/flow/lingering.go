@@ -57,7 +57,8 @@ func (l *lingering) observe(s step, d *dying, isFastLoop bool, settings Settings
 		return
 	case l.Since.IsZero():
 		// If messages came back long before, the polls may only have fallen into step with a steady producer.
-		if l.Since, l.Floor = s.at, now.Messages; d.returning <= settings.moment()/2 && s.clock() >= max(settings.moment(), leastPollsBefore*s.elapsed) {
+		hasPast := s.clock() >= settings.moment() && (s.resumed || s.clock() >= leastPollsBefore*s.elapsed)
+		if l.Since, l.Floor = s.at, now.Messages; hasPast && d.returning <= settings.moment()/2 {
 			l.Surprise = float32(-math.Log(1 - min(d.empty, mostlyEmpty)))
 		}
 	case now.Messages < l.Floor && now.Messages > 0:

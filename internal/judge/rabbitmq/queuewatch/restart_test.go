@@ -75,11 +75,13 @@ func TestARestartJustAsAHangBeginsChangesNoVerdict(t *testing.T) {
 	}
 }
 
-func TestAHangThatBeginsWithTheDowntimeCountsFromThen(t *testing.T) {
-	stage := incidentsAtDefaults["a blocked callback misses its heartbeats"].stage
-	for seed := range uint64(8) {
-		if got := live(seed, stage, map[time.Duration]time.Duration{2 * time.Minute: 45 * time.Second}); pageAlike(nil, got) {
-			t.Errorf("seed %d: no page", seed)
+func TestTroubleThatBeginsWithTheDowntimePages(t *testing.T) {
+	for _, story := range []string{"a blocked callback misses its heartbeats", "one task kills its child process every 3 s, amid good ones"} {
+		for seed := range uint64(8) {
+			at := 2*time.Minute - time.Duration(seed/4)*15*time.Second
+			if got := live(seed, incidentsAtDefaults[story].stage, map[time.Duration]time.Duration{at: 45 * time.Second}); pageAlike(nil, got) {
+				t.Errorf("%s, seed %d: no page", story, seed)
+			}
 		}
 	}
 }
