@@ -81,8 +81,13 @@ var rabbitMQPeerRows = []row{
 const otherQueue = "orders.backup"
 
 func (s *scene) deadLetterIntoEachOther() {
-	s.queue(workQueue, deadLettersTo(otherQueue))
-	s.queue(otherQueue, deadLettersTo(workQueue))
+	for from, to := range map[string]string{workQueue: otherQueue, otherQueue: workQueue} {
+		args := deadLettersTo(to)
+		if s.rabbit != s.clientsNode { // or the node's restart can lose the message on its way, and so end the loop
+			args["x-dead-letter-strategy"], args["x-overflow"] = "at-least-once", "reject-publish"
+		}
+		s.queue(from, args)
+	}
 }
 
 func (s *scene) useStream() { s.queue(workQueue, lab.Table{"x-queue-type": "stream"}) }

@@ -25,9 +25,10 @@ type laggard struct {
 	// KeptUp counts the moments in which that many consumers have all kept up. InDoubt is set if the last did not show that.
 	KeptUp  int  `json:"kept_up,omitempty"`
 	InDoubt bool `json:"in_doubt,omitempty"`
-	// Appended counts the messages since First. WorkedOffAt is when a consumer at their mean pace is done with the latest burst.
+	// Appended counts the messages since First, the latest after GrewAt. WorkedOffAt is when a consumer at their mean pace is done with the latest burst.
 	First       time.Time `json:"first"`
 	Appended    int64     `json:"appended,omitempty"`
+	GrewAt      time.Time `json:"grew_at,omitzero"`
 	WorkedOffAt time.Time `json:"worked_off_at,omitzero"`
 
 	Habit    habit.Saved `json:"habit,omitzero"`
@@ -85,6 +86,9 @@ func (l *laggard) observe(s step, settings Settings) {
 	if l.Appended > 0 && !slices.ContainsFunc(l.Readers, func(r reader) bool { return r.Full && r.Since.Before(l.LookedAt) }) {
 		takes := min(float64(l.From.Sub(l.First))*float64(appended)/float64(l.Appended), float64(longestBurst*settings.StallAfter))
 		l.WorkedOffAt = s.at.Add(max(time.Duration(takes), l.WorkedOffAt.Sub(s.at)))
+	}
+	if appended > 0 {
+		l.GrewAt = l.From
 	}
 	l.InDoubt, l.Appended = !keptUp && appended > 0 && now.Consumers > 0, l.Appended+appended
 	l.From, l.Messages, l.Consumers, l.Published, l.Settled = s.at, now.Messages, now.Consumers, 0, 0
@@ -199,7 +203,8 @@ func (l *laggard) worst(settings Settings) (worst reader, cause Cause) {
 		if r.Moves == movesInAHabit && (r.MostCredits == nil || l.LookedAt.After(l.WorkedOffAt)) {
 			p.habit = l.Habit.Habit()
 		}
-		if !r.Full || l.LookedAt.Sub(r.Since) < p.patience(settings) {
+		// A channel may be full with another queue's messages, so some of this stream must have come since.
+		if !r.Full || l.GrewAt.Before(r.Since) || l.LookedAt.Sub(r.Since) < p.patience(settings) {
 			continue
 		}
 		if p.witnessed(settings) {

@@ -2,6 +2,7 @@ package queuewatch
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,15 +71,18 @@ func once(inMinutes int) func(int) bool {
 	return func(poll int) bool { return poll%(inMinutes*pollsInAMinute) == 0 }
 }
 
-// playStream returns what stood at each minute of an hour, and the number of looks. burst is appended just before minute 10.
+// playStream returns what stood at each minute of an hour, and the number of looks. burst is appended just before minute 10, and nothing after it if it is negative.
 // The exporter is replaced every seven minutes.
 func playStream(burst int64, consumers ...streamConsumer) (byMinute []string, looks int) {
 	s := newSimulation(1)
 	q := s.work
 	q.Type = snapshot.Stream
 	for poll := range 60 * pollsInAMinute {
-		if q.Counters.Published += 30; poll == 10*pollsInAMinute-1 {
-			q.Counters.Published += burst
+		switch {
+		case poll == 10*pollsInAMinute-1:
+			q.Counters.Published += max(30, burst)
+		case burst >= 0 || until(10)(poll):
+			q.Counters.Published += 30
 		}
 		*q.Depth, s.channels = snapshot.Depth{Messages: q.Counters.Published}, nil
 		for i := range consumers {
@@ -154,8 +158,9 @@ func TestOneConsumerOfAStreamStops(t *testing.T) {
 func TestAStreamsOffsetMayStandStillInHealth(t *testing.T) {
 	filters, _ := playStream(0, streamConsumer{hasOffset: true, works: until(10), filters: true})
 	inABurst, _ := playStream(4000, streamConsumer{hasOffset: true, works: func(poll int) bool { return until(10)(poll) || !until(40)(poll) }})
-	if got := strings.Join(append(filters, inABurst...), ""); got != "" {
-		t.Errorf("with a filter %q\nin a burst %q", filters, inABurst)
+	quiet, _ := playStream(-1, streamConsumer{works: until(10)}, streamConsumer{name: "peer", hasOffset: true, works: until(10), filters: true})
+	if got := strings.Join(slices.Concat(filters, inABurst, quiet), ""); got != "" {
+		t.Errorf("with a filter %q\nin a burst %q\nwith nothing more to read %q", filters, inABurst, quiet)
 	}
 }
 
