@@ -14,7 +14,7 @@ func (ws *waits) lookEvery(now time.Time, settings Settings) time.Duration {
 	st, hs := &ws.stall, &ws.holders
 	holding := st.recent.most(unacked) > 0 && st.countsDeliveries
 	pauses := holding && st.givesCause(settings)
-	sits := holding && (ws.surplus.givesCause(now, st, ws.dying.empty, settings) || hs.anyHoarding() || ws.nearsTimeout(now))
+	sits := holding && (ws.surplus.givesCause(now, st, &ws.dying, settings) || hs.anyHoarding() || ws.nearsTimeout(now))
 	lags := holding && ws.backlog.givesCause(st.recent.last(), ws.dying.rate, hs, settings)
 	harmless := hs.worst().Grip == delaying || pauses && st.pause.Grip != unseen && !st.pace.witnessed(settings)
 	switch {

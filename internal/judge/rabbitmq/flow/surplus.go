@@ -108,12 +108,15 @@ func (sp *surplus) pilesUp(now time.Time, last sample, settings Settings) bool {
 		last.Unacked >= sp.Least+max(last.Consumers, fewMessages/2) && now.Sub(sp.heldLongAt) > 24*time.Hour
 }
 
-// givesCause reports whether it has lasted for longer than chance explains, or piles up. empty is the recent share of polls that found no message.
-func (sp *surplus) givesCause(now time.Time, st *stall, empty float64, settings Settings) bool {
+// givesCause reports whether it has lasted for longer than chance explains, or piles up.
+func (sp *surplus) givesCause(now time.Time, st *stall, d *dying, settings Settings) bool {
 	last, byChance := st.recent.last(), settings.StallAfter
 	// Several consumers that were not nearly always idle can have a job in hand at many polls in a row, so they are read only in time for a verdict.
-	emptyBefore := empty * math.Exp(min(float64(sp.length(now))/float64(settings.StallAfter), float64(sp.Polls)/pollsInAShare)) // the share has been fading since
-	if sp.isPrompt() && !sp.Returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < nearlyAlwaysEmpty {
+	emptyBefore := d.empty * math.Exp(min(float64(sp.length(now))/float64(settings.StallAfter), float64(sp.Polls)/pollsInAShare)) // the share has been fading since
+	switch {
+	case !d.streak.Since.IsZero() && sp.sitsOnMessages():
+		byChance -= settings.moment() // without a look by stall-after, the last death passes for a deploy
+	case sp.isPrompt() && !sp.Returned && last.Consumers > 1 && last.Unacked <= last.Consumers && emptyBefore < nearlyAlwaysEmpty:
 		byChance = max(byChance, st.pace.patience(settings)-2*settings.moment())
 	}
 	return sp.length(now) >= max(byChance, st.pace.unusual(settings)) || sp.pilesUp(now, last, settings)

@@ -302,6 +302,15 @@ func TestChanceIsNoWitness(t *testing.T) {
 	}
 }
 
+func TestASlowCrashLoopCountsFromADeathThatAPollHasMet(t *testing.T) {
+	s, c := simulate(rand.New(rand.NewPCG(3, 501398060))), incidentsAtDefaults["a task gets its worker killed in six minutes"]
+	s.interval = 3 * time.Second
+	c.stage(s)
+	if s.run(c.within); page(s.verdict("work")) != c.want {
+		t.Errorf("the wait is %+v", s.verdict("work").Flow.Wait)
+	}
+}
+
 func TestOnlyAConsumerThatStoppedIsATicket(t *testing.T) {
 	s := newSimulation(1)
 	s.publish(10)
