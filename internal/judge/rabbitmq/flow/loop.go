@@ -97,7 +97,9 @@ func (l *loop) observe(s step, r Reading, away int64, settings Settings, stallPa
 		if r.Retries {
 			excused = max(excused, mostTurnsOfAJob)
 		}
-		l.Balance -= s.grown.Settled * excused
+		if l.Balance -= s.grown.Settled * excused; !l.IsLoop {
+			l.Balance = min(l.Balance, l.Returned-l.Settled*excused) // the earlier polls may all have missed what the consumers hold
+		}
 	}
 	switch {
 	case l.Balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):

@@ -119,6 +119,12 @@ func TestNoDowntimeMakesAHealthyQueuePage(t *testing.T) {
 	})
 }
 
+func TestARecycledWorkerThatTheFirstPollsMissIsNoLoop(t *testing.T) {
+	if got := live(0x369, lookAlikes["workers that are recycled after five messages"], map[time.Duration]time.Duration{196 * time.Second: 148 * time.Second}); len(got) > 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // Each story's trouble, or what looks like it, begins at 2:00. The exporter leaves after any poll around that.
 func TestAConsumerLeavesWhileTheExporterIsAway(t *testing.T) {
 	for _, c := range []struct {
