@@ -61,6 +61,24 @@ type streamConsumer struct {
 	taken       int64
 }
 
+// read lets it work through a poll, and returns what a look would show.
+func (c *streamConsumer) read(q *snapshot.Queue, poll int) snapshot.Holder {
+	h, held, credits := snapshot.Holder{Channel: c.name, Host: c.name}, int64(10), min(5, c.taken) // the Go client stops with half of its credit, and one with a single credit with none
+	if c.works(poll) {
+		if c.taken, held, credits = c.taken+30, 0, 10; !c.hasOffset {
+			*q.Counters = q.Counters.Plus(snapshot.Counters{Delivered: 30, Settled: 30})
+		}
+	} else if c.filters {
+		credits = 10
+	}
+	if c.hasOffset {
+		h.Offsets = &snapshot.StreamOffsets{Consumed: c.taken, Lag: q.Counters.Published - c.taken, Credits: credits}
+	} else {
+		h.Prefetch, h.Figures = 10, &snapshot.ChannelFigures{Held: held, Delivered: c.taken + held, Settled: c.taken}
+	}
+	return h
+}
+
 const pollsInAMinute = 4
 
 func until(minute int) func(int) bool {
@@ -90,20 +108,7 @@ func playStream(burst int64, consumers ...streamConsumer) (byMinute []string, lo
 			if poll < c.from*pollsInAMinute || c.until > 0 && poll >= c.until*pollsInAMinute {
 				continue
 			}
-			h, held, credits := snapshot.Holder{Channel: c.name, Host: c.name}, int64(10), min(5, c.taken) // the Go client stops with half of its credit, and one with a single credit with none
-			if c.works(poll) {
-				if c.taken, held, credits = c.taken+30, 0, 10; !c.hasOffset {
-					*q.Counters = q.Counters.Plus(snapshot.Counters{Delivered: 30, Settled: 30})
-				}
-			} else if c.filters {
-				credits = 10
-			}
-			if c.hasOffset {
-				h.Offsets = &snapshot.StreamOffsets{Consumed: c.taken, Lag: q.Counters.Published - c.taken, Credits: credits}
-			} else {
-				h.Prefetch, h.Figures = 10, &snapshot.ChannelFigures{Held: held, Delivered: c.taken + held, Settled: c.taken}
-			}
-			q.Depth.Consumers, s.channels = q.Depth.Consumers+1, append(s.channels, h)
+			q.Depth.Consumers, s.channels = q.Depth.Consumers+1, append(s.channels, c.read(q, poll))
 		}
 		s.at = s.at.Add(15 * time.Second)
 		if s.pollAndLook(); poll%pollsInAMinute == 0 {
