@@ -111,8 +111,8 @@ func (k *kafkaPoller) recall(saved *state, snap *snapshot.Kafka) {
 }
 
 func (k *kafkaPoller) remember(into *state) {
-	into.Stalls, into.DeadLetters = k.history.Memory(), k.tally.Memory()
-	into.Connect = k.connect.Memory()
+	into.Stalls, into.moreStalls = k.history.Memory()
+	into.DeadLetters, into.Connect = k.tally.Memory(), k.connect.Memory()
 	into.Payloads = k.payloadWatch.sampler.Memory()
 	into.LogStarts, into.Owed = k.retentions.Memory(), k.ledger.Memory()
 }

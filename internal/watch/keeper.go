@@ -20,18 +20,18 @@ type keeper struct {
 	logger *slog.Logger
 
 	// due holds the newest state that is not written yet, and writing is done once it is closed and empty.
-	due     chan *state
+	due     chan []byte
 	writing sync.WaitGroup
 	// failure is why the last save failed, or empty.
 	failure atomic.Pointer[string]
 }
 
 func newKeeper(file stateFile, logger *slog.Logger) *keeper {
-	k := &keeper{file: file, logger: logger.With("file", string(file)), due: make(chan *state, 1)}
+	k := &keeper{file: file, logger: logger.With("file", string(file)), due: make(chan []byte, 1)}
 	k.failure.Store(new(""))
 	k.writing.Go(func() {
-		for saved := range k.due {
-			k.noteSave(k.file.write(saved))
+		for content := range k.due {
+			k.noteSave(k.file.write(content))
 		}
 	})
 	return k
@@ -65,13 +65,18 @@ func (k *keeper) refuse(why string) {
 	}
 }
 
-// save never waits: a state that has not been written yet gives way to the newer one.
+// save never waits for the disk: a state that has not been written yet gives way to the newer one.
 func (k *keeper) save(saved *state) {
+	content, err := saved.pack()
+	if err != nil {
+		k.noteSave(err)
+		return
+	}
 	select {
 	case <-k.due:
 	default:
 	}
-	k.due <- saved
+	k.due <- content
 }
 
 func (k *keeper) noteSave(err error) {

@@ -71,7 +71,7 @@ func (s *Source) save() {
 	}
 	saved := &state{Version: stateVersion, System: s.system, Cluster: s.name, SavedAt: time.Now(), Identity: m.identity, Settings: m.settings}
 	if m.unconfirmed != nil {
-		saved = new(*m.unconfirmed) // nothing has been learned since, but saving it shows whether the folder can be written
+		saved = m.unconfirmed // nothing has been learned since, but saving it shows whether the folder can be written
 	} else {
 		s.poller.remember(saved)
 		saved.Findings = s.concluded.Memory()

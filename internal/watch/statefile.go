@@ -1,11 +1,13 @@
 package watch
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -54,6 +56,9 @@ type state struct {
 	Owed        owed.Memory       `json:"owed,omitempty"`
 	Queues      queuewatch.Memory `json:"queues,omitzero"`
 	Findings    findings.Memory   `json:"findings,omitzero"`
+
+	// moreStalls yields the groups of a history that is being saved. A state that was read has them in Stalls.
+	moreStalls iter.Seq[stall.Memory]
 }
 
 // isOf reports whether the state can be of the cluster with this identity. A RabbitMQ cluster stays the same while nodes come and go.
@@ -61,18 +66,24 @@ func (s *state) isOf(identity []string) bool {
 	return len(s.Identity) == 0 || len(identity) == 0 || slices.ContainsFunc(identity, func(id string) bool { return slices.Contains(s.Identity, id) })
 }
 
-// groupsALine keeps the lines short. The encoder holds a whole line in memory, and Kafka's groups are nearly all of a large state.
-const groupsALine = 100
-
-// encode writes the state without those groups, and then the groups.
-func (s *state) encode(lines *json.Encoder) error {
-	head := *s
+// pack returns the file's content: the state without Kafka's groups, and then those. They are nearly all of a large state,
+// and get many lines because the encoder holds a whole line in memory.
+func (s *state) pack() ([]byte, error) {
+	var content bytes.Buffer
+	packed, _ := gzip.NewWriterLevel(&content, gzip.BestSpeed) // the level is valid
+	head, lines := *s, json.NewEncoder(packed)
 	head.Stalls.Groups = nil
 	err := lines.Encode(head)
-	for some := range slices.Chunk(s.Stalls.Groups, groupsALine) {
+	for some := range slices.Chunk(s.Stalls.Groups, stall.GroupsInAPart) {
 		err = cmp.Or(err, lines.Encode(stall.Memory{Groups: some}))
 	}
-	return err
+	if s.moreStalls != nil {
+		for part := range s.moreStalls {
+			err = cmp.Or(err, lines.Encode(part))
+		}
+	}
+	err = cmp.Or(err, packed.Close())
+	return content.Bytes(), err
 }
 
 // decode fills in the version, even if another field has changed its type.
@@ -123,7 +134,7 @@ func (f stateFile) read() (*state, error) {
 }
 
 // write replaces the file whole or not at all.
-func (f stateFile) write(saved *state) error {
+func (f stateFile) write(content []byte) error {
 	folder, name := filepath.Dir(string(f)), filepath.Base(string(f))
 	if err := os.MkdirAll(folder, 0o750); err != nil {
 		return err
@@ -132,9 +143,9 @@ func (f stateFile) write(saved *state) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temporary.Name())                           // fails once it has been renamed
-	packed, _ := gzip.NewWriterLevel(temporary, gzip.BestSpeed) // the level is valid
-	if err := errors.Join(saved.encode(json.NewEncoder(packed)), packed.Close(), temporary.Sync(), temporary.Close()); err != nil {
+	defer os.Remove(temporary.Name()) // fails once it has been renamed
+	_, err = temporary.Write(content)
+	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temporary.Name(), string(f))

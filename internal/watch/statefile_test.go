@@ -3,6 +3,7 @@ package watch
 import (
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,7 +22,8 @@ func TestEveryStoredStateOpensWhole(t *testing.T) {
 			t.Fatalf("%s has no open finding (reading: %v)", sample, err)
 		}
 		again := filepath.Join(t.TempDir(), "again")
-		if err := stateFile(again).write(saved); err != nil {
+		content, err := saved.pack()
+		if err := errors.Join(err, stateFile(again).write(content)); err != nil {
 			t.Fatal(err)
 		}
 		kept := valuesIn(t, again)

@@ -20,7 +20,7 @@ type SavedPause struct {
 }
 
 // IsZero lets a habit that has learned nothing be left out of the file.
-func (s Saved) IsZero() bool { return !s.Known && s.ShortInARow == 0 && len(s.Long) == 0 }
+func (s *Saved) IsZero() bool { return !s.Known && s.ShortInARow == 0 && len(s.Long) == 0 }
 
 // Save returns a copy of what the habit has learned.
 func (h Habit) Save() Saved {

@@ -16,7 +16,7 @@ const (
 	firstBatchedOffsetFetch = 8
 	// pipelineDepth is how many small requests wait on one connection, to hide the round trip.
 	pipelineDepth = 8
-	// A broker with many groups is asked for their commits in a few parts, since the decoded answer is a poll's peak of memory.
+	// A broker with many groups is asked for their commits in a few parts, so that no answer is large or slow.
 	commitRequests, leastGroupsARequest = 4, 500
 )
 
@@ -42,7 +42,7 @@ func (p *poll) readCommits(ctx context.Context, b *broker, groups []*group) erro
 
 // readCommittedOffsets does not ask for stable offsets: a pending transactional commit would then hide the last good one.
 func (p *poll) readCommittedOffsets(ctx context.Context, b *broker, groups []*group) error {
-	resp, err := offsetFetch(groups).RequestWith(ctx, b)
+	resp, err := commitsRequest{offsetFetch(groups)}.requestWith(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -53,12 +53,11 @@ func (p *poll) readCommittedOffsets(ctx context.Context, b *broker, groups []*gr
 	for _, g := range groups {
 		g.commitsErr = errUnanswered
 	}
-	for _, answer := range resp.Groups {
+	return resp.eachGroup(func(answer kmsg.OffsetFetchResponseGroup) {
 		if g := index[answer.Group]; g != nil {
 			p.takeCommits(g, answer)
 		}
-	}
-	return nil
+	})
 }
 
 // offsetFetch fills both forms of the request: brokers before 3.0 see only the first group.

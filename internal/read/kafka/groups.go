@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -46,7 +45,7 @@ type brokerGroups struct {
 
 // readGroups asks every broker for its groups, their members and their commits.
 func (p *poll) readGroups(ctx context.Context) {
-	groups := map[string]*group{}
+	groups := make(map[string]*group, len(p.knownGroups))
 	p.snap.ConnectWorkers = map[string]string{}
 	problems := p.askCoordinators(ctx, groups, nil)
 	// A group that moves between two brokers during the first round may be listed by neither, or by the wrong one.
@@ -63,11 +62,13 @@ func (p *poll) readGroups(ctx context.Context) {
 	p.remember(groups)
 
 	p.snap.Groups = make([]snapshot.Group, 0, len(groups))
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		if isReplayGroup(name) {
-			p.addReplayGroup(groups[name])
-		} else {
-			p.addGroup(groups[name])
+	for _, name := range p.snap.GroupNames {
+		switch g := groups[name]; {
+		case g == nil:
+		case isReplayGroup(name):
+			p.addReplayGroup(g)
+		default:
+			p.addGroup(g)
 		}
 	}
 	p.snap.GroupNames = slices.DeleteFunc(p.snap.GroupNames, isReplayGroup)
@@ -144,6 +145,7 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 	if resp.ErrorCode != 0 {
 		out.problems = append(out.problems, answerProblem(what, kerr.ErrorForCode(resp.ErrorCode), "grant Describe on the groups"))
 	}
+	out.listed, out.groups = make([]string, 0, len(resp.Groups)), make([]*group, 0, len(resp.Groups))
 	for _, listed := range resp.Groups {
 		out.listed = append(out.listed, listed.Group)
 		if listed.ProtocolType == connectProtocol {
@@ -158,7 +160,6 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 			out.groups = append(out.groups, g)
 		}
 	}
-	slices.Sort(out.listed)
 	if len(out.groups) > maxGroups {
 		out.groups = slices.DeleteFunc(out.groups, func(g *group) bool { return g.unjudged })
 	}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -87,47 +88,30 @@ func leaderMoved(failed map[string]int16) bool {
 // askLeaders fills in the logs that are not yet read, and returns an error code for each topic with a gap.
 func (p *poll) askLeaders(ctx context.Context, topics []*snapshot.Topic) map[string]int16 {
 	failed := map[string]int16{}
-	led := map[string][]ledPartitions{}
+	led := map[string][]logAnswer{}
 	for _, t := range topics {
 		for i, log := range t.Logs {
-			if log.Read {
-				continue
-			}
 			address := p.currentLayout().leader(t.Name, int32(i))
-			if !slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.address == address }) {
+			switch {
+			case log.Read:
+			case !slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.address == address }):
 				failed[t.Name] = kerr.LeaderNotAvailable.Code
-				continue
+			default:
+				led[address] = append(led[address], logAnswer{topic: t, partition: int32(i), offsets: [3]int64{-1, -1, -1}})
 			}
-			own := led[address]
-			if len(own) == 0 || own[len(own)-1].topic != t {
-				own = append(own, ledPartitions{topic: t})
-				led[address] = own
-			}
-			own[len(own)-1].partitions = append(own[len(own)-1].partitions, int32(i))
 		}
 	}
-	answers := askEach(ctx, p, func(ctx context.Context, b *broker) (map[partitionKey]*logAnswer, error) {
-		if len(led[b.address]) == 0 {
-			return nil, nil
-		}
-		return listLogs(ctx, b, led[b.address])
-	})
+	answers := askEach(ctx, p, func(ctx context.Context, b *broker) ([]logAnswer, error) { return listLogs(ctx, b, led[b.address]) })
 	for _, found := range answers {
-		for key, answer := range found {
-			if answer.code != 0 {
-				failed[key.topic] = answer.code
+		for _, answer := range found {
+			if answer.code == 0 && slices.Min(answer.offsets[:]) >= 0 {
+				answer.topic.Logs[answer.partition] = answer.log()
 			} else {
-				p.topics[key.topic].Logs[key.partition] = answer.log()
+				failed[answer.topic.Name] = cmp.Or(answer.code, kerr.OffsetNotAvailable.Code)
 			}
 		}
 	}
 	return failed
-}
-
-// ledPartitions is the partitions of one topic that one broker leads.
-type ledPartitions struct {
-	topic      *snapshot.Topic
-	partitions []int32
 }
 
 type partitionKey struct {
@@ -137,8 +121,10 @@ type partitionKey struct {
 
 // logAnswer gathers a partition's three offsets. Each is -1 until a broker has given it.
 type logAnswer struct {
-	offsets [3]int64
-	code    int16
+	topic     *snapshot.Topic
+	partition int32
+	code      int16
+	offsets   [3]int64
 }
 
 func (a *logAnswer) log() snapshot.Log {
@@ -147,48 +133,45 @@ func (a *logAnswer) log() snapshot.Log {
 	return snapshot.Log{Read: true, Start: start, Stable: min(max(start, stable), end), End: end}
 }
 
-// listLogs asks for the start, the stable offset and the end, in the order in which they can only grow.
-func listLogs(ctx context.Context, b *broker, led []ledPartitions) (map[partitionKey]*logAnswer, error) {
-	found := map[partitionKey]*logAnswer{}
-	for _, s := range led {
-		for _, partition := range s.partitions {
-			found[partitionKey{s.topic.Name, partition}] = &logAnswer{offsets: [3]int64{-1, -1, -1}}
+// logQuestions ask for the start, the stable offset and the end, in the order in which they can only grow.
+var logQuestions = [3]struct {
+	timestamp int64
+	isolation int8
+}{{earliest, readUncommitted}, {latest, readCommitted}, {latest, readUncommitted}}
+
+// listLogs fills in the answers for the partitions that a broker leads. Those of a topic stand together, in order.
+func listLogs(ctx context.Context, b *broker, led []logAnswer) ([]logAnswer, error) {
+	if len(led) == 0 {
+		return nil, nil
+	}
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.ReplicaID, req.TimeoutMillis = -1, int32(fetchWait.Milliseconds())
+	asked, byTopic := make([]kmsg.ListOffsetsRequestTopicPartition, len(led)), map[string][]logAnswer{}
+	for first, end := 0, 1; end <= len(led); end++ {
+		if t := led[first].topic; end == len(led) || led[end].topic != t {
+			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: t.Name, Partitions: asked[first:end]})
+			byTopic[t.Name], first = led[first:end], end
 		}
 	}
-	for i, req := range []*kmsg.ListOffsetsRequest{
-		listOffsets(led, earliest, readUncommitted), listOffsets(led, latest, readCommitted), listOffsets(led, latest, readUncommitted),
-	} {
+	for n, question := range logQuestions {
+		req.IsolationLevel = question.isolation
+		for i := range asked {
+			asked[i].Default()
+			asked[i].Partition, asked[i].Timestamp = led[i].partition, question.timestamp
+		}
 		resp, err := req.RequestWith(ctx, b)
 		if err != nil {
 			return nil, err
 		}
 		for _, t := range resp.Topics {
+			answers := byTopic[t.Topic]
 			for _, part := range t.Partitions {
-				if answer := found[partitionKey{t.Topic, part.Partition}]; answer != nil && answer.code == 0 {
-					answer.offsets[i], answer.code = part.Offset, part.ErrorCode
+				i, found := slices.BinarySearchFunc(answers, part.Partition, func(a logAnswer, partition int32) int { return cmp.Compare(a.partition, partition) })
+				if found && answers[i].code == 0 {
+					answers[i].offsets[n], answers[i].code = part.Offset, part.ErrorCode
 				}
 			}
 		}
 	}
-	for _, answer := range found {
-		if answer.code == 0 && slices.Min(answer.offsets[:]) < 0 {
-			answer.code = kerr.OffsetNotAvailable.Code
-		}
-	}
-	return found, nil
-}
-
-func listOffsets(led []ledPartitions, timestamp int64, isolation int8) *kmsg.ListOffsetsRequest {
-	req := kmsg.NewPtrListOffsetsRequest()
-	req.ReplicaID, req.IsolationLevel, req.TimeoutMillis = -1, isolation, int32(fetchWait.Milliseconds())
-	req.Topics = make([]kmsg.ListOffsetsRequestTopic, len(led))
-	for i, s := range led {
-		partitions := make([]kmsg.ListOffsetsRequestTopicPartition, len(s.partitions))
-		for j, partition := range s.partitions {
-			partitions[j].Default()
-			partitions[j].Partition, partitions[j].Timestamp = partition, timestamp
-		}
-		req.Topics[i] = kmsg.ListOffsetsRequestTopic{Topic: s.topic.Name, Partitions: partitions}
-	}
-	return req
+	return led, nil
 }

@@ -68,6 +68,8 @@ func (p *poll) describeClassic(ctx context.Context, b *broker, names []string, i
 	if err != nil {
 		return err
 	}
+	var subscription kmsg.ConsumerMemberMetadata
+	var assignment kmsg.ConsumerMemberAssignment
 	for _, described := range resp.Groups {
 		g := index[described.Group]
 		if !g.accept(described.ErrorCode, described.State, len(described.Members)) {
@@ -77,11 +79,12 @@ func (p *poll) describeClassic(ctx context.Context, b *broker, names []string, i
 			g.Members[i] = snapshot.Member{ID: m.MemberID, InstanceID: instanceID(m.InstanceID), ClientID: m.ClientID, ClientHost: m.ClientHost}
 			// Both are blank while the group rebalances. Clients append fields of their own, which do not matter here.
 			// "Unsafe" means that the topics' names share the answer's memory.
-			var subscription kmsg.ConsumerMemberMetadata
-			var assignment kmsg.ConsumerMemberAssignment
+			subscription = kmsg.ConsumerMemberMetadata{Topics: subscription.Topics[:0]}
+			assignment = kmsg.ConsumerMemberAssignment{Topics: assignment.Topics[:0]}
 			subscriptionErr := subscription.UnsafeReadFrom(m.ProtocolMetadata)
 			_ = assignment.UnsafeReadFrom(m.MemberAssignment)
 			g.SubscriptionKnown = g.SubscriptionKnown && (subscriptionErr == nil || len(subscription.Topics) > 0)
+			g.Topics = slices.Grow(g.Topics, max(0, len(subscription.Topics)-len(g.Topics)))
 			for _, topic := range subscription.Topics {
 				p.subscribe(g, topic)
 			}

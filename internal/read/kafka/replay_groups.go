@@ -24,7 +24,8 @@ func (g *group) takeReplayCommits(answer kmsg.OffsetFetchResponseGroupTopic) {
 			if g.replayCommits == nil {
 				g.replayCommits = map[string][]snapshot.ReplayCommit{}
 			}
-			g.replayCommits[answer.Topic] = append(g.replayCommits[answer.Topic], snapshot.ReplayCommit{Group: g.Name, Partition: part.Partition, Metadata: *part.Metadata})
+			topic := strings.Clone(answer.Topic) // or it would hold the whole answer in memory
+			g.replayCommits[topic] = append(g.replayCommits[topic], snapshot.ReplayCommit{Group: g.Name, Partition: part.Partition, Metadata: *part.Metadata})
 		}
 	}
 }

@@ -50,11 +50,13 @@ func (p *poll) unlistedGroups() map[string]string {
 
 // groupsByName returns the unlisted groups for one broker to answer about, except those that it has listed since.
 func groupsByName(b *broker, unlisted map[string]string, listed []string) []*group {
+	unlisted = maps.Clone(unlisted)
+	for _, name := range listed {
+		delete(unlisted, name)
+	}
 	var groups []*group
 	for name, kind := range unlisted {
-		if _, found := slices.BinarySearch(listed, name); !found {
-			groups = append(groups, &group{Group: snapshot.Group{Name: name, Type: kind}, broker: b, askedByName: true})
-		}
+		groups = append(groups, &group{Group: snapshot.Group{Name: name, Type: kind}, broker: b, askedByName: true})
 	}
 	return groups
 }
@@ -103,7 +105,10 @@ func (p *poll) settleUnlisted(groups map[string]*group) {
 func (p *poll) remember(groups map[string]*group) {
 	for name, g := range groups {
 		if g.commitsRead && !g.unjudged {
-			p.knownGroups[name] = &knownGroup{kind: g.Type, coordinator: g.broker.id, readAt: p.snap.Started, hasTopics: len(g.Topics) > 0}
+			if p.knownGroups[name] == nil {
+				p.knownGroups[name] = &knownGroup{}
+			}
+			*p.knownGroups[name] = knownGroup{kind: g.Type, coordinator: g.broker.id, readAt: p.snap.Started, hasTopics: len(g.Topics) > 0}
 		}
 	}
 	maps.DeleteFunc(p.knownGroups, func(_ string, known *knownGroup) bool {

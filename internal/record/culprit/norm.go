@@ -36,6 +36,8 @@ type norm struct {
 	visits     int
 }
 
+type recordTrees struct{ value, key, headers payload.Node }
+
 // An occurrence is the content of one slot in one learned record.
 type occurrence struct {
 	record int
@@ -60,8 +62,11 @@ type learner struct {
 func learn(records []snapshot.Scanned, schemas registries, ownRecords bool) *norm {
 	n := &norm{records: len(records), schemas: schemas, ownRecords: ownRecords, codecs: map[string]*trait{}}
 	l := learner{norm: n, nodesLeft: maxLearnedNodes}
-	values, keys, headers := make([]occurrence, len(records)), make([]occurrence, len(records)), make([]occurrence, len(records))
-	parts := make([]struct{ value, key, headers payload.Node }, len(records))
+	parts, takeBack := scratchTrees.lend(len(records))
+	defer takeBack()
+	roots, takeBack := scratchOccurrences.lend(3 * len(records))
+	defer takeBack()
+	values, keys, headers := roots[:len(records)], roots[len(records):2*len(records)], roots[2*len(records):]
 	for i, record := range records {
 		p := &parts[i]
 		p.value, p.key, p.headers = n.split(record.Record)

@@ -51,7 +51,8 @@ type commonField struct {
 func NewSample(topic string, records []snapshot.Record, schemas payload.Schemas) *Sample {
 	records = records[max(0, len(records)-MaxEarlier):]
 	s := &Sample{Records: records, topic: topic, schemas: schemas, layouts: make([]uint32, len(records))}
-	scanned := make([]snapshot.Scanned, len(records))
+	scanned, takeBack := scratchRecords.lend(len(records))
+	defer takeBack()
 	for i, record := range records {
 		scanned[i].Record = record
 	}

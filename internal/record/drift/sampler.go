@@ -95,12 +95,23 @@ func (s *Sampler) Sample(now time.Time, watched []*snapshot.Topic, listedAll boo
 	defer s.mu.Unlock()
 	s.polls++
 	s.debt = kafka.Spent{Requests: max(0, s.debt.Requests-FetchesPerPoll), Bytes: max(0, s.debt.Bytes-BytesPerPoll)}
-	var due []visit
+	type restedTopic struct {
+		*snapshot.Topic
+		since int
+	}
+	var rested []restedTopic
 	for _, topic := range watched {
 		t := s.topics[topic.Name].following(topic, now)
 		t.listedAt = s.polls
 		s.topics[topic.Name] = t
-		if t.restsUntil <= s.polls && t.hasNews(topic.Logs) {
+		if t.restsUntil <= s.polls {
+			rested = append(rested, restedTopic{topic, t.restsUntil})
+		}
+	}
+	slices.SortStableFunc(rested, func(a, b restedTopic) int { return cmp.Compare(a.since, b.since) })
+	var due []visit
+	for _, topic := range rested {
+		if t := s.topics[topic.Name]; len(due) < TopicsPerPoll && t.hasNews(topic.Logs) {
 			due = append(due, visit{Topic: t, logs: topic.Logs, now: now, ctx: s.ctx, fetch: s.fetch, registry: s.registry})
 		}
 	}
@@ -112,9 +123,8 @@ func (s *Sampler) Sample(now time.Time, watched []*snapshot.Topic, listedAll boo
 		}
 	}
 	if len(due) > 0 && !s.busy {
-		slices.SortStableFunc(due, func(a, b visit) int { return cmp.Compare(a.restsUntil, b.restsUntil) })
 		s.busy = true
-		s.working.Go(func() { s.visitAll(due[:min(len(due), TopicsPerPoll)]) })
+		s.working.Go(func() { s.visitAll(due) })
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Topic, b.Topic) })
 	return changes

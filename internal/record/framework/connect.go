@@ -13,11 +13,13 @@ func MayBeConnectConfig(topic *snapshot.Topic) bool {
 	return len(topic.Logs) == 1 && strings.Contains(strings.ToLower(topic.Name), "config")
 }
 
-var sinkClient = regexp.MustCompile(`^connector-consumer-(.+)-\d+$`)
+const sinkClientPrefix = "connector-consumer-"
+
+var sinkClient = regexp.MustCompile(`^` + sinkClientPrefix + `(.+)-\d+$`)
 
 // SinkOf names the connector whose tasks are a group's members, by their client ID. It is empty for any other group.
 func SinkOf(g *snapshot.Group) string {
-	if len(g.Members) > 0 {
+	if len(g.Members) > 0 && strings.HasPrefix(g.Members[0].ClientID, sinkClientPrefix) {
 		if client := sinkClient.FindStringSubmatch(g.Members[0].ClientID); client != nil {
 			return client[1]
 		}

@@ -70,6 +70,10 @@ func (m *membership) observe(seen *snapshot.Group, now poll) {
 }
 
 func (m *membership) compare(seen *snapshot.Group, now poll) {
+	isNew := func(one snapshot.Member) bool { return !m.has(idOf(&one)) }
+	if len(seen.Members) == len(m.current) && !slices.ContainsFunc(seen.Members, isNew) {
+		return
+	}
 	stayed := make([]bool, len(m.current))
 	next := make([]member, len(seen.Members))
 	for i := range seen.Members {

@@ -1,22 +1,40 @@
 package stall
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
-// Memory returns a copy of all that the verdicts rest on, with what was recalled and could not be read yet. Call it between polls.
-func (h *History) Memory() Memory {
-	m := Memory{At: momentOf(h.now.ended), Groups: slices.Grow([]savedGroup(nil), len(h.groups))}
+// GroupsInAPart keeps a memory's parts small. A copy of all groups would be a third of the exporter's heap.
+const GroupsInAPart = 100
+
+// Memory returns all that the verdicts rest on, with what was recalled and could not be read yet. The groups come in parts of
+// their own, each of which is valid until the next. Use them between polls.
+func (h *History) Memory() (head Memory, groups iter.Seq[Memory]) {
+	head.At = momentOf(h.now.ended)
 	for _, name := range slices.Sorted(maps.Keys(h.logs)) {
-		m.Logs = append(m.Logs, h.logs[name].save(name))
+		head.Logs = append(head.Logs, h.logs[name].save(name))
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.groups)) {
-		m.Groups = append(m.Groups, h.saveGroup(h.groups[name]))
+	return head, func(yield func(Memory) bool) {
+		var part Memory
+		for names := range slices.Chunk(slices.Sorted(maps.Keys(h.groups)), GroupsInAPart) {
+			part.Groups = resized(part.Groups, len(names))
+			for i, name := range names {
+				part.Groups[i] = h.saveGroup(h.groups[name], part.Groups[i].Topics)
+			}
+			if !yield(part) {
+				return
+			}
+		}
 	}
-	return m
+}
+
+// resized returns a list of a length, in the memory of an old one if that has room. It may still hold the old elements.
+func resized[T savedGroup | savedTopic | savedPosition](old []T, length int) []T {
+	return slices.Grow(old[:0], length)[:length]
 }
 
 func (p *partitionLog) latest() snapshot.Log {
@@ -39,7 +57,7 @@ func (t *topicLog) save(name string) savedLog {
 	return saved
 }
 
-func (h *History) saveGroup(g *group) savedGroup {
+func (h *History) saveGroup(g *group, reused []savedTopic) savedGroup {
 	saved := savedGroup{
 		Name: g.seen.Name, Type: g.seen.Type, MetAt: momentOf(g.metAt), ReadAt: momentOf(g.readAt),
 		Working: g.working, OnlyReads: momentOf(g.onlyReadsSince), CannotCommit: g.seen.CannotCommit, Members: g.members.save(), Habit: g.habit.Save(),
@@ -47,10 +65,11 @@ func (h *History) saveGroup(g *group) savedGroup {
 	if g.unplaced != nil {
 		saved.UnplacedSince, saved.UnplacedCrashes = momentOf(g.unplaced.since), g.unplaced.crashes.save()
 	}
-	saved.Topics = slices.Grow(saved.Topics, len(g.topics))
+	reused = resized(reused, len(g.topics))
+	saved.Topics = reused[:0]
 	for _, t := range g.topics {
 		if h.logs[t.name] == t.log {
-			saved.Topics = append(saved.Topics, t.save(g))
+			saved.Topics = append(saved.Topics, t.save(g, reused[len(saved.Topics)].Positions))
 		}
 	}
 	return saved
@@ -79,11 +98,11 @@ func (c crashes) save() savedCrashes {
 	return savedCrashes{c.count, c.brief, momentOf(c.last), c.evicted}
 }
 
-func (t *topic) save(g *group) savedTopic {
+func (t *topic) save(g *group, reused []savedPosition) savedTopic {
 	saved := savedTopic{
 		Name: t.name, Rule: t.rule.save(), Habit: t.habit.Save(), Sizes: [2]savedSizes{t.sizes.recent.save(), t.sizes.earlier.save()},
 		Ending: t.ending, LastCommit: momentOf(t.lastCommit), LossAt: momentOf(t.lossAt), BacklogAge: t.backlogAge,
-		Interest: t.interest, SubscribedAt: momentOf(t.subscribedAt), Successor: t.successor, Positions: make([]savedPosition, len(t.positions)),
+		Interest: t.interest, SubscribedAt: momentOf(t.subscribedAt), Successor: t.successor, Positions: resized(reused, len(t.positions)),
 	}
 	var next int32
 	for i := range t.positions {

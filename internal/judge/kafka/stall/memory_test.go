@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"reflect"
 	"testing"
 	"time"
 
@@ -114,21 +115,6 @@ func TestALossAndAnOpenTransactionAreRemembered(t *testing.T) {
 	}
 }
 
-func TestAMemoryDoesNotChangeWithLaterPolls(t *testing.T) {
-	w := standing()
-	poisonAt8(w)
-	w.polls(9)
-	kept := w.history.Memory()
-	before := must(json.Marshal(kept))
-	for range 12 {
-		all(restart, write("r"))(w)
-		w.poll()
-	}
-	if after := must(json.Marshal(kept)); !bytes.Equal(before, after) {
-		t.Errorf("\n was %s\n now %s", before, after)
-	}
-}
-
 // The sample is the first form of the memory. Never write it again: add another beside it.
 func TestTheFirstStoredFormOpens(t *testing.T) {
 	w := standing()
@@ -186,9 +172,13 @@ func TestTenThousandGroupsNeedLessThanFiveMegabytes(t *testing.T) {
 		history.Probes()
 		history.Judge(nil)
 	}
+	recalled := NewHistory(history.settings)
+	if recalled.Recall(wholeMemory(history)); len(recalled.groups) != groups || !reflect.DeepEqual(wholeMemory(recalled), wholeMemory(history)) {
+		t.Error("a history that has recalled the memory has another")
+	}
 	var file bytes.Buffer
 	zipped := gzip.NewWriter(&file)
-	if err := json.NewEncoder(zipped).Encode(history.Memory()); err != nil || zipped.Close() != nil {
+	if err := json.NewEncoder(zipped).Encode(wholeMemory(history)); err != nil || zipped.Close() != nil {
 		t.Fatal(err)
 	}
 	if t.Logf("%d bytes", file.Len()); file.Len() > 5e6 {

@@ -257,7 +257,17 @@ func (w *world) loseState() { w.history = nil }
 
 // restartExporter hands the memory to a new exporter, through JSON.
 func (w *world) restartExporter() {
-	w.memory, w.history = must(json.Marshal(w.history.Memory())), nil
+	w.memory, w.history = must(json.Marshal(wholeMemory(w.history))), nil
+}
+
+// wholeMemory joins the parts, as the state file does.
+func wholeMemory(h *History) Memory {
+	whole, groups := h.Memory()
+	for part := range groups {
+		var kept Memory
+		whole.Groups = append(whole.Groups, must(&kept, json.Unmarshal(must(json.Marshal(part)), &kept)).Groups...)
+	}
+	return whole
 }
 
 func must[T any](value T, err error) T {

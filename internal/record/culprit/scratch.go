@@ -1,0 +1,29 @@
+package culprit
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/poisonwatch/poisonwatch/internal/snapshot"
+)
+
+// scratch lends lists that are needed only while records are learned. Sampling learns many runs of records in each poll.
+type scratch[T recordTrees | occurrence | snapshot.Scanned] struct{ pool sync.Pool }
+
+// lend returns a list of zero values, and the function that takes it back.
+func (s *scratch[T]) lend(length int) (list []T, takeBack func()) {
+	if returned, found := s.pool.Get().(*[]T); found {
+		list = *returned
+	}
+	list = slices.Grow(list[:0], length)[:length]
+	return list, func() {
+		clear(list) // no payload stays behind
+		s.pool.Put(&list)
+	}
+}
+
+var (
+	scratchTrees       scratch[recordTrees]
+	scratchOccurrences scratch[occurrence]
+	scratchRecords     scratch[snapshot.Scanned]
+)
