@@ -11,12 +11,13 @@ import (
 // collectKafka adds series in order of importance, so that the cap takes healthy detail first and never a finding.
 func collectKafka(out *series, r *watch.Result) {
 	partitions := partitionSeries{out: out, logs: map[string][]sharedLog{}}
-	partitions.addNotable(r.Stalls.Groups, isIncident)
-	collectKafkaIncidents(out, r)
+	notable := notableTopics(r.Stalls.Groups)
+	partitions.addNotable(notable, isIncident)
+	collectKafkaIncidents(out, r, notable)
 	for i := range r.Stalls.Groups {
 		collectGroup(out, &r.Stalls.Groups[i])
 	}
-	partitions.addNotable(r.Stalls.Groups, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
+	partitions.addNotable(notable, func(p *stall.Partition) bool { return !isIncident(p) && p.Notable() })
 	collectDelays(out, r.Delays)
 	collectExpiries(out, r.Expiries)
 	out.add(kafkaGroupsComplete, truth(r.Stalls.Complete))
@@ -29,10 +30,28 @@ func collectKafka(out *series, r *watch.Result) {
 	}
 }
 
+// groupTopic is a group's name, and the verdict on one of its topics.
+type groupTopic struct {
+	group string
+	*stall.Topic
+}
+
+// notableTopics returns those of which there is more to say than their lag. They are few, as a rule.
+func notableTopics(groups []stall.Group) (notable []groupTopic) {
+	for i := range groups {
+		for j := range groups[i].Topics {
+			if t := &groups[i].Topics[j]; t.Notable || !t.LossAt.IsZero() {
+				notable = append(notable, groupTopic{groups[i].Name, t})
+			}
+		}
+	}
+	return notable
+}
+
 // isIncident leaves out slow partitions, which may be most of a cluster's, and so must respect the cap.
 func isIncident(p *stall.Partition) bool { return p.Stalled() && p.Stall.Cause != stall.Slow }
 
-func collectKafkaIncidents(out *series, r *watch.Result) {
+func collectKafkaIncidents(out *series, r *watch.Result, notable []groupTopic) {
 	for _, tx := range r.Stalls.Transactions {
 		partition := strconv.Itoa(int(tx.Partition))
 		out.add(kafkaTransactionHeld, float64(tx.Held), tx.Topic, partition)
@@ -40,11 +59,9 @@ func collectKafkaIncidents(out *series, r *watch.Result) {
 	}
 	collectDeadLetters(out, r.Letters)
 	collectDebts(out, r.Owed)
-	for _, g := range r.Stalls.Groups {
-		for _, t := range g.Topics {
-			if !t.LossAt.IsZero() {
-				out.add(kafkaRetentionLossTime, timestamp(t.LossAt), g.Name, t.Name)
-			}
+	for _, t := range notable {
+		if !t.LossAt.IsZero() {
+			out.add(kafkaRetentionLossTime, timestamp(t.LossAt), t.group, t.Name)
 		}
 	}
 }
@@ -59,7 +76,8 @@ func collectGroup(out *series, g *stall.Group) {
 	add(g.Described, kafkaGroupMembers, float64(g.Members), g.Name)
 	add(g.Idle, kafkaGroupIdle, 1, g.Name)
 	add(g.Rewinds > 0, kafkaRewinds, float64(g.Rewinds), g.Name)
-	for _, t := range g.Topics {
+	for i := range g.Topics {
+		t := &g.Topics[i]
 		add(t.HasLag, kafkaTopicLag, float64(t.Lag), g.Name, t.Name)
 		add(g.Members > 0 && !t.Abandoned, kafkaPatience, t.Patience.Seconds(), g.Name, t.Name)
 		add(t.Abandoned, kafkaTopicAbandoned, 1, g.Name, t.Name)
@@ -78,13 +96,9 @@ type sharedLog struct {
 	hasEnd bool // the series of its end offset has been added
 }
 
-func (s *partitionSeries) addNotable(groups []stall.Group, wanted func(*stall.Partition) bool) {
-	for i := range groups {
-		for j := range groups[i].Topics {
-			if t := &groups[i].Topics[j]; t.Notable {
-				s.addTopic(groups[i].Name, t, wanted)
-			}
-		}
+func (s *partitionSeries) addNotable(topics []groupTopic, wanted func(*stall.Partition) bool) {
+	for _, t := range topics {
+		s.addTopic(t.group, t.Topic, wanted)
 	}
 }
 

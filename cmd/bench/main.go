@@ -62,7 +62,9 @@ func run(ctx context.Context, measure benchmark, kminionPath string, sizes []str
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "poisonwatch")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/exporter").CombinedOutput(); err != nil {
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", binary, "./cmd/exporter")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as in a release
+	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the exporter: %w: %s", err, out)
 	}
 	exporters := []exporter{poisonwatch(binary)}

@@ -88,13 +88,19 @@ func leaderMoved(failed map[string]int16) bool {
 // askLeaders fills in the logs that are not yet read, and returns an error code for each topic with a gap.
 func (p *poll) askLeaders(ctx context.Context, topics []*snapshot.Topic) map[string]int16 {
 	failed := map[string]int16{}
-	led := map[string][]logAnswer{}
+	led, partitions := map[string][]logAnswer{}, 0
+	for _, t := range topics {
+		partitions += len(t.Logs)
+	}
+	for _, b := range p.brokers {
+		led[b.address] = make([]logAnswer, 0, partitions/len(p.brokers)*9/8)
+	}
 	for _, t := range topics {
 		for i, log := range t.Logs {
 			address := p.currentLayout().leader(t.Name, int32(i))
 			switch {
 			case log.Read:
-			case !slices.ContainsFunc(p.brokers, func(b *broker) bool { return b.address == address }):
+			case led[address] == nil:
 				failed[t.Name] = kerr.LeaderNotAvailable.Code
 			default:
 				led[address] = append(led[address], logAnswer{topic: t, partition: int32(i), offsets: [3]int64{-1, -1, -1}})

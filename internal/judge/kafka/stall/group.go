@@ -11,7 +11,8 @@ import (
 
 // group is the history of one group.
 type group struct {
-	seen    *snapshot.Group
+	// seen has its lists only from Observe to Judge.
+	seen    snapshot.Group
 	family  family
 	members membership
 	topics  []*topic // by name
@@ -39,14 +40,17 @@ type group struct {
 }
 
 func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Kafka) {
-	g.seen = seen
+	g.seen = *seen
 	g.members.observe(seen, h.now)
 	g.working = g.working || g.members.everLive
 
 	wasWhole := g.whole
 	g.whole = snap.AllTopics
 	topics := withGlimpsed(h.withRemembered(g, snap), seen.Glimpses, snap)
-	next := make([]*topic, len(topics))
+	next := g.topics
+	if !g.hasTopics(topics) {
+		next = make([]*topic, len(topics))
+	}
 	var longest commits
 	for i, in := range topics {
 		t := g.topic(in.Name)
@@ -81,12 +85,25 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 		h.dateBacklog(g, t)
 		t.sumLag(g)
 		for j := range t.positions {
-			h.observePosition(t.place(g, j), t.seen[j])
+			h.observePosition(t.place(g, j), j)
 			anyRead = anyRead || t.positions[j].readIn == h.now.number
 		}
 	}
 	if anyRead {
 		g.readIn, g.longUnwatched = h.now.number, false
+	}
+}
+
+// hasTopics reports whether the group's topics are these, as in nearly every poll.
+func (g *group) hasTopics(topics []snapshot.GroupTopic) bool {
+	return slices.EqualFunc(g.topics, topics, func(t *topic, in snapshot.GroupTopic) bool { return t.name == in.Name })
+}
+
+// releaseSnapshot lets go of the poll's lists, which would otherwise be a sixth of the heap until the next poll has made its own.
+func (g *group) releaseSnapshot() {
+	g.seen.Members, g.seen.Topics, g.seen.Glimpses = nil, nil, nil
+	for _, t := range g.topics {
+		t.seen = nil
 	}
 }
 
@@ -105,6 +122,9 @@ func findTopic(topics []snapshot.GroupTopic, name string) (int, bool) {
 // withRemembered returns the group's topics, with those that the snapshot lacks for no good reason.
 func (h *History) withRemembered(g *group, snap *snapshot.Kafka) []snapshot.GroupTopic {
 	topics := g.seen.Topics
+	if g.hasTopics(topics) {
+		return topics
+	}
 	for _, t := range g.topics {
 		i, found := findTopic(topics, t.name)
 		if found || h.logs[t.name] != t.log {

@@ -23,21 +23,31 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 		w.paged = w.paged || w.state.Pages()
 		p.learnOnlyReads(h.now)
 	}
-	return h.verdicts()
+	verdicts := h.verdicts()
+	for _, g := range h.current {
+		g.releaseSnapshot()
+	}
+	return verdicts
 }
 
 // verdicts and the functions below it only report. They change nothing in the history.
 func (h *History) verdicts() Verdicts {
 	out := Verdicts{Complete: h.now.whole && h.before.whole, Transactions: h.transactions(), Groups: make([]Group, len(h.current))}
+	count := 0
+	for _, g := range h.current {
+		count += len(g.topics)
+	}
+	topics := make([]Topic, 0, count)
 	for i, g := range h.current {
-		out.Groups[i] = Group{
-			Name: g.seen.Name, Type: g.seen.Type, State: g.seen.State, Described: g.seen.Described, Members: len(g.seen.Members),
-			Idle: g.idle(), Mirror: g.mirror(), Connector: g.seen.Connector, Rewinds: g.rewinds, Topics: make([]Topic, 0, len(g.topics)),
-		}
+		first := len(topics)
 		for _, t := range g.topics {
 			if !t.unreadable && len(t.positions) > 0 {
-				out.Groups[i].Topics = append(out.Groups[i].Topics, h.topicVerdict(g, t))
+				topics = append(topics, h.topicVerdict(g, t))
 			}
+		}
+		out.Groups[i] = Group{
+			Name: g.seen.Name, Type: g.seen.Type, State: g.seen.State, Described: g.seen.Described, Members: len(g.seen.Members),
+			Idle: g.idle(), Mirror: g.mirror(), Connector: g.seen.Connector, Rewinds: g.rewinds, Topics: slices.Clip(topics[first:]),
 		}
 	}
 	return out
