@@ -81,7 +81,12 @@ func (s *Source) Latest() Latest {
 	return last
 }
 
-// SameAs reports whether both would be exported alike.
-func (l Latest) SameAs(other Latest) bool {
-	return l.Report == other.Report && l.Stale == other.Stale && l.NotSaved == other.NotSaved
+// Edition is equal for two moments of one source that would be exported alike. It keeps no poll's result in memory.
+type Edition struct {
+	polls    int
+	stale    bool
+	notSaved string
 }
+
+// Edition identifies the moment.
+func (l Latest) Edition() Edition { return Edition{l.Polls, l.Stale, l.NotSaved} }

@@ -82,6 +82,7 @@ func (s *Source) Run(ctx context.Context, interval time.Duration) {
 	watching.Go(func() { s.pauses.run(ctx, interval) })
 	for ctx.Err() == nil {
 		next := time.Now().Add(interval)
+		collectGarbage()
 		s.Poll(ctx)
 		if p, ok := s.poller.(betweenPoller); ok {
 			p.betweenPolls(ctx, next, interval)

@@ -53,6 +53,7 @@ func (r *commitsResponse) eachGroup(take func(kmsg.OffsetFetchResponseGroup)) er
 			take(g)
 		}
 	}
+	kmsg.SkipTags(&in)
 	return in.Complete()
 }
 

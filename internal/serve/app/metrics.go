@@ -24,11 +24,11 @@ const ownMetricsMaxAge = 5 * time.Second
 type scrapes struct {
 	app *app
 
-	mu      sync.Mutex
-	gzipped []byte
-	builtAt time.Time
-	sources []watch.Latest
-	reloads int64
+	mu       sync.Mutex
+	gzipped  []byte
+	builtAt  time.Time
+	editions []watch.Edition
+	reloads  int64
 }
 
 // acceptsGzip matches an Accept-Encoding header that names gzip, unless it gives it the weight 0.
@@ -58,17 +58,19 @@ func (s *scrapes) current() ([]byte, error) {
 	defer s.mu.Unlock()
 	reloads := s.app.own.reloads.Load()
 	var sources []watch.Latest
+	var editions []watch.Edition
 	for _, source := range *s.app.sources.Load() {
-		sources = append(sources, source.Latest())
+		last := source.Latest()
+		sources, editions = append(sources, last), append(editions, last.Edition())
 	}
-	if reloads == s.reloads && slices.EqualFunc(sources, s.sources, watch.Latest.SameAs) && time.Since(s.builtAt) < ownMetricsMaxAge {
+	if reloads == s.reloads && slices.Equal(editions, s.editions) && time.Since(s.builtAt) < ownMetricsMaxAge {
 		return s.gzipped, nil
 	}
 	gzipped, err := s.build(sources)
 	if err != nil {
 		return nil, err
 	}
-	s.gzipped, s.builtAt, s.sources, s.reloads = gzipped, time.Now(), sources, reloads
+	s.gzipped, s.builtAt, s.editions, s.reloads = gzipped, time.Now(), editions, reloads
 	return gzipped, nil
 }
 

@@ -15,7 +15,7 @@ func (p place) halted() bool {
 // mayBePaused reports whether the consumer is a sink whose status cannot be read. A paused one stays in its group,
 // so a broken habit says nothing against it. One that hangs is evicted, and pages then.
 func (p place) mayBePaused() bool {
-	return p.group.seen.Connector == snapshot.ConnectorUnknown && framework.SinkOf(&p.group.seen) != ""
+	return p.group.seen.Connector == snapshot.ConnectorUnknown && framework.SinkOf(p.group.seen) != ""
 }
 
 // vouchedFor reports whether the sink has not died, whatever its members do.

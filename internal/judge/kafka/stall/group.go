@@ -11,8 +11,7 @@ import (
 
 // group is the history of one group.
 type group struct {
-	// seen has its lists only from Observe to Judge.
-	seen    snapshot.Group
+	seen    *snapshot.Group
 	family  family
 	members membership
 	topics  []*topic // by name
@@ -40,7 +39,7 @@ type group struct {
 }
 
 func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Kafka) {
-	g.seen = *seen
+	g.seen = seen
 	g.members.observe(seen, h.now)
 	g.working = g.working || g.members.everLive
 
@@ -85,7 +84,7 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 		h.dateBacklog(g, t)
 		t.sumLag(g)
 		for j := range t.positions {
-			h.observePosition(t.place(g, j), j)
+			h.observePosition(t.place(g, j), t.seen[j])
 			anyRead = anyRead || t.positions[j].readIn == h.now.number
 		}
 	}
@@ -97,14 +96,6 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 // hasTopics reports whether the group's topics are these, as in nearly every poll.
 func (g *group) hasTopics(topics []snapshot.GroupTopic) bool {
 	return slices.EqualFunc(g.topics, topics, func(t *topic, in snapshot.GroupTopic) bool { return t.name == in.Name })
-}
-
-// releaseSnapshot lets go of the poll's lists, which would otherwise be a sixth of the heap until the next poll has made its own.
-func (g *group) releaseSnapshot() {
-	g.seen.Members, g.seen.Topics, g.seen.Glimpses = nil, nil, nil
-	for _, t := range g.topics {
-		t.seen = nil
-	}
 }
 
 func (g *group) topic(name string) *topic {

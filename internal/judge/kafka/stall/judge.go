@@ -23,11 +23,7 @@ func (h *History) Judge(answers []snapshot.Fetched) Verdicts {
 		w.paged = w.paged || w.state.Pages()
 		p.learnOnlyReads(h.now)
 	}
-	verdicts := h.verdicts()
-	for _, g := range h.current {
-		g.releaseSnapshot()
-	}
-	return verdicts
+	return h.verdicts()
 }
 
 // verdicts and the functions below it only report. They change nothing in the history.

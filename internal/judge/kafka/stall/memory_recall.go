@@ -62,7 +62,7 @@ func (s savedLog) recall() *topicLog {
 
 func (h *History) recallGroup(s *savedGroup) *group {
 	g := &group{
-		seen: snapshot.Group{Name: s.Name, Type: s.Type, CannotCommit: s.CannotCommit}, family: familyOf(s.Name), metAt: s.MetAt.time(), readAt: s.ReadAt.time(),
+		seen: &snapshot.Group{Name: s.Name, Type: s.Type, CannotCommit: s.CannotCommit}, family: familyOf(s.Name), metAt: s.MetAt.time(), readAt: s.ReadAt.time(),
 		working: s.Working, onlyReadsSince: s.OnlyReads.time(), members: s.Members.recall(), habit: s.Habit.Habit(),
 	}
 	if s.UnplacedSince != 0 {
@@ -115,7 +115,7 @@ func (h *History) recallTopic(s *savedTopic, rule Rule) *topic {
 		if w := p.wait(); w != nil && s.Rule != rule.save() {
 			w.state = Watching // it is judged afresh, from the same start
 		}
-		t.positions = append(t.positions, p)
+		t.positions, t.seen = append(t.positions, p), append(t.seen, snapshot.Position{Partition: partition, Unread: true})
 		if next = partition + 1; p.committed {
 			t.withCommit++
 		}

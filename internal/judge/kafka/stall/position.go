@@ -125,16 +125,16 @@ func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, 
 	*p.position, p.topic.successor = next, ""
 }
 
-// observePosition begins, advances or ends the wait of the position at an index of its topic.
-func (h *History) observePosition(p place, index int) {
+// observePosition begins, advances or ends the position's wait.
+func (h *History) observePosition(p place, seen snapshot.Position) {
 	if p.odd.raised || p.log.shrunk.raised || p.topic.log.missing.raised || p.group.seen.CannotCommit {
 		// The rules hold an alert while a poll is incomplete.
 		h.now.whole = h.now.whole && p.state() == Watching
 	}
-	if p.topic.unreadable || p.topic.seen[index].Unread || p.odd.raised || !p.log.now.Read {
+	if p.topic.unreadable || seen.Unread || p.odd.raised || !p.log.now.Read {
 		return
 	}
-	seen, lastRead := p.topic.seen[index], p.readIn
+	lastRead := p.readIn
 	p.unchanged, p.readIn = p.readIn != 0, h.now.number
 	if p.group.seen.CannotCommit && p.wait() != nil {
 		p.wait().clock.tick(h.now, false)

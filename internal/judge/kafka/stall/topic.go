@@ -14,8 +14,8 @@ type topic struct {
 	name      string
 	rule      Rule
 	log       *topicLog
-	seen      []snapshot.Position // from Observe to Judge, unless it is unreadable
-	positions []position          // one for each of seen
+	seen      []snapshot.Position
+	positions []position // one for each of seen
 	shareLags map[int32]int64
 	lag       int64
 	lossAt    time.Time
