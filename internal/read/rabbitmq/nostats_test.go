@@ -25,6 +25,11 @@ func run(t *testing.T, want string, arguments ...string) {
 
 // withoutStatistics takes a broker whose statistics are off, and whose ports are none of the usual ones.
 func withoutStatistics(t *testing.T, b *lab.RabbitMQ, w *watcher) {
+	if !b.AtLeast4(t) { // it then shows neither a queue's counters nor its policy
+		w.expectHealth(1, 0)
+		w.expectLog("this release shows no counters", "disable_metrics_collector = false")
+		return
+	}
 	v := b.VHost(t, `plain "image"`)
 	v.Queue("dead", args("queue-type", "quorum", "delivery-limit", -1))
 	v.Queue("work", args(dlx, "", dlk, "dead"))

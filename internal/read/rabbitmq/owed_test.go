@@ -17,7 +17,9 @@ func TestDeadLettersAreOwedUntilTheyLeave(t *testing.T) {
 	s.cfg.SampleHeaders = true
 	s.Allow(s.user, ".*")
 	s.Queue("old.dlq", nil)
-	s.Publish("old.dlq", 1, lab.Poison, lab.Table{"x-death": []any{lab.Table{"queue": "old", "reason": "rejected", "time": time.Now().Add(-48 * time.Hour)}}})
+	// RabbitMQ 3.13 drops an entry of x-death that lacks one of these fields.
+	death := lab.Table{"queue": "old", "reason": "rejected", "count": int64(1), "exchange": "", "routing-keys": []any{"old"}, "time": time.Now().Add(-48 * time.Hour)}
+	s.Publish("old.dlq", 1, lab.Poison, lab.Table{"x-death": []any{death}})
 	s.awaitValue(1, "dead_letters_unhandled", "old.dlq")
 	s.source = nil // an exporter that starts now
 	s.await("the old one's ticket", func() bool { return s.hasFinding(alert, "old.dlq", findings.Warning) })
