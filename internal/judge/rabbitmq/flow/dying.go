@@ -133,10 +133,10 @@ func (d *dying) replaced(consumers int) {
 	}
 }
 
-// givesCause reports whether messages still come back, a while after they began to.
+// givesCause reports whether messages still come back, a while after they began to, or a consumer sits on one that did.
 func (d *dying) givesCause(now time.Time, settings Settings) bool {
 	k := &d.streak
-	return !k.Since.IsZero() && !k.Habitual && now.Sub(k.Since)-d.quiet >= settings.moment()
+	return !k.Since.IsZero() && !k.Habitual && (k.LongLived || now.Sub(k.Since)-d.quiet >= settings.moment())
 }
 
 func (d *dying) verdict(now time.Time) *Wait {

@@ -302,12 +302,16 @@ func TestChanceIsNoWitness(t *testing.T) {
 	}
 }
 
-func TestASlowCrashLoopCountsFromADeathThatAPollHasMet(t *testing.T) {
-	s, c := simulate(rand.New(rand.NewPCG(3, 501398060))), incidentsAtDefaults["a task gets its worker killed in six minutes"]
-	s.interval = 3 * time.Second
-	c.stage(s)
-	if s.run(c.within); page(s.verdict("work")) != c.want {
-		t.Errorf("the wait is %+v", s.verdict("work").Flow.Wait)
+// At these seeds a poll falls between a worker's death and its return.
+func TestASlowCrashLoopKeepsCountOfItsDeaths(t *testing.T) {
+	c := incidentsAtDefaults["a task gets its worker killed in six minutes"]
+	for _, seed := range []uint64{501398060, 1688358990} {
+		s := simulate(rand.New(rand.NewPCG(3, seed)))
+		s.interval = 3 * time.Second
+		c.stage(s)
+		if s.run(c.within); page(s.verdict("work")) != c.want {
+			t.Errorf("seed %d: the wait is %+v", seed, s.verdict("work").Flow.Wait)
+		}
 	}
 }
 
