@@ -52,7 +52,7 @@ func (sp *surplus) observe(s step, settings Settings, isFirst bool) {
 	now, recent := s.recent.last(), s.recent.back(1)
 	switch {
 	case s.finished == 0 || sp.isPrompt():
-	case now.Unacked == 0:
+	case now.Unacked == 0 && s.finished <= 2*s.grown.Delivered+fewMessages: // not just after it has settled a batch
 		if sp.promptPolls++; sp.isPrompt() {
 			sp.usual = 0
 		}

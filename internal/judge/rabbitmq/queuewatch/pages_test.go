@@ -279,7 +279,7 @@ func TestLookAlikesNeverPage(t *testing.T) {
 	}
 }
 
-// At these seeds, chance gives a busy queue the depths of one that is never rid of some message.
+// At these seeds, chance gives a busy queue the depths of one that is never rid of some message, or a batch consumer those of a prompt one.
 func TestChanceIsNoWitness(t *testing.T) {
 	const slow, recycled = "a worker becomes slow, and three in ten fail once", "workers that are nearly always busy begin to be recycled"
 	for _, c := range []struct {
@@ -290,6 +290,7 @@ func TestChanceIsNoWitness(t *testing.T) {
 		{slow, 110, 77, time.Minute}, {slow, 229, 77, 15 * time.Second}, {slow, 0, 1358995347, 15 * time.Second},
 		{recycled, 88, 77, 15 * time.Second}, {recycled, 729, 77, 15 * time.Second},
 		{recycled, 3, 245907290, 3 * time.Second}, {recycled, 2, 4024790484, time.Minute},
+		{"a consumer that acknowledges by count, when traffic falls", 3, 3172378227, 3 * time.Second},
 	} {
 		s := simulate(rand.New(rand.NewPCG(c.round, c.seed)))
 		s.interval, s.onPoll = c.interval, func(v *Verdict) {
