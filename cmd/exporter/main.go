@@ -56,7 +56,7 @@ type environment struct {
 }
 
 // gcPercent replaces Go's default of 100. On a large cluster that saves a fifth of the peak memory, and costs about as much CPU time.
-const gcPercent = 50
+const gcPercent = 55
 
 func main() {
 	if os.Getenv("GOGC") == "" {

@@ -145,6 +145,8 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 	if resp.ErrorCode != 0 {
 		out.problems = append(out.problems, answerProblem(what, kerr.ErrorForCode(resp.ErrorCode), "grant Describe on the groups"))
 	}
+	// Every later step goes through the groups by name, and is quicker if their data lies in memory in that order.
+	slices.SortFunc(resp.Groups, func(a, b kmsg.ListGroupsResponseGroup) int { return strings.Compare(a.Group, b.Group) })
 	out.listed, out.groups = make([]string, 0, len(resp.Groups)), make([]*group, 0, len(resp.Groups))
 	for _, listed := range resp.Groups {
 		out.listed = append(out.listed, listed.Group)

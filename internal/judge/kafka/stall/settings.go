@@ -8,11 +8,11 @@ import (
 
 // Rule is how one group's reading of one topic is judged.
 type Rule struct {
-	StallAfter time.Duration
-	// Exact is true if the user gave this very group or topic its StallAfter. No patience is then added.
-	Exact        bool
+	StallAfter   time.Duration
 	ToleratedLag int64
-	AlwaysOn     bool
+	// Exact is true if the user gave this very group or topic its StallAfter. No patience is then added.
+	Exact    bool
+	AlwaysOn bool
 }
 
 // Settings are a cluster's rules, and the witnesses that the snapshot does not hold. A nil witness knows nothing.

@@ -24,7 +24,7 @@ type topic struct {
 	sizes      commitSizes
 	ending     ending
 	lastCommit time.Time
-	withCommit int // counts positions
+	withCommit int32 // counts positions
 	backlogAge backlogAge
 	// unreadable is true while the broker cannot describe the topic.
 	unreadable bool
@@ -52,7 +52,7 @@ func (t *topic) abandoned() bool    { return t.interest != wanted }
 func (t *topic) wasAbandoned() bool { return t.interestBefore != wanted }
 
 func (t *topic) hasCommits() bool   { return t.withCommit > 0 }
-func (t *topic) lacksCommits() bool { return t.withCommit < len(t.positions) }
+func (t *topic) lacksCommits() bool { return int(t.withCommit) < len(t.positions) }
 
 func (t *topic) place(g *group, i int) place {
 	return place{g, t, &t.positions[i], &t.log.partitions[t.positions[i].partition]}

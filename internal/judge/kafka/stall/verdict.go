@@ -52,31 +52,32 @@ type Topic struct {
 	// Patience is how long a live consumer may leave ordinary records waiting.
 	Patience time.Duration
 	Outlook  Outlook
-	// Abandoned is true if the group's members no longer subscribe to the topic.
-	Abandoned bool
-	// Idle is true if the group is not judged here: it is a mirror's copy or a deleted sink's, or it stopped over a day ago.
-	Idle bool
 	// ReplacedBy names the namesake that reads the topic since this group stopped. The group is then Idle, unless it pages.
 	ReplacedBy string
-	// Stalled is true if a partition has a cause that pages or makes a ticket.
-	Stalled bool
-	// Notable is true if any of the partitions is Notable.
-	Notable bool
 	// Undecided counts the partitions in which records have waited since the first poll, but not yet for stall-after.
 	// Each may be a stall that began before this process did.
 	Undecided int
-	// RetryNotDue is true if a partition stands at a retry whose time has not come.
-	RetryNotDue bool
-	HasLag      bool // false if a partition was not read, or none has a lag
-	Lag         int64
-	// PartlyRead is true if the log of a partition was not read.
-	PartlyRead bool
 	// Drained lists the partitions whose commit is behind the end, though no record is left to read.
 	Drained []int32
 	// LossAt is when records were last seen to be removed unread.
 	LossAt     time.Time
 	Partitions []Partition
 	Watched    int // partitions, with those that Brief left out
+
+	Lag    int64
+	HasLag bool // false if a partition was not read, or none has a lag
+	// PartlyRead is true if the log of a partition was not read.
+	PartlyRead bool
+	// Abandoned is true if the group's members no longer subscribe to the topic.
+	Abandoned bool
+	// Idle is true if the group is not judged here: it is a mirror's copy or a deleted sink's, or it stopped over a day ago.
+	Idle bool
+	// Stalled is true if a partition has a cause that pages or makes a ticket.
+	Stalled bool
+	// Notable is true if any of the partitions is Notable.
+	Notable bool
+	// RetryNotDue is true if a partition stands at a retry whose time has not come.
+	RetryNotDue bool
 }
 
 // Partition is the verdict on one group's reading of one partition.
