@@ -214,7 +214,7 @@ func (hs *holders) verdict(now time.Time, patience time.Duration, witnessed, pro
 		leastByEachPeer = 1
 	}
 	peers := int64(len(hs.channels) - 1)
-	peerWorks := slices.ContainsFunc(hs.channels, func(h holder) bool { return h.Diligence > 0 && !h.Frozen })
+	peerWorks := slices.ContainsFunc(hs.channels, func(h holder) bool { return h.Diligence > 1 && !h.Frozen }) // one look can meet the end of a batch
 	for i := range hs.channels {
 		h := &hs.channels[i]
 		outrun := peerWorks && h.FinishedSince >= leastByEachPeer*peers

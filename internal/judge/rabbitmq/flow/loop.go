@@ -146,8 +146,8 @@ func (l *loop) addTurn(s step, r Reading, settings Settings) {
 func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
 	quiet := s.clock() - l.Last
 	switch limit := r.Limits.DeliveryLimit; {
-	case limit.IsSet() && l.Returned >= limit.Value*l.TakingPart && r.Depth.Messages+r.AwaitingRetry == 0:
-		return true // the delivery limit has taken the messages
+	case limit.IsSet() && l.Returned >= limit.Value*l.TakingPart && s.recent.back(1).least(messages)+r.AwaitingRetry == 0:
+		return true // the delivery limit has taken the messages, and any that is there now is another
 	case quiet < skew:
 		return false
 	case s.recent.back(1).most(messages)+r.AwaitingRetry == 0:

@@ -102,9 +102,9 @@ func (st *stall) takeFigures(s step, r Reading, settings Settings) {
 func (st *stall) seesHolders() bool { return st.countsDeliveries && !st.allSettled }
 
 // foundNoChannel takes a look that met no channel. Consumers that hold messages without one speak another protocol,
-// whatever their forerunners have left in the counters. So it means nothing that those stand still.
+// whatever their forerunners have left in the counters, such as a last return. So it means nothing that those stand still.
 func (st *stall) foundNoChannel() {
-	if p := &st.pause; p.Grip == unseen && p.Paged == "" && p.Attempts == 0 && st.recent.least(consumers) > 0 && st.recent.least(unacked) > 0 {
+	if p := &st.pause; p.Grip == unseen && p.Paged == "" && p.Attempts <= 1 && st.recent.least(consumers) > 0 && st.recent.least(unacked) > 0 {
 		*p = pause{}
 	}
 }

@@ -279,7 +279,7 @@ func TestLookAlikesNeverPage(t *testing.T) {
 	}
 }
 
-// At these seeds, chance gives a busy queue the depths of one that is never rid of some message, or a batch consumer those of a prompt one.
+// At these seeds, chance gives a healthy queue the depths of an incident.
 func TestChanceIsNoWitness(t *testing.T) {
 	const slow, recycled = "a worker becomes slow, and three in ten fail once", "workers that are nearly always busy begin to be recycled"
 	for _, c := range []struct {
@@ -291,6 +291,7 @@ func TestChanceIsNoWitness(t *testing.T) {
 		{recycled, 88, 77, 15 * time.Second}, {recycled, 729, 77, 15 * time.Second},
 		{recycled, 3, 245907290, 3 * time.Second}, {recycled, 2, 4024790484, time.Minute},
 		{"a consumer that acknowledges by count, when traffic falls", 3, 3172378227, 3 * time.Second},
+		{"failures that a delivery limit ends, minutes apart", 2, 887144461, time.Minute},
 	} {
 		s := simulate(rand.New(rand.NewPCG(c.round, c.seed)))
 		s.interval, s.onPoll = c.interval, func(v *Verdict) {
@@ -298,7 +299,7 @@ func TestChanceIsNoWitness(t *testing.T) {
 				t.Fatalf("%+v: %s after %s", c, page(v), s.now)
 			}
 		}
-		lookAlikesAtDefaults[c.story](s)
+		joined(lookAlikes, lookAlikesAtDefaults)[c.story](s)
 		s.run(50 * time.Minute)
 	}
 }

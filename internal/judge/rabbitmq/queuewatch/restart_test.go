@@ -119,9 +119,17 @@ func TestNoDowntimeMakesAHealthyQueuePage(t *testing.T) {
 	})
 }
 
-func TestARecycledWorkerThatTheFirstPollsMissIsNoLoop(t *testing.T) {
-	if got := live(0x369, lookAlikes["workers that are recycled after five messages"], map[time.Duration]time.Duration{196 * time.Second: 148 * time.Second}); len(got) > 0 {
-		t.Errorf("got %+v", got)
+func TestTheFirstPollsAfterADowntimeAreNoWitness(t *testing.T) {
+	for story, c := range map[string]struct {
+		seed     uint64
+		at, away time.Duration
+	}{
+		"workers that are recycled after five messages": {0x369, 196 * time.Second, 148 * time.Second},
+		"four batch consumers":                          {2, 586 * time.Second, 314 * time.Second},
+	} {
+		if got := live(c.seed, joined(lookAlikes, lookAlikesAtDefaults)[story], map[time.Duration]time.Duration{c.at: c.away}); !pageAlike(nil, got) {
+			t.Errorf("%s: got %+v", story, got)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package queuewatch
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -9,8 +10,8 @@ import (
 
 // A consumer over AMQP 1.0 or MQTT moves no counter, and has no channel. This one is slower than the publisher.
 func TestAnUncountedConsumerTakesOver(t *testing.T) {
-	for seed := range uint64(5) {
-		s := newSimulation(seed)
+	endsOnARequeue := simulate(rand.New(rand.NewPCG(3, 2780850750)))
+	for seed, s := range []*simulation{newSimulation(0), newSimulation(1), newSimulation(2), newSimulation(3), newSimulation(4), endsOnARequeue} {
 		s.team(1, 10, 2, tick).handle = failsOnce(1, requeue)
 		s.run(time.Minute)
 		s.workers, s.depthStaleUntil = nil, time.Duration(1<<62)
