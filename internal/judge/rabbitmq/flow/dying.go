@@ -27,7 +27,8 @@ type streak struct {
 	// SinceDeath is how long consumers have been there since the last, and LongestLife the most that quiet has reached.
 	SinceDeath  time.Duration `json:"since_death,omitempty"`
 	LongestLife time.Duration `json:"longest_life,omitempty"`
-	// WasOftenEmpty is set if the queue was before, so that it means something that it no longer is.
+	// WasOftenEmpty is set if the queue was before, so that it means something that none of the Polls since has found it so.
+	Polls         int     `json:"polls,omitempty"`
 	WasOftenEmpty bool    `json:"was_often_empty,omitempty"`
 	RateBefore    float64 `json:"rate_before,omitempty"`
 	Finished      int64   `json:"finished,omitempty"`
@@ -119,11 +120,12 @@ func (k *streak) observe(s step, settings Settings) {
 	if now.Messages <= fewMessages+2*s.grown.Published {
 		k.DrainedAt = k.deaths()
 	}
-	lasted := s.at.Sub(k.Since)
+	k.Polls++
+	lasted, neverEmpty := s.at.Sub(k.Since), k.WasOftenEmpty && k.Polls >= 2*pollsInAShare
 	drains := k.deaths()-k.DrainedAt <= deathsPerBacklog
 	fallsBehind := now.Messages > k.FirstDepth && float64(k.Finished) < keptPace*k.RateBefore*lasted.Seconds()
 	keepsDying := s.returned > 0 && k.deaths() >= max(leastDeaths, deathsOfEach*int(k.MostConsumers)) && lasted >= 2*settings.StallAfter
-	k.Paged = k.Paged || keepsDying && !k.Habitual && (drains && (k.WasOftenEmpty || k.LongLived) || !drains && fallsBehind)
+	k.Paged = k.Paged || keepsDying && !k.Habitual && (drains && (neverEmpty || k.LongLived) || !drains && fallsBehind)
 }
 
 // replaced takes the number of consumers that have gone between two looks.

@@ -60,7 +60,7 @@ func (st *stall) observe(s step, r Reading, settings Settings, timedOut bool) {
 	p.WasHolding = now.Unacked > st.passedOver
 	if p.Since.IsZero() && (now.Ready() > 0 || p.WasHolding) {
 		p.Since, p.StartUnknown = s.at, s.unseen
-		if more := now.Unacked - st.passedOver - 1; s.resumed && !s.unseen && more > 0 && s.grown.Delivered > 0 {
+		if more := now.Unacked - st.passedOver - 1; s.resumed && !s.unseen && more > 0 && (more < s.grown.Delivered || s.wasEmpty && s.grown.Delivered > 0) {
 			// Their share of the deliveries tells when it began. The depth may be ahead of the counters.
 			p.Held = time.Duration(float64(s.gap) * min(1, float64(more)/float64(s.grown.Delivered)))
 			p.Blocked, p.FilledAt = p.Held, p.Held

@@ -125,6 +125,7 @@ func TestTheFirstPollsAfterADowntimeAreNoWitness(t *testing.T) {
 		at, away time.Duration
 	}{
 		"workers that are recycled after five messages": {0x369, 196 * time.Second, 148 * time.Second},
+		"a clean stop amid a backlog":                   {0x85784, 95 * time.Second, 67 * time.Second},
 		"four batch consumers":                          {2, 586 * time.Second, 314 * time.Second},
 	} {
 		if got := live(c.seed, joined(lookAlikes, lookAlikesAtDefaults)[story], map[time.Duration]time.Duration{c.at: c.away}); !pageAlike(nil, got) {
