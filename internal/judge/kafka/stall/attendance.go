@@ -60,13 +60,12 @@ func (c *crashes) add(poll time.Time, brief bool) {
 	}
 }
 
-// observe takes in a reading. paused is how long the clock has stood since the one before.
-func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32, paused time.Duration) {
+func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32) {
 	elapsed := p.wait().clock.elapsed
 	// While a member that has held the partition lives on, the partition kills nobody. The group is only being scaled.
 	ownerSurvives := slices.ContainsFunc(a.owners, p.group.members.has)
 	if !ownerSurvives && !p.topic.wasAbandoned() {
-		a.countCrash(p, now, lastRead, paused)
+		a.countCrash(p, now, lastRead)
 	}
 	if !a.everOwned {
 		a.firstOwnedAt, a.everOwned = elapsed, p.owned() || a.crashes.count > 0
@@ -84,7 +83,7 @@ func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead
 	}
 }
 
-func (a *attendance) countCrash(p place, now poll, lastRead int32, paused time.Duration) {
+func (a *attendance) countCrash(p place, now poll, lastRead int32) {
 	left, brief := p.group.members.leftAfter(lastRead, a.crashes.last, p.stallAfter())
 	if !left {
 		return
@@ -93,7 +92,7 @@ func (a *attendance) countCrash(p place, now poll, lastRead int32, paused time.D
 	a.crashes.add(now.ended, brief)
 	if a.silentStaticOwner {
 		a.ownedSince = w.clock.elapsed // its successor has its full time
-	} else if a.readingsUnowned == 0 && p.looksEvicted(a.heldUntilLeaving(p, paused)) {
+	} else if a.readingsUnowned == 0 && p.looksEvicted(a.heldUntilLeaving(p)) {
 		a.crashes.evicted = true
 	}
 	a.steadySince = w.clock.elapsed
@@ -102,17 +101,18 @@ func (a *attendance) countCrash(p place, now poll, lastRead int32, paused time.D
 // heldUntilLeaving returns how long an owner that has just been missed is taken to have held the records. It may have had them
 // before the clock started, and may have left at any time since it was last seen. Up to stall-after of each counts, and all
 // if the owner was seen to hang: it commits in every poll, and stayed without a commit for longer than a killed process does.
-func (a *attendance) heldUntilLeaving(p place, paused time.Duration) time.Duration {
+// A time in which Kafka could not be read shows no hang, since the owner may not have reached it either.
+func (a *attendance) heldUntilLeaving(p place) time.Duration {
 	c := &p.wait().clock
-	seen := c.paused + p.heldSince(a.steadySince) - (c.elapsed - a.lastOwnedAt)
-	before, after := c.unseen, c.elapsed-a.lastOwnedAt+paused
+	seen := p.heldSince(a.steadySince) - (c.elapsed - a.lastOwnedAt)
+	before, after := c.unseen, c.elapsed-a.lastOwnedAt
 	if a.steadySince > 0 {
 		before = 0 // this owner came later
 	}
 	if seen > defaultSession && p.commitsInEveryPoll() {
-		return before + seen + after
+		return before + c.paused + seen + after
 	}
-	return min(before, p.stallAfter()) + seen + min(after, p.stallAfter())
+	return min(before+c.paused, p.stallAfter()) + seen + min(after, p.stallAfter())
 }
 
 // looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely

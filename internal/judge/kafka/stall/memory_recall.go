@@ -14,6 +14,9 @@ import (
 // keepUnread is how long a group stays in the memory without being read, as when a filter now leaves it out.
 const keepUnread = 30 * 24 * time.Hour
 
+// recalledPoll is the number of the poll that a memory stands for.
+const recalledPoll = 1
+
 // Recall seeds a new history. Call it once, before the first Observe.
 //
 // The memory becomes the reading of a poll before the first. So it is believed as far as any earlier reading is: a topic with
@@ -22,7 +25,7 @@ func (h *History) Recall(m Memory) {
 	if m.At == 0 {
 		return
 	}
-	h.now, h.awayFrom = poll{number: 1, started: m.At.time(), ended: m.At.time()}, m.At.time()
+	h.now, h.awayFrom = poll{number: recalledPoll, started: m.At.time(), ended: m.At.time()}, m.At.time()
 	for _, saved := range m.Logs {
 		h.logs[saved.Topic] = saved.recall()
 	}

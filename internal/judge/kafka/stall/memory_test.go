@@ -56,6 +56,9 @@ func TestTimelinesThroughARestart(t *testing.T) {
 		"killed in the absence, and listed after it":        {{all(brisk, away(3*time.Minute), caughtUp, write("rrr")), "...."}, {leave, "....nn"}},
 		"killed, and listed until the absence":              {{all(brisk, write("rrr")), "...."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
 		"stopped in the absence, within its usual batch":    {{commitsEvery(6), ""}, {write("r"), "....."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
+		"at work after the absence, and then stopped":       {{all(brisk, away(4*time.Minute), caughtUp, write("rrr")), "."}, {all(caughtUp, write("rrr")), "......"}, {leave, "..nnnn"}},
+		"stopped while the brokers were down":               {{all(brisk, write("rrr")), "....."}, {loseGroups, times(40, ".")}, {all(heal, leave), "....nn"}},
+		"and while they were down again":                    {{all(brisk, write("rrr")), ".."}, {loseGroups, times(8, ".")}, {heal, "."}, {loseGroups, times(40, ".")}, {all(heal, leave), ".......nn"}},
 		"two deploys after the restart are no crash loop":   {{nil, untilStall + "s"}, {restartExporter, "s"}, {restart, times(10, "s")}, {restart, "ss"}},
 
 		"a longer stall_after withdraws the page": {hang, {all(restartExporter, func(w *world) { w.rule = Rule{StallAfter: 10 * time.Minute, Exact: true} }), times(15, ".") + "b"}},

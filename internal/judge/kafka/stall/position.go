@@ -17,6 +17,8 @@ type position struct {
 	readIn    int32 // the last poll that read both the commit and the log; 0 since the commit changed
 	committed bool
 	unchanged bool // an earlier poll saw it at the same offset
+	// movedInSight is true if this process saw the commit before this one too. No hang at it began while the exporter was away.
+	movedInSight bool
 	// odd is raised if this poll's reading was left out, because it would end a wait oddly: the commit is gone, or went back.
 	odd doubt
 	// onset is that of the next wait at this commit.
@@ -115,7 +117,7 @@ func (h *History) observeCommit(p place, seen snapshot.Position, wasWhole bool, 
 	} else if seen.Committed && p.committed && !forward {
 		p.group.rewinds++
 	}
-	next := position{partition: p.partition, mark: seen.Commit, committed: seen.Committed}
+	next := position{partition: p.partition, mark: seen.Commit, committed: seen.Committed, movedInSight: p.readIn > recalledPoll}
 	if undated || !p.committed && p.readIn == 0 && !h.readWhole {
 		next.onset = unwatched
 	}

@@ -36,7 +36,7 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 	if p.group.longUnwatched && start == h.now {
 		w.onset = unwatched
 	}
-	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.leadTime() {
+	if sinceBack := start.ended.Sub(h.awayUntil); sinceBack >= 0 && sinceBack < p.leadTime() && !p.movedInSight {
 		w.clock.unseen = h.away()
 	}
 	p.onset = afterCatchingUp // a wait ends at the same commit only once nothing is left to read
@@ -59,6 +59,7 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 		p.extendReach(h.away())
 	}
 	paused := w.clock.tick(h.now, lastRead == h.before.number)
+	w.clock.paused = min(w.clock.paused+paused, p.stallAfter())
 	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.ended.After(w.clock.began) {
 		w.clock.noteGrowth(log.before.Stable)
 	}
@@ -71,8 +72,7 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	if w.probe.state == recordFound && w.probe.offset < log.now.Start {
 		w.probe.state = notProbed
 	}
-	w.attendance.observe(p, owner, h.now, lastRead, paused)
-	w.clock.paused = min(w.clock.paused+paused, p.stallAfter())
+	w.attendance.observe(p, owner, h.now, lastRead)
 	if h.worthProbing(p) {
 		w.lags = w.lags.With(h.now.ended, float64(p.lag()))
 	}
