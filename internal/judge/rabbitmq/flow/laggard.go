@@ -50,6 +50,8 @@ type reader struct {
 	// Since is from when it has had messages, or a lag, at that position. It is zero if it has none. Full is set if it can take no more.
 	Since time.Time `json:"since,omitzero"`
 	Full  bool      `json:"full,omitempty"`
+	// Rests is set if two looks in a row have found it with nothing to do.
+	Rests bool `json:"rests,omitempty"`
 	// MostCredits is what it has when it is idle. It is nil unless it uses the stream protocol.
 	MostCredits *int64 `json:"most_credits,omitempty"`
 }
@@ -131,6 +133,8 @@ func readerOf(h snapshot.Holder, last reader, at time.Time) (r reader, ok bool) 
 		r.Moves = min(r.Moves+1, movesInAHabit)
 	case behind:
 		r.Since = cmp.Or(last.Since, at)
+	default:
+		r.Rests = last.Since.IsZero()
 	}
 	return r, true
 }
@@ -168,10 +172,13 @@ func (l *laggard) looked(at time.Time, seen []snapshot.Holder, settings Settings
 	l.followPage(at, settings)
 }
 
-// working counts the consumers that move. One that is restarted, and stops at the same message, may move once.
+// working counts the consumers that move or have caught up. One that is restarted, and stops at the same message, may move once.
+// Over the stream protocol it may also have no lag, since it is sent many chunks ahead.
 func (l *laggard) working() (n int) {
 	for _, r := range l.Readers {
-		if r.Moves > 1 && (r.Channel != l.Paged.Channel || r.Position != l.Paged.Position) {
+		isPaged := r.Channel == l.Paged.Channel
+		caughtUp := r.Rests && r.Position > 0 && (r.MostCredits == nil || isPaged)
+		if (r.Moves > 1 || caughtUp) && (!isPaged || r.Position != l.Paged.Position) {
 			n++
 		}
 	}

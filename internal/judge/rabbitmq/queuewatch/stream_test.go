@@ -56,6 +56,8 @@ type streamConsumer struct {
 	// works says whether it does at a poll. Otherwise it has no room, unless it filters.
 	works   func(poll int) bool
 	filters bool
+	// catchesUp is set if it takes all that waits at once.
+	catchesUp bool
 	// It is there from one poll until another, or to the end if that is 0.
 	from, until int
 	taken       int64
@@ -65,8 +67,12 @@ type streamConsumer struct {
 func (c *streamConsumer) read(q *snapshot.Queue, poll int) snapshot.Holder {
 	h, held, credits := snapshot.Holder{Channel: c.name, Host: c.name}, int64(10), min(5, c.taken) // the Go client stops with half of its credit, and one with a single credit with none
 	if c.works(poll) {
-		if c.taken, held, credits = c.taken+30, 0, 10; !c.hasOffset {
-			*q.Counters = q.Counters.Plus(snapshot.Counters{Delivered: 30, Settled: 30})
+		takes := int64(30)
+		if c.catchesUp {
+			takes = q.Counters.Published - c.taken
+		}
+		if c.taken, held, credits = c.taken+takes, 0, 10; !c.hasOffset {
+			*q.Counters = q.Counters.Plus(snapshot.Counters{Delivered: takes, Settled: takes})
 		}
 	} else if c.filters {
 		credits = 10
@@ -89,9 +95,9 @@ func once(inMinutes int) func(int) bool {
 	return func(poll int) bool { return poll%(inMinutes*pollsInAMinute) == 0 }
 }
 
-// playStream returns what stood at each minute of an hour, and the number of looks. burst is appended just before minute 10, and nothing after it if it is negative.
-// The exporter is replaced every seven minutes.
-func playStream(burst int64, consumers ...streamConsumer) (byMinute []string, looks int) {
+// playStream returns what stood at each minute of an hour, and the number of looks. burst is appended just before minute 10,
+// and nothing from the minute quietFrom. The exporter is replaced every seven minutes.
+func playStream(burst int64, quietFrom int, consumers ...streamConsumer) (byMinute []string, looks int) {
 	s := newSimulation(1)
 	q := s.work
 	q.Type = snapshot.Stream
@@ -99,7 +105,7 @@ func playStream(burst int64, consumers ...streamConsumer) (byMinute []string, lo
 		switch {
 		case poll == 10*pollsInAMinute-1:
 			q.Counters.Published += max(30, burst)
-		case burst >= 0 || until(10)(poll):
+		case until(quietFrom)(poll):
 			q.Counters.Published += 30
 		}
 		*q.Depth, s.channels = snapshot.Depth{Messages: q.Counters.Published}, nil
@@ -148,7 +154,7 @@ func TestOneConsumerOfAStreamStops(t *testing.T) {
 			for i := range c.consumers {
 				c.consumers[i].hasOffset = hasOffset
 			}
-			got, _ := playStream(0, append(c.consumers, peer)...)
+			got, _ := playStream(0, 60, append(c.consumers, peer)...)
 			for minute, stands := range got {
 				must, may := minute >= c.from+2 && minute < c.until, minute >= c.from && minute < c.until+2
 				if must && stands != c.want || stands != "" && (!may || stands != c.want) {
@@ -160,17 +166,31 @@ func TestOneConsumerOfAStreamStops(t *testing.T) {
 	}
 }
 
+func TestAStreamsPageEndsWhenItsConsumerCatchesUpAtOnce(t *testing.T) {
+	again := func(poll int) bool { return until(10)(poll) || !until(40)(poll) }
+	for name, consumers := range map[string][]streamConsumer{
+		"it works again":           {{name: "a", works: again, catchesUp: true}},
+		"over the stream protocol": {{name: "a", works: again, catchesUp: true, hasOffset: true}},
+		"it is mended":             {{name: "a", works: until(10), until: 39}, {name: "b", works: until(60), catchesUp: true, from: 40}},
+	} {
+		got, _ := playStream(0, 30, append(consumers, streamConsumer{name: "peer", works: until(60), catchesUp: true})...)
+		if got[38] != "blocked a" || strings.Join(got[42:], "") != "" {
+			t.Errorf("%s: from minute 38 on %q", name, got[38:])
+		}
+	}
+}
+
 func TestAStreamsOffsetMayStandStillInHealth(t *testing.T) {
-	filters, _ := playStream(0, streamConsumer{hasOffset: true, works: until(10), filters: true})
-	inABurst, _ := playStream(4000, streamConsumer{hasOffset: true, works: func(poll int) bool { return until(10)(poll) || !until(40)(poll) }})
-	quiet, _ := playStream(-1, streamConsumer{works: until(10)}, streamConsumer{name: "peer", hasOffset: true, works: until(10), filters: true})
+	filters, _ := playStream(0, 60, streamConsumer{hasOffset: true, works: until(10), filters: true})
+	inABurst, _ := playStream(4000, 60, streamConsumer{hasOffset: true, works: func(poll int) bool { return until(10)(poll) || !until(40)(poll) }})
+	quiet, _ := playStream(0, 10, streamConsumer{works: until(10)}, streamConsumer{name: "peer", hasOffset: true, works: until(10), filters: true})
 	if got := strings.Join(slices.Concat(filters, inABurst, quiet), ""); got != "" {
 		t.Errorf("with a filter %q\nin a burst %q\nwith nothing more to read %q", filters, inABurst, quiet)
 	}
 }
 
 func TestAStreamWhoseConsumersAllAcknowledgeIsNotLookedAt(t *testing.T) {
-	if _, looks := playStream(0, streamConsumer{name: "a", works: until(60)}, streamConsumer{name: "b", works: until(60)}); looks > 0 {
+	if _, looks := playStream(0, 60, streamConsumer{name: "a", works: until(60)}, streamConsumer{name: "b", works: until(60)}); looks > 0 {
 		t.Errorf("%d looks", looks)
 	}
 }
