@@ -61,19 +61,24 @@ type Kafka struct {
 }
 
 // WithGroups is for a command that reads these groups in all their topics, whatever the user's filters say.
+// The overrides stay, since always_on names groups that a broker may not list.
 func (k Kafka) WithGroups(groups pattern.Filter) Kafka {
-	k.Groups, k.Topics, k.Overrides = groups, pattern.Filter{}, nil
+	k.Groups, k.Topics = groups, pattern.Filter{}
 	return k
 }
 
 // WithOnlyGroup is WithGroups for one name.
 func (k Kafka) WithOnlyGroup(name string) Kafka {
+	k.Overrides = nil
 	// The conversion to runes reads bad UTF-8 as a regular expression does.
 	return k.WithGroups(pattern.Filter{Include: pattern.Must("/" + regexp.QuoteMeta(string([]rune(name))) + "/")})
 }
 
 // WithNoGroup is WithGroups for a command that reads only topics.
-func (k Kafka) WithNoGroup() Kafka { return k.WithGroups(pattern.Filter{Exclude: pattern.Must("*")}) }
+func (k Kafka) WithNoGroup() Kafka {
+	k.Overrides = nil
+	return k.WithGroups(pattern.Filter{Exclude: pattern.Must("*")})
+}
 
 // DeadLetterSource pairs a dead-letter topic with one topic that feeds it.
 type DeadLetterSource struct {

@@ -2,9 +2,11 @@ package remedy
 
 import (
 	"io"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/poisonwatch/poisonwatch/internal/command/flood"
 	"github.com/poisonwatch/poisonwatch/internal/config"
@@ -38,5 +40,26 @@ func TestTheSourceOfALetterThatIsSelectedByItsCauseIsLookedFor(t *testing.T) {
 	s.must(err)
 	if want := (Kind{Exception: "java.lang.RuntimeException", Source: "orders", Target: "orders", Outcome: Send}); report.Rows[want] != 1 {
 		t.Errorf("got %v, want %v", report.Rows, want)
+	}
+}
+
+// Azure Event Hubs lists no group without members.
+func TestAnUnlistedGroupThatIsAlwaysOnIsNamedAsAReader(t *testing.T) {
+	s := newCommitStore(t)
+	s.must(s.CreateTopic("orders", 1, nil))
+	s.must(s.Produce("orders", 0, lab.Order(1)))
+	s.must(s.Commit("billing", "orders", 0, 1))
+	s.must(s.ProduceRecords(&kgo.Record{Topic: testDLT, Value: lab.Order(1), Headers: []kgo.RecordHeader{{Key: "kafka_dlt-original-topic", Value: []byte("orders")}}}))
+	s.ControlKey(kmsg.ListGroups.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		s.KeepControl()
+		return req.ResponseKind(), nil, true
+	})
+	cfg := config.DefaultKafka(s.Addr())
+	cfg.Overrides = []config.Override{{Group: pattern.Must("billing")[0], AlwaysOn: new(true)}}
+	replay := Replay{Rate: 100, Options: Options{Out: io.Discard, Progress: func(string, int64, int64) {}}}
+	report, err := replay.FromTopic(t.Context(), cfg, testDLT)
+	s.must(err)
+	if len(report.Targets) != 1 || !slices.Equal(report.Targets[0].OtherGroups, []string{"billing"}) {
+		t.Errorf("got %+v, want the group billing in orders", report.Targets)
 	}
 }
