@@ -27,7 +27,7 @@ var redeliveryLoop = check[queue]{alerts.RabbitMQRedeliveryLoop, func(c *cluster
 		History: History{Label: "returns a second", Points: circling.Rate},
 	}
 	if len(q.RetryQueues) > 0 {
-		f.Gist += fmt.Sprintf(" They go round through %q.", slices.Min(q.RetryQueues))
+		f.Gist += fmt.Sprintf(" Any that are rejected go round through %q.", slices.Min(q.RetryQueues))
 	}
 	if f.Evidence += q.describeDeletion(); !circling.Loop {
 		f.Severity, f.Title = Suspect, "Messages circled for the whole watch"

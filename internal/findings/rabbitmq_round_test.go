@@ -90,3 +90,16 @@ func TestQueuesThatDeadLetterIntoEachOther(t *testing.T) {
 		}
 	}
 }
+
+func TestALoopOfRequeuesIsNotSaidToGoThroughTheRetryQueue(t *testing.T) {
+	got, _ := play(0, func(e *estate) {
+		work := e.queue("q")
+		if e.retryQueue(); e.inIncident() {
+			*work.Depth = snapshot.Depth{Messages: 1, Unacked: 1, Consumers: 1}
+			*work.Counters = work.Counters.Plus(snapshot.Counters{Delivered: 500, Redelivered: 500})
+		}
+	})
+	if len(got) != 1 || !strings.HasPrefix(got[0], "RabbitMQRedeliveryLoop q") || !strings.Contains(got[0], "Any that are rejected go round through") {
+		t.Errorf("got %q", got)
+	}
+}
