@@ -55,7 +55,7 @@ type environment struct {
 	offlineConfig func() (config.Config, error)
 }
 
-// gcPercent replaces Go's default of 100. On a large cluster that saves a fifth of the peak memory, and costs about as much CPU time.
+// gcPercent replaces Go's default of 100. On a large cluster it trades some CPU time for a lower peak of memory.
 const gcPercent = 55
 
 func main() {

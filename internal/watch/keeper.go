@@ -14,7 +14,7 @@ import (
 // saveEvery is the longest time between two saves, in polls: a minute by default.
 const saveEvery = 4
 
-// keeper reads one cluster's state at the start, and saves it beside the polls.
+// keeper reads one cluster's state at the start, and writes it to the disk beside the polls.
 type keeper struct {
 	file   stateFile
 	logger *slog.Logger
