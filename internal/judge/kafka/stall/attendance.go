@@ -60,12 +60,13 @@ func (c *crashes) add(poll time.Time, brief bool) {
 	}
 }
 
-func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32) {
+// observe takes in a reading. paused is how long the clock has stood since the one before.
+func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead int32, paused time.Duration) {
 	elapsed := p.wait().clock.elapsed
 	// While a member that has held the partition lives on, the partition kills nobody. The group is only being scaled.
 	ownerSurvives := slices.ContainsFunc(a.owners, p.group.members.has)
 	if !ownerSurvives && !p.topic.wasAbandoned() {
-		a.countCrash(p, now, lastRead)
+		a.countCrash(p, now, lastRead, paused)
 	}
 	if !a.everOwned {
 		a.firstOwnedAt, a.everOwned = elapsed, p.owned() || a.crashes.count > 0
@@ -83,7 +84,7 @@ func (a *attendance) observe(p place, owner *snapshot.Member, now poll, lastRead
 	}
 }
 
-func (a *attendance) countCrash(p place, now poll, lastRead int32) {
+func (a *attendance) countCrash(p place, now poll, lastRead int32, paused time.Duration) {
 	left, brief := p.group.members.leftAfter(lastRead, a.crashes.last, p.stallAfter())
 	if !left {
 		return
@@ -92,7 +93,7 @@ func (a *attendance) countCrash(p place, now poll, lastRead int32) {
 	a.crashes.add(now.ended, brief)
 	if a.silentStaticOwner {
 		a.ownedSince = w.clock.elapsed // its successor has its full time
-	} else if a.readingsUnowned == 0 && p.looksEvicted(a.heldUntilLeaving(p)) {
+	} else if a.readingsUnowned == 0 && p.looksEvicted(a.heldUntilLeaving(p, paused)) {
 		a.crashes.evicted = true
 	}
 	a.steadySince = w.clock.elapsed
@@ -101,18 +102,23 @@ func (a *attendance) countCrash(p place, now poll, lastRead int32) {
 // heldUntilLeaving returns how long an owner that has just been missed is taken to have held the records. It may have had them
 // before the clock started, and may have left at any time since it was last seen. Up to stall-after of each counts, and all
 // if the owner was seen to hang: it commits in every poll, and stayed without a commit for longer than a killed process does.
-// A time in which Kafka could not be read shows no hang, since the owner may not have reached it either.
-func (a *attendance) heldUntilLeaving(p place) time.Duration {
+func (a *attendance) heldUntilLeaving(p place, paused time.Duration) time.Duration {
 	c := &p.wait().clock
 	seen := p.heldSince(a.steadySince) - (c.elapsed - a.lastOwnedAt)
 	before, after := c.unseen, c.elapsed-a.lastOwnedAt
 	if a.steadySince > 0 {
 		before = 0 // this owner came later
 	}
-	if seen > defaultSession && p.commitsInEveryPoll() {
-		return before + c.paused + seen + after
+	// A poll that failed between two sights hides nothing. An outage of Kafka shows no hang, since it may have held the owner up too.
+	if c.paused <= p.leadTime() {
+		seen += c.paused
+	} else {
+		paused += c.paused
 	}
-	return min(before+c.paused, p.stallAfter()) + seen + min(after, p.stallAfter())
+	if seen > defaultSession && p.commitsInEveryPoll() {
+		return before + min(paused, p.stallAfter()) + seen + after
+	}
+	return min(before+paused, p.stallAfter()) + seen + min(after, p.stallAfter())
 }
 
 // looksEvicted reports whether an owner that left after holding the records for so long, without a commit, was more likely

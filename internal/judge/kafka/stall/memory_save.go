@@ -60,7 +60,7 @@ func (t *topicLog) save(name string) savedLog {
 func (h *History) saveGroup(g *group, reused []savedTopic) savedGroup {
 	saved := savedGroup{
 		Name: g.seen.Name, Type: g.seen.Type, MetAt: momentOf(g.metAt), ReadAt: momentOf(g.readAt),
-		Working: g.working, OnlyReads: momentOf(g.onlyReadsSince), CannotCommit: g.seen.CannotCommit, Members: g.members.save(), Habit: g.habit.Save(),
+		Working: g.working, OnlyReads: momentOf(g.onlyReadsSince), CannotCommit: g.seen.CannotCommit, Members: g.members.save(g.readIn), Habit: g.habit.Save(),
 	}
 	if g.unplaced != nil {
 		saved.UnplacedSince, saved.UnplacedCrashes = momentOf(g.unplaced.since), g.unplaced.crashes.save()
@@ -75,12 +75,17 @@ func (h *History) saveGroup(g *group, reused []savedTopic) savedGroup {
 	return saved
 }
 
-func (m *membership) save() savedMembers {
+// save keeps the members that have left since the logs were last read. No wait has counted them yet, so the next exporter must see them go.
+func (m *membership) save(logsReadIn int32) savedMembers {
+	members, live := m.current, m.live
+	if m.lastLeavePoll > logsReadIn {
+		members, live = slices.Concat(members, m.lastLeft), true
+	}
 	saved := savedMembers{
-		Current: make([]savedMember, len(m.current)), Epoch: m.epoch, Live: m.live, EverLive: m.everLive,
+		Current: make([]savedMember, len(members)), Epoch: m.epoch, Live: live, EverLive: m.everLive,
 		LastJoin: momentOf(m.lastJoin), LastLeave: momentOf(m.lastLeave), CommitsAlone: m.commitsAlone,
 	}
-	for i, one := range m.current {
+	for i, one := range members {
 		saved.Current[i] = savedMember{one.id, momentOf(one.firstSeenAt), momentOf(one.lastCommit)}
 	}
 	return saved

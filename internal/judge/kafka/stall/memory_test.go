@@ -54,6 +54,8 @@ func TestTimelinesThroughARestart(t *testing.T) {
 		"seen to hang, and evicted in the absence":          {{all(brisk, write("rrr")), "....."}, {all(away(4*time.Minute), leave), "sssbb"}},
 		"hung in the absence, and was evicted after it":     {{all(brisk, away(3*time.Minute), caughtUp, write("rrr")), "......"}, {leave, "..ssss"}},
 		"killed in the absence, and listed after it":        {{all(brisk, away(3*time.Minute), caughtUp, write("rrr")), "...."}, {leave, "....nn"}},
+		"seen to hang on both sides of a failed poll":       {{all(brisk, write("rrr")), "..."}, {loseLeader, "."}, {heal, "."}, {all(away(4*time.Minute), leave), "sssssb"}},
+		"evicted in a failed poll, just before the restart": {{all(brisk, write("rrr")), untilStall + times(12, "s")}, {all(loseLeader, leave), "."}, {all(heal, away(time.Minute)), "bb"}},
 		"killed, and listed until the absence":              {{all(brisk, write("rrr")), "...."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
 		"stopped in the absence, within its usual batch":    {{commitsEvery(6), ""}, {write("r"), "....."}, {all(away(4*time.Minute), leave), "nnnnnn"}},
 		"at work after the absence, and then stopped":       {{all(brisk, away(4*time.Minute), caughtUp, write("rrr")), "."}, {all(caughtUp, write("rrr")), "......"}, {leave, "..nnnn"}},

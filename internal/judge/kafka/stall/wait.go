@@ -59,7 +59,6 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 		p.extendReach(h.away())
 	}
 	paused := w.clock.tick(h.now, lastRead == h.before.number)
-	w.clock.paused = min(w.clock.paused+paused, p.stallAfter())
 	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.ended.After(w.clock.began) {
 		w.clock.noteGrowth(log.before.Stable)
 	}
@@ -72,7 +71,8 @@ func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	if w.probe.state == recordFound && w.probe.offset < log.now.Start {
 		w.probe.state = notProbed
 	}
-	w.attendance.observe(p, owner, h.now, lastRead)
+	w.attendance.observe(p, owner, h.now, lastRead, paused)
+	w.clock.paused = min(w.clock.paused+paused, p.stallAfter())
 	if h.worthProbing(p) {
 		w.lags = w.lags.With(h.now.ended, float64(p.lag()))
 	}
