@@ -61,6 +61,7 @@ func TestExplainQueue(t *testing.T) {
 	s.Publish(nasty, 20, lab.Poison, lab.StackTrace())
 	s.RequeueLoop("work")
 	s.awaitValue(20, "error_queue_messages", nasty)
+	s.awaitValue(8, "error_queue_bytes_per_message", nasty, "part", "body")
 
 	out, err := explain(nasty, "--rabbitmq.sample-headers")
 	must(t, err)

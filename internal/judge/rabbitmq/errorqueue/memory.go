@@ -59,7 +59,7 @@ func (m *Memory) History() *History {
 		surge: surge{emptyAt: m.EmptyAt, grewAt: m.GrewAt, messages: m.Messages},
 	}
 	if s := m.Sample; s != nil {
-		h.sample = &Sample{s.Messages, s.Depth, s.HeaderBytes, s.Deaths, s.Exceptions}
+		h.sample = &Sample{Messages: s.Messages, Depth: s.Depth, HeaderBytes: s.HeaderBytes, Deaths: s.Deaths, Exceptions: s.Exceptions}
 	}
 	return h
 }

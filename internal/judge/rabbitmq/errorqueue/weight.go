@@ -9,9 +9,10 @@ import (
 
 // Sample is what the oldest messages of an error queue showed.
 type Sample struct {
-	Messages    int
-	Depth       int64   // of the queue, at the time
-	HeaderBytes float64 // mean
+	Messages int
+	Depth    int64 // of the queue, at the time
+	// The means.
+	HeaderBytes, BodyBytes float64
 	// Messages by x-death reason, and by exception class.
 	Deaths, Exceptions map[string]int
 }
@@ -22,7 +23,7 @@ var deathReasons = []string{"rejected", "expired", "maxlen", "delivery_limit"}
 func summarize(messages []snapshot.Peeked) *Sample {
 	s := &Sample{Messages: len(messages), Deaths: map[string]int{}, Exceptions: map[string]int{}}
 	for _, m := range messages {
-		s.HeaderBytes += float64(m.HeaderBytes)
+		s.HeaderBytes, s.BodyBytes = s.HeaderBytes+float64(m.HeaderBytes), s.BodyBytes+float64(m.BodyBytes)
 		if len(m.Deaths) > 0 {
 			reason := m.Deaths[0].Reason
 			if !slices.Contains(deathReasons, reason) {
@@ -34,7 +35,7 @@ func summarize(messages []snapshot.Peeked) *Sample {
 			s.Exceptions[class]++
 		}
 	}
-	s.HeaderBytes /= float64(len(messages))
+	s.HeaderBytes, s.BodyBytes = s.HeaderBytes/float64(len(messages)), s.BodyBytes/float64(len(messages))
 	return s
 }
 
@@ -66,6 +67,10 @@ func (v *Verdict) Weight() (Weight, bool) {
 	w.BrokerBytes = float64(*q.BodyBytes) / float64(q.Depth.Messages)
 	if v.Sample != nil {
 		w.HeaderBytes = v.Sample.HeaderBytes
+		// The broker counts bytes some seconds later than messages, so a queue that has just filled shows none.
+		if w.BrokerBytes == 0 && !w.HeadersCounted {
+			w.BrokerBytes = v.Sample.BodyBytes
+		}
 	}
 	each := w.BrokerBytes + overhead[q.Type]
 	if !w.HeadersCounted {
