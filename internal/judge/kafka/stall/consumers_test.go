@@ -18,6 +18,7 @@ func TestConsumersWithoutMembers(t *testing.T) {
 		"it is cancelled":                        {{all(flink(4), write("rrr")), untilStall + times(16, "s") + "nn"}},
 		"and a poison record comes later":        {{all(flink(4), write("rrr")), untilStall + "ss"}, {write("x"), times(14, "s") + "nn"}},
 		"it met one while the exporter was away": {{all(flink(4), write("rr")), "..."}, {all(away(5*time.Minute), write("rx"+ordinaries(30))), "sd"}},
+		"or in a short absence":                  {{all(flink(4), write("rr")), "..."}, {all(away(90*time.Second), write("rx"+ordinaries(30))), "sd"}},
 		"or had been cancelled long before it":   {{all(flink(4), write("rr")), "..."}, {all(away(5*time.Minute), write(ordinaries(30)+"xr")), "snn"}},
 		"an unusual record is no reason":         {{all(flink(4), write("u")), untilStall + times(16, "s") + "nn"}},
 		"nor one that it has passed":             {{all(flink(4), write("x"), caughtUp, write("rr")), untilStall + times(16, "s") + "nn"}},

@@ -35,10 +35,10 @@ func (p place) aliveByHabit() bool { return p.memberless() && p.wait().waited() 
 func (p place) mayYetCommit() bool { return p.memberless() && p.held() < p.patience() }
 
 // extendReach counts the records that have come before a commit was overdue among those that the consumer may have met.
-// Those of a long absence of the exporter are taken to have come at an even pace.
-func (p place) extendReach(away time.Duration) {
+// Those of the exporter's absence, if this is the first reading since, are taken to have come at an even pace.
+func (p place) extendReach(away time.Duration, lastRead int32) {
 	share := 1.0
-	if p.group.longUnwatched {
+	if away > 0 && lastRead == recalledPoll {
 		aliveFor := p.commitDue() - max(0, p.wait().waited()-away)
 		share = min(1, aliveFor.Seconds()/away.Seconds())
 	} else if !p.aliveByHabit() {

@@ -56,7 +56,7 @@ func (h *History) beginWait(p place, consecutive bool) *wait {
 func (h *History) advance(p place, owner *snapshot.Member, lastRead int32) {
 	w, log := p.wait(), p.log
 	if p.memberless() {
-		p.extendReach(h.away())
+		p.extendReach(h.away(), lastRead)
 	}
 	paused := w.clock.tick(h.now, lastRead == h.before.number)
 	if log.now.Stable > log.before.Stable && !w.probe.sawRecord && h.now.ended.After(w.clock.began) {

@@ -102,7 +102,7 @@ func (l *loop) observe(s step, r Reading, away int64, settings Settings, stallPa
 		}
 	}
 	switch {
-	case l.Balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings):
+	case l.Balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings) || l.Steps > 0 && !l.IsLoop && !r.Retries && l.passedLimit(s, r):
 		usual := l.usualTurns
 		if each := l.Returned / max(1, l.TakingPart); r.Retries && l.Settled > 0 && each <= mostTurnsOfAJob {
 			usual = max(usual, each)
@@ -142,12 +142,18 @@ func (l *loop) addTurn(s step, r Reading, settings Settings) {
 	l.IsLoop = l.IsLoop || l.Balance >= needed && l.Steps >= stepsInALoop && hasLasted
 }
 
+// passedLimit reports whether the delivery limit has taken the messages, so that any that comes back later is another.
+func (l *loop) passedLimit(s step, r Reading) bool {
+	limit := r.Limits.DeliveryLimit
+	return limit.IsSet() && l.Returned >= limit.Value*l.TakingPart && s.recent.back(1).least(messages)+r.AwaitingRetry == 0
+}
+
 // hasEnded is for a step without a return. That alone is no recovery: the statistics may not have moved, or the loop is slow.
 func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
 	quiet := s.clock() - l.Last
-	switch limit := r.Limits.DeliveryLimit; {
-	case limit.IsSet() && l.Returned >= limit.Value*l.TakingPart && s.recent.back(1).least(messages)+r.AwaitingRetry == 0:
-		return true // the delivery limit has taken the messages, and any that is there now is another
+	switch {
+	case l.passedLimit(s, r):
+		return true
 	case quiet < skew:
 		return false
 	case s.recent.back(1).most(messages)+r.AwaitingRetry == 0:

@@ -119,7 +119,9 @@ func (st *stall) movesUncounted(s step) bool {
 func (st *stall) endPause(s step, settings Settings) {
 	p := &st.pause
 	length := p.Held
-	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && s.recent.back(2).least(unacked) > 0 && (s.prompt || p.Grip != unseen && p.Grip != pinned) {
+	// The counters lag behind the depth. After an absence they may show only what was finished before the held messages came.
+	heldAllAlong := s.recent.back(2).least(unacked) > 0 && (!s.resumed || st.passedOver > 0)
+	if st.recent.most(ready) == 0 && s.grown.Delivered >= s.finished && heldAllAlong && (s.prompt || p.Grip != unseen && p.Grip != pinned) {
 		// New messages were taken and finished, past those that are still held. So the time was merely quiet.
 		// Any other consumer that has always had some in hand may hold new ones each time.
 		st.passedOver, length = st.recent.least(unacked), p.Blocked

@@ -292,6 +292,7 @@ func TestChanceIsNoWitness(t *testing.T) {
 		{recycled, 3, 245907290, 3 * time.Second}, {recycled, 2, 4024790484, time.Minute},
 		{"a consumer that acknowledges by count, when traffic falls", 3, 3172378227, 3 * time.Second},
 		{"failures that a delivery limit ends, minutes apart", 2, 887144461, time.Minute},
+		{"failures that a delivery limit ends, minutes apart", 2, 1037183179, time.Minute},
 		{"workers that are replaced every minute, and hand back nothing", 2, 2891045439, time.Minute},
 		{"busy workers that are replaced every 70 s", 2, 1245570345, time.Minute},
 		{"a busy worker is killed every five minutes, and is back in one", 2, 1245570345, time.Minute},

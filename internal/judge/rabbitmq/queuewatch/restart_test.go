@@ -75,6 +75,13 @@ func TestARestartJustAsAHangBeginsChangesNoVerdict(t *testing.T) {
 	}
 }
 
+func TestLateAcknowledgementsAfterADowntimeOvertakeNoHang(t *testing.T) {
+	stage := incidentsAtDefaults["a hang with an unlimited prefetch, and no more traffic"].stage
+	if got := live(0x19a9, stage, map[time.Duration]time.Duration{113 * time.Second: 52 * time.Second}); len(got) != 1 || got[0].kind != "blocked" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTroubleThatBeginsWithTheDowntimePages(t *testing.T) {
 	for _, story := range []string{"a blocked callback misses its heartbeats", "one task kills its child process every 3 s, amid good ones"} {
 		for seed := range uint64(8) {
