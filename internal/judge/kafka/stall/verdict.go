@@ -45,7 +45,7 @@ type Group struct {
 	Topics    []Topic
 }
 
-// Topic is the verdict on one group's reading of one topic.
+// Topic is the verdict on one group's reading of one topic. Each poll makes thousands, so its booleans stand together, where they pack.
 type Topic struct {
 	Name string
 	Rule Rule

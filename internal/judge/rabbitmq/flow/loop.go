@@ -102,7 +102,7 @@ func (l *loop) observe(s step, r Reading, away int64, settings Settings, stallPa
 		}
 	}
 	switch {
-	case l.Balance <= 0 || s.returned == 0 && l.hasEnded(s, r, settings) || l.Steps > 0 && !l.IsLoop && !r.Retries && l.passedLimit(s, r):
+	case l.Balance <= 0 || l.hasEnded(s, r, settings):
 		usual := l.usualTurns
 		if each := l.Returned / max(1, l.TakingPart); r.Retries && l.Settled > 0 && each <= mostTurnsOfAJob {
 			usual = max(usual, each)
@@ -148,10 +148,12 @@ func (l *loop) passedLimit(s step, r Reading) bool {
 	return limit.IsSet() && l.Returned >= limit.Value*l.TakingPart && s.recent.back(1).least(messages)+r.AwaitingRetry == 0
 }
 
-// hasEnded is for a step without a return. That alone is no recovery: the statistics may not have moved, or the loop is slow.
+// hasEnded reports whether the streak is over. A step without a return is no recovery by itself: the statistics may not have moved, or the loop is slow.
 func (l *loop) hasEnded(s step, r Reading, settings Settings) bool {
 	quiet := s.clock() - l.Last
 	switch {
+	case s.returned > 0:
+		return l.Steps > 0 && !l.IsLoop && !r.Retries && l.passedLimit(s, r) // these were the messages' last returns
 	case l.passedLimit(s, r):
 		return true
 	case quiet < skew:
