@@ -86,7 +86,7 @@ func explainNamesAnAbortedRecord(w kafkaWorld) {
 	w.succeeds("explain --group="+w.group).says(`\AThe likely culprit is at offset 100 .* only a read_uncommitted consumer meets it`, "isolation.level=read_committed")
 }
 
-// The partitions hold arrays of 20 MB, objects that are 9,000 deep, and strings of 60 MB.
+// The partitions hold arrays of 20 MB, objects that are 9,000 deep, and strings of 60 MB with escapes.
 func explainOfHugeRecordsStaysWithinMemory(w kafkaWorld) {
 	producer, err := kgo.NewClient(kgo.SeedBrokers(w.kafka.Addr()), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(64<<20))
@@ -98,7 +98,7 @@ func explainOfHugeRecordsStaysWithinMemory(w kafkaWorld) {
 	}{
 		{"[" + strings.Repeat("1,", 10_000_000) + "1]", 3},
 		{strings.Repeat(`{"a":`, 9000) + "1" + strings.Repeat("}", 9000), 300},
-		{`{"a": "` + strings.Repeat("a", 60_000_000) + `"}`, 3},
+		{`{"a": "` + strings.Repeat(strings.Repeat("a", 98)+`\n`, 600_000) + `"}`, 3},
 	} {
 		for range c.records {
 			must(w.t, producer.ProduceSync(w.t.Context(), &kgo.Record{Topic: w.topic, Partition: int32(partition), Value: []byte(c.value)}).FirstErr())

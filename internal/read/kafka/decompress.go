@@ -72,6 +72,7 @@ func (u *unpacking) Decompress(packed []byte, codec kgo.CompressionCodecType) ([
 
 func (u *unpacking) done() {
 	if u.hasTurn {
+		debug.FreeOSMemory() // or garbage piles up beside the spent buffers, to the limit that Go set while they were in use
 		u.hugeTurn.Unlock()
 	}
 }

@@ -13,6 +13,10 @@ import (
 
 const jsonSpace = " \t\r\n"
 
+// Unescaping copies a string. Past maxUnescapedBytes in one document, only short strings, such as names, are unescaped.
+// The others stand as they are written.
+const maxUnescapedBytes, shortStringBytes = 1 << 20, 256
+
 func opensLikeJSON(data []byte) bool {
 	data = bytes.TrimLeft(data, jsonSpace)
 	return len(data) > 0 && (data[0] == '{' || data[0] == '[')
@@ -42,9 +46,10 @@ func ParseJSON(data []byte) Node {
 }
 
 type jsonParser struct {
-	decoder *jsontext.Decoder
-	data    []byte
-	nodes   int
+	decoder   *jsontext.Decoder
+	data      []byte
+	nodes     int
+	unescaped int // bytes
 }
 
 func (p *jsonParser) value() (Node, error) {
@@ -77,7 +82,8 @@ func (p *jsonParser) scalar() (Node, error) {
 	}
 	end := int(p.decoder.InputOffset())
 	text := p.data[end-len(raw)+1 : end-1]
-	if bytes.IndexByte(text, '\\') >= 0 {
+	if (len(text) <= shortStringBytes || p.unescaped+len(text) <= maxUnescapedBytes) && bytes.IndexByte(text, '\\') >= 0 {
+		p.unescaped += len(text)
 		text, _ = jsontext.AppendUnquote(nil, raw) // half a surrogate pair becomes U+FFFD
 	}
 	return Node{Kind: String, Data: text}, nil

@@ -107,6 +107,18 @@ func TestHugePayloadsStayWithinTheLimits(t *testing.T) {
 	}
 }
 
+func TestOnlyAMebibyteOfLongStringsIsUnescaped(t *testing.T) {
+	const lines = 200_000
+	trace := strings.Repeat(`at\n`, lines)
+	fields := ParseJSON([]byte(`{"first": "` + trace + `", "second": "` + trace + `", "caf\u00e9": "\u0000"}`)).Children
+	if first, second := len(fields[0].Data), len(fields[1].Data); first != 3*lines || second != 4*lines {
+		t.Errorf("the strings have %d and %d bytes, want %d and %d", first, second, 3*lines, 4*lines)
+	}
+	if last := fields[2]; last.Name != "café" || string(last.Data) != "\x00" {
+		t.Errorf("the short field is %q: %q, want it unescaped", last.Name, last.Data)
+	}
+}
+
 func FuzzJSON(f *testing.F) {
 	f.Add([]byte(`{"a": [1, -2e3, "x\u0000\ud800", null, true], "a": {}} `))
 	f.Fuzz(func(t *testing.T, data []byte) {
