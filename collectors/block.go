@@ -3,7 +3,7 @@ package collectors
 import dto "github.com/prometheus/client_model/go"
 
 // BlockSize is how many samples fill a block.
-const BlockSize = 256
+const BlockSize = 128
 
 // Block holds some samples of one metric.
 type Block struct {

@@ -80,7 +80,7 @@ func (s *series) fits(n int) bool {
 // labelValue makes a name valid UTF-8 without ever merging two names: a bad byte becomes
 // U+FFFD and its hex digits, and a real U+FFFD is doubled.
 func labelValue(name string) string {
-	if !strings.ContainsRune(name, utf8.RuneError) {
+	if utf8.ValidString(name) && !strings.Contains(name, string(utf8.RuneError)) {
 		return name
 	}
 	var out strings.Builder

@@ -56,7 +56,7 @@ type environment struct {
 }
 
 // gcPercent replaces Go's default of 100. On a large cluster it trades some CPU time for a lower peak of memory.
-const gcPercent = 55
+const gcPercent = 75
 
 func main() {
 	if os.Getenv("GOGC") == "" {

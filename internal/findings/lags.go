@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"hash/maphash"
 	"maps"
 	"math"
 	"sync"
@@ -22,10 +23,14 @@ type lagTrails struct {
 	trails map[reader]*[lagsKept]float32
 }
 
-// reader is a group and its topic, or a virtual host and its queue.
-type reader [2]string
+// reader is a hash of a group and its topic, or of a virtual host and its queue. Their names would take a third as much memory as their trails.
+type reader uint64
 
-func (at place) reader() reader { return reader{at.group + at.vhost, at.topic + at.queue} }
+var readerSeed = maphash.MakeSeed()
+
+func (at place) reader() reader {
+	return reader(maphash.Comparable(readerSeed, [...]string{at.group, at.topic, at.vhost, at.queue}))
+}
 
 var unknownLag = float32(math.NaN())
 

@@ -39,6 +39,7 @@ const (
 // The stalls are observed between the two, since they depend on the age of the backlog, on mirrors and on Connect.
 func (k *kafkaPoller) poll(ctx context.Context, meet func(identity []string) *state) *Result {
 	snap := k.reader.Poll(ctx, func(snap *snapshot.Kafka) kafka.MoreTopics {
+		collectGarbage() // reading the groups makes half of a poll's garbage
 		k.recall(meet(strings.Fields(snap.ClusterID)), snap)
 		deadLetterTopics, toLookAt := k.tally.Discover(snap)
 		statusTopics, mayBeStatus := k.connect.Topics(snap)

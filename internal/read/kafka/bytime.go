@@ -32,12 +32,12 @@ func (r *Reader) OffsetsByTime(ctx context.Context, lookups []snapshot.TimeLooku
 func (r *Reader) lookUpAt(ctx context.Context, leader string, lookups []snapshot.TimeLookup, indexes []int, answers []snapshot.TimeAnswer) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.ReplicaID, req.TimeoutMillis = -1, int32(fetchWait.Milliseconds()) // for tiered storage
-	asked := make(map[partitionKey]int, len(indexes))
-	for _, i := range indexes {
+	asked, parts := make(map[partitionKey]int, len(indexes)), make([]kmsg.ListOffsetsRequestTopicPartition, len(indexes))
+	for at, i := range indexes {
 		l, part := lookups[i], kmsg.NewListOffsetsRequestTopicPartition()
 		part.Partition, part.Timestamp = l.Partition, l.Time.UnixMilli()
 		if n := len(req.Topics); n == 0 || req.Topics[n-1].Topic != l.Topic {
-			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: l.Topic})
+			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: l.Topic, Partitions: parts[at:at]})
 		}
 		last := &req.Topics[len(req.Topics)-1]
 		last.Partitions, asked[partitionKey{l.Topic, l.Partition}] = append(last.Partitions, part), i

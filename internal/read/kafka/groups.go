@@ -49,7 +49,7 @@ func (p *poll) readGroups(ctx context.Context) {
 	p.snap.ConnectWorkers = map[string]string{}
 	problems := p.askCoordinators(ctx, groups, nil)
 	// A group that moves between two brokers during the first round may be listed by neither, or by the wrong one.
-	if unlisted := p.unlistedGroups(); len(unlisted) > 0 || anyAtWrongBroker(groups) {
+	if unlisted := p.unlistedGroups(groups); len(unlisted) > 0 || anyAtWrongBroker(groups) {
 		problems = p.askCoordinators(ctx, groups, unlisted)
 	}
 	p.keepCurrentCoordinators(ctx, groups)
@@ -114,6 +114,7 @@ func (p *poll) askCoordinators(ctx context.Context, read map[string]*group, unli
 		return answer, err
 	})
 	var problems []snapshot.Problem
+	p.snap.GroupNames = slices.Grow(p.snap.GroupNames, len(p.knownGroups))
 	for _, answer := range answers {
 		problems = append(problems, answer.problems...)
 		p.snap.GroupNames = append(p.snap.GroupNames, answer.listed...)
@@ -158,7 +159,7 @@ func (p *poll) listGroups(ctx context.Context, b *broker, read map[string]*group
 			continue
 		}
 		if judged := consumes(kind, listed.ProtocolType) && (p.cfg.Groups.Allows(listed.Group) || isReplayGroup(listed.Group)); judged || p.listsGroup(listed.Group) {
-			g := &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: listed.GroupState}, broker: b, unjudged: !judged}
+			g := &group{Group: snapshot.Group{Name: listed.Group, Type: kind, State: sharedWord(listed.GroupState)}, broker: b, unjudged: !judged}
 			out.groups = append(out.groups, g)
 		}
 	}

@@ -18,7 +18,7 @@ const leftStaticMemberEpoch = -2
 // describe reads members and assignments. Each type of group has a request of its own:
 // the classic one calls a live group of another type Dead.
 func (p *poll) describe(ctx context.Context, b *broker, groups []*group) error {
-	names := map[string][]string{}
+	names := map[string][]string{snapshot.ClassicGroup: make([]string, 0, len(groups))}
 	for _, g := range groups {
 		// An empty classic group has nothing more to say. The others still have an epoch.
 		if g.Described = g.Type == snapshot.ClassicGroup && g.State == snapshot.EmptyState; !g.Described {
@@ -56,7 +56,7 @@ func (g *group) accept(code int16, state string, members int) bool {
 		g.describeErr = kerr.ErrorForCode(code)
 		return false
 	}
-	g.Described, g.State, g.SubscriptionKnown = true, state, members > 0
+	g.Described, g.State, g.SubscriptionKnown = true, sharedWord(state), members > 0
 	g.Members = make([]snapshot.Member, members)
 	return true
 }

@@ -24,7 +24,7 @@ type minInSyncSetting struct {
 func (p *poll) checkReplicasOfCommits(ctx context.Context) {
 	sick := p.coordinatorsShortOfReplicas(ctx)
 	marked := false
-	for i := range p.snap.Groups {
+	for i := 0; len(sick) > 0 && i < len(p.snap.Groups); i++ {
 		if g := &p.snap.Groups[i]; sick[p.knownGroups[g.Name].coordinator] {
 			g.CannotCommit, marked = true, true
 		}
@@ -46,7 +46,9 @@ func (p *poll) coordinatorsShortOfReplicas(ctx context.Context) map[int32]bool {
 	partitions := p.currentLayout().offsetsPartitions
 	if len(partitions) == 0 { // the user may not see the topic
 		for _, b := range healthy {
-			sick[b.id] = 2*len(healthy) <= len(p.brokers)
+			if 2*len(healthy) <= len(p.brokers) {
+				sick[b.id] = true
+			}
 		}
 		return sick
 	}

@@ -33,7 +33,7 @@ type knownGroup struct {
 
 // unlistedGroups returns the types, by name, of the groups that no broker has listed in this poll
 // although an earlier poll read them, or although always_on spells out their names.
-func (p *poll) unlistedGroups() map[string]string {
+func (p *poll) unlistedGroups(listed map[string]*group) map[string]string {
 	unlisted := map[string]string{}
 	for _, wanted := range p.alwaysOnPatterns() {
 		if name, isName := wanted.Literal(); isName && p.cfg.Groups.Allows(name) && !p.snap.HasGroup(name) {
@@ -41,7 +41,7 @@ func (p *poll) unlistedGroups() map[string]string {
 		}
 	}
 	for name, known := range p.knownGroups {
-		if !p.snap.HasGroup(name) {
+		if listed[name] == nil && !p.snap.HasGroup(name) {
 			unlisted[name] = known.kind
 		}
 	}
@@ -105,10 +105,12 @@ func (p *poll) settleUnlisted(groups map[string]*group) {
 func (p *poll) remember(groups map[string]*group) {
 	for name, g := range groups {
 		if g.commitsRead && !g.unjudged {
-			if p.knownGroups[name] == nil {
-				p.knownGroups[name] = &knownGroup{}
+			known := p.knownGroups[name]
+			if known == nil {
+				known = &knownGroup{}
+				p.knownGroups[name] = known
 			}
-			*p.knownGroups[name] = knownGroup{kind: g.Type, coordinator: g.broker.id, readAt: p.snap.Started, hasTopics: len(g.Topics) > 0}
+			*known = knownGroup{kind: g.Type, coordinator: g.broker.id, readAt: p.snap.Started, hasTopics: len(g.Topics) > 0}
 		}
 	}
 	maps.DeleteFunc(p.knownGroups, func(_ string, known *knownGroup) bool {

@@ -77,5 +77,15 @@ func (r *Reader) isUnwatched(group string, allTopicsWatched bool) bool {
 }
 
 func kindOf(listed kmsg.ListGroupsResponseGroup) string {
-	return cmp.Or(strings.ToLower(listed.GroupType), snapshot.ClassicGroup)
+	return sharedWord(cmp.Or(strings.ToLower(listed.GroupType), snapshot.ClassicGroup))
+}
+
+// sharedWord gives all groups of a usual type or state the same string, in place of the copy that each has in a broker's answer.
+func sharedWord(word string) string {
+	for _, usual := range [...]string{snapshot.StableState, snapshot.EmptyState, snapshot.ClassicGroup, snapshot.ConsumerGroup} {
+		if word == usual {
+			return usual
+		}
+	}
+	return word
 }

@@ -57,32 +57,43 @@ type learner struct {
 	queue     []column // shallow slots first, so that a limit cuts off only the deepest
 	slots     []*slot
 	nodesLeft int
+	// typesOnly leaves out what the strings and numbers hold.
+	typesOnly bool
 }
 
 func learn(records []snapshot.Scanned, schemas registries, ownRecords bool) *norm {
-	n := &norm{records: len(records), schemas: schemas, ownRecords: ownRecords, codecs: map[string]*trait{}}
-	l := learner{norm: n, nodesLeft: maxLearnedNodes}
-	parts, takeBack := scratchTrees.lend(len(records))
+	l := learner{norm: &norm{records: len(records), schemas: schemas, ownRecords: ownRecords}}
+	l.learnSlots(func(i int) *snapshot.Record { return &records[i].Record })
+	l.learnEnvelope(records)
+	l.learnKinds(l.slots)
+	return l.norm
+}
+
+// learnTypes returns a norm that has only the records' paths and types. No record can be compared with it.
+func learnTypes(records []snapshot.Record, schemas registries) *norm {
+	l := learner{norm: &norm{records: len(records), schemas: schemas}, typesOnly: true}
+	l.learnSlots(func(i int) *snapshot.Record { return &records[i] })
+	return l.norm
+}
+
+func (l *learner) learnSlots(record func(index int) *snapshot.Record) {
+	count := l.records
+	parts, takeBack := scratchTrees.lend(count)
 	defer takeBack()
-	roots, takeBack := scratchOccurrences.lend(3 * len(records))
+	roots, takeBack := scratchOccurrences.lend(3 * count)
 	defer takeBack()
-	values, keys, headers := roots[:len(records)], roots[len(records):2*len(records)], roots[2*len(records):]
-	for i, record := range records {
+	values, keys, headers := roots[:count], roots[count:2*count], roots[2*count:]
+	for i := range count {
 		p := &parts[i]
-		p.value, p.key, p.headers = n.split(record.Record)
+		p.value, p.key, p.headers = l.split(*record(i))
 		values[i], keys[i], headers[i] = occurrence{i, &p.value}, occurrence{i, &p.key}, occurrence{i, &p.headers}
-		n.keys.repeats(record.Key)
-		n.codecs[record.Codec] = n.codecs[record.Codec].with(i)
 	}
-	n.value, n.key, n.headers = l.add(&slot{part: valuePart}, values), l.add(&slot{part: keyPart}, keys), l.add(&slot{part: headerPart}, headers)
-	for len(l.queue) > 0 {
+	l.value, l.key, l.headers = l.add(&slot{part: valuePart}, values), l.add(&slot{part: keyPart}, keys), l.add(&slot{part: headerPart}, headers)
+	for l.nodesLeft = maxLearnedNodes; len(l.queue) > 0; {
 		next := l.queue[0]
 		l.queue[0], l.queue = column{}, l.queue[1:]
 		l.learnColumn(next)
 	}
-	n.learnEnvelope(records)
-	n.learnKinds(l.slots)
-	return n
 }
 
 // split returns the three parts of a record as trees. The headers are the fields of one object.
@@ -127,18 +138,21 @@ func (l *learner) add(s *slot, occurrences []occurrence) *slot {
 func (l *learner) learnColumn(c column) {
 	s := c.slot
 	var objects, elements []occurrence
-	for _, o := range l.decode(c) {
+	decoded := l.decode(c)
+	for at, o := range decoded {
 		kind := o.node.Kind
 		s.reached, s.kinds[kind] = s.reached.with(o.record), s.kinds[kind].with(o.record)
 		if isContent(kind) {
 			s.filled = s.filled.with(o.record)
 		}
-		s.scalars.learn(o)
+		if !l.typesOnly {
+			s.scalars.learn(o)
+		}
 		if kind == payload.Framed {
 			s.learnSchema(o)
 		}
 		if kind.HasFields() {
-			objects = append(objects, o)
+			objects = append(slices.Grow(objects, len(decoded)-at), o)
 		} else {
 			for i := range o.node.Children {
 				elements = append(elements, occurrence{o.record, &o.node.Children[i]})
@@ -271,7 +285,10 @@ func isMap(byName map[string][]occurrence, objects int) bool {
 
 func (n *norm) learnEnvelope(records []snapshot.Scanned) {
 	times, sizes := make([]time.Time, 0, len(records)), make([]int, 1, 1+len(records))
-	for _, record := range records {
+	n.codecs = map[string]*trait{}
+	for i, record := range records {
+		n.keys.repeats(record.Key)
+		n.codecs[record.Codec] = n.codecs[record.Codec].with(i)
 		if sizes = append(sizes, len(record.Value)); record.Time.UnixMilli() < 0 {
 			n.untimed++
 		} else {

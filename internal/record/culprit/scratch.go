@@ -3,12 +3,10 @@ package culprit
 import (
 	"slices"
 	"sync"
-
-	"github.com/poisonwatch/poisonwatch/internal/snapshot"
 )
 
 // scratch lends lists that are needed only while records are learned. Sampling learns many runs of records in each poll.
-type scratch[T recordTrees | occurrence | snapshot.Scanned] struct{ pool sync.Pool }
+type scratch[T recordTrees | occurrence] struct{ pool sync.Pool }
 
 // lend returns a list of zero values, and the function that takes it back.
 func (s *scratch[T]) lend(length int) (list []T, takeBack func()) {
@@ -25,5 +23,4 @@ func (s *scratch[T]) lend(length int) (list []T, takeBack func()) {
 var (
 	scratchTrees       scratch[recordTrees]
 	scratchOccurrences scratch[occurrence]
-	scratchRecords     scratch[snapshot.Scanned]
 )

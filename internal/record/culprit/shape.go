@@ -51,12 +51,7 @@ type commonField struct {
 func NewSample(topic string, records []snapshot.Record, schemas payload.Schemas) *Sample {
 	records = records[max(0, len(records)-MaxEarlier):]
 	s := &Sample{Records: records, topic: topic, schemas: schemas, layouts: make([]uint32, len(records))}
-	scanned, takeBack := scratchRecords.lend(len(records))
-	defer takeBack()
-	for i, record := range records {
-		scanned[i].Record = record
-	}
-	n := learn(scanned, registriesOf(topic, schemas), false)
+	n := learnTypes(records, registriesOf(topic, schemas))
 	for queue := []*slot{n.value, n.key}; len(queue) > 0; queue = queue[1:] {
 		if at := queue[0]; at != nil && at.reached != nil {
 			s.trace(n, at)

@@ -220,18 +220,9 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 			fetches = append(fetches, snapshot.Fetch{Topic: v.Name, Partition: r.Partition, From: from, Until: until})
 		}
 	}
-	type placed struct {
-		*snapshot.Record
-		partition int32
-		order     time.Time
-	}
 	budget := readBudget
 	budget.Spent = &v.spent
-	answers, count := v.fetch(v.ctx, fetches, budget, snapshot.Record.Detached), 0
-	for _, answer := range answers {
-		count += len(answer.Records)
-	}
-	all := make([]placed, 0, count)
+	answers := v.fetch(v.ctx, fetches, budget, snapshot.Record.Detached)
 	for i, answer := range answers {
 		if answer.Problem != nil {
 			v.denied = answer.Problem.Kind == snapshot.Permission
@@ -240,21 +231,41 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 		if f := fetches[i]; answer.Next > f.From {
 			read.ranges = append(read.ranges, Range{f.Partition, f.From, min(answer.Next, f.Until)})
 		}
+	}
+	read.list, read.partitions = interleave(fetches, answers)
+	return read, v.ctx.Err() == nil
+}
+
+// interleave returns the answers' records by time, without tombstones, and the partition of each.
+func interleave(fetches []snapshot.Fetch, answers []snapshot.Fetched) (list []snapshot.Record, partitions []int32) {
+	isTombstone := func(record snapshot.Record) bool { return record.Value == nil }
+	if len(answers) == 1 {
+		list = slices.DeleteFunc(answers[0].Records, isTombstone)
+		return list, slices.Repeat([]int32{fetches[0].Partition}, len(list))
+	}
+	type placed struct {
+		*snapshot.Record
+		partition int32
+		order     time.Time
+	}
+	var all []placed
+	for i, answer := range answers {
+		all = slices.Grow(all, len(answer.Records))
 		var order time.Time // never falls within a partition, whatever its producers' clocks say
 		for j := range answer.Records {
 			record := &answer.Records[j]
 			if record.Time.After(order) {
 				order = record.Time
 			}
-			if record.Value != nil {
+			if !isTombstone(*record) {
 				all = append(all, placed{record, fetches[i].Partition, order})
 			}
 		}
 	}
 	slices.SortStableFunc(all, func(a, b placed) int { return a.order.Compare(b.order) })
-	read.list, read.partitions = slices.Grow(read.list, len(all)), slices.Grow(read.partitions, len(all))
-	for _, one := range all {
-		read.list, read.partitions = append(read.list, *one.Record), append(read.partitions, one.partition)
+	list, partitions = make([]snapshot.Record, len(all)), make([]int32, len(all))
+	for i, one := range all {
+		list[i], partitions[i] = *one.Record, one.partition
 	}
-	return read, v.ctx.Err() == nil
+	return list, partitions
 }

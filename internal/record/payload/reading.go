@@ -83,7 +83,7 @@ func (r *Reading) setJSONAside(payloads [][]byte) (others [][]byte) {
 		if data := payloads[i]; opensLikeJSON(data) && ParseJSON(data).Kind != Malformed {
 			valid++
 		} else if len(data) > 0 {
-			others = append(others, data)
+			others = append(slices.Grow(others, min(len(payloads), readingSample)-len(others)), data)
 		}
 	}
 	r.json = valid > 0 && valid*10 >= len(others)
@@ -166,7 +166,18 @@ func share(payloads [][]byte, is func([]byte) bool) float64 {
 	return float64(count) / float64(len(payloads))
 }
 
-func mostly(payloads [][]byte, is func([]byte) bool) bool    { return share(payloads, is) > 0.65 }
+// mostly stops as soon as too many have failed: the tests are parsers.
+func mostly(payloads [][]byte, is func([]byte) bool) bool {
+	passing := len(payloads)
+	isEnough := func() bool { return float64(passing)/float64(len(payloads)) > 0.65 }
+	for i := 0; i < len(payloads) && isEnough(); i++ {
+		if !is(payloads[i]) {
+			passing--
+		}
+	}
+	return isEnough()
+}
+
 func nearlyAll(payloads [][]byte, is func([]byte) bool) bool { return share(payloads, is) >= 0.9 }
 
 // Decode reads one payload.

@@ -59,16 +59,17 @@ func (p *partition) observe(log snapshot.Log, offsets []int64, now int64) {
 	p.readings++
 	slices.Sort(offsets)
 	offsets = slices.Compact(offsets)
-	stands, lowest := make([]stand, len(offsets)), log.End
+	const usualStands = 32 // so many fit on the stack
+	stands, lowest := make([]stand, 0, usualStands), log.End
 	for i, offset := range offsets {
-		stands[i] = stand{offset: offset, next: offset}
+		stands = append(stands, stand{offset: offset, next: offset})
 		if old := p.standAt(offset); old != nil {
 			stands[i] = *old
 		}
 		stands[i].polls++
 		lowest = min(lowest, stands[i].next)
 	}
-	p.stands, p.timeline = stands, p.timeline.with(reading{now, log.End}).thinned(lowest, now)
+	p.stands, p.timeline = append(p.stands[:0], stands...), p.timeline.with(reading{now, log.End}).thinned(lowest, now)
 }
 
 // drained reports whether nothing is left to read. Records behind an open transaction

@@ -69,8 +69,10 @@ func NewTracker(canProbe bool) *Tracker {
 func nextOffset(t *snapshot.GroupTopic, p snapshot.Position) (offset int64, known bool) {
 	log := t.Logs[p.Partition]
 	offset = max(p.Commit, log.Start)
-	if lag, found := t.ShareLags[p.Partition]; found {
-		offset = max(offset, log.End-lag)
+	if t.ShareLags != nil { // spares all other groups the look-up
+		if lag, found := t.ShareLags[p.Partition]; found {
+			offset = max(offset, log.End-lag)
+		}
 	}
 	return offset, p.Committed && log.Read && offset <= log.End
 }
@@ -154,12 +156,14 @@ func (t *Tracker) observeTopic(seen *snapshot.Topic, offsets [][]int64, at time.
 // LookUps returns the next round of look-ups by time. It is empty once every age is precise.
 func (t *Tracker) LookUps() []snapshot.TimeLookup {
 	t.asked = t.asked[:0]
-	var lookups []snapshot.TimeLookup
 	for _, p := range t.inUse {
-		if at, wanted := p.nextLookUp(t.clock); wanted && len(lookups) < maxQuestions {
+		if at, wanted := p.nextLookUp(t.clock); wanted && len(t.asked) < maxQuestions {
 			t.asked = append(t.asked, question{place: p, lookUp: at})
-			lookups = append(lookups, snapshot.TimeLookup{Topic: p.topic, Partition: p.index, Time: time.UnixMilli(at)})
 		}
+	}
+	lookups := make([]snapshot.TimeLookup, len(t.asked))
+	for i, q := range t.asked {
+		lookups[i] = snapshot.TimeLookup{Topic: q.topic, Partition: q.index, Time: time.UnixMilli(q.lookUp)}
 	}
 	return lookups
 }

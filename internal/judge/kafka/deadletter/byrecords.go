@@ -28,6 +28,8 @@ const (
 type otherTopic struct {
 	id         snapshot.TopicID
 	namedRetry bool
+	// plainName is true if the name says nothing of dead letters, whichever topics and groups come to exist.
+	plainName bool
 	// retryDelay is how long after its writing the newest record was due, or 0 if it had no due time.
 	retryDelay time.Duration
 	// lookAt is when the next look is due. A look is in progress from then until it finds a record.
@@ -36,8 +38,9 @@ type otherTopic struct {
 }
 
 func newOtherTopic(name string, id snapshot.TopicID) *otherTopic {
-	never := func(string) bool { return false }
-	return &otherTopic{id: id, namedRetry: framework.TopicName(name, never, never).Kind == framework.Retry}
+	always := func(string) bool { return true }
+	kind := framework.TopicName(name, always, always).Kind
+	return &otherTopic{id: id, namedRetry: kind == framework.Retry, plainName: kind != framework.DeadLetter}
 }
 
 // look is a search for a topic's newest record.

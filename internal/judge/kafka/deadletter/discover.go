@@ -23,14 +23,18 @@ type Settings struct {
 }
 
 // classify returns why a topic is a dead-letter topic, or "" if it is not, and its sources.
-func (s Settings) classify(name string, snap *snapshot.Kafka) (reason string, sources []string) {
+func (t *Tally) classify(name string, snap *snapshot.Kafka) (reason string, sources []string) {
+	s := &t.settings
 	if s.DeadLetters.Exclude.Match(name) {
 		return "", nil
 	}
 	if sources, paired := s.Sources[name]; paired {
 		return "paired with a source in the configuration", slices.Clone(sources)
 	}
-	match := framework.TopicName(name, func(topic string) bool { return snap.Topic(topic) != nil }, snap.HasGroup)
+	var match framework.Match
+	if other := t.others[name]; other == nil || !other.plainName {
+		match = framework.TopicName(name, func(topic string) bool { return snap.Topic(topic) != nil }, snap.HasGroup)
+	}
 	if match.Source != "" {
 		sources = []string{match.Source}
 	}

@@ -140,7 +140,7 @@ func (t *Tally) sourceSamples(dead *deadTopic, snap *snapshot.Kafka) (samples []
 
 // suspectedGroups returns none if the name leaves no choice.
 func (t *Tally) suspectedGroups(dead *deadTopic, snap *snapshot.Kafka) []snapshot.Group {
-	_, named := t.settings.classify(dead.name, snap)
+	_, named := t.classify(dead.name, snap)
 	switch reader := t.namedReader(dead, snap); {
 	case reader != nil && len(reader.Topics) > 1:
 		return []snapshot.Group{*reader}

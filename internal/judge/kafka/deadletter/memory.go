@@ -223,7 +223,7 @@ func (t *Tally) dropUnwanted(snap *snapshot.Kafka) {
 		if dead.reason == reasonByRecords {
 			return !t.settings.mayLookAt(name)
 		}
-		reason, _ := t.settings.classify(name, snap)
+		reason, _ := t.classify(name, snap)
 		return reason == "" && (snap.AllTopics && snap.AllGroups || t.settings.DeadLetters.Exclude.Match(name))
 	})
 	maps.DeleteFunc(t.inflows, func(name string, in *inflow) bool {

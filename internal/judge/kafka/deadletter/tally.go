@@ -75,7 +75,7 @@ func (t *Tally) Discover(snap *snapshot.Kafka) (needed, toLookAt []string) {
 	}
 	for i := range snap.Topics {
 		topic := &snap.Topics[i]
-		reason, sources := t.settings.classify(topic.Name, snap)
+		reason, sources := t.classify(topic.Name, snap)
 		dead := t.topics[topic.Name]
 		if dead == nil && reason != "" {
 			dead = t.addTopic(topic.Name, t.newCursor(topic), reason)

@@ -38,7 +38,9 @@ type Tracker struct {
 	polls    int
 	now      time.Time
 	interval time.Duration
-	asked    []lookUp
+	// lookUps are the latest, each for the partition in asked.
+	lookUps []snapshot.TimeLookup
+	asked   []*partition
 }
 
 type topic struct {
@@ -73,11 +75,6 @@ type boundary struct {
 	offset       int64
 	asked, found time.Time
 	poll         int
-}
-
-type lookUp struct {
-	*partition
-	at time.Time
 }
 
 // NewTracker returns a tracker that has seen nothing.
@@ -162,33 +159,33 @@ func (t *Tracker) TakeSettings(due []string, answers map[string]snapshot.Retenti
 }
 
 // LookUps asks, in each partition in which records have long waited, which of them have used Urgent of their time.
-// That goes by their timestamps, which can be far older than their arrival.
-func (t *Tracker) LookUps() (lookUps []snapshot.TimeLookup) {
-	t.asked = t.asked[:0]
+// That goes by their timestamps, which can be far older than their arrival. The list is valid until the next call.
+func (t *Tracker) LookUps() []snapshot.TimeLookup {
+	t.asked, t.lookUps = t.asked[:0], t.lookUps[:0]
 	for name, known := range t.topics {
 		for i := range known.partitions {
 			p := &known.partitions[i]
 			isDue := p.waits && (p.boundary.poll == 0 || t.polls-p.boundary.poll >= quickPolls)
-			if p.waits = false; isDue && known.settings != nil && known.settings.Time > 0 && len(lookUps) < maxLookUps {
+			if p.waits = false; isDue && known.settings != nil && known.settings.Time > 0 && len(t.asked) < maxLookUps {
 				at := t.now.Add(-time.Duration(Urgent * float64(known.settings.Time)))
 				if at.After(snapshot.EarliestTimestamp) {
-					t.asked, lookUps = append(t.asked, lookUp{p, at}), append(lookUps, snapshot.TimeLookup{Topic: name, Partition: int32(i), Time: at})
+					t.asked, t.lookUps = append(t.asked, p), append(t.lookUps, snapshot.TimeLookup{Topic: name, Partition: int32(i), Time: at})
 				}
 			}
 		}
 	}
-	return lookUps
+	return t.lookUps
 }
 
 // TakeLookUps takes an answer for each of LookUps.
 func (t *Tracker) TakeLookUps(answers []snapshot.TimeAnswer) {
 	for i, answer := range answers {
-		switch q := t.asked[i]; {
+		switch p, at := t.asked[i], t.lookUps[i].Time; {
 		case !answer.Answered:
 		case answer.Offset < 0:
-			q.boundary = boundary{q.log.End, q.at, q.at, t.polls}
+			p.boundary = boundary{p.log.End, at, at, t.polls}
 		default:
-			q.boundary = boundary{answer.Offset, q.at, answer.Time, t.polls}
+			p.boundary = boundary{answer.Offset, at, answer.Time, t.polls}
 		}
 	}
 }

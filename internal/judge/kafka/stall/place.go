@@ -44,8 +44,16 @@ func (p place) offset() int64 {
 	return p.log.now.Start
 }
 
+// shareLag is the broker's count of a share group's unfinished records.
+func (p place) shareLag() (lag int64, counted bool) {
+	if p.topic.shareLags != nil { // spares all other groups the look-up
+		lag, counted = p.topic.shareLags[p.partition]
+	}
+	return lag, counted
+}
+
 func (p place) lag() int64 {
-	if lag, counted := p.topic.shareLags[p.partition]; counted {
+	if lag, counted := p.shareLag(); counted {
 		return lag
 	}
 	return max(0, p.log.now.End-p.offset())
@@ -53,7 +61,7 @@ func (p place) lag() int64 {
 
 // shareFinished reports whether a share group has finished every record. Its commit still trails by its last batch.
 func (p place) shareFinished() bool {
-	lag, counted := p.topic.shareLags[p.partition]
+	lag, counted := p.shareLag()
 	return counted && lag == 0
 }
 
