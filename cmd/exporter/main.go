@@ -55,7 +55,8 @@ type environment struct {
 	offlineConfig func() (config.Config, error)
 }
 
-// gcPercent replaces Go's default of 100. On a large cluster it trades some CPU time for a lower peak of memory.
+// gcPercent replaces Go's default of 100. It bounds the peak of memory, and still leaves a usual poll
+// room to get from one of its own collections to the next.
 const gcPercent = 75
 
 func main() {

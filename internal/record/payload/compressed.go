@@ -6,7 +6,6 @@ import (
 	"compress/zlib"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/snappy"
@@ -41,9 +40,11 @@ var codecs = []codec{
 
 // codecOf returns the codec that data begins like, or nil.
 func codecOf(data []byte) *codec {
-	for i, c := range codecs {
-		if slices.ContainsFunc(c.magics, func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }) {
-			return &codecs[i]
+	for i := 0; i < len(codecs) && len(data) > 0; i++ {
+		for _, magic := range codecs[i].magics {
+			if data[0] == magic[0] && bytes.HasPrefix(data, []byte(magic)) {
+				return &codecs[i]
+			}
 		}
 	}
 	return nil

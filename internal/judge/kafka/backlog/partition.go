@@ -1,8 +1,8 @@
 package backlog
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/poisonwatch/poisonwatch/internal/snapshot"
@@ -47,10 +47,15 @@ type stand struct {
 }
 
 func (p *partition) standAt(offset int64) *stand {
-	if i, found := slices.BinarySearchFunc(p.stands, offset, func(s stand, offset int64) int { return cmp.Compare(s.offset, offset) }); found {
+	if i := p.firstStandFrom(offset); i < len(p.stands) && p.stands[i].offset == offset {
 		return &p.stands[i]
 	}
 	return nil
+}
+
+// firstStandFrom returns an index into stands, or their number if all lie before the offset.
+func (p *partition) firstStandFrom(offset int64) int {
+	return sort.Search(len(p.stands), func(i int) bool { return p.stands[i].offset >= offset })
 }
 
 // observe takes this poll's reading, and the offsets at which groups stand in it.

@@ -212,7 +212,7 @@ func (t *Tracker) WrittenAt(topic string, index int32, offset int64) (at time.Ti
 	if p == nil {
 		return time.Time{}, false
 	}
-	i, _ := slices.BinarySearchFunc(p.stands, offset, func(s stand, offset int64) int { return cmp.Compare(s.offset, offset) })
+	i := p.firstStandFrom(offset)
 	if i == len(p.stands) {
 		return time.UnixMilli(t.clock.now), true
 	}

@@ -49,10 +49,13 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 	next := g.topics
 	if !g.hasTopics(topics) {
 		next = make([]*topic, len(topics))
+		for i, in := range topics {
+			next[i] = g.topic(in.Name)
+		}
 	}
 	var longest commits
 	for i, in := range topics {
-		t := g.topic(in.Name)
+		t := next[i]
 		if log := h.logOf(in.Topic); t == nil || t.log != log {
 			t = &topic{name: in.Name, log: log, rule: h.settings.RuleFor(seen.Name, in.Name)}
 		}

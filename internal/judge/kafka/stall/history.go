@@ -117,6 +117,9 @@ func takeTurns(waits []place) {
 // observeAbsentGroups forgets deleted groups. One miss is not enough: the group may be between two coordinators.
 func (h *History) observeAbsentGroups(snap *snapshot.Kafka) {
 	listed := len(h.current)
+	if listed == len(h.groups) {
+		return
+	}
 	maps.DeleteFunc(h.groups, func(name string, g *group) bool {
 		absentFor := h.now.ended.Sub(g.readAt)
 		switch {
