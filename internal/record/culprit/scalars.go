@@ -184,6 +184,9 @@ func quirksOf(node *payload.Node) (has [quirkCount]bool) {
 		}
 		for rest := node.Data; len(rest) > 0; { // ranging over a string would copy the bytes
 			r, size := utf8.DecodeRune(rest)
+			if r == '\\' && node.Escaped {
+				r, size = payload.DecodeEscape(rest)
+			}
 			if rest = rest[size:]; r < ' ' || r > '~' {
 				has[characterQuirk(r)] = has[characterQuirk(r)] || !unicode.IsSpace(r)
 			}

@@ -111,6 +111,20 @@ func call(i int) string {
 	return fmt.Sprintf(`{"id": %d, "args": {"%c%c": %s}}`, i, 'g'+i%20, 'g'+i/20%3, []string{`"text"`, `[{"key": "a"}]`}[i%2])
 }
 
+// A string of over 1 MiB keeps its escapes. That must neither hide a character nor make one look new.
+func TestEscapesCountInStringsOfAnyLength(t *testing.T) {
+	document := func(words int, end string) string {
+		return `{"text": "` + strings.Repeat("word ", words) + end + `"}`
+	}
+	huge := func(end string) log { return logOf(9, func(int) string { return document(220_000, end) }) }
+	if got := huge(`\n`).with(7, document(220_000, `\u0000`)).search(7).Culprits(); len(got) != 1 || !strings.Contains(got[0].Detail, "NUL") {
+		t.Errorf("a new NUL: got %+v", got)
+	}
+	if got := huge(`\u0000`).with(7, document(200_000, `\u0000`)).search(7).Culprits(); len(got) != 0 {
+		t.Errorf("a usual NUL in a shorter string: got %+v", got)
+	}
+}
+
 func TestTheBestEvidence(t *testing.T) {
 	header := func(value []byte) func(*snapshot.Scanned) {
 		return func(r *snapshot.Scanned) { r.Headers = []snapshot.Header{{Name: "__TypeId__", Value: value}} }

@@ -2,10 +2,13 @@ package payload
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,7 +17,7 @@ import (
 const jsonSpace = " \t\r\n"
 
 // Unescaping copies a string. Past maxUnescapedBytes in one document, only short strings, such as names, are unescaped.
-// The others stand as they are written.
+// The others stand as they are written, and are marked Escaped.
 const maxUnescapedBytes, shortStringBytes = 1 << 20, 256
 
 func opensLikeJSON(data []byte) bool {
@@ -82,11 +85,36 @@ func (p *jsonParser) scalar() (Node, error) {
 	}
 	end := int(p.decoder.InputOffset())
 	text := p.data[end-len(raw)+1 : end-1]
-	if (len(text) <= shortStringBytes || p.unescaped+len(text) <= maxUnescapedBytes) && bytes.IndexByte(text, '\\') >= 0 {
-		p.unescaped += len(text)
+	escaped := bytes.IndexByte(text, '\\') >= 0
+	if escaped && (len(text) <= shortStringBytes || p.unescaped+len(text) <= maxUnescapedBytes) {
+		p.unescaped, escaped = p.unescaped+len(text), false
 		text, _ = jsontext.AppendUnquote(nil, raw) // half a surrogate pair becomes U+FFFD
 	}
-	return Node{Kind: String, Data: text}, nil
+	return Node{Kind: String, Data: text, Escaped: escaped}, nil
+}
+
+// DecodeEscape returns the character that an escape stands for, and the escape's length.
+// text is the Data of an Escaped node, from the escape's backslash on.
+func DecodeEscape(text []byte) (r rune, size int) {
+	const letters, characters = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	if i := strings.IndexByte(letters, text[1]); i >= 0 {
+		return rune(characters[i]), 2
+	}
+	const unitBytes = len(`\u0000`)
+	unit := func(escape []byte) rune {
+		var code [2]byte
+		_, _ = hex.Decode(code[:], escape[2:unitBytes]) // the parser has checked the digits
+		return rune(code[0])<<8 | rune(code[1])
+	}
+	if r = unit(text); !utf16.IsSurrogate(r) {
+		return r, unitBytes
+	}
+	if next := text[unitBytes:]; bytes.HasPrefix(next, []byte(`\u`)) {
+		if pair := utf16.DecodeRune(r, unit(next)); pair != utf8.RuneError {
+			return pair, 2 * unitBytes
+		}
+	}
+	return utf8.RuneError, unitBytes
 }
 
 func (p *jsonParser) container(kind Kind, closer jsontext.Kind) (Node, error) {

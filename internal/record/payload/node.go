@@ -78,6 +78,8 @@ type Node struct {
 	Partial bool
 	// IsMap is true for an Object whose names are data, by the word of its schema.
 	IsMap bool
+	// Escaped is true for a long JSON String whose Data still holds its escapes. DecodeEscape reads them.
+	Escaped bool
 	// Data is the content of a String, of Text and of other bytes. It shares the payload's memory.
 	Data     []byte
 	Number   float64 // of a Number, a Numeral or a Varint; 0 or 1 for a Bool

@@ -119,6 +119,23 @@ func TestOnlyAMebibyteOfLongStringsIsUnescaped(t *testing.T) {
 	}
 }
 
+func TestEscapesLeftInALongStringReadAsInAShortOne(t *testing.T) {
+	for _, end := range []string{`\"\\\/\b\f\n\r\t`, `\\u0000`, `\u0000\u00E9`, `\ud83d\ude00`, `\ud83d`, `\ud83d\n`, `\ud83d\u0041`, `\ude00\ud83d\ude00`} {
+		long := ParseJSON([]byte(`"` + strings.Repeat("a", maxUnescapedBytes) + end + `"`))
+		var got []rune
+		for rest := long.Data[maxUnescapedBytes:]; len(rest) > 0; {
+			r, size := utf8.DecodeRune(rest)
+			if r == '\\' && long.Escaped {
+				r, size = DecodeEscape(rest)
+			}
+			got, rest = append(got, r), rest[size:]
+		}
+		if short := ParseJSON([]byte(`"` + end + `"`)); short.Escaped || string(got) != string(short.Data) {
+			t.Errorf("%s: got %q, want %q", end, string(got), short.Data)
+		}
+	}
+}
+
 func FuzzJSON(f *testing.F) {
 	f.Add([]byte(`{"a": [1, -2e3, "x\u0000\ud800", null, true], "a": {}} `))
 	f.Fuzz(func(t *testing.T, data []byte) {
