@@ -58,6 +58,17 @@ func TestALaterTopicCountsFromItsFirstRecord(t *testing.T) {
 	}
 }
 
+func TestAWeakNameCountsOnceItsSourceAppears(t *testing.T) {
+	c := newCluster(Settings{}, "orders-error")
+	if got := c.poll().Topics; len(got) != 0 {
+		t.Errorf("without its source: got %+v", got)
+	}
+	c.topics["orders"] = &fakeTopic{id: 1, logs: []string{""}}
+	if got := c.poll().Topics; len(got) != 1 || !slices.Equal(got[0].Sources, []string{"orders"}) {
+		t.Errorf("with its source: got %+v", got)
+	}
+}
+
 func TestAnOldTopicFirstReadLaterHasNoArrivals(t *testing.T) {
 	c := newCluster(Settings{}, "orders.DLT")
 	c.topics["orders.DLT"].logs[0], c.unread = "rrr", true
