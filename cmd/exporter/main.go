@@ -55,8 +55,8 @@ type environment struct {
 	offlineConfig func() (config.Config, error)
 }
 
-// gcPercent replaces Go's default of 100. It bounds the peak of memory, and still leaves a usual poll
-// room to get from one of its own collections to the next.
+// gcPercent replaces Go's default of 100. A lower value lowers the peak of memory. This one is still high enough
+// that Go seldom starts a collection between the two that a Kafka poll forces (see watch.collectGarbage).
 const gcPercent = 75
 
 func main() {

@@ -23,7 +23,8 @@ type lagTrails struct {
 	trails map[reader]*[lagsKept]float32
 }
 
-// reader is a hash of a group and its topic, or of a virtual host and its queue. Their names would take a third as much memory as their trails.
+// reader is a hash of a group and its topic, or of a virtual host and its queue.
+// Keeping the names would add a third to the trails' memory.
 type reader uint64
 
 var readerSeed = maphash.MakeSeed()

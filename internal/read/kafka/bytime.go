@@ -32,6 +32,7 @@ func (r *Reader) OffsetsByTime(ctx context.Context, lookups []snapshot.TimeLooku
 func (r *Reader) lookUpAt(ctx context.Context, leader string, lookups []snapshot.TimeLookup, indexes []int, answers []snapshot.TimeAnswer) {
 	req := kmsg.NewPtrListOffsetsRequest()
 	req.ReplicaID, req.TimeoutMillis = -1, int32(fetchWait.Milliseconds()) // for tiered storage
+	// Each topic's list of partitions is a stretch of parts, so that none needs an allocation of its own.
 	asked, parts := make(map[partitionKey]int, len(indexes)), make([]kmsg.ListOffsetsRequestTopicPartition, len(indexes))
 	for at, i := range indexes {
 		l, part := lookups[i], kmsg.NewListOffsetsRequestTopicPartition()

@@ -33,6 +33,7 @@ type knownGroup struct {
 
 // unlistedGroups returns the types, by name, of the groups that no broker has listed in this poll
 // although an earlier poll read them, or although always_on spells out their names.
+// listed holds some of the listed groups, and only spares those the slower search in the snapshot.
 func (p *poll) unlistedGroups(listed map[string]*group) map[string]string {
 	unlisted := map[string]string{}
 	for _, wanted := range p.alwaysOnPatterns() {

@@ -237,6 +237,7 @@ func (v *visit) read(ranges []Range) (read records, ok bool) {
 }
 
 // interleave returns the answers' records by time, without tombstones, and the partition of each.
+// It may overwrite the answers' lists of records.
 func interleave(fetches []snapshot.Fetch, answers []snapshot.Fetched) (list []snapshot.Record, partitions []int32) {
 	isTombstone := func(record snapshot.Record) bool { return record.Value == nil }
 	if len(answers) == 1 {

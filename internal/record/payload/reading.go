@@ -166,7 +166,7 @@ func share(payloads [][]byte, is func([]byte) bool) float64 {
 	return float64(count) / float64(len(payloads))
 }
 
-// mostly stops as soon as too many have failed: the tests are parsers.
+// mostly reports whether over 65% of the payloads satisfy is. It stops once too many have failed, since is often parses them.
 func mostly(payloads [][]byte, is func([]byte) bool) bool {
 	passing := len(payloads)
 	isEnough := func() bool { return float64(passing)/float64(len(payloads)) > 0.65 }

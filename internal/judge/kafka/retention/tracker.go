@@ -38,7 +38,7 @@ type Tracker struct {
 	polls    int
 	now      time.Time
 	interval time.Duration
-	// lookUps are the latest, each for the partition in asked.
+	// lookUps is what LookUps last returned, and asked holds the partition of each.
 	lookUps []snapshot.TimeLookup
 	asked   []*partition
 }

@@ -117,7 +117,7 @@ func takeTurns(waits []place) {
 // observeAbsentGroups forgets deleted groups. One miss is not enough: the group may be between two coordinators.
 func (h *History) observeAbsentGroups(snap *snapshot.Kafka) {
 	listed := len(h.current)
-	if listed == len(h.groups) {
+	if listed == len(h.groups) { // none is absent
 		return
 	}
 	maps.DeleteFunc(h.groups, func(name string, g *group) bool {
