@@ -57,7 +57,7 @@ type environment struct {
 
 // gcPercent replaces Go's default of 100. A lower value lowers the peak of memory. This one is still high enough
 // that Go seldom starts a collection between the two that a Kafka poll forces (see watch.collectGarbage).
-const gcPercent = 75
+const gcPercent = 80
 
 func main() {
 	if os.Getenv("GOGC") == "" {

@@ -32,7 +32,9 @@ type group struct {
 	// whole is true if the last reading had all the group's commits, so that a commit that turns up is new.
 	whole bool
 	// working is true if the group has had a member or a new commit, or was made while we watched.
-	working    bool
+	working bool
+	// noWaits is true if the last reading left no wait, which spares later steps the search for one.
+	noWaits    bool
 	hasCommits bool
 	// onlyReadsSince is when the group showed that it goes on without commits. It is zero if it has not, or has committed since.
 	onlyReadsSince time.Time
@@ -83,12 +85,14 @@ func (h *History) observeGroup(g *group, seen *snapshot.Group, snap *snapshot.Ka
 
 	// Only now is it known whether the group is working.
 	anyRead := len(g.topics) == 0
+	g.noWaits = true
 	for _, t := range g.topics {
 		h.dateBacklog(g, t)
 		t.sumLag(g)
 		for j := range t.positions {
 			h.observePosition(t.place(g, j), t.seen[j])
 			anyRead = anyRead || t.positions[j].readIn == h.now.number
+			g.noWaits = g.noWaits && t.positions[j].wait() == nil
 		}
 	}
 	if anyRead {
@@ -160,6 +164,9 @@ func withGlimpsed(topics []snapshot.GroupTopic, glimpses []snapshot.Glimpse, sna
 
 // waits yields the group's positions that have a wait.
 func (g *group) waits(yield func(place) bool) {
+	if g.noWaits {
+		return
+	}
 	for _, t := range g.topics {
 		for i := range t.positions {
 			if t.positions[i].wait() != nil && !yield(t.place(g, i)) {

@@ -100,8 +100,9 @@ type savedTopic struct {
 	Interest     interest      `json:"interest,omitempty"`
 	SubscribedAt moment        `json:"subscribed_at,omitempty"`
 	Successor    string        `json:"successor,omitempty"`
-	// Positions are in partition order.
-	Positions []savedPosition `json:"positions"`
+	// Positions are in partition order. If each is the plainPosition of its lag, as most are, Lags stands in their place.
+	Positions []savedPosition `json:"positions,omitempty"`
+	Lags      []int64         `json:"lags,omitempty"`
 }
 
 type savedRule struct {
@@ -130,6 +131,14 @@ type savedPosition struct {
 	NeverRead   bool             `json:"never_read,omitempty"`
 	Onset       onset            `json:"onset,omitempty"`
 	Still       *savedStandstill `json:"still,omitempty"`
+}
+
+// plainPosition is that of a consumer that has just committed, or has nothing to read. It is part of the stored format.
+func plainPosition(lag int64) savedPosition {
+	if lag == 0 {
+		return savedPosition{Onset: afterCatchingUp}
+	}
+	return savedPosition{Lag: lag}
 }
 
 type savedStandstill struct {

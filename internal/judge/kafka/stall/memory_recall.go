@@ -104,8 +104,12 @@ func (h *History) recallTopic(s *savedTopic, rule Rule) *topic {
 		ending: s.Ending, lastCommit: s.LastCommit.time(), lossAt: s.LossAt.time(), backlogAge: s.BacklogAge,
 		interest: s.Interest, subscribedAt: s.SubscribedAt.time(), successor: s.Successor,
 	}
+	positions := slices.Clip(s.Positions)
+	for _, lag := range s.Lags {
+		positions = append(positions, plainPosition(lag))
+	}
 	var next int32
-	for _, saved := range s.Positions {
+	for _, saved := range positions {
 		if saved.Skip < 0 || int(next)+int(saved.Skip) >= len(t.log.partitions) {
 			break
 		}

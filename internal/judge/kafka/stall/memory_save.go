@@ -69,7 +69,7 @@ func (h *History) saveGroup(g *group, reused []savedTopic) savedGroup {
 	saved.Topics = reused[:0]
 	for _, t := range g.topics {
 		if h.logs[t.name] == t.log {
-			saved.Topics = append(saved.Topics, t.save(g, reused[len(saved.Topics)].Positions))
+			saved.Topics = append(saved.Topics, t.save(g, &reused[len(saved.Topics)]))
 		}
 	}
 	return saved
@@ -103,11 +103,12 @@ func (c crashes) save() savedCrashes {
 	return savedCrashes{c.count, c.brief, momentOf(c.last), c.evicted}
 }
 
-func (t *topic) save(g *group, reused []savedPosition) savedTopic {
+func (t *topic) save(g *group, reused *savedTopic) savedTopic {
 	saved := savedTopic{
 		Name: t.name, Rule: t.rule.save(), Habit: t.habit.Save(), Sizes: [2]savedSizes{t.sizes.recent.save(), t.sizes.earlier.save()},
 		Ending: t.ending, LastCommit: momentOf(t.lastCommit), LossAt: momentOf(t.lossAt), BacklogAge: t.backlogAge,
-		Interest: t.interest, SubscribedAt: momentOf(t.subscribedAt), Successor: t.successor, Positions: resized(reused, len(t.positions)),
+		Interest: t.interest, SubscribedAt: momentOf(t.subscribedAt), Successor: t.successor,
+		Positions: resized(reused.Positions, len(t.positions)), Lags: reused.Lags[:0],
 	}
 	var next int32
 	for i := range t.positions {
@@ -118,6 +119,12 @@ func (t *topic) save(g *group, reused []savedPosition) savedTopic {
 			saved.Positions[i].Still = p.still.save(end)
 		}
 		next = p.partition + 1
+	}
+	if !slices.ContainsFunc(saved.Positions, func(p savedPosition) bool { return p != plainPosition(p.Lag) }) {
+		for _, p := range saved.Positions {
+			saved.Lags = append(saved.Lags, p.Lag)
+		}
+		saved.Positions = saved.Positions[:0]
 	}
 	return saved
 }

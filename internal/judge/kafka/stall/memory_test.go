@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -128,6 +129,29 @@ func TestTheFirstStoredFormOpens(t *testing.T) {
 	got := w.poll().Stall
 	if got == nil || got.Cause != Down || got.Culprit.Offset != 20 || !got.Since.Equal(lifeBegins.Add(5*interval)) || w.topic().Patience != 6*time.Minute {
 		t.Errorf("got %+v in %+v", got, w.topic())
+	}
+}
+
+func TestLagsStandForPlainPositions(t *testing.T) {
+	for stored, wantLags := range map[string][]int64{
+		`"lags":[0,40]`:                                  {0, 40},
+		`"positions":[{"onset":1},{"lag":40}]`:           {0, 40},
+		`"positions":[{"onset":1},{"lag":40,"onset":2}]`: nil,
+	} {
+		var m Memory
+		if err := json.Unmarshal([]byte(`{"at":1700000000000,"logs":[{"topic":"orders","partitions":[{"end":11},{"end":100}]}],
+			"groups":[{"name":"billing","topics":[{"name":"orders",`+stored+`}]}]}`), &m); err != nil {
+			t.Fatal(err)
+		}
+		history := NewHistory(Settings{RuleFor: func(string, string) Rule { return Rule{} }})
+		history.Recall(m)
+		got := history.groups["billing"].topics[0].positions
+		if len(got) != 2 || got[0].mark != 11 || got[0].onset != afterCatchingUp || got[1].mark != 60 || !got[1].committed {
+			t.Errorf("%s: recalled %+v", stored, got)
+		}
+		if saved := wholeMemory(history).Groups[0].Topics[0]; !slices.Equal(saved.Lags, wantLags) || len(saved.Lags)+len(saved.Positions) != 2 {
+			t.Errorf("%s: saved %+v, want the lags %v", stored, saved, wantLags)
+		}
 	}
 }
 
