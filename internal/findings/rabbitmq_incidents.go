@@ -42,15 +42,13 @@ func (s *Source) noteSharedCauses(verdicts []queuewatch.Verdict) {
 
 // noteRound makes one incident of a loop and what it does to the queues that it goes through.
 func (s *Source) noteRound(q queue) {
-	if q.Circling() == nil {
+	if len(q.Round) == 0 {
 		return
 	}
-	loop := keyOf(alerts.RabbitMQRedeliveryLoop, q.subject())
-	if flood := keyOf(alerts.RabbitMQDeadLetterFlood, q.subject()); len(q.RetryQueues) > 0 {
-		s.speaksFor(loop, flood)
-		s.speaksFor(flood, loop)
-	}
-	for _, name := range q.RetryQueues {
+	loop, flood := keyOf(alerts.RabbitMQRedeliveryLoop, q.subject()), keyOf(alerts.RabbitMQDeadLetterFlood, q.subject())
+	s.speaksFor(loop, flood)
+	s.speaksFor(flood, loop)
+	for _, name := range q.Round {
 		other := Subject{VHost: q.VHost, Queue: name}
 		s.speaksFor(loop, keyOf(alerts.RabbitMQDeadLetterShareHigh, other), keyOf(alerts.RabbitMQRedeliveriesHigh, other))
 		for _, page := range []*alerts.Alert{alerts.RabbitMQRedeliveryLoop, alerts.RabbitMQAllMessagesFailing, alerts.RabbitMQDeadLetterFlood} {

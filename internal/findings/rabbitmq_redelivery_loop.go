@@ -2,7 +2,6 @@ package findings
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -26,8 +25,8 @@ var redeliveryLoop = check[queue]{alerts.RabbitMQRedeliveryLoop, func(c *cluster
 		WayOut:  q.waysToPark(c, "Read the consumer's log. One message that keeps failing is poison; if every message does, a dependency is down."),
 		History: History{Label: "returns a second", Points: circling.Rate},
 	}
-	if len(q.RetryQueues) > 0 {
-		f.Gist += fmt.Sprintf(" Any that are rejected go round through %q.", slices.Min(q.RetryQueues))
+	if len(q.Round) > 0 {
+		f.Gist += fmt.Sprintf(" Any that are rejected go round through %q.", q.Round[0])
 	}
 	if f.Evidence += q.describeDeletion(); !circling.Loop {
 		f.Severity, f.Title = Suspect, "Messages circled for the whole watch"

@@ -103,3 +103,50 @@ func TestALoopOfRequeuesIsNotSaidToGoThroughTheRetryQueue(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// Quorum queues mark a dead letter as redelivered, so each shows the loop by itself, before either is seen to reject nearly everything.
+func TestALoopThroughTwoQuorumQueuesIsOnePageThatNamesBoth(t *testing.T) {
+	for name, every := range map[string]struct{ work, backup int }{
+		"one has traffic":    {work: 1, backup: 1 << 30},
+		"both have a little": {work: 20, backup: 20},
+	} {
+		for seed := range uint64(4) {
+			got, _ := play(seed, func(e *estate) {
+				e.killedAt = int(seed%2) * 360
+				ring := e.ring("work", "backup")
+				for queue, seconds := range map[string]int{"work": every.work, "backup": every.backup} {
+					if e.second%seconds == 0 {
+						e.timer(queue, 1, acknowledge)
+					}
+				}
+				if e.second == 300 {
+					e.timer("work", 1, func(*snapshot.Queue) { e.passOn(ring, 1<<30, 1) })
+				}
+				for _, q := range ring {
+					q.Counters.Redelivered = q.Counters.Delivered - q.Counters.Published
+				}
+			})
+			if len(got) != 1 || !strings.HasPrefix(got[0], "RabbitMQRedeliveryLoop") || !strings.Contains(got[0], "backup") || !strings.Contains(got[0], "work") {
+				t.Errorf("%s, seed %d: got %q", name, seed, got)
+			}
+		}
+	}
+}
+
+func TestLoopsInQueuesThatShareARetryQueuePageApart(t *testing.T) {
+	got, _ := play(0, func(e *estate) {
+		e.exchanges["retry"] = &snapshot.Exchange{Type: "fanout", Bindings: []snapshot.Binding{{Destination: "wait"}}}
+		e.exchanges["in"] = &snapshot.Exchange{Type: "direct", Bindings: []snapshot.Binding{{Key: "a", Destination: "a"}, {Key: "b", Destination: "b"}}}
+		for _, name := range []string{"a", "b"} {
+			q := e.queue(name)
+			if q.Arguments.DeadLetterExchange = new("retry"); e.inIncident() {
+				*q.Depth = snapshot.Depth{Messages: 1, Unacked: 1, Consumers: 1}
+				*q.Counters = q.Counters.Plus(snapshot.Counters{Delivered: 500, Redelivered: 500})
+			}
+		}
+		e.queue("wait").Arguments = snapshot.QueueSettings{MessageTTL: new(int64(20_000)), DeadLetterExchange: new("in")}
+	})
+	if len(got) != 2 || !strings.HasPrefix(got[0], "RabbitMQRedeliveryLoop a") || !strings.HasPrefix(got[1], "RabbitMQRedeliveryLoop b") {
+		t.Errorf("got %q", got)
+	}
+}

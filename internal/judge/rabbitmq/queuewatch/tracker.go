@@ -28,6 +28,8 @@ type Verdict struct {
 	// RetryQueues are the queues that they come back through, and AwaitingRetry how many messages those hold.
 	RetryQueues   []string
 	AwaitingRetry int64
+	// Round names, sorted, the queues that its rejects may come back through. It is empty until a message has come back.
+	Round []string
 	// HasSureTarget is set if all of its dead letters that reach any queue reach the same ones.
 	HasSureTarget bool
 	// RoutesEveryKey is set if no routing key with which a message can have come in leads its dead letter nowhere.

@@ -2,6 +2,7 @@ package queuewatch
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/poisonwatch/poisonwatch/internal/judge/rabbitmq/errorqueue"
@@ -61,6 +62,9 @@ func (t *Tracker) judgeVHost(queues []*topology.Queue, snap *snapshot.RabbitMQ, 
 		}
 		if j.Flow != nil {
 			t.addOutcomes(j, republished[j.Name], intakeOfTargets)
+		}
+		if j.Circling() != nil {
+			j.Round = slices.Compact(slices.Sorted(slices.Values(append(j.inGraph.Ring(), j.RetryQueues...))))
 		}
 		if j.Error != nil || j.Depth != nil {
 			j.past.matters = j.Error != nil || j.Stall() != nil || j.InLoop()

@@ -30,8 +30,13 @@ func (q *Queue) followRelays() (relays []*Queue, leadBack bool) {
 	reached, followed := []*Queue{q}, map[*route]bool{}
 	seen := map[*Queue]bool{q: true}
 	for i := 0; i < len(reached); i++ {
+		// A message keeps its key, so from a shared retry queue it goes back to its own queue, and not to the others.
+		if i > 0 && slices.ContainsFunc(reached[i].routes, func(rt *route) bool { return rt.targets[q] }) {
+			leadBack = true
+			continue
+		}
 		for _, rt := range reached[i].routes {
-			if leadBack = leadBack || i > 0 && rt.targets[q]; followed[rt] {
+			if followed[rt] {
 				continue
 			}
 			followed[rt] = true
@@ -43,6 +48,28 @@ func (q *Queue) followRelays() (relays []*Queue, leadBack bool) {
 		}
 	}
 	return reached[1:], leadBack
+}
+
+// Ring names the other queues that a message is sure to pass on its way back to this one, if every consumer rejects it.
+// Unlike RetryQueues it goes by the routes alone, so it does not say that any message comes back.
+func (q *Queue) Ring() (names []string) {
+	reached, seen, leadsBack := []*Queue{q}, map[*Queue]bool{q: true}, false
+	for i := 0; i < len(reached); i++ {
+		rt := reached[i].sureRoute()
+		if rt == nil {
+			continue
+		}
+		leadsBack = leadsBack || i > 0 && rt.targets[q]
+		for target := range rt.targets {
+			if target.onCycle && !seen[target] {
+				seen[target], reached, names = true, append(reached, target), append(names, target.Name)
+			}
+		}
+	}
+	if !leadsBack {
+		return nil
+	}
+	return names
 }
 
 // vertex is a queue or a route in the graph of dead letters.
